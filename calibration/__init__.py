@@ -1,0 +1,1 @@
+"""Checkerboard geometry, white and black references, and the rectifier that applies both."""

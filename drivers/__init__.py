@@ -1,0 +1,1 @@
+"""Cameras, lights and the simulated line: hardware in, raw counts out."""

@@ -1,0 +1,1 @@
+"""A measuring station for cameras over a conveyor."""
