@@ -1,0 +1,138 @@
+"""Masks: pictures whose colours or indices stand for classes."""
+
+import colorsys
+import csv
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.pictures import opened
+from inline.files.reading import folded
+from inline.files.tables import read_table
+
+UNLABELLED = -1
+MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.
+
+_MAGENTA = 0xFF00FF
+_LOUD = (_MAGENTA, 0xFFFF00, 0x00FFFF, 0xFF8000)
+
+
+@dataclass(frozen=True)
+class MaskClass:
+    name: str
+    color: str | int  # "#rrggbb" in lower case, or an index
+
+
+def class_names(classes: Sequence[MaskClass]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(entry.name for entry in classes))
+
+
+def read_classes(path: Path) -> tuple[MaskClass, ...]:
+    table = read_table(path)
+    column = next((name for name in ("color", "colour", "index") if name in table.columns), "color")
+    names: dict[str | int, str] = {}
+    for row, (typed, text) in enumerate(zip(table.filled("name"), table.filled(column), strict=True)):
+        name, color = folded(typed.removeprefix("'")), _parse_color(text)
+        if color is None:
+            raise table.error(
+                row, f"{text!r} is no colour. Write one like #00ff00, or an index from 0 to 255."
+            )
+        if names.setdefault(color, name) != name:
+            raise table.error(row, f"{text} is both `{names[color]}` and `{name}`. Give each its own colour.")
+        if type(color) is not type(next(iter(names))):
+            raise table.error(row, f"{text} mixes colours and indices. Use one kind for all classes.")
+    if len(names) > MAX_COLORS:
+        raise UserError(f"{path} lists {len(names)} colours, and the limit is {MAX_COLORS}. Use fewer.")
+    return tuple(MaskClass(name, color) for color, name in names.items())
+
+
+def write_classes(path: Path, classes: Sequence[MaskClass]) -> None:
+    # The apostrophe keeps a spreadsheet from running a name as a formula.
+    rows = [(re.sub(r"^(?=[-=+@'])", "'", entry.name), entry.color) for entry in classes]
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("name", "color"), *rows])
+
+
+def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) -> np.ndarray:
+    """int16 (y, x): each pixel's place in `class_names(classes)`, or -1 if unlisted or transparent."""
+    with opened(path) as picture:
+        if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
+            raise UserError(
+                f"{path} is a JPEG, which alters colours. Export the mask from its original as PNG."
+            )
+        if (picture.height, picture.width) != tuple(shape):
+            raise UserError(
+                f"{path} is {picture.width} x {picture.height} pixels, but its image is "
+                f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
+            )
+        rgba = np.asarray(picture.convert("RGBA"))
+        codes = _indices(path, picture, rgba) if _by_index(classes) else _colors(picture, rgba)
+    names = class_names(classes)
+    labels = np.full(shape, UNLABELLED, np.int16)
+    for entry in classes:
+        labels[codes == _code(entry)] = names.index(entry.name)
+    labels[rgba[..., 3] == 0] = UNLABELLED
+    return labels
+
+
+def write_labels(path: Path, labels: np.ndarray, classes: Sequence[MaskClass]) -> None:
+    """The inverse of `read_mask`: a PNG with each class in its first colour, -1 in a loud unlisted one."""
+    codes = [_code(next(entry for entry in classes if entry.name == name)) for name in class_names(classes)]
+    spares = range(255, -1, -1) if _by_index(classes) else itertools.chain(_LOUD, range(_MAGENTA, 0, -1))
+    listed = {_code(entry) for entry in classes}
+    spare = next(code for code in spares if code not in listed)
+    codes.append(spare)  # Last, where the label -1 finds it.
+    if _by_index(classes):
+        picture = PIL.Image.fromarray(np.array(codes, np.uint8)[labels])
+        picture.putpalette(b"".join(_MAGENTA.to_bytes(3) if i == spare else _visible(i) for i in range(256)))
+    else:
+        picture = PIL.Image.fromarray(np.array([list(code.to_bytes(3)) for code in codes], np.uint8)[labels])
+    with replacing(path) as temporary:
+        picture.save(temporary, "PNG")
+
+
+def _parse_color(text: str) -> str | int | None:
+    text = text.lower()
+    if re.fullmatch(r"#?[0-9a-f]{6}|#[0-9a-f]{6}ff", text):
+        return "#" + text.removeprefix("#")[:6]
+    if re.fullmatch(r"#[0-9a-f]{3}", text):
+        return "#" + "".join(2 * digit for digit in text[1:])
+    index = re.fullmatch(r"(\d{1,3})(?:[.,]00?)?", text)
+    return int(index[1]) if index and int(index[1]) <= 255 else None
+
+
+def _by_index(classes: Sequence[MaskClass]) -> bool:
+    return any(isinstance(entry.color, int) for entry in classes)
+
+
+def _code(entry: MaskClass) -> int:
+    return entry.color if isinstance(entry.color, int) else int(entry.color[1:], 16)
+
+
+def _colors(picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
+    if picture.mode.startswith("I;16"):  # Pillow's conversion clips these where it should scale.
+        return (np.asarray(picture).astype(np.int32) >> 8) * 0x010101
+    return np.asarray(rgba[..., :3] @ np.array([0x010000, 0x000100, 0x000001], np.int32))
+
+
+def _indices(path: Path, picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
+    if picture.mode not in ("RGB", "RGBA", "CMYK"):
+        return np.atleast_3d(np.asarray(picture))[..., 0]
+    if np.ptp(rgba[rgba[..., 3] > 0, :3], axis=1).any():
+        raise UserError(
+            f"{path} is in colour, but the classes are indices. "
+            "List its colours in classes.csv, or save it as a grey or palette PNG."
+        )
+    return rgba[..., 0]
+
+
+def _visible(index: int) -> bytes:
+    """Black for 0, then hues far apart that stop short of magenta."""
+    return bytes(round(255 * part) for part in colorsys.hsv_to_rgb(index * 0.618 % 1 * 0.7, 0.8, index > 0))

@@ -1,0 +1,75 @@
+"""What all readers of users' files share: plain errors, and names as people type them."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from inline.errors import UserError
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong while `path` is decoded into a message about that file."""
+    try:
+        if not path.is_dir() and path.stat().st_size == 0:
+            raise UserError(f"{path} is empty. Copy or save it again.")
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UserError:
+        raise
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise UserError(f"{path} does not exist. Check the path.") from error
+    except IsADirectoryError as error:
+        raise UserError(f"{path} is a folder. Give the path of a file.") from error
+    except PermissionError as error:
+        raise UserError(f"{path} may not be read by this user. Check its permissions.") from error
+    except MemoryError as error:
+        raise UserError(f"{path} does not fit in the free memory. Crop or split it.") from error
+    except Exception as error:  # Decoders answer broken bytes with every kind of exception.
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> UserError:
+    return UserError(f"{path} is truncated, damaged or not what its name says. Copy or export it again.")
+
+
+def truncated(path: Path, size: int, needed: int) -> UserError:
+    return UserError(
+        f"{path} is truncated: it has {size:,} bytes and needs at least {needed:,}. Copy or export it again."
+    )
+
+
+def tidy(text: str) -> str:
+    """Text with single spaces between its words and one encoding of its accents."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def folded(text: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    return tidy(text).lower()
+
+
+def unify(labels: Sequence[str]) -> list[str]:
+    """Give labels that differ only by case or spacing the spelling that comes first."""
+    spellings: dict[str, str] = {}
+    return [spellings.setdefault(folded(label), tidy(label)) for label in labels]
+
+
+def listing(items: Sequence[object], most: int = 20) -> str:
+    """Items for a message, cut short where they are many."""
+    shown = ", ".join(f"{item:g}" if isinstance(item, float) else str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a folder holds, without what operating systems leave there, and with 2 before 10."""
+
+    def natural(path: Path) -> tuple[list[str | int], str]:
+        parts = re.split(r"(\d+)", folded(path.stem))
+        return [int(part) if part.isdecimal() else part for part in parts], path.name
+
+    with reading(folder):
+        return sorted((p for p in folder.iterdir() if not p.name.startswith((".", "__", "@"))), key=natural)

@@ -1,0 +1,207 @@
+"""CSV tables as people save them, and tables of ready features."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from inline.errors import UserError
+from inline.files.numerals import is_missing, proven_marks, readings
+from inline.files.reading import folded, listing, reading, unify
+
+MAX_TABLE_BYTES = 100 * 2**20
+
+Row = tuple[int, list[str]]  # A line number and the cells that start on it.
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: dict[str, list[str]]  # by column
+    lines: list[int]  # where each row stands in the file
+    delimiter: str
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def error(self, row: int, message: str) -> UserError:
+        return UserError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def texts(self, column: str) -> list[str]:
+        if folded(column) not in self.cells:
+            raise UserError(
+                f"{self.path} has no column `{column}`, only {listing(self.columns)}. Check the header."
+            )
+        return list(self.cells[folded(column)])
+
+    def filled(self, column: str) -> list[str]:
+        """The texts of a column that may have no blanks."""
+        texts = self.texts(column)
+        if "" in texts:
+            raise self.error(texts.index(""), f"`{column}` is blank. Fill it in, or delete the row.")
+        return texts
+
+    def optional(self, chosen: str | None, default: str) -> str | None:
+        """The column that the user chose, which must exist, or else the default one if it holds anything."""
+        if chosen is None:
+            return default if any(self.cells.get(default, ())) else None
+        self.texts(chosen)
+        return folded(chosen)
+
+    def numbers(self, column: str) -> np.ndarray:
+        """A column as float64, NaN where blank. The other cells tell whether 1,234 has a decimal comma."""
+        texts = self.texts(column)
+        marks: set[str] = set()
+        numbers = np.full(len(texts), np.nan)
+        for row, text in enumerate(texts):
+            values = readings(text)
+            if len(set(values.values())) > 1:
+                marks = marks or proven_marks(texts) or self._decimal_marks
+                if len(marks) > 1 or not marks <= set(text):
+                    raise self.error(
+                        row,
+                        f"{text!r} in `{column}` could be {min(values.values(), key=abs):g} or "
+                        f"{max(values.values(), key=abs):g}. Save without thousands separators, "
+                        "or with a fourth decimal.",
+                    )
+                numbers[row] = values[min(marks)]
+            elif values:
+                numbers[row] = min(values.values())
+            elif not is_missing(text):
+                raise self.error(row, f"{text!r} in `{column}` is not a number. Write a plain number there.")
+        return numbers
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        # Spreadsheets turn to semicolons just where the comma is the decimal mark.
+        return proven_marks(chain(*self.cells.values())) or {"," if self.delimiter == ";" else "."}
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    names: list[str]
+    values: np.ndarray  # (rows, features) float64, all finite
+    targets: list[str] | None
+    groups: list[str] | None
+
+
+def read_table(path: Path) -> Table:
+    text = _read_text(path)
+    declared = re.match(r'"?sep=(.)"?[,;\t]*$', text, re.IGNORECASE | re.MULTILINE)
+    text = text[declared.end() :] if declared else text
+    delimiter = declared[1] if declared else max("\t;|,", key=lambda candidate: _fit(path, text, candidate))
+    rows = _without_title(list(_rows(path, text, delimiter)))
+    if rows and len(rows[0][1]) == 1 and delimiter == ",":  # In a single column, commas are decimal marks.
+        rows = list(_rows(path, text, "\t"))
+    if len(rows) < 2:
+        raise UserError(f"{path} has no rows of data. It needs a header line and at least one row below it.")
+
+    (header_line, header), *body = rows
+    positions = {folded(name): position for position, name in enumerate(header) if name}
+    if twins := [name for name, count in Counter(map(folded, header)).items() if name and count > 1]:
+        raise UserError(
+            f"{path}, line {header_line}: the header has `{twins[0]}` twice. Name each column once."
+        )
+    width = max(positions.values()) + 1
+    for line, cells in body:
+        if any(cells[width:]):
+            raise UserError(
+                f"{path}, line {line} has more cells than the header on line {header_line} has names. "
+                f"Name every column, and put quotes around values that contain {delimiter!r}."
+            )
+        cells += [""] * (width - len(cells))
+    columns = {name: [cells[position] for _, cells in body] for name, position in positions.items()}
+    return Table(path, columns, [line for line, _ in body], delimiter)
+
+
+def read_features(
+    path: Path, *, features: str | None = None, target: str | None = None, group: str | None = None
+) -> FeatureTable:
+    """Read a table to train on. `features` is a glob, or several with commas between them."""
+    table = read_table(path)
+    target, group = table.optional(target, "label"), table.optional(group, "group")
+    free = [name for name in table.columns if name not in ("label", "group", target, group)]
+    names = _matching(table, free, features) if features else [n for n in free if _is_numeric(table.texts(n))]
+    if not names:
+        raise UserError(
+            f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features."
+        )
+    values = np.column_stack([table.numbers(name) for name in names])
+    if len(gaps := np.argwhere(np.isnan(values))):
+        row, column = gaps[0]
+        raise table.error(
+            row,
+            f"`{names[column]}` has no value. Fill it in, delete the row, or pick columns with --features.",
+        )
+    targets, groups = (unify(table.filled(name)) if name else None for name in (target, group))
+    return FeatureTable(names, values, targets, groups)
+
+
+def _matching(table: Table, names: list[str], globs: str) -> list[str]:
+    matched: set[str] = set()
+    for glob in [folded(globs)] if folded(globs) in names else map(folded, globs.split(",")):
+        found = [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]
+        if not found:
+            raise UserError(f"{table.path}: `{glob}` matches none of {listing(names)}. Mend --features.")
+        matched.update(found)
+    return [name for name in names if name in matched]
+
+
+def _is_numeric(texts: list[str]) -> bool:
+    """Half is enough, so that a typo or a percent sign is reported and does not drop the column."""
+    present = [text.strip("%$€£' ") for text in texts if not is_missing(text)]
+    return bool(present) and 2 * sum(bool(readings(text)) for text in present) >= len(present)
+
+
+def _read_text(path: Path) -> str:
+    with reading(path):
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise UserError(
+                f"{path} is too large: a table may have {MAX_TABLE_BYTES // 2**20} MiB. Split it."
+            )
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+
+
+def _rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
+    if "\0" in text:
+        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.")
+    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        if strict:
+            raise UserError(f"{path}, line {line}: a quote is unmatched or stray. Mend it.") from None
+
+
+def _fit(path: Path, text: str, delimiter: str) -> int:
+    """How many of the first rows a delimiter splits into the same number of cells."""
+    widths = Counter(len(cells) for _, cells in islice(_rows(path, text, delimiter, strict=False), 50))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _without_title(rows: list[Row]) -> list[Row]:
+    """Drop the lone cells that stand above a header of several names."""
+    for start, (_, cells) in enumerate(rows[:10]):
+        if any(cells[1:]):
+            return rows if all(map(readings, cells)) else rows[start:]
+    return rows
