@@ -99,8 +99,10 @@ def _band_files(folder: Path) -> tuple[list[Path], tuple[float, ...] | None]:
         raise UserError(f"{folder} holds no images. Give an image, or a folder with one image for each band.")
     wavelengths = wavelengths_in([file.stem for file in files])
     if wavelengths is None:
-        strays = [file.name for file in files if not stated_wavelength(file.stem)]
-        if len(strays) < len(files):
+        numbered = [file.stem for file in files if any(map(str.isdigit, file.stem))]
+        named = numbered if wavelengths_in(numbered) else list(filter(stated_wavelength, numbered))
+        if named:
+            strays = [file.name for file in files if file.stem not in named]
             raise UserError(
                 f"{folder}: {listing(strays)} has no wavelength in its name, unlike the other images. "
                 "Rename it, or move it out of the folder."

@@ -1,5 +1,6 @@
 """PNG, JPEG and BMP: one grey band, or red, green and blue."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,10 @@ import PIL.ImageOps
 from inline.errors import UserError
 from inline.files.raster import LIMITS, Image, check_size
 from inline.files.reading import reading
+from inline.files.tiff import read_tiff
+
+for _library in ("PIL", "imagecodecs"):  # They raise on what matters, and log quibbles about metadata.
+    logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 @contextmanager
@@ -22,7 +27,11 @@ def opened(path: Path) -> Iterator[PIL.Image.Image]:
             picture = PIL.Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF"])
         except PIL.Image.DecompressionBombError:
             raise UserError(f"{path} is too large: the limits are {LIMITS}. Crop it.") from None
+        except PIL.UnidentifiedImageError:
+            raise UserError(f"{path} is truncated or no ordinary picture. Export it again as PNG.") from None
         with picture:
+            if picture.format == "TIFF":
+                read_tiff(path)  # Names damage that Pillow's libtiff would print to the terminal.
             check_size(path, len(picture.getbands()), picture.height, picture.width, np.dtype("u1"))
             if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":  # MPO: a JPEG with previews
                 raise UserError(f"{path} holds several frames or layers. Export a single picture as PNG.")
