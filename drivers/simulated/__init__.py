@@ -1,0 +1,1 @@
+"""A conveyor with cameras and lights that exist only in software."""
