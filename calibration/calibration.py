@@ -1,0 +1,53 @@
+"""A whole calibration, and its form as arrays plus JSON."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from calibration.geometry import Geometry, Grid
+from calibration.lens import Lens
+from calibration.rectifier import Rectifier
+from calibration.references import References
+
+
+@dataclass(frozen=True)
+class Calibration:
+    geometry: Geometry
+    references: References | None = None
+    wavelengths_nm: tuple[float, ...] | None = None
+
+    @cached_property
+    def rectifier(self) -> Rectifier:
+        return Rectifier(self.geometry, self.references)
+
+    def to_parts(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        geometry, references = self.geometry, self.references
+        arrays: dict[str, NDArray[Any]] = {"homographies": geometry.homographies}
+        facts: dict[str, Any] = {
+            "frame_shape": geometry.frame_shape,
+            "lenses": [asdict(lens) for lens in geometry.lenses],
+            "board_heights_mm": geometry.heights_mm,
+            "grid": asdict(geometry.grid),
+            "wavelengths_nm": self.wavelengths_nm,
+        }
+        if references:
+            arrays |= {"dark": references.dark, "gain": references.gain, "light": references.light}
+            facts |= {"saturated_at": references.saturated_at, "white_heights_mm": references.heights_mm}
+        return arrays, facts
+
+    @classmethod
+    def from_parts(cls, arrays: dict[str, NDArray[Any]], facts: dict[str, Any]) -> Self:
+        geometry = Geometry(
+            tuple(facts["frame_shape"]),
+            tuple(Lens(**lens) for lens in facts["lenses"]),
+            tuple(facts["board_heights_mm"]),
+            arrays["homographies"],
+            Grid(**facts["grid"]),
+        )
+        references = None
+        if "gain" in arrays:
+            heights_mm = tuple(facts["white_heights_mm"])
+            references = References(arrays["dark"], arrays["gain"], facts["saturated_at"], heights_mm, arrays["light"])
+        return cls(geometry, references, tuple(facts["wavelengths_nm"] or ()) or None)

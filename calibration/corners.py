@@ -1,0 +1,67 @@
+"""Finds a checkerboard's inner corners, in an order that all cameras share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Board:
+    columns: int  # inner corners
+    rows: int
+    square_mm: float
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the board looks the same after half a turn."""
+        return (self.columns + self.rows) % 2 == 0
+
+    def corners_mm(self) -> Points:
+        """(rows * columns, 2), row by row, about the board's centre."""
+        y, x = np.indices((self.rows, self.columns), dtype=np.float64)
+        return np.asarray(np.column_stack([x.ravel() - x.mean(), y.ravel() - y.mean()]) * self.square_mm)
+
+
+def find_corners(frame: NDArray[Any], board: Board) -> Points | None:
+    """Pixel positions (rows * columns, 2) in the order of `Board.corners_mm`, or None without a whole board.
+
+    The colour of the first square fixes which end of the board comes first, whichever way up the camera is.
+    A symmetric board has no such mark, so its first row is the one that runs most nearly left to right.
+    """
+    smooth = cv2.medianBlur(frame.astype(np.float32), 3)  # hot and dead pixels would set the contrast
+    grey = np.asarray(255 * (smooth - smooth.min()) / max(np.ptp(smooth), 1e-9), dtype=np.uint8)
+    size = (board.columns, board.rows)
+    found, corners = cv2.findChessboardCorners(grey, size)
+    if not found:
+        found, corners = cv2.findChessboardCornersSB(grey, size, flags=cv2.CALIB_CB_EXHAUSTIVE)
+    if not found:
+        return None
+    grid = _refine(frame, corners.reshape(board.rows, board.columns, 2))
+    along, down = grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]
+    if along[0] * down[1] < along[1] * down[0]:
+        grid = grid[::-1]  # never a mirror image
+    turns = [np.rot90(grid, quarter) for quarter in range(0, 4, 1 if board.rows == board.columns else 2)]
+    if board.symmetric:
+        best = max(turns, key=lambda turn: (turn[:, -1, 0] - turn[:, 0, 0]).mean())
+    else:
+        best = min(turns, key=lambda turn: _even_squares_level(grey, turn))
+    return best.reshape(-1, 2)
+
+
+def _refine(frame: NDArray[Any], grid: NDArray[Any]) -> Points:
+    spacing_px = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
+    reach = int(np.clip(0.35 * spacing_px, 2, 11))
+    smooth = cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 1.0)
+    until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 50, 1e-3)
+    points = cv2.cornerSubPix(smooth, grid.reshape(-1, 1, 2).astype(np.float32), (reach, reach), (-1, -1), until)
+    return points.reshape(grid.shape).astype(np.float64)
+
+
+def _even_squares_level(grey: NDArray[np.uint8], grid: Points) -> float:
+    x, y = np.rint((grid[:-1, :-1] + grid[1:, 1:]) / 2).astype(int).transpose(2, 0, 1)
+    return float(grey[y, x][np.indices(x.shape).sum(axis=0) % 2 == 0].mean())

@@ -1,0 +1,5 @@
+"""What can go wrong with the captures that a user calibrates from."""
+
+
+class CalibrationError(ValueError):
+    """The captures do not allow a calibration, or do not fit one. The message is for the user."""

@@ -1,0 +1,168 @@
+"""Where each camera sees each point of a common grid in millimetres."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.corners import Board, Points, find_corners
+from calibration.errors import CalibrationError
+from calibration.lens import Lens, LensFit, fit_lens, transform
+
+MAX_RESIDUAL_PX = 1.0
+MAX_GRID_PIXELS = 50_000_000
+
+
+@dataclass(frozen=True)
+class BoardView:
+    name: str  # for messages
+    frames: NDArray[Any]  # (band, y, x)
+    height_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    left_mm: float  # the centre of the first pixel
+    top_mm: float
+    mm_per_px: float
+    rows: int
+    columns: int
+
+
+@dataclass(frozen=True)
+class Geometry:
+    frame_shape: tuple[int, int]
+    lenses: tuple[Lens, ...]
+    heights_mm: tuple[float, ...]  # the first is the plane of the first board
+    homographies: Points  # (height, band, 3, 3): grid millimetres to ideal pixels
+    grid: Grid
+
+    def pixels(self, points_mm: Points, height_mm: float | None = None) -> Points:
+        """Where each camera sees points (..., 2) that lie at a height: (band, ..., 2).
+
+        A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z.
+        """
+        homographies = self.homographies[0]
+        if height_mm is not None and len(self.heights_mm) > 1:
+            weights = height_weights(self.heights_mm, height_mm)
+            homographies = np.tensordot(weights, self.homographies, axes=1)
+        pairs = zip(self.lenses, homographies, strict=True)
+        return np.stack([lens.distort(transform(homography, points_mm)) for lens, homography in pairs])
+
+
+def height_weights(heights_mm: Sequence[float], height_mm: float) -> Points:
+    """Weights that interpolate between the two nearest of `heights_mm`, and extrapolate beyond the ends."""
+    order = np.argsort(heights_mm)
+    upper = int(np.clip(np.searchsorted(np.take(heights_mm, order), height_mm), 1, len(order) - 1))
+    low, high = order[upper - 1], order[upper]
+    weights = np.zeros(len(order))
+    weights[high] = (height_mm - heights_mm[low]) / (heights_mm[high] - heights_mm[low])
+    weights[low] = 1 - weights[high]
+    return weights
+
+
+def fit_geometry(
+    views: Sequence[BoardView], board: Board, mm_per_px: float | None = None
+) -> tuple[Geometry, list[LensFit]]:
+    """The first view and those with a height each define a plane; the others only refine the lenses."""
+    planes = _planes(views)
+    bands, *frame_shape = views[0].frames.shape
+    shape = (frame_shape[0], frame_shape[1])
+    corners = [_corners(view, board, views[0]) for view in views]
+    fits = [fit_lens(board.corners_mm(), [view[band] for view in corners], shape) for band in range(bands)]
+    for band, fit in enumerate(fits, 1):
+        if fit.residual_px > MAX_RESIDUAL_PX:
+            raise CalibrationError(
+                f"in band {band} the corners lie {fit.residual_px:.1f} px from the best lens model; "
+                "check that the board is flat, still and in focus, and that the corner count is right"
+            )
+    homographies = np.array([[fit.homographies[view] for fit in fits] for view in planes.values()])
+    homographies[0] = homographies[0] @ _upright(homographies[0, 0])
+    for plane in homographies[1:]:
+        plane[:] = _onto_first_plane(plane, homographies[0], shape)
+    # Linearised at the board, where the homography is known best.
+    own_mm_per_px = float(np.mean([_mm_per_px(homography) for homography in homographies[0]]))
+    unsized = Grid(0, 0, own_mm_per_px, 0, 0)
+    geometry = Geometry(shape, tuple(fit.lens for fit in fits), tuple(planes), homographies, unsized)
+    return replace(geometry, grid=_common_view(geometry, mm_per_px or own_mm_per_px)), fits
+
+
+def _planes(views: Sequence[BoardView]) -> dict[float, int]:
+    """Which view defines each height."""
+    if views[0].height_mm is None and any(view.height_mm is not None for view in views):
+        raise CalibrationError(f"{views[0].name}: other boards have a height, so give the first one too")
+    planes = {views[0].height_mm or 0.0: 0}
+    for index, view in enumerate(views):
+        if view.height_mm is not None:
+            planes.setdefault(view.height_mm, index)
+    return planes
+
+
+def _corners(view: BoardView, board: Board, first: BoardView) -> list[Points]:
+    if view.frames.shape != first.frames.shape:
+        raise CalibrationError(
+            f"{view.name} has (bands, rows, columns) {view.frames.shape}, but {first.name} has {first.frames.shape}"
+        )
+    corners = []
+    for band, frame in enumerate(view.frames, 1):
+        found = find_corners(frame, board)
+        if found is None:
+            raise CalibrationError(
+                f"{view.name}: band {band} shows no board with {board.columns} x {board.rows} inner corners; "
+                "count the corners where four squares meet, and keep the whole board in view"
+            )
+        corners.append(found)
+    return corners
+
+
+def _mm_per_px(homography: Points) -> float:
+    origin, right, down = transform(homography, np.array([[0.0, 0], [1, 0], [0, 1]]))
+    return float(abs(np.linalg.det([right - origin, down - origin])) ** -0.5)
+
+
+def _rigid(angle: float, shift: Points) -> Points:
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin, shift[0]], [sin, cos, shift[1]], [0, 0, 1]])
+
+
+def _upright(homography: Points) -> Points:
+    """The quarter turns after which the grid lies the way that the first camera sees it."""
+    origin, right = transform(homography, np.array([[0.0, 0], [1, 0]]))
+    angle = np.arctan2(*(right - origin)[::-1])
+    return _rigid(-np.round(angle / (np.pi / 2)) * np.pi / 2, np.zeros(2))
+
+
+def _onto_first_plane(plane: Points, first: Points, shape: tuple[int, int]) -> Points:
+    """Undo the shift and turn of a board that was laid down anew, and match the homographies' scale."""
+    y, x = np.meshgrid(*(np.linspace(0.25, 0.75, 3) * side for side in shape))
+    pixels = np.column_stack([x.ravel(), y.ravel()])
+    here, there = (
+        np.concatenate([cv2.perspectiveTransform(pixels[None], np.linalg.inv(each))[0] for each in cameras])
+        @ np.array([1, 1j])
+        for cameras in (plane, first)
+    )
+    angle = np.angle(np.vdot(there - there.mean(), here - here.mean()))
+    shift = here.mean() - there.mean() * np.exp(1j * angle)
+    moved = plane @ _rigid(angle, np.array([shift.real, shift.imag]))
+    scale = np.linalg.norm(first[:, :2, :2], axis=(1, 2)) / np.linalg.norm(moved[:, :2, :2], axis=(1, 2))
+    return np.asarray(moved * scale[:, None, None])
+
+
+def _common_view(geometry: Geometry, mm_per_px: float) -> Grid:
+    """The smallest grid around all that every camera sees, within a frame's diagonal of the board."""
+    rows, columns = geometry.frame_shape
+    reach_mm = np.hypot(rows, columns) * geometry.grid.mm_per_px
+    points = np.dstack(np.meshgrid(*[np.linspace(-reach_mm, reach_mm, 801)] * 2))
+    pixels = geometry.pixels(points, min(geometry.heights_mm))
+    seen = points[((pixels >= 0) & (pixels <= (columns - 1, rows - 1))).all(axis=(0, -1))]
+    width, height = np.ceil(np.ptp(seen, axis=0) / mm_per_px).astype(int).tolist()
+    if not 16 * 16 <= width * height <= MAX_GRID_PIXELS:
+        raise CalibrationError(
+            f"{mm_per_px:g} mm per pixel would make a grid of {width} x {height}; "
+            f"the cameras' own resolution is {geometry.grid.mm_per_px:.3g} mm per pixel"
+        )
+    left_mm, top_mm = seen.min(axis=0).tolist()
+    return Grid(left_mm, top_mm, mm_per_px, height, width)

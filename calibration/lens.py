@@ -1,0 +1,72 @@
+"""One camera's radial distortion, fitted together with its views of a flat board."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from calibration.corners import Points
+
+# With less of the frame covered, further terms fit the board and go wild outside it.
+FULL_MODEL_COVERAGE = 0.3
+
+
+@dataclass(frozen=True)
+class Lens:
+    """pixel = centre + d * (1 + k1 r^2 + k2 r^4), where d = ideal - centre and r = |d| / radius."""
+
+    centre_x_px: float
+    centre_y_px: float
+    radius_px: float  # half the frame's diagonal
+    k1: float = 0.0
+    k2: float = 0.0
+
+    def distort(self, ideal: Points) -> Points:
+        centre = np.array([self.centre_x_px, self.centre_y_px])
+        offset = ideal - centre
+        r2 = (offset[..., :1] ** 2 + offset[..., 1:] ** 2) / self.radius_px**2
+        # Past the point where the polynomial turns back, far things would reappear inside the frame.
+        turning = [root.real for root in np.roots([5 * self.k2, 3 * self.k1, 1]) if root.imag == 0 < root.real]
+        r2 = np.minimum(r2, min(turning, default=np.inf))
+        return np.asarray(centre + offset * (1 + r2 * (self.k1 + r2 * self.k2)))
+
+
+def transform(homography: Points, points: Points) -> Points:
+    """Apply a 3 x 3 homography to (..., 2) points; those behind the camera end up far outside its frame."""
+    projected = points @ homography[:, :2].T + homography[:, 2]
+    return np.asarray(projected[..., :2] / np.maximum(projected[..., 2:], 1e-9))
+
+
+@dataclass(frozen=True)
+class LensFit:
+    lens: Lens
+    homographies: list[Points]  # one a view: board millimetres to ideal pixels
+    residual_px: float  # root mean square distance of the corners from the model
+    coverage: float  # share of the frame inside the hull of all corners
+
+
+def fit_lens(board_mm: Points, views: list[Points], shape: tuple[int, int]) -> LensFit:
+    from scipy.optimize import least_squares
+
+    height, width = shape
+    hull = cv2.convexHull(np.concatenate(views).astype(np.float32))
+    coverage = cv2.contourArea(hull) / (width * height)
+    radius = float(np.hypot(width, height) / 2)
+    terms = 4 if coverage >= FULL_MODEL_COVERAGE else 1
+
+    def unpack(parameters: Points) -> tuple[Lens, list[Points]]:
+        k1, k2, shift_x, shift_y = np.pad(parameters[:terms], (0, 4 - terms)).tolist()
+        lens = Lens((width - 1) / 2 + shift_x * radius, (height - 1) / 2 + shift_y * radius, radius, k1, k2)
+        return lens, [np.append(eight, 1).reshape(3, 3) for eight in parameters[terms:].reshape(-1, 8)]
+
+    def errors(parameters: Points) -> Points:
+        lens, homographies = unpack(parameters)
+        pairs = zip(homographies, views, strict=True)
+        misses = [(lens.distort(transform(homography, board_mm)) - view).ravel() for homography, view in pairs]
+        # A weak pull towards a perfect lens settles what the corners leave open.
+        return np.concatenate([*misses, parameters[:terms]])
+
+    start = [np.zeros(terms), *(cv2.findHomography(board_mm, view)[0].ravel()[:8] for view in views)]
+    solution = least_squares(errors, np.concatenate(start), x_scale="jac")
+    residual_px = float(np.sqrt(2 * np.mean(solution.fun[:-terms] ** 2)))
+    return LensFit(*unpack(solution.x), residual_px, coverage)

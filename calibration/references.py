@@ -1,0 +1,119 @@
+"""From raw counts to reflectance, pixel by pixel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from calibration.errors import CalibrationError
+
+Floats = NDArray[np.float32]
+
+WEAK_BESIDE_NEIGHBOURS = 0.6  # a pixel that responds less than this is dead or under dirt
+WEAK_IN_BAND = 0.1  # a region this much darker than the band's bright parts is mostly noise
+MIN_SPAN_COUNTS = 8
+HOT_SHARE_OF_SPAN = 0.1
+LIGHT_FIELD_SHAPE = (24, 32)
+
+
+@dataclass(frozen=True)
+class References:
+    """reflectance = (counts - dark) * gain * light(height)^2, for counts below `saturated_at`."""
+
+    dark: Floats  # (band, y, x)
+    gain: Floats  # (band, y, x) at the first height; NaN marks a pixel that cannot be trusted
+    saturated_at: float
+    heights_mm: tuple[float, ...]
+    # Distance from the lights, relative to the first height: (height, band, 24, 32). By the inverse square
+    # law it is linear in the height, where the gain is not.
+    light: Floats
+
+    def invalid_shares(self) -> list[float]:
+        return [float(np.isnan(gain).mean()) for gain in self.gain]
+
+
+def saturation_level(counts: Sequence[NDArray[Any]]) -> float:
+    """The top count of a sensor of 8, 10, 12, 14 or 16 bits, also where those sit at the top of the word."""
+    if any(each.dtype.kind == "f" and not np.array_equal(each, np.rint(each)) for each in counts):
+        return float(np.finfo(np.float32).max)
+    words = [each.astype(np.uint32, copy=False) for each in counts]
+    used = int(np.bitwise_or.reduce([np.bitwise_or.reduce(each, axis=None) for each in words]))
+    bits = next((bits for bits in (8, 10, 12, 14, 16) if used < 2**bits), 32)
+    step = min(used & -used or 1, 2 ** (bits - 8))
+    return float(2**bits - step)
+
+
+def fit_references(
+    whites: dict[float, list[NDArray[Any]]],
+    blacks: Sequence[NDArray[Any]],
+    white_reflectance: ArrayLike = 1.0,
+    black_reflectance: ArrayLike = 0.0,
+    saturated_at: float | None = None,
+) -> References:
+    """Average captures (band, y, x) of a bright plate at each height, and of a dark one at the first.
+
+    Reflectances are one number or one a band, so two greys serve as well as white and black.
+    """
+    first = next(iter(whites.values()))
+    if saturated_at is None:
+        saturated_at = saturation_level([*first, *blacks])
+    bright, dim = (np.reshape(each, (-1, 1, 1)).astype(np.float32) for each in (white_reflectance, black_reflectance))
+    if np.any(bright <= dim):
+        raise CalibrationError("the white reference's reflectance must be above the black one's")
+    black = _mean(blacks)
+    span = _mean(first) - black
+    usable = np.stack([_responds(*pair) for pair in zip(span, black, strict=True)])
+    usable &= _unsaturated(first, saturated_at)
+    for band, share in enumerate(usable.mean(axis=(1, 2)), 1):
+        if share < 0.5:
+            raise CalibrationError(
+                f"only {share:.0%} of band {band} is usable: its white reference is saturated, or hardly "
+                "brighter than the black one; set the exposure so that white reaches about 80 % of full scale"
+            )
+    gain = (bright - dim) / np.where(usable, span, np.nan)
+    dark = np.where(usable, black - dim / gain, black)
+    light = [
+        _light_field((_mean(captures) - dark) * gain / bright, _unsaturated(captures, saturated_at), height_mm)
+        for height_mm, captures in whites.items()
+    ]
+    return References(dark, gain, saturated_at, tuple(whites), np.stack(light))
+
+
+def _mean(captures: Sequence[NDArray[Any]]) -> Floats:
+    total = np.zeros(captures[0].shape, np.float32)
+    for capture in captures:
+        total += capture
+    return total / np.float32(len(captures))
+
+
+def _unsaturated(captures: Sequence[NDArray[Any]], saturated_at: float) -> NDArray[np.bool_]:
+    return np.asarray(np.all([capture < saturated_at for capture in captures], axis=0))
+
+
+def _responds(span: Floats, black: Floats) -> NDArray[np.bool_]:
+    local_span = cv2.medianBlur(span, 5)
+    floor = max(WEAK_IN_BAND * float(np.percentile(span, 90)), MIN_SPAN_COUNTS)
+    hot = black - cv2.medianBlur(black, 5) > HOT_SHARE_OF_SPAN * local_span
+    return np.asarray((span > WEAK_BESIDE_NEIGHBOURS * local_span) & (span >= floor) & ~hot)
+
+
+def _light_field(brightness: Floats, unsaturated: NDArray[np.bool_], height_mm: float) -> Floats:
+    """Distance from the lights on a coarse grid, from a white plate's brightness relative to the first one's."""
+    valid = unsaturated & np.isfinite(brightness)
+    fields = []
+    for band, (values, weights) in enumerate(zip(brightness, valid, strict=True), 1):
+        total, weight = (
+            cv2.resize(each.astype(np.float32), LIGHT_FIELD_SHAPE[::-1], interpolation=cv2.INTER_AREA)
+            for each in (np.where(weights, values, 0), weights)
+        )
+        if np.mean(np.isfinite(values) & ~weights) > 0.02 or not 0.2 < total.sum() / weight.sum() < 5:
+            raise CalibrationError(
+                f"band {band} of the white reference at {height_mm:g} mm is saturated or unlit; "
+                "set the exposure on the highest plate, and keep it for all"
+            )
+        local = np.where(weight > 0.2, total / np.maximum(weight, 0.2), total.sum() / weight.sum())
+        fields.append(np.maximum(local, 0.01) ** -0.5)
+    return np.stack(fields).astype(np.float32)
