@@ -1,0 +1,79 @@
+"""Shapes in maps of sorted pixels: the edge of the view, boxes, the product's body, patches.
+
+Masks are (y, x) of 0 or 255.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.part import Bytes, Outline
+
+Contour = NDArray[np.int32]
+
+LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
+WALL_SHARE = 0.1  # of a box's width: its rim and walls, whose edges the bands see in different places
+
+
+def select(classes: Bytes, wanted: list[int]) -> Bytes:
+    table = np.zeros(256, np.uint8)
+    table[wanted] = 255
+    return np.asarray(cv2.LUT(classes, table))
+
+
+def contours(mask: Bytes) -> list[Contour]:
+    return [np.asarray(each) for each in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
+
+
+def filled(outlines: list[Contour], shape: tuple[int, ...]) -> Bytes:
+    return np.asarray(cv2.drawContours(np.zeros(shape, np.uint8), outlines, -1, 255, cv2.FILLED))
+
+
+def grown(mask: Bytes, pixels: int) -> Bytes:
+    return np.asarray(cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)))
+
+
+def thick_parts(mask: Bytes, width_px: int) -> Bytes:
+    """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
+    return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
+
+
+def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
+    """The invalid margin that rectification leaves. If it reaches the product, it hides some, and is no margin."""
+    framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
+    cv2.floodFill(framed, None, (0, 0), 1, flags=8)
+    margin = select(np.asarray(framed[1:-1, 1:-1]), [1])
+    return np.zeros_like(margin) if (grown(margin, 2) & thick_parts(product, 5)).any() else margin
+
+
+def find_boxes(standing: Bytes, margin: Bytes, mm_per_px: float) -> list[tuple[Outline, Contour]]:
+    """Everything of some size that stands on the belt, largest first."""
+    edge = margin.copy()
+    edge[[0, -1], :] = edge[:, [0, -1]] = 255
+    edge = grown(edge, 3)
+    found = [
+        each for each in contours(thick_parts(standing, 5)) if cv2.contourArea(each) > LEAST_OUTLINE_SHARE * edge.size
+    ]
+    boxes = []
+    for contour in sorted(found, key=cv2.contourArea, reverse=True):
+        width, length = sorted(cv2.minAreaRect(contour)[1])
+        cut_off = bool(edge[contour[:, 0, 1], contour[:, 0, 0]].any())
+        boxes.append((Outline(length * mm_per_px, width * mm_per_px, cut_off), contour))
+    return boxes
+
+
+def inside_the_walls(box: Contour, shape: tuple[int, ...]) -> Bytes:
+    centre, sides, angle = cv2.minAreaRect(box)
+    walls = 2 * WALL_SHARE * min(sides)
+    corners = cv2.boxPoints((centre, (sides[0] - walls, sides[1] - walls), angle))
+    return filled([np.rint(corners).astype(np.int32)], shape)
+
+
+def body_of(product: Bytes, bridge_px: int) -> Bytes:
+    """The product with its holes filled, and notches narrower than `bridge_px` too."""
+    # Padding keeps the frame's edge from closing a gap.
+    solid = np.pad(thick_parts(product, 5), bridge_px)
+    closed = cv2.morphologyEx(
+        solid, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (bridge_px | 1,) * 2)
+    )
+    return filled(contours(np.asarray(closed[bridge_px:-bridge_px, bridge_px:-bridge_px])), product.shape)

@@ -1,0 +1,57 @@
+"""A model as arrays plus JSON, and back. Nothing in it can run as code."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict, TypeAdapter
+
+from models.errors import ModelError
+from models.model import Description, Model
+from models.recipe import STEPS
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
+    arrays: Arrays = {}
+
+    def plain(thing: Any) -> Any:
+        return _without_arrays(_adapter(type(thing)).dump_python([thing])[0], arrays)  # type: ignore[arg-type]
+
+    steps = [{"step": name, "fitted": plain(step)} for name, step in model.steps.items()]
+    return arrays, {"about": plain(model.about), "steps": steps}
+
+
+def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
+    def typed(kind: type, plain: Any) -> Any:
+        return _adapter(kind).validate_python([_with_arrays(plain, arrays)])[0]
+
+    if missing := [each["step"] for each in facts["steps"] if each["step"] not in STEPS]:
+        raise ModelError(f"it needs the step '{missing[0]}', which is not installed")
+    steps = {each["step"]: typed(STEPS[each["step"]], each["fitted"]) for each in facts["steps"]}
+    return Model(typed(Description, facts["about"]), steps)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    # Pydantic takes a config for a list of dataclasses, but not for one alone.
+    return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))  # type: ignore[valid-type]
+
+
+def _without_arrays(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"$array": name}
+    if isinstance(value, dict):
+        return {key: _without_arrays(each, arrays) for key, each in value.items()}
+    return [_without_arrays(each, arrays) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _with_arrays(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, dict):
+        if isinstance(value.get("$array"), str):
+            return arrays[value["$array"]]
+        return {key: _with_arrays(each, arrays) for key, each in value.items()}
+    return [_with_arrays(each, arrays) for each in value] if isinstance(value, list) else value
