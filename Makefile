@@ -1,4 +1,5 @@
 PYTHON ?= python3
+export OPENBLAS_NUM_THREADS ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 

@@ -1,6 +1,15 @@
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from drivers.simulated.line import CameraArray
+from drivers.simulated.spectra import WAVELENGTHS_NM
+from inline.files.bundles import write_calibration, write_model
+from inline.files.config import StationFolder
+from inline.files.templates import write_station_toml
+from inline.training.demo_line import calibrate_line, train_line
+from tests.support import Server, edit, program
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -20,3 +29,46 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def array():
+    """The simulated cameras at half size, which is four times as quick."""
+    return CameraArray(WAVELENGTHS_NM, width_px=640)
+
+
+@pytest.fixture(scope="session")
+def calibration(array):
+    return calibrate_line(array)
+
+
+@pytest.fixture(scope="session")
+def meat_model(array, calibration):
+    return train_line(array, calibration, lambda items, description: items)
+
+
+@pytest.fixture
+def folder(tmp_path, calibration, meat_model):
+    """The demo's station, calibrated and trained."""
+    folder = StationFolder(tmp_path / "station")
+    write_station_toml(folder, demo="meat")
+    edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nparts_per_s = 2\nseed = 1")
+    write_calibration(folder.calibration, calibration)
+    write_model(folder.path / "models" / "meat.model", meat_model)
+    return folder
+
+
+@pytest.fixture
+def serve():
+    """Starts real `inline` processes, and kills what is left of them afterwards."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)

@@ -13,9 +13,7 @@ from inline.files.reading import damaged, listing, truncated
 def read_npy(path: Path, bands: int | None) -> Image:
     with path.open("rb") as file:
         npy = np.lib.format
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        )
+        read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read_header(file)
         needed = file.tell() + math.prod(shape) * dtype.itemsize
     order = _axis_order(path, shape, dtype, bands)
@@ -37,9 +35,7 @@ def read_mat(path: Path, bands: int | None) -> Image:
     cubes = [v for v in numeric if len(v[1]) > 2] or [v for v in numeric if min(v[1]) > 1]
     if len(cubes) != 1:
         names = listing([name for name, _, _ in variables])
-        raise UserError(
-            f"{path} holds {len(cubes)} cubes among its variables ({names}). Save one cube alone."
-        )
+        raise UserError(f"{path} holds {len(cubes)} cubes among its variables ({names}). Save one cube alone.")
     name, shape, kind = cubes[0]
     order = _axis_order(path, shape, np.dtype(kind), bands)
     values = loadmat(path, appendmat=False, variable_names=[name])[name]

@@ -60,9 +60,7 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
     except ValueError:
         raise refuse("wavelength", "a list of numbers") from None
     if wavelengths and len(wavelengths) != sizes["b"]:
-        raise UserError(
-            f"{header} lists {len(wavelengths)} wavelengths for {sizes['b']} bands. Mend the list."
-        )
+        raise UserError(f"{header} lists {len(wavelengths)} wavelengths for {sizes['b']} bands. Mend the list.")
 
     data = data or _data_of(header)
     with reading(data):
@@ -84,13 +82,9 @@ def _read_fields(header: Path) -> dict[str, str]:
         lines = [line.strip() for line in file.read(_MAX_HEADER_BYTES).lower().splitlines()]
     text = "\n".join(line for line in lines if line and not line.startswith(";"))
     if not text.startswith("envi"):
-        raise UserError(
-            f"{header} is no ENVI header: those are plain text that starts with ENVI. Export it again."
-        )
+        raise UserError(f"{header} is no ENVI header: those are plain text that starts with ENVI. Export it again.")
     if text.rfind("{") > text.rfind("}"):
-        raise UserError(
-            f"{header} is truncated: its last list has no closing brace. Copy or export it again."
-        )
+        raise UserError(f"{header} is truncated: its last list has no closing brace. Copy or export it again.")
     pairs = re.findall(r"^([^=\n]+)=[ \t]*(\n?\{[^{}]*\}|.*)", text, re.MULTILINE)
     return {folded(key): value.strip() for key, value in pairs}
 
@@ -99,9 +93,7 @@ def _data_of(header: Path) -> Path:
     names = {folded(header.stem + suffix) for suffix in DATA_SUFFIXES}
     found = [path for path in entries(header.parent) if folded(path.name) in names and path.is_file()]
     if not found:
-        raise UserError(
-            f"{header} is an ENVI header without its data file. Put {header.stem}.raw or .img beside it."
-        )
+        raise UserError(f"{header} is an ENVI header without its data file. Put {header.stem}.raw or .img beside it.")
     if len(found) > 1:
         raise UserError(f"{header} fits {listing([p.name for p in found])}. Give the data file in its place.")
     return found[0]

@@ -40,9 +40,7 @@ def select_bands(image: Image, wavelengths_nm: Sequence[float]) -> Image:
             f"Give those of its {len(image.data)} bands with --wavelengths."
         )
     distances = np.abs(np.subtract.outer(wavelengths_nm, own))
-    missing = [
-        nm for nm, row in zip(wavelengths_nm, distances, strict=True) if not row.min() <= BAND_TOLERANCE_NM
-    ]
+    missing = [nm for nm, row in zip(wavelengths_nm, distances, strict=True) if not row.min() <= BAND_TOLERANCE_NM]
     if missing:
         raise UserError(
             f"The image has no band within {BAND_TOLERANCE_NM:g} nm of {listing(missing)} nm; it has "
@@ -132,9 +130,7 @@ def _with_wavelengths(path: Path, image: Image, wavelengths_nm: Sequence[float])
             "Give one for each band, in the file's order."
         )
     if len(set(given)) < len(given) or in_nanometres(given, "nm") is None:
-        raise UserError(
-            f"{path}: the wavelengths {listing(given)} must be positive and distinct. Mend the list."
-        )
+        raise UserError(f"{path}: the wavelengths {listing(given)} must be positive and distinct. Mend the list.")
     if image.wavelengths_nm is None:
         return replace(image, wavelengths_nm=given)
     for band, (own, nm) in enumerate(zip(image.wavelengths_nm, given, strict=True), 1):

@@ -41,9 +41,7 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
     for row, (typed, text) in enumerate(zip(table.filled("name"), table.filled(column), strict=True)):
         name, color = folded(typed.removeprefix("'")), _parse_color(text)
         if color is None:
-            raise table.error(
-                row, f"{text!r} is no colour. Write one like #00ff00, or an index from 0 to 255."
-            )
+            raise table.error(row, f"{text!r} is no colour. Write one like #00ff00, or an index from 0 to 255.")
         if names.setdefault(color, name) != name:
             raise table.error(row, f"{text} is both `{names[color]}` and `{name}`. Give each its own colour.")
         if type(color) is not type(next(iter(names))):
@@ -64,9 +62,7 @@ def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) 
     """int16 (y, x): each pixel's place in `class_names(classes)`, or -1 if unlisted or transparent."""
     with opened(path) as picture:
         if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
-            raise UserError(
-                f"{path} is a JPEG, which alters colours. Export the mask from its original as PNG."
-            )
+            raise UserError(f"{path} is a JPEG, which alters colours. Export the mask from its original as PNG.")
         if (picture.height, picture.width) != tuple(shape):
             raise UserError(
                 f"{path} is {picture.width} x {picture.height} pixels, but its image is "
@@ -96,6 +92,11 @@ def write_labels(path: Path, labels: np.ndarray, classes: Sequence[MaskClass]) -
         picture = PIL.Image.fromarray(np.array([list(code.to_bytes(3)) for code in codes], np.uint8)[labels])
     with replacing(path) as temporary:
         picture.save(temporary, "PNG")
+
+
+def display_color(entry: MaskClass) -> tuple[int, ...]:
+    """Red, green and blue, also for a class that is an index."""
+    return tuple(_visible(entry.color) if isinstance(entry.color, int) else _code(entry).to_bytes(3))
 
 
 def _parse_color(text: str) -> str | int | None:

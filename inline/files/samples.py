@@ -27,18 +27,14 @@ class TrainingFolder:
     columns: tuple[str, ...]  # those of samples.csv that were used
 
 
-def read_training_folder(
-    path: Path, *, target: str | None = None, group: str | None = None
-) -> TrainingFolder:
+def read_training_folder(path: Path, *, target: str | None = None, group: str | None = None) -> TrainingFolder:
     """Read a training folder, or its samples.csv. `target` and `group` name columns of that file."""
     with reading(path):
         index = _find(path, "samples.csv") if path.is_dir() else path
     if index:
         return _read_listed(read_table(index), target, group)
     if target or group:
-        raise UserError(
-            f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option."
-        )
+        raise UserError(f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option.")
     return TrainingFolder(_read_class_folders(path), (), ())
 
 
@@ -58,18 +54,12 @@ def _read_listed(table: Table, target: str | None, group: str | None) -> Trainin
     first_rows: dict[Path, int] = {}
     for row, image in images.items():
         if (first := first_rows.setdefault(image.resolve(), row)) != row:
-            raise table.error(
-                row, f"{image.name} is already listed on line {table.lines[first]}. Keep one row."
-            )
+            raise table.error(row, f"{image.name} is already listed on line {table.lines[first]}. Keep one row.")
     classes = _find(table.path.parent, "classes.csv")
     if mask and not classes:
-        raise UserError(
-            f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`."
-        )
+        raise UserError(f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`.")
     return TrainingFolder(
-        tuple(
-            Sample(images[row], masks.get(row), labels[row] or None, groups[row] or None) for row in images
-        ),
+        tuple(Sample(images[row], masks.get(row), labels[row] or None, groups[row] or None) for row in images),
         read_classes(classes) if classes else (),
         tuple(dict.fromkeys(name for name in ("image", mask, target, group) if name)),
     )
@@ -83,9 +73,7 @@ def _read_class_folders(path: Path) -> tuple[Sample, ...]:
     for folder, label in zip(folders, unify([folder.name for folder in folders]), strict=True):
         images = image_files(folder) + [entry for entry in entries(folder) if entry.is_dir()]
         if not images:
-            raise UserError(
-                f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it."
-            )
+            raise UserError(f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it.")
         samples += [Sample(image, None, label, None) for image in images]
     return tuple(samples)
 
@@ -110,9 +98,7 @@ def _contents(folder: Path) -> dict[str, list[Path]]:
     return contents
 
 
-def _find(
-    folder: Path, typed: str, contents: Callable[[Path], dict[str, list[Path]]] = _contents
-) -> Path | None:
+def _find(folder: Path, typed: str, contents: Callable[[Path], dict[str, list[Path]]] = _contents) -> Path | None:
     """Follow a path as Windows or macOS would: either slash, any letter case, either encoding of accents."""
     if len(typed) > 2 and typed[0] == typed[-1] and typed[0] in "\"'":
         typed = typed[1:-1]
@@ -121,9 +107,7 @@ def _find(
         for part in Path(typed.replace("\\", "/")).parts:
             matches = [path / part] if (path / part).exists() else contents(path).get(folded(part), [])
             if len(matches) > 1:
-                raise UserError(
-                    f"{folder}: {typed} could be {listing([m.name for m in matches])}. Rename one."
-                )
+                raise UserError(f"{folder}: {typed} could be {listing([m.name for m in matches])}. Rename one.")
             if not matches:
                 return None
             path = matches[0]

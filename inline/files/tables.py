@@ -41,9 +41,7 @@ class Table:
 
     def texts(self, column: str) -> list[str]:
         if folded(column) not in self.cells:
-            raise UserError(
-                f"{self.path} has no column `{column}`, only {listing(self.columns)}. Check the header."
-            )
+            raise UserError(f"{self.path} has no column `{column}`, only {listing(self.columns)}. Check the header.")
         return list(self.cells[folded(column)])
 
     def filled(self, column: str) -> list[str]:
@@ -111,9 +109,7 @@ def read_table(path: Path) -> Table:
     (header_line, header), *body = rows
     positions = {folded(name): position for position, name in enumerate(header) if name}
     if twins := [name for name, count in Counter(map(folded, header)).items() if name and count > 1]:
-        raise UserError(
-            f"{path}, line {header_line}: the header has `{twins[0]}` twice. Name each column once."
-        )
+        raise UserError(f"{path}, line {header_line}: the header has `{twins[0]}` twice. Name each column once.")
     width = max(positions.values()) + 1
     for line, cells in body:
         if any(cells[width:]):
@@ -135,9 +131,7 @@ def read_features(
     free = [name for name in table.columns if name not in ("label", "group", target, group)]
     names = _matching(table, free, features) if features else [n for n in free if _is_numeric(table.texts(n))]
     if not names:
-        raise UserError(
-            f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features."
-        )
+        raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")
     values = np.column_stack([table.numbers(name) for name in names])
     if len(gaps := np.argwhere(np.isnan(values))):
         row, column = gaps[0]
@@ -168,9 +162,7 @@ def _is_numeric(texts: list[str]) -> bool:
 def _read_text(path: Path) -> str:
     with reading(path):
         if path.stat().st_size > MAX_TABLE_BYTES:
-            raise UserError(
-                f"{path} is too large: a table may have {MAX_TABLE_BYTES // 2**20} MiB. Split it."
-            )
+            raise UserError(f"{path} is too large: a table may have {MAX_TABLE_BYTES // 2**20} MiB. Split it.")
         try:
             return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:

@@ -74,9 +74,7 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
     if file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise damaged(path)
     if any(page is None for series in tiff.series for page in series):
-        raise UserError(
-            f"{path} is truncated or one file of a set: pages are missing. Export it as one file."
-        )
+        raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
 
 
 def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
@@ -93,9 +91,7 @@ def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     if frames := dict(others).get("T"):
         raise UserError(f"{path} is a time series of {frames} frames, not one cube. Export a single frame.")
     if len(others) > 1:
-        raise UserError(
-            f"{path} is a stack of {others[0][1]} images with several bands each. Export one of them."
-        )
+        raise UserError(f"{path} is a stack of {others[0][1]} images with several bands each. Export one of them.")
     y, x = axes.index("Y"), axes.index("X")
     bands = math.prod(size for _, size in others)
     check_size(path, bands, shape[y], shape[x], first.dtype)

@@ -16,8 +16,7 @@ def test_a_list_typed_on_windows(tmp_path):
     touch(tmp_path, decomposed, "b.TIF", "masks/b.png")
     (tmp_path / "Classes.csv").write_text("name,color\nfat,1\n")
     (tmp_path / "Samples.CSV").write_text(
-        'Image;Mask;Kind;Day;Note\n"""day 1\\pâté.tif""";;Lean trim;Mon;x\n'
-        ".\\B.tif;Masks\\b.png;lean  TRIM;mon;\n"
+        'Image;Mask;Kind;Day;Note\n"""day 1\\pâté.tif""";;Lean trim;Mon;x\n.\\B.tif;Masks\\b.png;lean  TRIM;mon;\n'
     )
     for path in (tmp_path, tmp_path / "Samples.CSV"):
         folder = read_training_folder(path, target="kind", group="DAY")

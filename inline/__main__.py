@@ -1,0 +1,5 @@
+"""`python -m inline`."""
+
+from inline.cli import main
+
+main()

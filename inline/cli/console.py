@@ -1,0 +1,84 @@
+"""What the commands share: options, and ways to print."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+
+from inline.errors import UserError
+
+if TYPE_CHECKING:
+    from calibration.calibration import Calibration
+
+Item = TypeVar("Item")
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.")]
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The station's folder.")]
+CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Rectify raw captures with this.")]
+Wavelengths = Annotated[str | None, typer.Option(metavar="NM,...", help="Of all bands, if the files lack them.")]
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    if sys.stderr.isatty():
+        return track(items, description, console=Console(stderr=True), transient=True)
+    note(f"{description} ({len(items)})")
+    return items
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(shown, value))
+    return "" if value is None else str(value)
+
+
+def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> None:
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*(shown(row.get(column)) for column in columns))
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+
+
+def numbers(option: str, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        values = tuple(float(word) for word in text.replace(",", " ").split())
+    except ValueError:
+        values = ()
+    if not values or not all(map(math.isfinite, values)):
+        raise UserError(f"{option} {text!r} is no list of numbers. Write them like 470,540.5,585.")
+    return values
+
+
+def calibration_in(path: Path | None) -> "Calibration | None":
+    from inline.files.bundles import read_calibration
+
+    return read_calibration(path).content if path else None
+
+
+def refuse_to_overwrite(output: Path, inputs: Iterable[Path | None]) -> None:
+    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
+        raise UserError(f"{output} is also an input. Write to another file.")

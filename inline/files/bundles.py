@@ -1,0 +1,84 @@
+"""Model and calibration files: safetensors arrays plus JSON, with a format version and a content hash."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from calibration.calibration import Calibration
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.reading import damaged, reading
+from models import storage
+from models.errors import ModelError
+from models.model import Model
+
+FORMAT_VERSION = 1
+ID_DIGITS = 16
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Saved(Generic[Content]):
+    content: Content
+    id: str  # the start of the content's SHA-256
+
+
+def write_model(path: Path, model: Model) -> str:
+    return _write(path, "model", *storage.to_parts(model))
+
+
+def read_model(path: Path) -> Saved[Model]:
+    with reading(path):
+        arrays, facts, identity = _read(path, "model")
+        try:
+            return Saved(storage.from_parts(arrays, facts), identity)
+        except ModelError as error:
+            raise UserError(f"{path}: {error}.") from None
+
+
+def write_calibration(path: Path, calibration: Calibration) -> str:
+    return _write(path, "calibration", *calibration.to_parts())
+
+
+def read_calibration(path: Path) -> Saved[Calibration]:
+    with reading(path):
+        arrays, facts, identity = _read(path, "calibration")
+        return Saved(Calibration.from_parts(arrays, facts), identity)
+
+
+def _write(path: Path, kind: str, arrays: storage.Arrays, facts: dict[str, Any]) -> str:
+    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    text = json.dumps(facts, allow_nan=False)
+    digest = _digest(arrays, text)
+    header = {"kind": kind, "format_version": str(FORMAT_VERSION), "sha256": digest, "facts": text}
+    with replacing(path) as temporary:
+        temporary.write_bytes(save(arrays, header))
+    return digest[:ID_DIGITS]
+
+
+def _read(path: Path, kind: str) -> tuple[storage.Arrays, dict[str, Any], str]:
+    with safe_open(path, "numpy") as file:
+        header = file.metadata() or {}
+        if header.get("kind") != kind:
+            raise UserError(f"{path} is no {kind} file, but a {header.get('kind', 'file of another program')}.")
+        if int(header["format_version"]) > FORMAT_VERSION:
+            raise UserError(f"{path} has format {header['format_version']}, from a later release. Upgrade inline.")
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
+    if _digest(arrays, header["facts"]) != header["sha256"]:
+        raise damaged(path)
+    return arrays, json.loads(header["facts"]), header["sha256"][:ID_DIGITS]
+
+
+def _digest(arrays: storage.Arrays, facts: str) -> str:
+    digest = hashlib.sha256(facts.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

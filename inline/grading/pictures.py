@@ -1,0 +1,82 @@
+"""Cubes and their classes as pictures for people."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from inline.files.masks import MaskClass, display_color
+from inline.grading.inputs import Cube
+from models.model import Model
+from models.part import UNKNOWN, Bytes, Part
+
+UNKNOWN_RGB = (255, 0, 255)
+VISIBLE_NM = (380, 720)
+
+# The CIE 1931 observer as lopsided Gaussians (weight, peak, left width, right width), after Wyman, Sloan and
+# Shirley (2013).
+_OBSERVER = (
+    ((1.056, 599.8, 37.9, 31.0), (0.362, 442.0, 16.0, 26.7), (-0.065, 501.1, 20.4, 26.2)),
+    ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
+    ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
+)
+_XYZ_TO_SRGB = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
+
+
+def color_weights(wavelengths_nm: Sequence[float] | None, bands: int) -> np.typing.NDArray[np.float64]:
+    """(3, band) from a spectrum to linear red, green and blue, with a flat spectrum grey."""
+    visible = sorted((nm, band) for band, nm in enumerate(wavelengths_nm or ()) if VISIBLE_NM[0] <= nm <= VISIBLE_NM[1])
+    if len(visible) < 3:
+        if bands == 3 and not wavelengths_nm:
+            return np.eye(3)  # an ordinary photograph
+        return np.eye(bands)[[bands // 2, bands // 4, 0]]
+    nm = np.arange(*VISIBLE_NM, 2.0)
+    observer = [
+        sum(
+            weight * np.exp(-0.5 * ((nm - peak) / np.where(nm < peak, left, right)) ** 2)
+            for weight, peak, left, right in lobes
+        )
+        for lobes in _OBSERVER
+    ]
+    # The spectrum between the bands is taken to be a straight line.
+    known_nm, order = zip(*visible, strict=True)
+    spread = np.array([np.interp(nm, known_nm, np.equal(order, band).astype(float)) for band in range(bands)])
+    weights = _XYZ_TO_SRGB @ np.array(observer) @ spread.T
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def true_color(cube: Cube) -> Bytes:
+    """(y, x, 3) sRGB. What is invalid is black."""
+    weights = color_weights(cube.wavelengths_nm, len(cube.data)).astype(np.float32)
+    linear = np.nan_to_num(np.tensordot(cube.data, weights, axes=(0, 1)))
+    if cube.values == "counts":
+        linear /= max(float(np.percentile(linear[::4, ::4], 99.5)), 1.0)
+    return np.asarray(255 * linear.clip(0, 1) ** (1 / 2.2), dtype=np.uint8)
+
+
+def mask_classes(model: Model) -> list[MaskClass]:
+    return [MaskClass(*each) for each in zip(model.about.classes, model.about.colors, strict=True)]
+
+
+def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
+    """The picture with each tissue tinted in its mask colour, and foreign patches ringed."""
+    drawn = picture
+    if part.draw_classes is not None:
+        palette = np.zeros((256, 3), np.uint8)
+        palette[: len(model.about.classes)] = [display_color(each) for each in mask_classes(model)]
+        palette[UNKNOWN] = UNKNOWN_RGB
+        tinted = np.ones(256, bool)
+        tinted[[index for index, name in enumerate(model.about.classes) if name in model.about.background]] = False
+        classes = part.draw_classes()
+        grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        drawn = np.where(tinted[classes, None], cv2.addWeighted(palette[classes], 0.8, grey, 0.2, 0), grey // 2)
+    drawn = np.ascontiguousarray(drawn).copy()
+    for patch in part.patches:
+        (x, y), radius = cv2.minEnclosingCircle(patch)
+        for color, width in (((0, 0, 0), 7), ((255, 255, 255), 3)):
+            cv2.circle(drawn, (round(x), round(y)), round(radius) + 14, color, width, cv2.LINE_AA)
+    return drawn
+
+
+def jpeg(picture: Bytes) -> bytes:
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()

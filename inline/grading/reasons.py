@@ -1,0 +1,29 @@
+"""The one list of reason codes."""
+
+from enum import Enum
+
+
+class Reason(Enum):
+    """Each has a number that never changes, the verdict that it gives, and a meaning."""
+
+    within_limits = 1, "pass", "Every measurement is inside its limits"
+    measure_only = 2, "pass", "The product is measured but has no limits, on purpose"
+    out_of_limits = 10, "reject", "A valid measurement is outside its limits"
+    empty = 20, "manual", "No product is in view"
+    too_many_unknown = 21, "manual", "Too many pixels are invalid or like nothing in training"
+    unknown_product = 22, "manual", "The part is like no trained product"
+    unsure_product = 23, "manual", "The part could be either of two products"
+    foreign_matter = 24, "manual", "A patch is unknown, box-coloured or foreign to the product"
+    not_one_whole_box = 25, "manual", "The box is missing, cut off, touching another or of the wrong size"
+    no_limits = 30, "manual", "The product has no limits and is not measure-only"
+    missing_measurement = 31, "manual", "A measurement that has a limit is missing or not a number"
+    no_model = 32, "manual", "The station has no model"
+    not_calibrated = 33, "manual", "The station has no calibration that fits its cameras"
+    bad_capture = 40, "manual", "A frame is missing, late, doubled or broken, or triggers came too close"
+    too_late = 41, "manual", "The result was not ready by the deadline"
+    overloaded = 42, "manual", "Parts came faster than the station could grade them"
+    measuring_failed = 43, "manual", "Measuring raised an error; the log has it"
+    store_failed = 44, "manual", "The result could not be stored in time"
+
+    def __init__(self, number: int, verdict: str, meaning: str) -> None:
+        self.number, self.verdict, self.meaning = number, verdict, meaning

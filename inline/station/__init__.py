@@ -1,0 +1,1 @@
+"""The running station: captures in, stored results out."""

@@ -1,0 +1,1 @@
+"""What a station keeps, in one SQLite database."""

@@ -1,0 +1,73 @@
+"""Opens a station's database, and brings its tables up to date."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from inline.errors import UserError
+
+BUSY_TIMEOUT_S = 1.0
+
+# Format n is the first n of these. A released one is never edited.
+MIGRATIONS = (
+    """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE limits (id TEXT PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE results (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, even after a deletion
+        time TEXT NOT NULL,
+        verdict TEXT NOT NULL,
+        json TEXT NOT NULL
+    );
+    """,
+)
+
+
+class Database:
+    """One writer at a time, and any number of readers beside it."""
+
+    def __init__(self, path: Path, origin: str) -> None:
+        self._path, self._lock = path, threading.Lock()
+        try:
+            self._writer = self._connect()
+            self._migrate()
+            with self.writing() as db:
+                db.execute("INSERT OR IGNORE INTO facts VALUES ('origin', ?)", (origin,))
+            [(held,)] = self.read("SELECT value FROM facts WHERE name = 'origin'")
+        except sqlite3.Error as error:
+            raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
+        if held != origin:
+            self.close()
+            raise UserError(
+                f"{path} holds {held} results, and this station's are {origin}. Move it away, or use a new folder."
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that is on disk when the block ends."""
+        with self._lock, self._writer:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+
+    def read(self, query: str, *values: object) -> list[Any]:
+        with closing(self._connect()) as db:
+            return db.execute(query, values).fetchall()
+
+    def close(self) -> None:
+        with self._lock:
+            self._writer.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+
+    def _migrate(self) -> None:
+        (version,) = self._writer.execute("PRAGMA user_version").fetchone()
+        if version > len(MIGRATIONS):
+            self.close()
+            raise UserError(f"{self._path} has format {version}, from a later release. Upgrade inline.")
+        self._writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            self._writer.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -1,0 +1,1 @@
+"""Making calibrations and models from the files that users bring."""

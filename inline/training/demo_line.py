@@ -1,0 +1,74 @@
+"""Calibrates and trains for the simulated line, through the code that a plant uses."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+
+from calibration.calibration import Calibration
+from calibration.corners import Board
+from drivers.simulated.boxes import PAINT_CLASSES, USUAL_FILL_MM, box_scene
+from drivers.simulated.contents import PRODUCTS
+from drivers.simulated.line import CameraArray
+from drivers.simulated.optics import Scene
+from drivers.simulated.plates import Checkerboard, Reference
+from inline.files.images import Image
+from inline.grading.inputs import Cube, cube_of
+from inline.training.calibrating import Plates, Shot, calibrate
+from inline.training.trainer import Progress
+from models.lesson import Example
+from models.model import Inputs, Model, train
+from models.part import Part
+from models.recipe import built_in_recipes, parse_recipe
+
+BOXES_PER_PRODUCT = 10
+WHITE_REFLECTANCE = 0.95
+COLORS: dict[str, str | int] = {
+    "meat": "#c2453f",
+    "fat": "#f6e27a",
+    "white bone": "#f4f4f4",
+    "red bone": "#6a3d9a",
+    "cartilage": "#62c6e8",
+    "rind": "#e8913a",
+    "box": "#55606b",
+    "background": "#000000",
+}
+
+
+def calibrate_line(array: CameraArray) -> Calibration:
+    rng = np.random.default_rng(0)
+
+    def shots(scene: Scene, count: int) -> list[Shot]:
+        return [
+            Shot("plate", Image(array.shoot(scene, rng), array.wavelengths_nm), USUAL_FILL_MM) for _ in range(count)
+        ]
+
+    board = Checkerboard(USUAL_FILL_MM)
+    whites, blacks = shots(Reference(WHITE_REFLECTANCE, USUAL_FILL_MM), 4), shots(Reference(0), 4)
+    plates = Plates(whites, blacks, (WHITE_REFLECTANCE,))
+    return calibrate(shots(board, 1), Board(*board.corners, board.square_mm), plates).calibration
+
+
+def painted_box(
+    array: CameraArray, calibration: Calibration, number: int
+) -> tuple[Cube, np.typing.NDArray[np.int16], str]:
+    """A training box: its cube, a mask over `COLORS` that leaves borders and mixed pixels out, and its product."""
+    rng = np.random.default_rng([1, number])
+    scene = box_scene(rng, list(PRODUCTS)[number % len(PRODUCTS)])
+    cube = cube_of(Image(array.shoot(scene, rng), array.wavelengths_nm), calibration)
+    indices = np.array([*(list(COLORS).index(name) if name in COLORS else -1 for name in PAINT_CLASSES), -1], np.int16)
+    strokes = indices[scene.painted(array.optics[1])]
+    mask = cv2.remap(strokes, calibration.rectifier.maps()[1], None, cv2.INTER_NEAREST, borderValue=-1)
+    return cube, np.asarray(mask), scene.product
+
+
+def train_line(array: CameraArray, calibration: Calibration, progress: Progress) -> Model:
+    def example(number: int) -> Example:
+        cube, mask, product = painted_box(array, calibration, number)
+        return Example.of(Part(cube.data, cube.mm_per_px), mask, tuple(COLORS), product)
+
+    with ThreadPoolExecutor(2) as pool:
+        jobs = [pool.submit(example, number) for number in range(BOXES_PER_PRODUCT * len(PRODUCTS))]
+        examples = [job.result() for job in progress(jobs, "Photographing training boxes")]
+    inputs = Inputs(len(array.optics), array.wavelengths_nm, "reflectance", calibration.geometry.grid.mm_per_px)
+    return train(parse_recipe(built_in_recipes()["meat"]), examples, inputs, COLORS, seed=0)

@@ -1,0 +1,76 @@
+"""The figures of `train` and `evaluate`, laid out for a terminal or as a page."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from inline.files.atomic import replacing
+
+Figures = dict[str, Any]
+
+WORDS = {
+    "model": "Model",
+    "id": "Id",
+    "recipe": "Recipe",
+    "samples": "Samples",
+    "columns": "Columns used",
+    "bands": "Bands",
+    "wavelengths_nm": "Wavelengths (nm)",
+    "classes": "Painted classes",
+    "unlabelled_pixels": "Pixels in unlisted colours",
+    "measurements": "Measurements",
+    "not_validated": "Not validated",
+    "folds": "Cross-validation folds",
+    "accuracy_pct": "Labels right (%)",
+    "pixel_accuracy_pct": "Product pixels right (%)",
+    "gated_pixel_accuracy_pct": "The same, with unknown as wrong (%)",
+    "manual_pct": "Samples that would be manual (%)",
+}
+
+
+def _flat(figures: Figures) -> Figures:
+    return figures | (figures.get("validation") or {})
+
+
+def facts(figures: Figures) -> list[tuple[str, Any]]:
+    figures = _flat(figures)
+    return [(words, figures[name]) for name, words in WORDS.items() if figures.get(name) not in (None, (), [])]
+
+
+def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
+    figures = _flat(figures)
+    confusion = figures.get("confusion", {})
+    guesses = list(dict.fromkeys([*confusion, *(guess for row in confusion.values() for guess in row)]))
+    found = {
+        "Tissues of each product": [
+            {"product": product, "tissues": tissues} for product, tissues in figures.get("products", {}).items()
+        ],
+        "Truth (rows) against best guess": [
+            {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()
+        ],
+        "Samples": [
+            {
+                "image": Path(each["image"]).name,
+                "truth": each["truth"],
+                "guess": each["label"],
+                "pixels right (%)": each["pixel_accuracy_pct"],
+                "with unknown (%)": each["gated_pixel_accuracy_pct"],
+                "manual": each["manual"],
+            }
+            for each in figures.get("per_sample", ())
+        ],
+    }
+    return {title: _without_empty_columns(rows) for title, rows in found.items() if rows}
+
+
+def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    return [{name: row[name] for name in used} for row in rows]
+
+
+def write_report(path: Path, figures: Figures) -> None:
+    template = Environment(loader=PackageLoader("inline.training", "."), autoescape=True).get_template("report.html")
+    page = template.render(title=Path(figures["model"]).name, facts=facts(figures), tables=tables(figures))
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from drivers.simulated.boxes import box_scene
+from drivers.simulated.contents import PRODUCTS, STRANGERS
+from inline.files.images import Image
+from inline.files.limits import Limits
+from inline.grading.inputs import cube_of
+from inline.grading.judge import Context, judge
+from inline.grading.measure import measure
+
+ANYTHING_GOES = Limits(
+    limits={product: {"measure_only": True} for product in PRODUCTS}, box={"length_mm": 700, "width_mm": 400}
+)
+
+
+@pytest.fixture
+def grade(array, calibration, meat_model):
+    def grade(product, flaw=None, seed=0, spoil=lambda frames: None, **options):
+        rng = np.random.default_rng([99, seed])
+        scene = box_scene(rng, product, flaw, **options)
+        frames = array.shoot(scene, rng)
+        spoil(frames)
+        measured = measure(cube_of(Image(frames), calibration), [meat_model])
+        return measured, judge(measured, ANYTHING_GOES, Context()), scene.true_shares_pct()
+
+    return grade
+
+
+def test_unseen_boxes_are_named_and_measured(grade):
+    errors = []
+    for seed, product in enumerate(2 * list(PRODUCTS)):
+        measured, judgement, truth = grade(product, seed=seed)
+        assert (measured.label, judgement.verdict) == (product, "pass"), judgement
+        shares = {name: measured.measurements[f"{name.replace(' ', '_')}_pct"] for name in truth}
+        assert sum(shares.values()) == pytest.approx(100, abs=0.01)
+        errors.append(shares["fat"] - truth["fat"])
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5  # half-size frames have twice the mixed pixels
+
+
+@pytest.mark.parametrize("product", STRANGERS)
+def test_a_product_never_trained_is_manual(grade, product):
+    assert grade(product)[1].verdict == "manual"
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("flaw", "code"),
+    [
+        ("cut off", "not_one_whole_box"),
+        ("touching", "not_one_whole_box"),
+        ("empty", "empty"),
+        ("glove", "foreign_matter"),
+        ("bone", "foreign_matter"),
+    ],
+)
+def test_a_flawed_box_is_manual(grade, flaw, code, seed):
+    assert grade("lean trim", flaw, seed)[1].code.name == code
+
+
+@pytest.mark.parametrize("window", [np.s_[0, 220:260, 300:340], np.s_[3, :240], np.s_[4]])
+@pytest.mark.parametrize("counts", [0, 255])
+def test_a_blinded_camera_never_passes(grade, window, counts):
+    assert grade("lean trim", spoil=lambda frames: frames[window].fill(counts))[1].verdict == "manual"
