@@ -33,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[basler,genicam,dev]'
 	touch $@ .venv/installed
