@@ -1,0 +1,130 @@
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from importlib.resources import files
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from drivers import features
+from drivers.camera import CameraInfo, CameraSettings, DeviceError, Trigger
+from drivers.genicam import GenICamCamera, decode, discover, is_emulated
+from drivers.nodes import Nodes
+
+VIKY = Path(str(files("genicam") / "viky.cti"))
+
+
+@pytest.fixture
+def opened():
+    with ExitStack() as stack:
+
+        def open_camera(serial="0", **settings):
+            defaults = {"cti": VIKY, "pixel_format": "Mono8", "region": (0, 0, 160, 120)}
+            camera = GenICamCamera(CameraSettings(serial, **defaults | settings))
+            stack.callback(camera.close)
+            camera.open()
+            return camera
+
+        yield open_camera
+
+
+def test_each_trigger_gives_one_frame(opened):
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    camera = opened()
+    assert signal.getsignal(signal.SIGINT) is on_interrupt
+    assert camera.grab(0) is None
+    camera.trigger()
+    camera.trigger()
+    first, second = camera.grab(1), camera.grab(1)
+    assert (first.frame_id, second.frame_id, first.timestamp_s) == (1, 2, None)
+    assert (first.pixels.shape, first.pixels.dtype) == ((120, 160), np.uint8)
+    assert first.pixels.std() > 0
+    assert camera.grab(0.1) is None
+
+
+def test_reconnecting_and_discovery_leave_the_others_alone(opened):
+    steady, flaky = opened("0"), opened("1")
+
+    def shoot(camera):
+        camera.trigger()
+        return camera.grab(1).pixels.shape
+
+    with ThreadPoolExecutor(1) as pool:
+        shapes = pool.map(shoot, [steady] * 8)
+        for _ in range(3):
+            flaky.close()
+            flaky.open()
+            assert shoot(flaky) == (120, 160)
+            assert [found["serial"] for found in discover(VIKY)] == ["0", "1", "2"]
+        assert {*shapes, shoot(steady)} == {(120, 160)}
+    assert is_emulated(VIKY)
+    with pytest.raises(DeviceError, match="other program"):
+        opened("0")
+    assert shoot(steady) == (120, 160)
+
+
+def test_a_stream_survives_a_rescan_and_never_reuses_pixels(opened, monkeypatch):
+    """viky has no trigger, so its free run stands in for pulses on a line."""
+    monkeypatch.setattr(Nodes, "has", lambda self, names: names == "TriggerMode")
+    monkeypatch.setattr(
+        features, "configure_trigger", lambda nodes, trigger: nodes.set("", "AcquisitionFrameRate", 200)
+    )
+    camera = opened("2", trigger=Trigger("line"))
+    first = camera.grab(1)
+    kept = first.pixels.copy()
+    discover(VIKY)
+    later = [camera.grab(1) for _ in range(40)]
+    assert later[-1].frame_id >= first.frame_id + 40
+    assert not np.array_equal(later[-1].pixels, kept)
+    np.testing.assert_array_equal(first.pixels, kept)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"serial": "9"}, "found: 0, 1, 2"),
+        ({"trigger": Trigger("line")}, "no trigger input"),
+        ({"exposure_us": 100}, "exposure_us = 100: it has no ExposureTime"),
+        ({"pixel_format": "RGBa8"}, "one of Mono8"),
+        ({"region": (0, 0, 50, 120)}, "region width = 50. Choose from 100"),
+        ({"cti": Path("absent.cti")}, "Cannot load"),
+        ({"pfs": Path("a.pfs")}, "Basler driver"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_frees_the_camera(opened, settings, message):
+    with pytest.raises(DeviceError, match=message):
+        opened(**settings)
+    opened()
+
+
+def test_a_missing_sdk_names_the_extra(opened, monkeypatch):
+    monkeypatch.setitem(sys.modules, "harvesters", None)
+    with pytest.raises(DeviceError, match=r"\[genicam\]"):
+        opened()
+
+
+def pack(pixels, pixel_format):
+    bits, stored = features.MONO_FORMATS[pixel_format]
+    if pixel_format.endswith("Packed"):
+        low = bits - 8
+        pairs = pixels.reshape(-1, 2).tolist()
+        return b"".join(bytes([a >> low, a % 2**low | b % 2**low << 4, b >> low]) for a, b in pairs)
+    number = sum(int(value) << n * stored for n, value in enumerate(pixels.ravel()))
+    return number.to_bytes(-(-pixels.size * stored // 8), "little")
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+@pytest.mark.parametrize("pixel_format", features.MONO_FORMATS)
+def test_decodes_packed_and_padded_rows(pixel_format, padding):
+    top_count = 2 ** features.MONO_FORMATS[pixel_format][0] - 1
+    pixels = np.random.default_rng(0).integers(0, top_count + 1, (3, 10))
+    data = b"".join(pack(row, pixel_format) + b"\xff" * padding for row in (pixels if padding else [pixels]))
+    buffer = SimpleNamespace(raw_buffer=b"head" + data, image_offset=4, padding_x=padding, delivered_image_height=3)
+    info = CameraInfo("0", "", None, None, (0, 0, 10, 3), pixel_format, top_count)
+    np.testing.assert_array_equal(decode(buffer, info), pixels)
+    assert decode(buffer, info).dtype == (np.uint8 if top_count == 255 else np.uint16)
+    buffer.delivered_image_height = 2
+    assert decode(buffer, info) is None
