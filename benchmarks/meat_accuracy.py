@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from drivers.simulated.array import CameraArray
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.contents import PRODUCTS, STRANGERS
-from drivers.simulated.line import CameraArray
 from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.files.images import Image
 from inline.grading.inputs import cube_of
@@ -25,10 +25,17 @@ def main():
     calibration = calibrate_line(array)
     model = train_line(array, calibration, lambda items, description: items)
 
+    apart_px = []
+
     def grade(number, product, flaw):
         rng = np.random.default_rng([2024, number])
-        scene = box_scene(rng, product, flaw)
+        fill_mm = rng.uniform(20, 140)
+        scene = box_scene(rng, product, flaw, fill_mm)
         measured = measure(cube_of(Image(array.shoot(scene, rng)), calibration), [model])
+        if number < GOOD and number % 5 == 0:
+            apart_px.append(
+                misalignment_px(array.optics, calibration, fill_mm, measured.measurements["fill_height_mm"])
+            )
         error = measured.measurements.get("fat_pct", np.nan) - scene.true_shares_pct().get("fat", np.nan)
         return product, measured.label, judge(measured, ANYTHING_GOES, Context()).code, error
 
@@ -36,8 +43,9 @@ def main():
         with ThreadPoolExecutor(2) as pool:
             return list(pool.map(lambda n: grade(first + n, products[n % len(products)], flaw), range(count)))
 
-    print(f"bands align within {misalignment_px(array.optics, calibration, 80):.3f} px RMS")
+    print(f"bands align within {misalignment_px(array.optics, calibration, 140):.3f} px RMS on the board's plane")
     good = boxes(0, GOOD, list(PRODUCTS))
+    print(f"and within {max(apart_px):.3f} px RMS at worst, at the heights found for fills of 20 to 140 mm")
     print(f"{sum(product == label for product, label, *_ in good)} of {GOOD} products right")
     print("manual:", Counter(code.name for _, _, code, _ in good if code.verdict == "manual"))
     for name in (None, *PRODUCTS):

@@ -6,10 +6,13 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from calibration.alignment import Aligner
 from calibration.geometry import Geometry, Grid
 from calibration.lens import Lens
 from calibration.rectifier import Rectifier
 from calibration.references import References
+
+Instrument = list[dict[str, Any]]  # each band's camera and light settings
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,12 @@ class Calibration:
     geometry: Geometry
     references: References | None = None
     wavelengths_nm: tuple[float, ...] | None = None
+    sequential: bool = False  # the bands are exposed in turn, so the part moves between them
+    instrument: Instrument | None = None
+
+    @cached_property
+    def aligner(self) -> Aligner | None:
+        return Aligner(self.geometry, self.references, self.sequential) if self.references else None
 
     @cached_property
     def rectifier(self) -> Rectifier:
@@ -31,6 +40,8 @@ class Calibration:
             "board_heights_mm": geometry.heights_mm,
             "grid": asdict(geometry.grid),
             "wavelengths_nm": self.wavelengths_nm,
+            "sequential": self.sequential,
+            "instrument": self.instrument,
         }
         if references:
             arrays |= {"dark": references.dark, "gain": references.gain, "light": references.light}
@@ -50,4 +61,6 @@ class Calibration:
         if "gain" in arrays:
             heights_mm = tuple(facts["white_heights_mm"])
             references = References(arrays["dark"], arrays["gain"], facts["saturated_at"], heights_mm, arrays["light"])
-        return cls(geometry, references, tuple(facts["wavelengths_nm"] or ()) or None)
+        return cls(
+            geometry, references, tuple(facts["wavelengths_nm"] or ()) or None, facts["sequential"], facts["instrument"]
+        )

@@ -40,7 +40,7 @@ class Geometry:
     homographies: Points  # (height, band, 3, 3): grid millimetres to ideal pixels
     grid: Grid
 
-    def pixels(self, points_mm: Points, height_mm: float | None = None) -> Points:
+    def pixels(self, points_mm: Points, height_mm: float | None = None, travel_mm: Points | None = None) -> Points:
         """Where each camera sees points (..., 2) that lie at a height: (band, ..., 2).
 
         A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z.
@@ -49,6 +49,8 @@ class Geometry:
         if height_mm is not None and len(self.heights_mm) > 1:
             weights = height_weights(self.heights_mm, height_mm)
             homographies = np.tensordot(weights, self.homographies, axes=1)
+        if travel_mm is not None:
+            homographies = homographies @ np.array([_rigid(0, shift) for shift in travel_mm])
         pairs = zip(self.lenses, homographies, strict=True)
         return np.stack([lens.distort(transform(homography, points_mm)) for lens, homography in pairs])
 

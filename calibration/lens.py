@@ -1,6 +1,7 @@
 """One camera's radial distortion, fitted together with its views of a flat board."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -21,13 +22,17 @@ class Lens:
     k1: float = 0.0
     k2: float = 0.0
 
+    @cached_property
+    def _turning_r2(self) -> float:
+        """Past this the polynomial turns back, and far things would reappear inside the frame."""
+        roots = np.roots([5 * self.k2, 3 * self.k1, 1])
+        return min((float(root.real) for root in roots if root.imag == 0 < root.real), default=np.inf)
+
     def distort(self, ideal: Points) -> Points:
         centre = np.array([self.centre_x_px, self.centre_y_px])
         offset = ideal - centre
         r2 = (offset[..., :1] ** 2 + offset[..., 1:] ** 2) / self.radius_px**2
-        # Past the point where the polynomial turns back, far things would reappear inside the frame.
-        turning = [root.real for root in np.roots([5 * self.k2, 3 * self.k1, 1]) if root.imag == 0 < root.real]
-        r2 = np.minimum(r2, min(turning, default=np.inf))
+        r2 = np.minimum(r2, self._turning_r2)
         return np.asarray(centre + offset * (1 + r2 * (self.k1 + r2 * self.k2)))
 
 
@@ -42,6 +47,7 @@ class LensFit:
     lens: Lens
     homographies: list[Points]  # one a view: board millimetres to ideal pixels
     residual_px: float  # root mean square distance of the corners from the model
+    corners: Points  # of the first view
     coverage: float  # share of the frame inside the hull of all corners
 
 
@@ -69,4 +75,4 @@ def fit_lens(board_mm: Points, views: list[Points], shape: tuple[int, int]) -> L
     start = [np.zeros(terms), *(cv2.findHomography(board_mm, view)[0].ravel()[:8] for view in views)]
     solution = least_squares(errors, np.concatenate(start), x_scale="jac")
     residual_px = float(np.sqrt(2 * np.mean(solution.fun[:-terms] ** 2)))
-    return LensFit(*unpack(solution.x), residual_px, coverage)
+    return LensFit(*unpack(solution.x), residual_px, views[0], coverage)

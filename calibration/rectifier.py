@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.corners import Points
 from calibration.errors import CalibrationError
 from calibration.geometry import Geometry, height_weights
 from calibration.references import Floats, References
@@ -21,23 +22,29 @@ class Rectifier:
         x, y = ((np.arange(-1, side // self._step + 2) + 0.5) * self._step - 0.5 for side in (grid.columns, grid.rows))
         self._nodes_mm = np.dstack(np.meshgrid(x, y)) * grid.mm_per_px + (grid.left_mm, grid.top_mm)
 
-    def rectify(self, frames: Sequence[NDArray[Any]] | NDArray[Any], height_mm: float | None = None) -> Floats:
+    def rectify(
+        self,
+        frames: Sequence[NDArray[Any]] | NDArray[Any],
+        height_mm: float | None = None,
+        travel_mm: Points | None = None,
+    ) -> Floats:
         """(band, y, x) reflectance of a surface at a height, by default the first board's.
 
+        `travel_mm` (band, 2) is how far the part had moved when each band was exposed.
         NaN where a pixel has no valid value. Without references the values stay counts.
         """
         self.check(frames)
         grid = self._geometry.grid
         cube = np.empty((len(frames), grid.rows, grid.columns), np.float32)
-        for band, pixel_map in enumerate(self.maps(height_mm)):
+        for band, pixel_map in enumerate(self.maps(height_mm, travel_mm)):
             values = self._correct(frames[band], band, height_mm)
             cv2.remap(values, pixel_map, None, cv2.INTER_LINEAR, cube[band], cv2.BORDER_CONSTANT, np.nan)
         return cube
 
-    def maps(self, height_mm: float | None = None) -> list[Floats]:
+    def maps(self, height_mm: float | None = None, travel_mm: Points | None = None) -> list[Floats]:
         """For each band, the position (y, x, 2) in its frame of every grid pixel."""
         grid, step = self._geometry.grid, self._step
-        nodes = self._geometry.pixels(self._nodes_mm, height_mm).astype(np.float32)
+        nodes = self._geometry.pixels(self._nodes_mm, height_mm, travel_mm).astype(np.float32)
         dense = (cv2.resize(each, None, fx=step, fy=step) for each in nodes)
         return [np.asarray(each[step : step + grid.rows, step : step + grid.columns]) for each in dense]
 

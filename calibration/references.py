@@ -31,9 +31,6 @@ class References:
     # law it is linear in the height, where the gain is not.
     light: Floats
 
-    def invalid_shares(self) -> list[float]:
-        return [float(np.isnan(gain).mean()) for gain in self.gain]
-
 
 def saturation_level(counts: Sequence[NDArray[Any]]) -> float:
     """The top count of a sensor of 8, 10, 12, 14 or 16 bits, also where those sit at the top of the word."""

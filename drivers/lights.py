@@ -34,3 +34,13 @@ class StrobeLines:
 
     def close(self) -> None:
         """They flash only while a camera exposes."""
+
+
+class AlwaysOn:
+    """Lights that the station does not switch."""
+
+    def open(self) -> None: ...
+
+    def show(self, levels_pct: Sequence[float]) -> None: ...
+
+    def close(self) -> None: ...

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from drivers.simulated.line import CameraArray
+from drivers.simulated.array import CameraArray
 from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.files.bundles import write_calibration, write_model
 from inline.files.config import StationFolder

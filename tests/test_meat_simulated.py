@@ -30,8 +30,9 @@ def grade(array, calibration, meat_model):
 def test_unseen_boxes_are_named_and_measured(grade):
     errors = []
     for seed, product in enumerate(2 * list(PRODUCTS)):
-        measured, judgement, truth = grade(product, seed=seed)
+        measured, judgement, truth = grade(product, seed=seed, fill_mm=20 + 13 * seed)
         assert (measured.label, judgement.verdict) == (product, "pass"), judgement
+        assert measured.measurements["fill_height_mm"] == pytest.approx(20 + 13 * seed, abs=4)
         shares = {name: measured.measurements[f"{name.replace(' ', '_')}_pct"] for name in truth}
         assert sum(shares.values()) == pytest.approx(100, abs=0.01)
         errors.append(shares["fat"] - truth["fat"])

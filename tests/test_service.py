@@ -8,7 +8,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from inline.files.bundles import read_calibration, read_model
-from tests.support import INLINE, run
+from tests.support import INLINE, edit, run
 
 
 def test_the_api(serve, folder):
@@ -45,6 +45,7 @@ def test_every_result_shown_survives_a_kill(serve, folder):
 
 def test_a_new_station_runs_and_passes_nothing(serve, tmp_path):
     run("init", tmp_path)
+    edit(tmp_path / "station.toml", "[simulation]", "[simulation]\nwidth_px = 320")
     server = serve("serve", tmp_path)
     assert server.results(1)[0]["reason_code"] == "not_calibrated"
     assert server.http.get("/readyz").status_code == 503

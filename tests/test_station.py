@@ -14,10 +14,10 @@ from drivers.capture import Capture
 from drivers.simulated.boxes import box_scene
 from inline.errors import UserError
 from inline.files.bundles import write_calibration
-from inline.station.setup import Setup
+from inline.station.hardware import Hardware
+from inline.station.setup import load_setup
 from inline.station.station import Station
 from inline.store.database import Database
-from inline.store.results import Results
 from models.model import Model
 from tests.support import edit, eventually
 
@@ -32,7 +32,7 @@ def frames(array):
 def station(folder):
     config = folder.read_config()
     with closing(Database(folder.database, "simulated")) as database:
-        station = Station(config, Setup.load(folder, config), Results(database))
+        station = Station(Hardware(folder, config), load_setup(folder, config), database)
         station.start()
         yield station
         station.stop()
@@ -89,7 +89,7 @@ def test_one_database_holds_one_kind_of_result(tmp_path):
 def test_geometry_alone_is_refused(folder, calibration):
     write_calibration(folder.calibration, Calibration(calibration.geometry))
     with pytest.raises(UserError, match="geometry alone"):
-        Setup.load(folder, folder.read_config())
+        load_setup(folder, folder.read_config())
 
 
 @pytest.mark.parametrize(
@@ -109,4 +109,4 @@ def test_geometry_alone_is_refused(folder, calibration):
 def test_a_mistake_in_the_config_names_its_key(folder, old, new, words):
     edit(folder.config, old, new)
     with pytest.raises(UserError, match=words):
-        Setup.load(folder, folder.read_config())
+        load_setup(folder, folder.read_config())

@@ -108,13 +108,13 @@ def box_scene(
     return BoxScene(product, flaw, tuple(boxes))
 
 
-def passing_box(rng: np.random.Generator, flawed_share: float) -> BoxScene:
+def passing_box(rng: np.random.Generator, flawed_share: float, fill_mm: tuple[float, float]) -> BoxScene:
     """The next box of an ordinary day: a trained product, or now and then something that must not pass."""
-    product = str(rng.choice(list(PRODUCTS)))
+    product, fill = str(rng.choice(list(PRODUCTS))), rng.uniform(min(fill_mm), max(fill_mm))
     if rng.random() >= flawed_share:
-        return box_scene(rng, product)
+        return box_scene(rng, product, None, fill)
     flaws: list[Flaw | None] = [*get_args(Flaw), None]
     flaw = flaws[rng.integers(len(flaws))]
     if flaw is None:
-        return box_scene(rng, str(rng.choice(list(STRANGERS))))
-    return box_scene(rng, "lean trim" if flaw == "bone" else product, flaw)
+        return box_scene(rng, str(rng.choice(list(STRANGERS))), None, fill)
+    return box_scene(rng, "lean trim" if flaw == "bone" else product, flaw, fill)

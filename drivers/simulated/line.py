@@ -1,79 +1,69 @@
-"""The simulated belt, its photo-eye, and the camera driver that looks at it."""
+"""The simulated belt with its photo-eye and lights: what a camera would see now."""
 
 import queue
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.camera import Frame
-from drivers.simulated.optics import Optics, Scene
+from drivers.camera import Camera, DeviceError
+from drivers.simulated.array import CameraArray
+from drivers.simulated.optics import Scene
 
-BUFFERS = 10  # a camera that is not read loses further frames, as a real one does
-REPEATS = 10
-
-
-class CameraArray:
-    """The optics of all cameras, one a band."""
-
-    def __init__(self, wavelengths_nm: Sequence[float], width_px: int = 1280) -> None:
-        self.wavelengths_nm = tuple(wavelengths_nm)
-        with ThreadPoolExecutor() as pool:
-            self.optics = list(pool.map(lambda index: Optics(index, width_px), range(len(wavelengths_nm))))
-
-    def shoot(self, scene: Scene, rng: np.random.Generator) -> NDArray[np.uint8]:
-        """Raw counts (band, y, x)."""
-        bands = zip(self.optics, self.wavelengths_nm, strict=True)
-        return np.stack([optics.expose(scene.radiance(optics, nm), rng) for optics, nm in bands])
+NOMINAL_LEVEL_PCT, NOMINAL_EXPOSURE_US = 50.0, 1000.0
+REPEATS = 4
 
 
-class SimulatedCamera:
-    def __init__(self) -> None:
-        self._frames: queue.Queue[Frame] = queue.Queue(BUFFERS)
-        self._pulses = 0
-
-    def open(self) -> None:
-        self._frames = queue.Queue(BUFFERS)
-
-    def expose(self, pixels: NDArray[np.uint8], at_s: float) -> None:
-        """The trigger wire."""
-        self._pulses += 1
-        with suppress(queue.Full):
-            self._frames.put_nowait(Frame(pixels, self._pulses, self._pulses, at_s))
-
-    def grab(self, timeout_s: float) -> Frame | None:
-        try:
-            return self._frames.get(timeout=timeout_s)
-        except queue.Empty:
-            return None
-
-    def close(self) -> None:
-        """It holds nothing."""
+@dataclass
+class _Part:
+    scene: Scene
+    travel_mm: list[float]
+    frames: dict[int, tuple[float, NDArray[np.uint8]]] = field(default_factory=dict)  # by band, with their light
 
 
 class SimulatedLine:
-    """Carries parts past the cameras at a steady rate. When drawing cannot keep up, recent parts come again."""
+    """It is also the driver of its own lights."""
 
-    def __init__(
-        self,
-        array: CameraArray,
-        next_part: Callable[[np.random.Generator], Scene],
-        parts_per_s: float,
-        seed: int | None,
-    ) -> None:
-        self._array, self._next_part, self._period_s = array, next_part, 1 / parts_per_s
-        self._rng = np.random.default_rng(seed)
-        self.cameras = [SimulatedCamera() for _ in array.optics]
-        self._drawn: queue.Queue[NDArray[np.uint8]] = queue.Queue(1)
+    def __init__(self, array: CameraArray, next_part: Callable[[np.random.Generator], Scene], seed: int | None) -> None:
+        self.array, self.next_part = array, next_part
+        self.cameras: Sequence[Camera] = ()  # those that the photo-eye is wired to
+        bands = len(array.optics)
+        self.exposures_us = [NOMINAL_EXPOSURE_US] * bands
+        self.led_outputs = [1.0] * bands  # below 1 for a faded LED
+        self._levels_pct, self._working_levels_pct = [0.0] * bands, [NOMINAL_LEVEL_PCT] * bands
+        self._parts_rng, self._noise_rng = np.random.default_rng(seed).spawn(2)
+        self._drawn: queue.Queue[_Part] = queue.Queue(1)
+        self._recent: deque[_Part] = deque(maxlen=REPEATS)
+        self._staged: Scene | None = None
+        self._current: _Part | None = None
         self._stopping = threading.Event()
-        self._threads = [threading.Thread(target=job, daemon=True) for job in (self._draw, self._run_belt)]
+        self._threads: list[threading.Thread] = []
 
-    def start(self) -> None:
+    def open(self) -> None:
+        """The lights are always there."""
+
+    def show(self, levels_pct: Sequence[float]) -> None:
+        self._levels_pct = list(levels_pct)
+        self._working_levels_pct = [new or old for new, old in zip(levels_pct, self._working_levels_pct, strict=True)]
+
+    def close(self) -> None:
+        self._levels_pct = [0.0] * len(self._levels_pct)
+
+    def stage(self, scene: Scene) -> None:
+        """Stop the belt, and lay something under the cameras."""
+        self._staged = scene
+
+    def start(self, parts_per_s: float | None) -> None:
+        """Without a rate, parts come only when `pulse` asks for one."""
+        self._stopping.clear()
+        self._threads = [threading.Thread(target=self._draw_ahead, daemon=True)]
+        if parts_per_s:
+            self._threads.append(threading.Thread(target=self._run_belt, args=(1 / parts_per_s,), daemon=True))
         for thread in self._threads:
             thread.start()
 
@@ -82,21 +72,48 @@ class SimulatedLine:
         for thread in self._threads:
             thread.join()
 
-    def _draw(self) -> None:
+    def pulse(self, may_repeat: bool = False) -> None:
+        """Bring the next part under the cameras and trigger them."""
+        if self._staged is not None:
+            part = _Part(self._staged, self.array.travel_mm(0))
+        elif may_repeat and self._recent and self._drawn.empty():
+            self._recent.rotate(-1)
+            part = self._recent[-1]
+        else:
+            self._recent.append(part := self._drawn.get())
+        if not self.array.sequential:  # drawn first, so that the frames arrive together
+            for band, level_pct in enumerate(self._levels_pct):
+                self._frame(part, band, level_pct)
+        self._current = part
+        for camera in self.cameras:
+            with suppress(DeviceError):
+                camera.trigger()
+
+    def seen_by(self, camera: int) -> NDArray[np.uint8]:
+        assert self._current is not None
+        band = int(np.argmax(self._levels_pct)) if self.array.sequential else camera
+        return self._frame(self._current, band, self._levels_pct[band])
+
+    def _frame(self, part: _Part, band: int, level_pct: float) -> NDArray[np.uint8]:
+        light = self.led_outputs[band] * level_pct / NOMINAL_LEVEL_PCT * self.exposures_us[band] / NOMINAL_EXPOSURE_US
+        if band not in part.frames or part.frames[band][0] != light:
+            part.frames[band] = light, self.array.frame(part.scene, band, self._noise_rng, light, part.travel_mm[band])
+        return part.frames[band][1]
+
+    def _draw_ahead(self) -> None:
         while not self._stopping.is_set():
-            if self._drawn.empty():
-                self._drawn.put(self._array.shoot(self._next_part(self._rng), self._rng))
+            if self._drawn.empty() and self._staged is None:
+                part = _Part(self.next_part(self._parts_rng), self.array.travel_mm())
+                for band, level_pct in enumerate(self._working_levels_pct):
+                    self._frame(part, band, level_pct)
+                self._drawn.put(part)
             else:
                 self._stopping.wait(0.02)
 
-    def _run_belt(self) -> None:
-        recent: deque[NDArray[np.uint8]] = deque(maxlen=REPEATS)
-        while not self._stopping.wait(self._period_s if recent else 0.02):
-            try:
-                recent.append(self._drawn.get_nowait())
-            except queue.Empty:
-                recent.rotate(-1)
-            if recent:
-                at_s = time.monotonic()
-                for camera, pixels in zip(self.cameras, recent[-1], strict=True):
-                    camera.expose(pixels, at_s)
+    def _run_belt(self, period_s: float) -> None:
+        while self._drawn.empty() and not self._stopping.wait(0.02):
+            pass
+        due_s = time.monotonic() + min(period_s, 0.5)
+        while not self._stopping.wait(due_s - time.monotonic()):
+            self.pulse(may_repeat=True)
+            due_s = max(due_s + period_s, time.monotonic() + 0.8 * period_s)

@@ -3,6 +3,7 @@
 World axes are in millimetres: x along the belt, y across it, heights up from it.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
@@ -18,7 +19,7 @@ CAMERA_PITCH_MM = 35.0
 LIGHT_HEIGHT_MM = 900.0
 FOCAL_LENGTH_IN_WIDTHS = 1.25
 BLUR_PX = 0.55
-WHITE_COUNTS = 165.0  # above dark, for a perfect white on the belt, mid-frame, at nominal exposure and light
+WHITE_COUNTS = 155.0  # above dark, for a perfect white on the belt, mid-frame, at nominal exposure and light
 COUNTS_PER_ELECTRON = 0.025
 READ_NOISE_COUNTS = 0.4
 
@@ -75,6 +76,12 @@ class Optics:
         hot, dead = rng.choice(self._dark.size, (2, self._dark.size // 40_000), replace=False)
         self._dark.flat[hot] = rng.uniform(40, 255, hot.size)
         self._response.flat[dead] = 0
+
+    def moved(self, along_mm: float) -> "Optics":
+        """The same camera further along the belt, which sees what this one would if the belt ran back."""
+        other = copy(self)
+        other._position_mm = self._position_mm + np.array([along_mm, 0])
+        return other
 
     def sees_mm(self, height_mm: float) -> Floats:
         """The world position (y, x, 2) at which each pixel's ray meets a height."""

@@ -1,4 +1,4 @@
-"""calibrate, rectify."""
+"""calibrate, board, rectify."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
-from inline.cli.console import Output, Wavelengths, note, numbers, print_table, refuse_to_overwrite
+from inline.cli.console import Output, Report, Wavelengths, note, numbers, print_table, refuse_to_overwrite, shown
 from inline.errors import UserError
 
 app = typer.Typer()
+
+Corners = Annotated[str, typer.Option(metavar="9x6", help="The board's inner corners.")]
 
 
 def _at_height(text: str) -> tuple[Path, float | None]:
@@ -28,45 +30,70 @@ def corner_counts(text: str) -> tuple[int, int]:
 
 @app.command()
 def calibrate(
-    board: Annotated[list[str], typer.Option(metavar="CAPTURE[@HEIGHT_MM]", help="A checkerboard; repeatable.")],
-    corners: Annotated[str, typer.Option(metavar="9x6", help="The board's inner corners.")],
-    square_mm: Annotated[float, typer.Option(min=0.001, help="The side of one square.")],
-    output: Output,
+    station: Annotated[Path | None, typer.Option(metavar="DIR", help="Be guided, with this station's cameras.")] = None,
+    heights: Annotated[str, typer.Option(metavar="MM,...", help="With --station: of the product's surface.")] = "",
+    views: Annotated[int, typer.Option(min=0, help="With --station: further views of the board.")] = 0,
+    board: Annotated[list[str] | None, typer.Option(metavar="CAPTURE[@HEIGHT_MM]", help="Repeatable.")] = None,
+    corners: Corners = "17x12",
+    square_mm: Annotated[float | None, typer.Option(min=0.001, help="The side of one square.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")] = None,
     white: Annotated[list[str] | None, typer.Option(metavar="CAPTURE[@HEIGHT_MM]", help="Repeatable.")] = None,
     black: Annotated[list[Path] | None, typer.Option(metavar="CAPTURE", help="Repeatable.")] = None,
     white_reflectance: Annotated[str, typer.Option(metavar="R,...", help="One value, or one a band.")] = "1",
     black_reflectance: Annotated[str, typer.Option(metavar="R,...", help="One value, or one a band.")] = "0",
     saturated_at: Annotated[float | None, typer.Option(min=1, help="Top count; by default from the data.")] = None,
     mm_per_px: Annotated[float | None, typer.Option(min=1e-6, help="By default the cameras' own.")] = None,
+    sequential: Annotated[bool, typer.Option("--sequential", help="Parts will move between the bands.")] = False,
     wavelengths: Wavelengths = None,
+    report: Report = None,
 ) -> None:
-    """Make a calibration from captures of a checkerboard and of white and black plates."""
+    """Make a calibration from captures of a checkerboard and of white and black plates, or from live cameras."""
     from calibration.corners import Board
     from inline.files.bundles import write_calibration
     from inline.files.images import read_image
     from inline.training import calibrating
+    from inline.training.report import write_page
 
     def shots(texts: list[str]) -> list[calibrating.Shot]:
         places = [_at_height(text) for text in texts]
-        refuse_to_overwrite(output, [path for path, _ in places])
+        refuse_to_overwrite(output or Path(), [path for path, _ in places])
         named = numbers("--wavelengths", wavelengths)
         return [calibrating.Shot(str(path), read_image(path, named), height_mm) for path, height_mm in places]
 
-    pattern = Board(*corner_counts(corners), square_mm)
-    plates = calibrating.Plates(
-        shots(white or []),
-        shots([str(path) for path in black or []]),
-        numbers("--white-reflectance", white_reflectance) or (),
-        numbers("--black-reflectance", black_reflectance) or (),
-        saturated_at,
-    )
-    made = calibrating.calibrate(shots(board), pattern, plates, mm_per_px)
-    identity = write_calibration(output, made.calibration)
-    grid = made.calibration.geometry.grid
+    bright = numbers("--white-reflectance", white_reflectance) or ()
+    if station and not (board or white or black or output):
+        from inline.cli.guided import calibrate_station
+
+        made, output = calibrate_station(station, corner_counts(corners), square_mm, heights, bright, views, mm_per_px)
+        report = report or station / "calibration.html"
+    elif board and square_mm and output and not station:
+        dim = numbers("--black-reflectance", black_reflectance) or ()
+        plates = calibrating.Plates(shots(white or []), shots([*map(str, black or [])]), bright, dim, saturated_at)
+        pattern = Board(*corner_counts(corners), square_mm)
+        made = calibrating.calibrate(shots(board), pattern, plates, mm_per_px, sequential)
+        write_calibration(output, made.calibration)
+    else:
+        raise UserError("Give either --station DIR, or --board, --corners, --square-mm and -o.")
     print_table(made.bands)
-    print(f"Wrote {output} ({identity}): a grid of {grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel.")
+    facts = calibrating.facts(made)
+    for name, value in [*facts, ("Wrote", output)]:
+        print(f"{name}: {shown(value)}")
     for text in made.notes:
         note(text)
+    if report:
+        write_page(report, "Calibration", [*facts, *(("Note", text) for text in made.notes)], {"Bands": made.bands})
+
+
+@app.command(name="board")
+def print_board(
+    output: Output, corners: Corners = "17x12", square_mm: Annotated[float, typer.Option(min=1)] = 40
+) -> None:
+    """Write a checkerboard to print, as a PDF."""
+    from calibration.corners import Board
+    from inline.files.boards import write_board
+
+    width_mm, height_mm = write_board(output, Board(*corner_counts(corners), square_mm))
+    print(f"Wrote {output}: {width_mm:g} x {height_mm:g} mm. Print it at 100 % on a laser printer, and mount it flat.")
 
 
 @app.command()
@@ -83,4 +110,9 @@ def rectify(
     refuse_to_overwrite(output, [capture, calibration])
     if output.suffix.lower() not in (".tif", ".tiff"):
         raise UserError(f"A cube is written as TIFF. Name it {output.with_suffix('.tif')}.")
-    write_image(output, read_cube(capture, read_calibration(calibration).content).as_image())
+    cube = read_cube(capture, read_calibration(calibration).content)
+    write_image(output, cube.as_image())
+    for name, value in cube.measurements.items():
+        print(f"{name}: {shown(value)}")
+    for doubt in cube.doubts:
+        note(f"A station would not grade this capture: {doubt.reason}.")

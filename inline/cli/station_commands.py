@@ -1,11 +1,12 @@
-"""demo, init, serve."""
+"""demo, init, cameras, check, serve."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from inline.cli.console import Directory, note, progress
+from inline.cli.console import Directory, note, print_table, progress
+from inline.errors import UserError
 
 app = typer.Typer()
 
@@ -30,14 +31,47 @@ def demo(
 
 
 @app.command()
-def init(directory: Directory) -> None:
+def init(
+    directory: Directory,
+    driver: Annotated[Literal["simulated", "basler", "genicam"], typer.Option()] = "simulated",
+    sequential: Annotated[bool, typer.Option("--sequential", help="One camera, and LED bands in turn.")] = False,
+) -> None:
     """Make a station folder with a commented station.toml."""
     from inline.files.config import StationFolder
     from inline.files.templates import write_station_toml
 
     folder = StationFolder(directory)
-    write_station_toml(folder)
-    note(f"Wrote {folder.config}. Edit it, then run `inline serve {directory}`.")
+    write_station_toml(folder, driver=driver, sequential=sequential)
+    note(f"Wrote {folder.config}. Edit it, then run `inline check {directory}`.")
+
+
+@app.command()
+def cameras(cti: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask this GenTL producer.")] = None) -> None:
+    """List the Basler cameras, or those of a GenTL producer. This broadcasts on every network interface."""
+    from drivers import basler, genicam
+    from drivers.camera import DeviceError
+
+    try:
+        found = genicam.discover(cti) if cti else basler.discover()
+    except DeviceError as error:
+        raise UserError(str(error)) from None
+    if not found:
+        raise UserError("No camera answered. Check its power and cable, and that it is on this machine's subnet.")
+    print_table(found)
+
+
+@app.command()
+def check(directory: Directory) -> None:
+    """Try the config, cameras, lights, calibration, models and disk, and say what to mend."""
+    from inline.commissioning.checks import check_station
+    from inline.files.config import StationFolder
+
+    failed = False
+    for finding in check_station(StationFolder(directory)):
+        failed |= not finding.ok
+        text = finding.text.replace("\n", "\n" + 18 * " ")
+        print(f"{'ok' if finding.ok else 'MEND':<6}{finding.subject:<12}{text}", flush=True)
+    raise typer.Exit(int(failed))
 
 
 @app.command()

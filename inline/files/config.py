@@ -1,34 +1,26 @@
 """A station's folder, and its station.toml."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+import tomlkit
 from pydantic import Field, model_validator
 
 from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.hardware_config import (
+    BandConfig,
+    CameraKeys,
+    CamerasConfig,
+    LightsConfig,
+    ReplayConfig,
+    SimulationConfig,
+    TriggerConfig,
+)
 from inline.files.limits import Limits
-from inline.files.settings import Section, checked, read_toml
-
-Origin = Literal["live", "replayed", "simulated"]
-
-
-class CameraConfig(Section):
-    driver: Literal["simulated"]
-    wavelength_nm: float = Field(ge=200, le=2600)
-
-
-class TriggerConfig(Section):
-    window_ms: float = Field(100, gt=0)
-    min_gap_ms: float = Field(400, gt=0)
-    debounce_ms: float = Field(0, ge=0)
-    frame_timeout_ms: float = Field(1000, gt=0)
-
-    @model_validator(mode="after")
-    def _leaves_room(self) -> Self:
-        if self.min_gap_ms < 2 * self.window_ms or self.frame_timeout_ms < self.window_ms:
-            raise ValueError("`min_gap_ms` must be at least twice `window_ms`, and `frame_timeout_ms` at least once")
-        return self
+from inline.files.settings import Section, checked, read_text, read_toml
 
 
 class ModelConfig(Section):
@@ -41,40 +33,63 @@ class WebConfig(Section):
     port: int = Field(8000, ge=0, le=65535)
 
 
-class SimulationConfig(Section):
-    parts_per_s: float = Field(0.5, gt=0, le=100)
-    flawed_share: float = Field(0.15, ge=0, le=1)
-    width_px: int = Field(1280, ge=320, le=4096, multiple_of=4)
-    seed: int | None = Field(None, ge=0)
+class RecordingConfig(Section):
+    keep: Literal["all", "not_passed", "none"] = "not_passed"
+    sample_every: int = Field(50, ge=1)
+    max_gb: float = Field(50, gt=0)
+    max_days: float = Field(30, gt=0)
+    reserve_gb: float = Field(1, ge=0)
 
 
 class StationConfig(Limits):
     name: str = Field(min_length=1)
     deadline_ms: float = Field(2000, gt=0)
-    cameras: list[CameraConfig] = Field(min_length=1)
+    cameras: CamerasConfig
+    bands: list[BandConfig] = Field(min_length=1, max_length=32)
+    lights: LightsConfig = LightsConfig()
     trigger: TriggerConfig = TriggerConfig()
     models: list[ModelConfig] = []
+    recording: RecordingConfig = RecordingConfig()
     web: WebConfig = WebConfig()
     simulation: SimulationConfig = SimulationConfig()
+    replay: ReplayConfig | None = None
 
     @model_validator(mode="after")
-    def _names_are_unique(self) -> Self:
-        if len(set(self.wavelengths_nm)) < len(self.cameras):
-            raise ValueError("two cameras have the same `wavelength_nm`")
+    def _agrees_with_itself(self) -> Self:
+        if len(set(self.wavelengths_nm)) < len(self.bands):
+            raise ValueError("two bands have the same `wavelength_nm`")
         if len({model.name for model in self.models}) < len(self.models):
             raise ValueError("two models have the same `name`")
+        if (self.cameras.driver == "replay") != (self.replay is not None):
+            raise ValueError('the camera driver "replay" and the table `[replay]` go together')
+        if self.sequential and any(band.model_fields_set & CameraKeys.model_fields.keys() for band in self.bands):
+            raise ValueError("in sequential mode there is one camera, so its keys belong in `[cameras]`")
+        if self.sequential and self.lights.driver == "none" and not self.replay:
+            raise ValueError("sequential mode switches the lights, so it needs a `lights.driver`")
+        if self.trigger.source == "action" and (self.cameras.driver != "basler" or self.sequential):
+            raise ValueError("action commands need the basler driver in simultaneous mode")
         return self
 
     @property
     def wavelengths_nm(self) -> tuple[float, ...]:
-        return tuple(camera.wavelength_nm for camera in self.cameras)
+        return tuple(band.wavelength_nm for band in self.bands)
 
     @property
-    def origin(self) -> Origin:
-        return "simulated"
+    def levels_pct(self) -> list[float]:
+        return [band.light_pct for band in self.bands]
+
+    @property
+    def sequential(self) -> bool:
+        return self.cameras.mode == "sequential"
 
     def only_limits(self) -> Limits:
         return Limits(limits=self.limits, box=self.box)
+
+    def changed(self, **tables: dict[str, Any]) -> Self:
+        """A copy with some keys of some tables replaced."""
+        return self.model_copy(
+            update={name: getattr(self, name).model_copy(update=keys) for name, keys in tables.items()}
+        )
 
 
 @dataclass(frozen=True)
@@ -93,6 +108,10 @@ class StationFolder:
     def database(self) -> Path:
         return self.path / "results.db"
 
+    @property
+    def recordings(self) -> Path:
+        return self.path / "recordings"
+
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
 
@@ -100,3 +119,12 @@ class StationFolder:
         if not self.config.is_file():
             raise UserError(f"{self.path} holds no station.toml. Make a station there with `inline init {self.path}`.")
         return checked(StationConfig, read_toml(self.config), self.config)
+
+    def edit_config(self, edit: Callable[[Any], None]) -> StationConfig:
+        """Change station.toml, keeping its comments. Nothing is written unless the result is valid."""
+        document = tomlkit.parse(read_text(self.config))
+        edit(document)
+        config = checked(StationConfig, document.unwrap(), self.config)
+        with replacing(self.config) as temporary:
+            temporary.write_text(tomlkit.dumps(document), encoding="utf-8")
+        return config

@@ -84,6 +84,6 @@ class Limits(Section):
 
 def read_limits(path: Path) -> Limits:
     values = read_toml(path)
-    if "cameras" in values:  # a whole station.toml
+    if "bands" in values:  # a whole station.toml
         values = {key: values[key] for key in Limits.model_fields if key in values}
     return checked(Limits, values, path)

@@ -1,7 +1,6 @@
 """Masks: pictures whose colours or indices stand for classes."""
 
 import colorsys
-import csv
 import itertools
 import re
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.pictures import opened
 from inline.files.reading import folded
-from inline.files.tables import read_table
+from inline.files.tables import read_table, write_table
 
 UNLABELLED = -1
 MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.
@@ -39,7 +38,7 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
     column = next((name for name in ("color", "colour", "index") if name in table.columns), "color")
     names: dict[str | int, str] = {}
     for row, (typed, text) in enumerate(zip(table.filled("name"), table.filled(column), strict=True)):
-        name, color = folded(typed.removeprefix("'")), _parse_color(text)
+        name, color = folded(typed), _parse_color(text)
         if color is None:
             raise table.error(row, f"{text!r} is no colour. Write one like #00ff00, or an index from 0 to 255.")
         if names.setdefault(color, name) != name:
@@ -52,10 +51,7 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
 
 
 def write_classes(path: Path, classes: Sequence[MaskClass]) -> None:
-    # The apostrophe keeps a spreadsheet from running a name as a formula.
-    rows = [(re.sub(r"^(?=[-=+@'])", "'", entry.name), entry.color) for entry in classes]
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([("name", "color"), *rows])
+    write_table(path, ("name", "color"), [(entry.name, str(entry.color)) for entry in classes])
 
 
 def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) -> np.ndarray:

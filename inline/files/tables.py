@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from inline.errors import UserError
+from inline.files.atomic import replacing
 from inline.files.numerals import is_missing, proven_marks, readings
 from inline.files.reading import folded, listing, reading, unify
 
@@ -177,7 +178,7 @@ def _rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iter
     line = 1
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            if any(cells := [re.sub(r"^'(?=[-=+@'])", "", cell.strip()) for cell in cells]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -197,3 +198,25 @@ def _without_title(rows: list[Row]) -> list[Row]:
         if any(cells[1:]):
             return rows if all(map(readings, cells)) else rows[start:]
     return rows
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula. `read_table` takes the apostrophe off again."""
+    return "'" + text if re.match(r"\s*[-=+@']|[\t\r]", text) and not readings(text) else text
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([*map(spreadsheet_text, row)] for row in [columns, *rows])
+
+
+def update_row(path: Path, cells: dict[str, str]) -> None:
+    """Set the given cells, unless blank, in the row that has the first of them. Adds file, row and columns."""
+    columns = read_table(path).cells if path.exists() else {}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    key = next(iter(cells))
+    if (row := next((row for row in rows if row.get(key) == cells[key]), None)) is None:
+        rows.append(row := {})
+    row.update({name: text for name, text in cells.items() if text})
+    names = list(columns | cells)
+    write_table(path, names, [[row.get(name, "") for name in names] for row in rows])

@@ -7,10 +7,12 @@ from inline.files.atomic import replacing
 from inline.files.config import StationFolder
 
 
-def write_station_toml(folder: StationFolder, demo: str | None = None) -> None:
+def write_station_toml(
+    folder: StationFolder, demo: str | None = None, driver: str = "simulated", sequential: bool = False
+) -> None:
     if folder.config.exists():
         raise UserError(f"{folder.config} exists already. Edit it, or choose another folder.")
     loader = PackageLoader("inline.files", ".")
     template = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True).get_template("station.toml.j2")
     with replacing(folder.config) as temporary:
-        temporary.write_text(template.render(demo=demo), encoding="utf-8")
+        temporary.write_text(template.render(demo=demo, driver=driver, sequential=sequential), encoding="utf-8")

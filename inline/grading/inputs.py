@@ -1,18 +1,23 @@
 """Turns an image into the cube that a model was trained on, or says why it cannot."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
+from calibration.alignment import Alignment
 from calibration.calibration import Calibration
 from calibration.errors import CalibrationError
 from inline.errors import UserError
 from inline.files.images import Image, select_bands
 from inline.files.reading import listing
 from models.model import Inputs
+from models.part import Doubt
 from models.som import Floats
 
+HEIGHT = "fill_height_mm"
 _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
 
@@ -22,6 +27,8 @@ class Cube:
     wavelengths_nm: tuple[float, ...] | None
     mm_per_px: float | None
     values: Literal["counts", "reflectance"]
+    measurements: dict[str, float] = field(default_factory=dict)  # found while rectifying
+    doubts: tuple[Doubt, ...] = ()
 
     def as_image(self) -> Image:
         return Image(self.data, self.wavelengths_nm, self.mm_per_px)
@@ -36,25 +43,43 @@ class Cube:
 def cube_of(image: Image, calibration: Calibration | None = None) -> Cube:
     """With a calibration the image is a raw capture; without, it is a cube already."""
     if calibration is not None:
-        return _rectified(image, calibration)
+        return _from_capture(image, calibration)
     data = image.data.astype(np.float32)
     counts = image.data.dtype.kind in "iu"
     data[image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)] = np.nan  # saturated
     return Cube(data, image.wavelengths_nm, image.mm_per_px, "counts" if counts else "reflectance")
 
 
-def _rectified(image: Image, calibration: Calibration) -> Cube:
+def _from_capture(image: Image, calibration: Calibration) -> Cube:
     wanted = calibration.wavelengths_nm
     if image.mm_per_px:
         raise UserError("The image is rectified already. Leave out --calibration.")
     if wanted and image.wavelengths_nm and wanted != image.wavelengths_nm:
         image = select_bands(image, wanted)
+    return rectified(image.data, wanted or image.wavelengths_nm, calibration)
+
+
+def rectified(
+    frames: Sequence[NDArray[Any]] | NDArray[Any], wavelengths_nm: tuple[float, ...] | None, calibration: Calibration
+) -> Cube:
     try:
-        data = calibration.rectifier.rectify(image.data)
+        calibration.rectifier.check(frames)
     except CalibrationError as error:
         raise UserError(f"The image does not fit: {error}.") from None
-    values: Literal["counts", "reflectance"] = "reflectance" if calibration.references else "counts"
-    return Cube(data, wanted or image.wavelengths_nm, calibration.geometry.grid.mm_per_px, values)
+    found = calibration.aligner.align(frames) if calibration.aligner else Alignment()
+    return Cube(
+        calibration.rectifier.rectify(frames, found.height_mm, found.travel_mm),
+        wavelengths_nm,
+        calibration.geometry.grid.mm_per_px,
+        "reflectance" if calibration.references else "counts",
+        {} if found.height_mm is None else {HEIGHT: found.height_mm},
+        (Doubt("not_aligned", found.problem),) if found.problem else (),
+    )
+
+
+def measured_by(calibration: Calibration | None) -> list[str]:
+    """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
+    return [HEIGHT] if calibration is None or (calibration.aligner and calibration.aligner.finds_height) else []
 
 
 def conform(cube: Cube, inputs: Inputs) -> Cube:

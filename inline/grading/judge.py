@@ -1,9 +1,11 @@
 """From measurements to a verdict. Only the last lines of `_against_limits` can say `pass`."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from pydantic import TypeAdapter
 
 from inline.errors import UserError
 from inline.files.limits import EVERY_PRODUCT, BoxSize, Limits
@@ -21,6 +23,13 @@ class Context:
     fault: Doubt | None = None  # of the instrument or the capture
     late_by_ms: float = 0.0
 
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return TypeAdapter(cls).validate_python(values)
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -33,7 +42,7 @@ class Judgement:
 
 
 def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgement:
-    doubts = [context.fault] if context.fault else []
+    doubts = [doubt for doubt in (context.fault, measured.failure) if doubt]
     if not measured.parts:
         doubts.append(Doubt("no_model", "the station has no model yet"))
     if limits and limits.box and (problem := _box_problem(measured.outlines or [], limits.box)):
@@ -99,9 +108,9 @@ def _beside(value: float, limit: float) -> str:
     return f"{short if (short - limit) * (value - limit) > 0 and abs(value) < 1000 else value:g}"
 
 
-def check_limits(limits: Limits, models: Mapping[str, Model], where: object) -> None:
-    """Refuse models that clash, and limits that they could never be held to."""
-    owners: dict[str, str] = {}
+def check_limits(limits: Limits, models: Mapping[str, Model], where: object, others: Sequence[str] = ()) -> None:
+    """Refuse models that clash, and limits that they could never be held to. `others` come from no model."""
+    owners = dict.fromkeys(others, "calibration")
     for model_name, model in models.items():
         for name in model.measurement_names():
             if owners.setdefault(name, model_name) != model_name:

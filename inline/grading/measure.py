@@ -11,6 +11,8 @@ from models.part import Doubt, Outline, Part
 @dataclass(frozen=True)
 class Measured:
     parts: tuple[Part, ...] = ()  # one a model
+    cube: Cube | None = None
+    failure: Doubt | None = None  # why nothing was measured
 
     @property
     def label(self) -> str | None:
@@ -18,12 +20,15 @@ class Measured:
 
     @property
     def measurements(self) -> dict[str, float]:
+        found = [*(part.measurements for part in self.parts), self.cube.measurements if self.cube else {}]
         # Rounded here, so that the number that is judged is the number that is shown.
-        return {name: float(f"{value:.6g}") for part in self.parts for name, value in part.measurements.items()}
+        return {name: float(f"{value:.6g}") for each in found for name, value in each.items()}
 
     @property
     def doubts(self) -> list[Doubt]:
-        return [doubt for part in self.parts for doubt in part.doubts]
+        """The likeliest cause first: an empty box cannot be aligned, and unaligned bands confuse a model."""
+        found = [*(self.cube.doubts if self.cube else ()), *(doubt for part in self.parts for doubt in part.doubts)]
+        return sorted(found, key=lambda doubt: doubt.code != "empty")
 
     @property
     def outlines(self) -> list[Outline] | None:
@@ -31,4 +36,5 @@ class Measured:
 
 
 def measure(cube: Cube, models: Sequence[Model]) -> Measured:
-    return Measured(tuple(model.measure(conform(cube, model.about.inputs).data, cube.mm_per_px) for model in models))
+    parts = (model.measure(conform(cube, model.about.inputs).data, cube.mm_per_px) for model in models)
+    return Measured(tuple(parts), cube)

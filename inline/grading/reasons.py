@@ -15,6 +15,7 @@ class Reason(Enum):
     unsure_product = 23, "manual", "The part could be either of two products"
     foreign_matter = 24, "manual", "A patch is unknown, box-coloured or foreign to the product"
     not_one_whole_box = 25, "manual", "The box is missing, cut off, touching another or of the wrong size"
+    not_aligned = 26, "manual", "The fill height or the belt's travel cannot be found, or the bands lie apart"
     no_limits = 30, "manual", "The product has no limits and is not measure-only"
     missing_measurement = 31, "manual", "A measurement that has a limit is missing or not a number"
     no_model = 32, "manual", "The station has no model"

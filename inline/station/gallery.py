@@ -4,9 +4,9 @@ import threading
 from dataclasses import dataclass, field
 
 from drivers.capture import Capture
+from inline.files.setup import Setup
+from inline.grading.inspection import inspect_capture
 from inline.grading.pictures import jpeg, overlay, true_color
-from inline.station.inspection import inspect_capture
-from inline.station.setup import Setup
 
 KEPT = 6
 
@@ -38,11 +38,11 @@ class Gallery:
             if entry is None:
                 return None
             if not entry.pictures:
-                inspection = inspect_capture(entry.capture, entry.setup, self._wavelengths_nm)
-                if inspection.cube is None:
+                measured = inspect_capture(entry.capture, entry.setup, self._wavelengths_nm)
+                if measured.cube is None:
                     return None
-                color = marked = true_color(inspection.cube)
-                for part, saved in zip(inspection.measured.parts, entry.setup.models.values(), strict=True):
+                color = marked = true_color(measured.cube)
+                for part, saved in zip(measured.parts, entry.setup.models.values(), strict=True):
                     marked = overlay(marked, part, saved.content)
                 entry.pictures.update(color=jpeg(color), overlay=jpeg(marked))
             return entry.pictures[kind]

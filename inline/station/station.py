@@ -1,26 +1,24 @@
 """The inspection loop: every capture becomes exactly one stored result."""
 
-import fcntl
 import queue
+import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from drivers.capture import Capture
-from drivers.rig import Rig
+from drivers.capture import Capture, Rig
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
+from inline.files.setup import Setup
+from inline.grading.inspection import inspect_capture
 from inline.grading.judge import Context, judge, outcome
 from inline.station.gallery import Gallery
-from inline.station.hardware import running_rig
-from inline.station.inspection import Inspection, inspect_capture
+from inline.station.hardware import Hardware
 from inline.station.metrics import Metrics
 from inline.station.publisher import MOST_HELD, Publisher
-from inline.station.setup import Setup
+from inline.station.recorder import Graded, Recorder
+from inline.station.setup import misfit
 from inline.store.database import Database
 from inline.store.results import Result, Results
 from models.part import Doubt
@@ -37,32 +35,47 @@ class _Waiting:
 
 
 class Station:
-    def __init__(self, config: StationConfig, setup: Setup, results: Results) -> None:
-        self.config, self.setup, self.results = config, setup, results
+    def __init__(self, hardware: Hardware, setup: Setup, database: Database) -> None:
+        folder, config = hardware.folder, hardware.config
+        self.hardware, self.config, self.setup, self.origin = hardware, config, setup, hardware.origin
+        self.database, self.results = database, Results(database)
         self.gallery, self.metrics = Gallery(config.wavelengths_nm), Metrics()
+        self.recorder = Recorder(folder.recordings, config)
         self.rig: Rig | None = None
-        self._publisher = Publisher(results)
+        self._publisher = Publisher(self.results)
         self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
         self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
+        self._triggering, self._last_trigger_s = threading.Lock(), float("-inf")
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="inspection", daemon=True)
         self.metrics.queue_depth.set_function(self._waiting.qsize)
         self.metrics.faults.set_function(lambda: len(self.faults()))
-        results.remember_limits(setup.limits.id, setup.limits.model_dump_json(exclude_none=True))
+        self.results.remember_limits(setup.limits.id, setup.limits.model_dump_json(exclude_none=True))
 
     def start(self) -> None:
+        self.recorder.start()
         self._thread.start()
 
     def stop(self) -> None:
         """Finish every part that has been triggered."""
         self._stopping.set()
         self._thread.join()
+        self.recorder.stop()
+
+    def trigger(self) -> None:
+        if self.rig is None or self.config.trigger.source == "line":
+            raise UserError('This station is triggered by its photo-eye. Set `trigger.source` to "software".')
+        with self._triggering:
+            if 1000 * (time.monotonic() - self._last_trigger_s) < self.config.trigger.min_gap_ms:
+                raise UserError(f"The last trigger was under {self.config.trigger.min_gap_ms:g} ms ago.")
+            self._last_trigger_s = time.monotonic()
+        self.rig.trigger()
 
     def submit(self, capture: Capture) -> None:
-        """Take a capture from the rig, without blocking it."""
+        """Take a capture from the rig. A replay waits for room; a live rig never does."""
         triggered = datetime.fromtimestamp(time.time() - (time.monotonic() - capture.triggered_s), UTC)
         stamp = triggered.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        shed = not self._room_for_frames.acquire(blocking=False)
+        shed = not self._room_for_frames.acquire(blocking=capture.recorded is not None)
         try:
             self._waiting.put_nowait(_Waiting(replace(capture, frames=()) if shed else capture, stamp, shed))
         except queue.Full:
@@ -70,28 +83,40 @@ class Station:
 
     def faults(self) -> list[str]:
         """What keeps parts from passing now."""
-        cameras = self.rig.faults if self.rig else {}
-        found = [f"camera {name}: {fault}" for name, fault in cameras.items() if fault]
-        checks = {
-            "the inspection loop has stopped": not self._thread.is_alive(),
-            "the station is not calibrated": self.setup.calibration is None,
-            "the station has no model": not self.setup.models,
-            self._publisher.fault or "": self._publisher.fault,
-        }
-        return found + [fault for fault, present in checks.items() if present]
+        devices = [f"{name}: {fault}" for name, fault in (self.rig.faults() if self.rig else {}).items()]
+        others = [
+            None if self._thread.is_alive() else "the inspection loop has stopped",
+            self._calibration_misfit() if self.setup.calibration else "the station is not calibrated",
+            None if self.setup.models else "the station has no model",
+            self._publisher.fault,
+        ]
+        return devices + [fault for fault in others if fault]
 
     def status(self) -> dict[str, Any]:
         faults, latest = self.faults(), self.results.latest()
         return {
             "name": self.config.name,
             "state": "error" if faults else "operational",
-            "origin": self.config.origin,
+            "origin": self.origin,
             "faults": faults,
             "latest_seq": latest["seq"] if latest else None,
             "waiting": self._waiting.qsize(),
             "lost_results": self._publisher.lost,
+            "unrecorded_parts": self.recorder.missed,
             **self.setup.ids(),
         }
+
+    def _calibration_misfit(self) -> str | None:
+        calibration = self.setup.calibration
+        now = self.hardware.instrument(self.rig) if self.rig else None
+        if calibration is None or now is None:
+            return None
+        try:
+            # A calibration made from files does not know its cameras, and is tied to those it first meets.
+            then = calibration.content.instrument or self.database.first_seen(f"instrument {calibration.id}", now)
+        except sqlite3.Error as error:
+            return f"the calibration cannot be checked: {error}"
+        return misfit(then, now, self.config.wavelengths_nm)
 
     def _run(self) -> None:
         while not (self._stopping.is_set() and self._waiting.empty()):
@@ -100,57 +125,40 @@ class Station:
             except queue.Empty:
                 self._publish()
                 continue
-            stored = self._publish(self._grade(waiting))
+            graded = self._grade(waiting)
+            stored = self._publish(graded.result)
             if not waiting.shed:
                 self._room_for_frames.release()
-                if stored:
-                    self.gallery.keep(stored[-1]["seq"], waiting.capture, self.setup)
+            if stored:
+                self.gallery.keep(stored[-1]["seq"], waiting.capture, self.setup)
+                self.recorder.offer(replace(graded, result=stored[-1]))
 
-    def _grade(self, waiting: _Waiting) -> Result:
-        capture = waiting.capture
-        if waiting.shed:
-            inspection = Inspection(fault=Doubt("overloaded", "parts came faster than the station could grade them"))
-        else:
-            inspection = inspect_capture(capture, self.setup, self.config.wavelengths_nm)
-        now_s = time.monotonic()
-        late_by_ms = max(0.0, 1000 * (now_s - capture.triggered_s) - self.config.deadline_ms)
-        judgement = judge(inspection.measured, self.setup.limits, Context(inspection.fault, late_by_ms))
-        return {
-            "time": waiting.time,
-            "part_id": None,
+    def _grade(self, waiting: _Waiting) -> Graded:
+        capture, setup, recorded = waiting.capture, self.setup, waiting.capture.recorded
+        measured = inspect_capture(capture, setup, self.config.wavelengths_nm)
+        context = Context.from_json(recorded["context"]) if recorded else self._context(waiting)
+        result = {
+            "time": recorded["result"]["time"] if recorded else waiting.time,
+            "part_id": recorded["result"]["part_id"] if recorded else None,
             "source": self.config.name,
-            "origin": self.config.origin,
-            **outcome(inspection.measured, judgement),
-            "latency_ms": round(1000 * (now_s - capture.completed_s)),
-            **self.setup.ids(),
+            "origin": self.origin,
+            **outcome(measured, judge(measured, setup.limits, context)),
+            "latency_ms": round(1000 * (time.monotonic() - capture.completed_s)),
+            **setup.ids(),
         }
+        return Graded(capture, setup, context, result)
+
+    def _context(self, waiting: _Waiting) -> Context:
+        fault = None
+        if waiting.shed:
+            fault = Doubt("overloaded", "parts came faster than the station could grade them")
+        elif changed := self._calibration_misfit():
+            fault = Doubt("not_calibrated", changed)
+        age_ms = 1000 * (time.monotonic() - waiting.capture.triggered_s)
+        return Context(fault, max(0.0, age_ms - self.config.deadline_ms))
 
     def _publish(self, *new: Result) -> list[Result]:
         stored = self._publisher.publish(*new)
         for result in stored:
             self.metrics.count(result)
         return stored
-
-
-@contextmanager
-def sole_use(folder: StationFolder) -> Iterator[None]:
-    """The kernel lets go of this lock however the process ends."""
-    with (folder.path / ".lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"Another process is using the station {folder.path}. Stop it first.") from None
-        yield
-
-
-@contextmanager
-def running_station(folder: StationFolder, config: StationConfig) -> Iterator[Station]:
-    with ExitStack() as stack:
-        stack.enter_context(sole_use(folder))
-        setup = Setup.load(folder, config)
-        database = stack.enter_context(closing(Database(folder.database, config.origin)))
-        station = Station(config, setup, Results(database))
-        station.start()
-        stack.callback(station.stop)
-        station.rig = stack.enter_context(running_rig(config, station.submit))
-        yield station

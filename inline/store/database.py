@@ -1,5 +1,6 @@
 """Opens a station's database, and brings its tables up to date."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -31,12 +32,11 @@ class Database:
 
     def __init__(self, path: Path, origin: str) -> None:
         self._path, self._lock = path, threading.Lock()
+        self._first_seen: dict[str, Any] = {}
         try:
             self._writer = self._connect()
             self._migrate()
-            with self.writing() as db:
-                db.execute("INSERT OR IGNORE INTO facts VALUES ('origin', ?)", (origin,))
-            [(held,)] = self.read("SELECT value FROM facts WHERE name = 'origin'")
+            held = self.first_seen("origin", origin)
         except sqlite3.Error as error:
             raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
         if held != origin:
@@ -55,6 +55,15 @@ class Database:
     def read(self, query: str, *values: object) -> list[Any]:
         with closing(self._connect()) as db:
             return db.execute(query, values).fetchall()
+
+    def first_seen(self, name: str, value: Any) -> Any:
+        """The first value that was ever given under this name."""
+        if name not in self._first_seen:
+            with self.writing() as db:
+                db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+                (text,) = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+            self._first_seen[name] = json.loads(text)
+        return self._first_seen[name]
 
     def close(self) -> None:
         with self._lock:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from calibration.calibration import Calibration
@@ -11,6 +12,7 @@ from calibration.corners import Board
 from calibration.errors import CalibrationError
 from calibration.geometry import BoardView, fit_geometry
 from calibration.lens import FULL_MODEL_COVERAGE
+from calibration.quality import edge_width_px, noise_pct
 from calibration.references import References, fit_references
 from inline.errors import UserError
 from inline.files.images import Image
@@ -39,7 +41,9 @@ class Calibrated:
     notes: list[str] = field(default_factory=list)
 
 
-def calibrate(boards: Sequence[Shot], board: Board, plates: Plates, mm_per_px: float | None = None) -> Calibrated:
+def calibrate(
+    boards: Sequence[Shot], board: Board, plates: Plates, mm_per_px: float | None = None, sequential: bool = False
+) -> Calibrated:
     first = boards[0]
     _check_alike([*boards, *plates.whites, *plates.blacks])
     try:
@@ -52,11 +56,27 @@ def calibrate(boards: Sequence[Shot], board: Board, plates: Plates, mm_per_px: f
     wavelengths_nm = first.image.wavelengths_nm
     names = [f"{nm:g} nm" for nm in wavelengths_nm] if wavelengths_nm else [str(n + 1) for n in range(len(fits))]
     bands: list[dict[str, Any]] = [
-        {"band": name, "residual_px": fit.residual_px, "coverage_pct": 100 * fit.coverage}
-        for name, fit in zip(names, fits, strict=True)
+        {
+            "band": name,
+            "residual_px": fit.residual_px,
+            "coverage_pct": 100 * fit.coverage,
+            "edge_width_px": edge_width_px(frame, fit.corners),
+        }
+        for name, fit, frame in zip(names, fits, first.image.data, strict=True)
     ]
-    for band, share in zip(bands, references.invalid_shares() if references else (), strict=False):
-        band["invalid_pct"] = 100 * share
+    if references:
+        whites = [shot.image.data for shot in plates.whites if shot.height_mm == plates.whites[0].height_mm]
+        figures = {
+            "saturated_pct": 100 * (whites[0] >= references.saturated_at).mean(axis=(1, 2)),
+            "invalid_pct": 100 * np.isnan(references.gain).mean(axis=(1, 2)),
+        } | ({"noise_pct": noise_pct(whites, references.gain)} if len(whites) > 1 else {})
+        for index, band in enumerate(bands):
+            band.update({name: float(values[index]) for name, values in figures.items()})
+        if len(geometry.heights_mm) > 1 and len(references.heights_mm) < 2:
+            raise UserError(
+                "The boards lie at several heights, but the white plate at one. Product nearer the lights is "
+                "brighter, so give --white CAPTURE@HEIGHT_MM at the lowest and the highest."
+            )
 
     notes = []
     if (coverage := min(fit.coverage for fit in fits)) < FULL_MODEL_COVERAGE:
@@ -64,14 +84,14 @@ def calibrate(boards: Sequence[Shot], board: Board, plates: Plates, mm_per_px: f
             f"The boards cover {coverage:.0%} of the view, so only k1 was fitted, and the grid is less sure "
             "away from them. Add views near the edges."
         )
-    if board.symmetric and len(fits) > 1:
+    if board.symmetric and len(fits) > 1 and not sequential:
         notes.append(
             f"A board of {board.columns} x {board.rows} corners looks the same upside down, so all cameras "
             "were taken to be mounted the same way up. If one is not, use a board with one odd and one even count."
         )
     if references is None:
         notes.append("Without --white and --black this is geometry alone: enough for `rectify`, not for a station.")
-    return Calibrated(Calibration(geometry, references, wavelengths_nm), bands, notes)
+    return Calibrated(Calibration(geometry, references, wavelengths_nm, sequential), bands, notes)
 
 
 def _check_alike(shots: Sequence[Shot]) -> None:
@@ -95,3 +115,11 @@ def _references(plates: Plates, plane_mm: float) -> References:
         whites.setdefault(plane_mm if shot.height_mm is None else shot.height_mm, []).append(shot.image.data)
     blacks = [shot.image.data for shot in plates.blacks]
     return fit_references(whites, blacks, plates.white_reflectance, plates.black_reflectance, plates.saturated_at)
+
+
+def facts(made: Calibrated) -> list[tuple[str, Any]]:
+    grid = made.calibration.geometry.grid
+    return [
+        ("Grid", f"{grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel"),
+        ("Heights (mm)", sorted(made.calibration.geometry.heights_mm)),
+    ]

@@ -1,5 +1,6 @@
 """Calibrates and trains for the simulated line, through the code that a plant uses."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -7,13 +8,13 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from calibration.corners import Board
-from drivers.simulated.boxes import PAINT_CLASSES, USUAL_FILL_MM, box_scene
+from drivers.simulated.array import CameraArray
+from drivers.simulated.boxes import PAINT_CLASSES, box_scene
 from drivers.simulated.contents import PRODUCTS
-from drivers.simulated.line import CameraArray
-from drivers.simulated.optics import Scene
+from drivers.simulated.optics import Pose, Scene
 from drivers.simulated.plates import Checkerboard, Reference
 from inline.files.images import Image
-from inline.grading.inputs import Cube, cube_of
+from inline.grading.inputs import HEIGHT, Cube, cube_of
 from inline.training.calibrating import Plates, Shot, calibrate
 from inline.training.trainer import Progress
 from models.lesson import Example
@@ -35,18 +36,17 @@ COLORS: dict[str, str | int] = {
 }
 
 
-def calibrate_line(array: CameraArray) -> Calibration:
+def calibrate_line(array: CameraArray, heights_mm: Sequence[float] = (140, 20)) -> Calibration:
     rng = np.random.default_rng(0)
 
-    def shots(scene: Scene, count: int) -> list[Shot]:
-        return [
-            Shot("plate", Image(array.shoot(scene, rng), array.wavelengths_nm), USUAL_FILL_MM) for _ in range(count)
-        ]
+    def shots(scene: Scene, height_mm: float | None, count: int) -> list[Shot]:
+        return [Shot("plate", Image(array.shoot(scene, rng), array.wavelengths_nm), height_mm) for _ in range(count)]
 
-    board = Checkerboard(USUAL_FILL_MM)
-    whites, blacks = shots(Reference(WHITE_REFLECTANCE, USUAL_FILL_MM), 4), shots(Reference(0), 4)
-    plates = Plates(whites, blacks, (WHITE_REFLECTANCE,))
-    return calibrate(shots(board, 1), Board(*board.corners, board.square_mm), plates).calibration
+    boards = [shot for mm in heights_mm for shot in shots(Checkerboard(mm, pose=Pose(mm / 10, 0, mm / 100)), mm, 1)]
+    whites = [shot for mm in heights_mm for shot in shots(Reference(WHITE_REFLECTANCE, mm), mm, 4)]
+    plates = Plates(whites, shots(Reference(0), None, 4), (WHITE_REFLECTANCE,))
+    board = Board(*Checkerboard.corners, Checkerboard.square_mm)
+    return calibrate(boards, board, plates, sequential=array.sequential).calibration
 
 
 def painted_box(
@@ -54,11 +54,13 @@ def painted_box(
 ) -> tuple[Cube, np.typing.NDArray[np.int16], str]:
     """A training box: its cube, a mask over `COLORS` that leaves borders and mixed pixels out, and its product."""
     rng = np.random.default_rng([1, number])
-    scene = box_scene(rng, list(PRODUCTS)[number % len(PRODUCTS)])
+    scene = box_scene(rng, list(PRODUCTS)[number % len(PRODUCTS)], None, rng.uniform(20, 140))
     cube = cube_of(Image(array.shoot(scene, rng), array.wavelengths_nm), calibration)
     indices = np.array([*(list(COLORS).index(name) if name in COLORS else -1 for name in PAINT_CLASSES), -1], np.int16)
     strokes = indices[scene.painted(array.optics[1])]
-    mask = cv2.remap(strokes, calibration.rectifier.maps()[1], None, cv2.INTER_NEAREST, borderValue=-1)
+    mask = cv2.remap(
+        strokes, calibration.rectifier.maps(cube.measurements.get(HEIGHT))[1], None, cv2.INTER_NEAREST, borderValue=-1
+    )
     return cube, np.asarray(mask), scene.product
 
 

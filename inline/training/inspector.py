@@ -13,6 +13,7 @@ from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.limits import Limits, read_limits
 from inline.files.masks import UNLABELLED, write_labels
+from inline.grading.inputs import measured_by
 from inline.grading.judge import Context, check_limits, judge, outcome
 from inline.grading.measure import measure
 from inline.grading.pictures import mask_classes
@@ -33,9 +34,10 @@ class Inspector:
         cls, model: Path, calibration: Path | None, limits: Path | None, wavelengths_nm: tuple[float, ...] | None
     ) -> Self:
         trained, accepted = read_model(model).content, read_limits(limits) if limits else None
+        rectifying = read_calibration(calibration).content if calibration else None
         if accepted:
-            check_limits(accepted, {str(model): trained}, limits)
-        return cls(trained, read_calibration(calibration).content if calibration else None, accepted, wavelengths_nm)
+            check_limits(accepted, {str(model): trained}, limits, measured_by(rectifying))
+        return cls(trained, rectifying, accepted, wavelengths_nm)
 
     def check_label_files(self, inputs: list[Path], folder: Path) -> None:
         targets = [_label_file(path, folder).resolve() for path in dict.fromkeys(inputs)]

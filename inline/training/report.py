@@ -70,7 +70,11 @@ def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def write_report(path: Path, figures: Figures) -> None:
+    write_page(path, Path(figures["model"]).name, facts(figures), tables(figures))
+
+
+def write_page(path: Path, title: str, facts: list[tuple[str, Any]], tables: dict[str, list[dict[str, Any]]]) -> None:
     template = Environment(loader=PackageLoader("inline.training", "."), autoescape=True).get_template("report.html")
-    page = template.render(title=Path(figures["model"]).name, facts=facts(figures), tables=tables(figures))
+    page = template.render(title=title, facts=facts, tables=tables)
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8")

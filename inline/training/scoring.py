@@ -37,7 +37,8 @@ def score(model: Model, dataset: Dataset, sample: Sample) -> Score:
         if painted.any():
             guessed = 100 * float(np.mean(part.guess_classes(cube.data[:, painted].T) == truth[painted]))
             gated = 100 * float(np.mean(part.draw_classes()[painted] == truth[painted]))
-    return Score(sample, part.label, part.doubts[0].reason if part.doubts else None, part.measurements, guessed, gated)
+    doubt = next((each.reason for each in (*cube.doubts, *part.doubts)), None)
+    return Score(sample, part.label, doubt, part.measurements, guessed, gated)
 
 
 def summary(scores: list[Score]) -> dict[str, Any]:

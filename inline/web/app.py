@@ -9,6 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from inline.errors import UserError
 from inline.station.station import Station
 from inline.store.results import Result
 from inline.web.problems import answer_with_problems
@@ -61,6 +62,14 @@ def create_app(station: Station) -> FastAPI:
     @app.get("/api/v1/limits/{identity}")
     def limits(identity: str) -> dict[str, Any]:
         return found(station.results.limits(identity))
+
+    @app.post("/api/v1/trigger", status_code=202)
+    def trigger() -> dict[str, str]:
+        try:
+            station.trigger()
+        except UserError as error:
+            raise HTTPException(409, str(error)) from None
+        return {"status": "triggered"}
 
     @app.get("/metrics")
     def metrics() -> Response:

@@ -8,7 +8,7 @@ import uvicorn
 
 from inline.errors import UserError
 from inline.files.config import StationConfig, StationFolder
-from inline.station.station import running_station
+from inline.station.running import running_station
 from inline.web.app import create_app
 
 

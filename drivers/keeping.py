@@ -1,0 +1,90 @@
+"""Threads that keep a device connected: open, work, and after a failure close, wait and open again."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+
+from drivers.camera import DeviceError
+from drivers.lights import Lights
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 10.0
+LIGHT_CHECK_S = 1.0
+NOT_CONNECTED = "not connected yet"
+
+
+class Keeper:
+    """Calls `work` over and over on a thread of its own. `work` must return within a second or so."""
+
+    def __init__(
+        self, name: str, connect: Callable[[], None], work: Callable[[], None], close: Callable[[], None]
+    ) -> None:
+        self.name = name
+        self.fault: str | None = NOT_CONNECTED
+        self._connect, self._work, self._close = connect, work, close
+        self.stopping = threading.Event()
+        self.thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def _run(self) -> None:
+        retry_s = FIRST_RETRY_S
+        while not self.stopping.is_set():
+            try:
+                self._connect()
+                self.fault = None
+                while not self.stopping.is_set():
+                    self._work()
+                    retry_s = FIRST_RETRY_S
+            except Exception as error:  # a driver's bug must cost no more than a lost device
+                if self.fault != (fault := str(error) or type(error).__name__):
+                    log.error("%s: %s", self.name, fault, exc_info=not isinstance(error, DeviceError))
+                self.fault = fault
+            finally:
+                self._close()
+            self.stopping.wait(retry_s)
+            retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+
+def stop_all(keepers: Sequence[Keeper]) -> None:
+    for keeper in keepers:
+        keeper.stopping.set()
+    for keeper in keepers:
+        keeper.thread.join(timeout=3)  # a hung driver must not keep the process from ending
+
+
+class KeptLights:
+    """Holds lights at their levels, and notices when their controller is gone."""
+
+    def __init__(self, lights: Lights, levels_pct: Sequence[float]) -> None:
+        self._lights, self._levels_pct = lights, levels_pct
+        self._lock = threading.Lock()
+        self.keeper = Keeper("lights", self._connect, self._check, self._close)
+
+    def show(self, levels_pct: Sequence[float]) -> bool:
+        """Whether the levels hold now. If not, they will as soon as the controller is back."""
+        with self._lock:
+            self._levels_pct = levels_pct
+            if self.keeper.fault:
+                return False
+            try:
+                self._lights.show(levels_pct)
+            except DeviceError as error:
+                self.keeper.fault = str(error)
+            return self.keeper.fault is None
+
+    def _connect(self) -> None:
+        with self._lock:
+            self._lights.open()
+            self._lights.show(self._levels_pct)
+
+    def _check(self) -> None:
+        self.keeper.stopping.wait(LIGHT_CHECK_S)
+        with self._lock:
+            if self.keeper.fault:
+                raise DeviceError(self.keeper.fault)
+            if not self.keeper.stopping.is_set():
+                self._lights.show(self._levels_pct)
+
+    def _close(self) -> None:
+        with self._lock:
+            self._lights.close()

@@ -1,0 +1,42 @@
+"""The optics of a whole simulated station."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.simulated.optics import Optics, Scene
+
+BELT_MM_S = 300.0  # 18 m/min
+BAND_INTERVAL_S = 0.02  # between the LED bands of a sequential capture
+
+
+class CameraArray:
+    """One filtered camera a band, or with `sequential` one camera for all."""
+
+    def __init__(self, wavelengths_nm: Sequence[float], width_px: int = 1280, sequential: bool = False) -> None:
+        self.wavelengths_nm, self.sequential = tuple(wavelengths_nm), sequential
+        with ThreadPoolExecutor() as pool:
+            places = range(1 if sequential else len(wavelengths_nm))
+            optics = list(pool.map(lambda index: Optics(index, width_px), places))
+        self.optics = optics * len(wavelengths_nm) if sequential else optics
+
+    def travel_mm(self, speed_mm_s: float = BELT_MM_S, acceleration_mm_s2: float = 0.0) -> list[float]:
+        """How far the part has moved at each band's exposure, counted from the middle band's."""
+        times_s = np.arange(len(self.optics)) * BAND_INTERVAL_S * self.sequential
+        travelled = speed_mm_s * times_s + acceleration_mm_s2 * times_s**2 / 2
+        return [float(mm) for mm in travelled - travelled[len(travelled) // 2]]
+
+    def frame(
+        self, scene: Scene, band: int, rng: np.random.Generator, light: float = 1.0, travel_mm: float = 0.0
+    ) -> NDArray[np.uint8]:
+        """Raw counts (y, x); `light` is 1 at the nominal exposure and LED level."""
+        optics = self.optics[band].moved(-travel_mm)
+        radiance = scene.radiance(optics, self.wavelengths_nm[band]) if light else np.zeros(optics.shape, np.float32)
+        return optics.expose(radiance * np.float32(light), rng)
+
+    def shoot(self, scene: Scene, rng: np.random.Generator, travel_mm: Sequence[float] = ()) -> NDArray[np.uint8]:
+        """Raw counts (band, y, x)."""
+        travel_mm = travel_mm or [0.0] * len(self.optics)
+        return np.stack([self.frame(scene, band, rng, 1.0, mm) for band, mm in enumerate(travel_mm)])

@@ -1,0 +1,97 @@
+"""Camera drivers that look at the simulated line."""
+
+import queue
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from drivers.camera import Camera, CameraInfo, CameraSettings, DeviceError, Frame
+from drivers.simulated.line import NOMINAL_EXPOSURE_US, SimulatedLine
+
+BUFFERS = 10  # a camera that is not read loses further frames, as a real one does
+
+
+def simulated_serial(place: int) -> str:
+    return f"SIM-{place + 1}"
+
+
+class SimulatedCamera:
+    def __init__(self, settings: CameraSettings, line: SimulatedLine) -> None:
+        self._settings, self._line = settings, line
+        self._frames: queue.Queue[Frame] | None = None
+        self._place = self._pulses = 0
+
+    def open(self) -> CameraInfo:
+        settings, array = self._settings, self._line.array
+        serials = [simulated_serial(place) for place in range(1 if array.sequential else len(array.optics))]
+        if settings.serial not in serials:
+            raise DeviceError(f"No simulated camera has the serial {settings.serial}. Use {', '.join(serials)}.")
+        self._place = serials.index(settings.serial)
+        exposure_us, gain_db = settings.exposure_us or NOMINAL_EXPOSURE_US, settings.gain_db or 0.0
+        for band in range(len(array.optics)) if array.sequential else [self._place]:
+            self._line.exposures_us[band] = exposure_us * 10 ** (gain_db / 20)
+        self._frames = queue.Queue(BUFFERS)
+        rows, columns = array.optics[0].shape
+        return CameraInfo(settings.serial, "simulated", exposure_us, gain_db, (0, 0, columns, rows), "Mono8", 255)
+
+    def trigger(self) -> None:
+        if (frames := self._frames) is None:
+            raise DeviceError("The camera is closed.")
+        self._pulses += 1
+        with suppress(queue.Full):
+            frames.put_nowait(Frame(self._line.seen_by(self._place), self._pulses, self._pulses, time.monotonic()))
+
+    def grab(self, timeout_s: float) -> Frame | None:
+        assert self._frames is not None
+        try:
+            return self._frames.get(timeout=timeout_s)
+        except queue.Empty:
+            return None
+
+    def set_strobe(self, line: str, on: bool) -> None:
+        raise DeviceError('A simulated camera has no output lines. Set `lights.driver` to "simulated".')
+
+    def close(self) -> None:
+        self._frames = None
+
+
+class FedCamera:
+    """A real driver on an emulator that plays image files, fed with what the simulated camera in `place` sees."""
+
+    def __init__(self, playing: Callable[[Path], Camera], line: SimulatedLine, place: int) -> None:
+        self._files = tempfile.TemporaryDirectory()
+        self.camera, self._line, self._place = playing(Path(self._files.name)), line, place
+        self._triggers = 0
+        self._lock = threading.Lock()
+
+    def open(self) -> CameraInfo:
+        with self._lock:
+            for number in range(2):
+                self._write(number, np.zeros(self._line.array.optics[0].shape, np.uint8))
+            self._triggers = 0
+            return self.camera.open()
+
+    def trigger(self) -> None:
+        # The emulator reads a folder of two files afresh at each trigger, in turn.
+        with self._lock:
+            self._write(self._triggers % 2, self._line.seen_by(self._place))
+            self.camera.trigger()
+            self._triggers += 1
+
+    def grab(self, timeout_s: float) -> Frame | None:
+        return self.camera.grab(timeout_s)
+
+    def set_strobe(self, line: str, on: bool) -> None:
+        self.camera.set_strobe(line, on)
+
+    def close(self) -> None:
+        self.camera.close()
+
+    def _write(self, number: int, pixels: np.typing.NDArray[np.uint8]) -> None:
+        cv2.imwrite(f"{self._files.name}/{number}.tif", pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])

@@ -1,0 +1,76 @@
+"""replay, collect."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from inline.cli import console
+from inline.cli.console import Json, note, progress, shown
+
+app = typer.Typer()
+
+Recording = Annotated[Path, typer.Argument(metavar="RECORDING", help="A station's folder, or a day of its recordings.")]
+Instead = Annotated[Path | None, typer.Option(metavar="FILE", help="Use this in place of the recorded one.")]
+
+
+@app.command()
+def replay(
+    recording: Recording,
+    model: Instead = None,
+    calibration: Instead = None,
+    limits: Instead = None,
+    as_json: Json = False,
+) -> None:
+    """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did."""
+    from inline.files.recordings import read_recording
+    from inline.grading.regrading import Replacements, regrade
+
+    parts, replacements = read_recording(recording), Replacements(model, calibration, limits)
+    changed = verdicts = 0
+    for part in progress(parts, "Replaying"):
+        replayed = regrade(part, replacements)
+        changed, verdicts = changed + bool(replayed.changed), verdicts + replayed.verdict_changed
+        if as_json:
+            console.print_json(replayed.result | {"changed": replayed.changed, "recorded": replayed.recorded})
+        elif replayed.changed:
+            then, now = ({**each["measurements"], **each} for each in (replayed.recorded, replayed.result))
+            steps = (
+                f"{name} {shown(then.get(name)) or '-'} -> {shown(now.get(name)) or '-'}" for name in replayed.changed
+            )
+            print(f"{now['seq']}: {', '.join(steps)}")
+    note(f"{len(parts)} parts: {changed} changed, {verdicts} in their verdict.")
+    raise typer.Exit(1 if verdicts else 0)
+
+
+@app.command()
+def collect(
+    recording: Recording,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The training folder to make or add to.")
+    ],
+    count: Annotated[int, typer.Option(min=1, help="At most this many, spread evenly.")] = 30,
+    first: Annotated[int, typer.Option(metavar="SEQ", help="The first part to consider.")] = 1,
+    last: Annotated[int | None, typer.Option(metavar="SEQ", help="The last.")] = None,
+    label: Annotated[str, typer.Option(help="The product that they all are.")] = "",
+    calibration: Instead = None,
+) -> None:
+    """Turn recorded parts into a training folder of cubes, with previews and empty masks to paint."""
+    from inline.files.recordings import read_recording
+    from inline.training import collecting
+
+    parts = [
+        part
+        for part in read_recording(recording)
+        if first <= part.result["seq"] <= (last or part.result["seq"]) and all(part.line["frames"] or [None])
+    ]
+    count, other = min(count, len(parts)), console.calibration_in(calibration)
+    added = 0
+    for part in progress([parts[n * len(parts) // count] for n in range(count)], "Rectifying"):
+        if unfit := collecting.collect(part, output, other, label):
+            note(f"Left out part {part.result['seq']}: {unfit}.")
+        added += not unfit
+    print(
+        f"Added {added} parts to {output}. Paint each *_mask.png over its *_preview.png in the colours of classes.csv."
+    )
+    raise typer.Exit(0 if added else 1)

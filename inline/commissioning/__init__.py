@@ -1,0 +1,1 @@
+"""From unboxing to a calibrated station: the checks and the guided calibration."""

@@ -1,0 +1,30 @@
+"""One capture, from raw frames to what was measured. Never raises."""
+
+import logging
+
+from drivers.capture import Capture
+from inline.errors import UserError
+from inline.files.setup import Setup
+from inline.grading.inputs import rectified
+from inline.grading.measure import Measured, measure
+from models.part import Doubt
+
+log = logging.getLogger(__name__)
+
+
+def inspect_capture(capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...]) -> Measured:
+    def failed(code: str, reason: str) -> Measured:
+        return Measured(failure=Doubt(code, reason))
+
+    if capture.problem or not capture.frames:
+        return failed("bad_capture", capture.problem or "there are no frames")
+    if setup.calibration is None:
+        return failed("not_calibrated", "the station is not calibrated")
+    try:
+        cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content)
+        return measure(cube, [saved.content for saved in setup.models.values()])
+    except UserError as error:
+        return failed("not_calibrated", str(error))
+    except Exception as error:  # the part still gets its result
+        log.exception("measuring failed")
+        return failed("measuring_failed", f"measuring failed: {type(error).__name__}")

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from drivers.camera import Frame
+from drivers.matching import Matcher, Timing
+
+TIMING = Timing(window_s=0.1, min_gap_s=0.4, timeout_s=1.0)
+CAMERAS = 6
+
+
+def play(arrivals, announced=(), timing=TIMING, cameras=CAMERAS):
+    """Feed (time, camera, frame) to a matcher, and return its captures."""
+    matcher, captures = Matcher([str(camera) for camera in range(cameras)], timing), []
+    for now_s, camera, frame in sorted([*arrivals, *((t, None, None) for t in announced)], key=lambda each: each[0]):
+        captures += matcher.finished(now_s)
+        matcher.expect(now_s) if frame is None else matcher.add(camera, frame, now_s)
+        captures += matcher.finished(now_s)
+    return captures + matcher.finished(np.inf)
+
+
+def triggers_in(capture):
+    return {int(pixels) for pixels in capture.pixels}
+
+
+@pytest.mark.parametrize("software", [False, True])
+@pytest.mark.parametrize(("marks", "latest_s"), [("timestamp", 3.0), ("counter", 0.25), ("none", 0.25)])
+def test_ten_thousand_triggers_never_mix_and_give_one_capture_each(marks, latest_s, software):
+    rng = np.random.default_rng(7)
+    times_s = np.cumsum(rng.uniform(0.4, 0.9, 10_000))
+    arrivals, spoiled = [], set()
+    for camera in range(CAMERAS):
+        frame_id, first_count, epoch_s, drift = 65_000, rng.integers(2**16), rng.uniform(0, 1e4), rng.normal(1, 3e-5)
+        free_s = 0.0
+        for number, (time_s, luck) in enumerate(zip(times_s, rng.random(len(times_s)), strict=True)):
+            fault = (
+                ["lost", "dropped", "late", "doubled", "broken", None][min(int(luck / 0.005), 5)] if number else None
+            )
+            if fault:
+                spoiled.add(number)
+            frame_id = frame_id if fault == "lost" else frame_id % 65_535 + 1
+            if fault in ("lost", "dropped"):
+                continue
+            usual_s = time_s + 0.01 * (camera + 1)
+            # A camera's frames keep their order, so one that is late holds up those behind it.
+            free_s = max(free_s + 1e-4, time_s + rng.uniform(0.12, latest_s) if fault == "late" else usual_s)
+            if free_s > usual_s:
+                spoiled.add(number)
+            frame = Frame(
+                None if fault == "broken" else np.array(number),
+                frame_id,
+                (first_count + number) % 2**16 if marks == "counter" else None,
+                epoch_s + drift * time_s if marks == "timestamp" else None,
+            )
+            arrivals += [(free_s + 1e-5 * copy, camera, frame) for copy in range(2 if fault == "doubled" else 1)]
+
+    captures = play(arrivals, times_s if software else ())
+    assert len(captures) == len(times_s)
+    for number, capture in enumerate(captures):
+        assert triggers_in(capture) <= {number}
+        assert capture.problem is None or number in spoiled
+        assert capture.problem or len(capture.pixels) == CAMERAS
+    assert 500 < sum(capture.problem is not None for capture in captures) < 1500
+
+
+def frames_at(time_s, number, cameras=range(2), **marks):
+    return [(time_s, camera, Frame(np.array(number), number, **marks)) for camera in cameras]
+
+
+def test_a_counter_exposes_a_frame_that_is_a_whole_trigger_late():
+    arrivals = frames_at(1, 0, trigger_count=0) + frames_at(2, 1, [0], trigger_count=1)
+    arrivals += frames_at(3, 1, [1], trigger_count=1) + frames_at(3, 2, [0], trigger_count=2)
+    captures = play(arrivals + frames_at(4, 3, trigger_count=3), cameras=2)
+    assert [capture.problem is None for capture in captures] == [True, False, False, True]
+
+
+def test_of_a_straggler_and_a_fresh_frame_the_fresh_one_is_used():
+    arrivals = frames_at(1, 0, [0]) + frames_at(2, 0, [1]) + frames_at(2.01, 1, [0]) + frames_at(2.05, 1, [1])
+    _, second = play(arrivals, cameras=2)
+    assert (second.problem, triggers_in(second)) == (None, {1})
+
+
+def test_a_bounce_is_ignored_and_a_trigger_too_soon_is_reported():
+    arrivals = frames_at(1, 0) + frames_at(1.12, 1) + frames_at(1.25, 2) + frames_at(2, 3)
+    captures = play(arrivals, timing=Timing(debounce_s=0.15), cameras=2)
+    assert [capture.problem for capture in captures] == [None, "the trigger came too soon after the last", None]

@@ -1,0 +1,154 @@
+"""From unboxing to the first pass, with the real Basler driver on pylon's emulator."""
+
+import shutil
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+from drivers.simulated.boxes import PAINT_CLASSES, box_scene
+from inline.files.bundles import read_calibration
+from inline.files.config import StationFolder
+from inline.files.masks import MaskClass, write_classes, write_labels
+from inline.files.recordings import read_recording
+from inline.station.running import running_station
+from inline.training.collecting import sample_name
+from inline.training.demo_line import COLORS
+from tests.support import edit, eventually, run
+
+SERIALS = [f"0815-000{place}" for place in range(6)]
+
+
+def emulate(folder):
+    def change(document):
+        document["cameras"]["driver"], document["lights"]["driver"] = "basler", "simulated"
+        document["trigger"].update({"source": "software", "window_ms": 300, "min_gap_ms": 600})
+        document["simulation"] = {"width_px": 640, "seed": 1}
+        for band, serial in zip(document["bands"], SERIALS, strict=True):
+            band["serial"] = serial
+
+    return folder.edit_config(change)
+
+
+def grade(station, scene=None):
+    eventually(lambda: not station.rig.faults())
+    if scene:
+        station.hardware.line.stage(scene)
+    before = (station.results.latest() or {"seq": 0})["seq"]
+    station.rig.trigger()
+    return eventually(lambda: station.results.get(before + 1))
+
+
+def test_from_init_to_the_first_pass(tmp_path, array):
+    folder, training = StationFolder(tmp_path / "station"), tmp_path / "training"
+    run("init", folder.path, "--driver", "basler")
+    emulate(folder)
+    assert "inline calibrate --station" in run("check", folder.path, status=1).stdout
+    run("calibrate", "--station", folder.path, "--white-reflectance", 0.95)
+    assert "edge_width_px" in (folder.path / "calibration.html").read_text()
+
+    rng = np.random.default_rng(5)
+    scenes = [box_scene(rng, "fat trim", None, fill_mm) for fill_mm in (40, 80, 120, 60)]
+    while scenes[-1].boxes[0].plastic != scenes[0].boxes[0].plastic:
+        scenes[-1] = box_scene(rng, "fat trim", None, 60)
+    with running_station(folder, folder.read_config()) as station:
+        assert [grade(station, scene)["reason_code"] for scene in scenes[:3]] == 3 * ["no_model"]
+    run("collect", folder.path, "-o", training)
+
+    # The simulator stands in for the person who paints.
+    classes = [MaskClass(name, COLORS[name]) for name in ("background", "box", "meat", "fat")]
+    write_classes(training / "classes.csv", classes)
+    names, rectifier = [each.name for each in classes], read_calibration(folder.calibration).content.rectifier
+    indices = np.array([names.index(name) if name in names else -1 for name in (*PAINT_CLASSES, "")], np.int16)
+    for part, scene in zip(read_recording(folder.path), scenes[:3], strict=True):
+        pixel_map = rectifier.maps(part.result["measurements"]["fill_height_mm"])[1]
+        mask = cv2.remap(indices[scene.painted(array.optics[1])], pixel_map, None, cv2.INTER_NEAREST, borderValue=-1)
+        assert (training / f"{sample_name(part)}_preview.png").exists()
+        write_labels(training / f"{sample_name(part)}_mask.png", mask, classes)
+    run("train", "meat", training, "-o", folder.path / "meat.model")
+
+    with folder.config.open("a") as file:
+        file.write('[[models]]\nname = "meat"\nfile = "meat.model"\n[limits.all]\nfat_pct = { max = 55 }\n')
+    run("check", folder.path)
+    with running_station(folder, folder.read_config()) as station:
+        result = grade(station, scenes[3])
+    assert (result["verdict"], result["origin"]) == ("pass", "simulated")
+    assert result["measurements"]["fat_pct"] == pytest.approx(scenes[3].true_shares_pct()["fat"], abs=3)
+
+    folder.edit_config(lambda document: document["bands"][2].update({"exposure_us": 1100}))
+    with running_station(folder, folder.read_config()) as station:
+        assert "exposure_us at 585 nm is 1100" in grade(station, scenes[3])["reason"]
+
+
+def test_the_basler_driver_gives_the_simulated_drivers_results_and_survives_faults(folder, tmp_path):
+    edit(folder.config, 'source = "line"', 'source = "software"')
+    twin = StationFolder(shutil.copytree(folder.path, tmp_path / "twin"))
+    with running_station(twin, twin.read_config()) as station:
+        expected = [grade(station) for _ in range(3)]
+    with running_station(folder, emulate(folder)) as station:
+        for wanted in expected:
+            result = grade(station)
+            assert (result["verdict"], result["measurements"]) == (wanted["verdict"], wanted["measurements"])
+
+        camera = station.hardware.cameras[2].camera
+        camera.device.ForceFailedBufferCount.Value = 1
+        camera.device.ForceFailedBuffer.Execute()
+        assert grade(station)["reason"] == "a broken frame from 585 nm"
+        assert grade(station)["label"]
+        camera.device.StreamGrabber.ImposedError.Value = "noise"
+        assert grade(station)["reason"] == "no frame in time from 585 nm"
+        assert "fat_pct" in grade(station)["measurements"]
+        camera.device.FirePnPCallback.Execute()
+        assert "camera 585 nm" in eventually(station.faults)[0]
+        assert grade(station)["reason_code"] not in ("bad_capture", "not_aligned", "not_calibrated")
+
+
+def test_check_finds_swapped_cameras(folder):
+    def swap(document):
+        document["bands"][0]["serial"], document["bands"][1]["serial"] = "SIM-2", "SIM-1"
+
+    folder.edit_config(swap)
+    assert "470 nm light is seen by the camera listed for 540 nm" in run("check", folder.path, status=1).stdout
+
+
+def test_a_calibration_from_files_is_tied_to_the_settings_that_it_first_meets(folder):
+    edit(folder.config, 'source = "line"', 'source = "software"')
+    with running_station(folder, folder.read_config()) as station:
+        assert grade(station)["label"]
+    edit(folder.config, "light_pct = 50", "light_pct = 55")
+    with running_station(folder, folder.read_config()) as station:
+        assert grade(station)["reason_code"] == "not_calibrated"
+
+
+def test_a_sequential_station_is_calibrated_and_triggered_by_its_photo_eye(tmp_path):
+    folder = StationFolder(tmp_path)
+    run("init", tmp_path, "--sequential")
+    edit(
+        folder.config,
+        "[simulation]",
+        "[simulation]\nwidth_px = 480\nparts_per_s = 1\nflawed_share = 0\nfill_mm = [20, 20]",
+    )
+    edit(folder.config, "exposure_us = 1000", "exposure_us = 200")  # too dim for the LEDs alone to mend
+    run("calibrate", "--station", tmp_path)
+    assert folder.read_config().cameras.exposure_us > 400
+    with running_station(folder, folder.read_config()) as station:
+        assert eventually(lambda: station.results.get(2))["reason_code"] == "no_model"
+    run("collect", tmp_path, "-o", tmp_path / "training")  # fails unless the bands align
+
+
+def test_software_triggers_over_http_and_by_timer(serve, folder):
+    edit(folder.config, 'source = "line"', 'source = "software"')
+    server = serve("serve", folder.path)
+    eventually(lambda: server.get("status")["state"] == "operational")
+    time.sleep(1)
+    assert [server.http.post("/api/v1/trigger").status_code for _ in range(2)] == [202, 409]
+    assert server.results(1)[0]["label"]
+    server.kill()
+    edit(folder.config, "# interval_s = 2", "interval_s = 0.5")
+    assert len(serve("serve", folder.path).results(3)) >= 3
+
+
+def test_the_printed_board_is_a_pdf_of_true_size(tmp_path):
+    run("board", "-o", tmp_path / "board.pdf", "--corners", "9x6", "--square-mm", 25.4)
+    assert b"/MediaBox [ 0 0 864.0 648.0 ]" in (tmp_path / "board.pdf").read_bytes()
