@@ -3,7 +3,7 @@ export OPENBLAS_NUM_THREADS ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 
-.PHONY: demo install test lint lock
+.PHONY: demo install test lint bench lock
 
 demo: .venv/installed
 	$(BIN)/inline demo $(ARGS)
@@ -19,6 +19,13 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+BENCHMARKS ?= speed service scaling meat_accuracy
+
+bench: .venv/installed-dev
+	$(INSTALL) '.[bench]'
+	rm -rf benchmarks/.station
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
 # Needs uv, which resolves for every platform and Python version at once.
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
@@ -33,5 +40,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[basler,genicam,dev]'
+	$(INSTALL) '.[basler,genicam,cluster,dev]'
 	touch $@ .venv/installed

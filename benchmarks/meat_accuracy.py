@@ -5,15 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from drivers.simulated.array import CameraArray
+from benchmarks.common import meat_line
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.contents import PRODUCTS, STRANGERS
-from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.files.images import Image
 from inline.grading.inputs import cube_of
 from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
-from inline.training.demo_line import calibrate_line, train_line
 from tests.test_calibration import misalignment_px
 from tests.test_meat_simulated import ANYTHING_GOES
 
@@ -21,9 +19,7 @@ GOOD, FLAWED = 200, 16
 
 
 def main():
-    array = CameraArray(WAVELENGTHS_NM)
-    calibration = calibrate_line(array)
-    model = train_line(array, calibration, lambda items, description: items)
+    array, calibration, model = meat_line()
 
     apart_px = []
 

@@ -4,8 +4,9 @@ Cameras side by side agree at one height only, so their disparity gives the heig
 with LEDs in turn sees a part that moves, so the same shifts give the belt's travel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.references import Floats, References
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # may spread work over threads
 
 PATTERN_SHARES = (0.28, 0.42)  # of the grid's rows and columns, in its middle, where the trigger puts the part
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
@@ -57,14 +60,15 @@ class Aligner:
             for planes in (references.dark, references.gain)
         )
 
-    def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any]) -> Alignment:
+    def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any], each: Map = map) -> Alignment:
         if len(frames) < 2:
             return Alignment()
-        edges = [self._edges(frames[band], band) for band in range(len(frames))]
+        edges = list(each(lambda band: self._edges(frames[band], band), range(len(frames))))
         # If the middle band matches nothing, it may be the odd one itself.
         for base in (len(frames) // 2, len(frames) // 2 - 1):
             pattern = edges[base][self._reach : -self._reach, self._reach : -self._reach]
-            matches = [(np.zeros(2), 1.0) if each is edges[base] else _match(each, pattern) for each in edges]
+            matches = list(each(partial(_match, pattern=pattern), edges[:base] + edges[base + 1 :]))
+            matches.insert(base, (np.zeros(2), 1.0))
             unmatched = [band + 1 for band, (_, correlation) in enumerate(matches) if correlation < LEAST_CORRELATION]
             if len(unmatched) < len(frames) - 1:
                 break

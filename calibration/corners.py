@@ -54,12 +54,24 @@ def find_corners(frame: NDArray[Any], board: Board) -> Points | None:
 
 
 def _refine(frame: NDArray[Any], grid: NDArray[Any]) -> Points:
+    """Move each corner c to where I(c + d) = I(c - d), by Gauss-Newton.
+
+    A corner keeps that symmetry when blur and saturation make its white squares grow, and its edges do not.
+    """
+    from scipy.ndimage import map_coordinates
+
     spacing_px = min(np.linalg.norm(np.diff(grid, axis=axis), axis=2).min() for axis in (0, 1))
-    reach = int(np.clip(0.35 * spacing_px, 2, 11))
+    reach = int(np.clip(0.3 * spacing_px, 2, 10))
     smooth = cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 1.0)
-    until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 50, 1e-3)
-    points = cv2.cornerSubPix(smooth, grid.reshape(-1, 1, 2).astype(np.float32), (reach, reach), (-1, -1), until)
-    return points.reshape(grid.shape).astype(np.float64)
+    planes = (smooth, *np.gradient(smooth))
+    offsets = np.indices((2 * reach + 1,) * 2).reshape(2, 1, -1) - reach
+    corners = grid.reshape(-1, 2).T[::-1, :, None].astype(np.float64)  # (y and x, corner, 1)
+    for _ in range(6):
+        around = np.array([map_coordinates(plane, corners + offsets, order=1, mode="nearest") for plane in planes])
+        miss, *slopes = around - around[..., ::-1]
+        step = np.linalg.pinv(np.stack(slopes, axis=-1)) @ miss[..., None]
+        corners -= step.transpose(1, 0, 2).clip(-1, 1)
+    return np.asarray(corners[::-1, :, 0].T.reshape(grid.shape))
 
 
 def _even_squares_level(grey: NDArray[np.uint8], grid: Points) -> float:

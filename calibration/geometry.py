@@ -40,19 +40,16 @@ class Geometry:
     homographies: Points  # (height, band, 3, 3): grid millimetres to ideal pixels
     grid: Grid
 
-    def pixels(self, points_mm: Points, height_mm: float | None = None, travel_mm: Points | None = None) -> Points:
-        """Where each camera sees points (..., 2) that lie at a height: (band, ..., 2).
+    def pixels(self, points_mm: Points, height_mm: float | None = None) -> Points:
+        """Where each camera sees points (..., 2) that lie at a height: (band, ..., 2)."""
+        return np.stack([self.band_pixels(band, points_mm, height_mm) for band in range(len(self.lenses))])
 
-        A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z.
-        """
-        homographies = self.homographies[0]
+    def band_pixels(self, band: int, points_mm: Points, height_mm: float | None = None) -> Points:
+        """A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z."""
+        homography = self.homographies[0, band]
         if height_mm is not None and len(self.heights_mm) > 1:
-            weights = height_weights(self.heights_mm, height_mm)
-            homographies = np.tensordot(weights, self.homographies, axes=1)
-        if travel_mm is not None:
-            homographies = homographies @ np.array([_rigid(0, shift) for shift in travel_mm])
-        pairs = zip(self.lenses, homographies, strict=True)
-        return np.stack([lens.distort(transform(homography, points_mm)) for lens, homography in pairs])
+            homography = np.tensordot(height_weights(self.heights_mm, height_mm), self.homographies[:, band], axes=1)
+        return self.lenses[band].distort(transform(homography, points_mm))
 
 
 def height_weights(heights_mm: Sequence[float], height_mm: float) -> Points:
@@ -86,7 +83,7 @@ def fit_geometry(
     for plane in homographies[1:]:
         plane[:] = _onto_first_plane(plane, homographies[0], shape)
     # Linearised at the board, where the homography is known best.
-    own_mm_per_px = float(np.mean([_mm_per_px(homography) for homography in homographies[0]]))
+    own_mm_per_px = float(np.mean([_mm_per_px(homography) for homography in homographies.reshape(-1, 3, 3)]))
     unsized = Grid(0, 0, own_mm_per_px, 0, 0)
     geometry = Geometry(shape, tuple(fit.lens for fit in fits), tuple(planes), homographies, unsized)
     return replace(geometry, grid=_common_view(geometry, mm_per_px or own_mm_per_px)), fits

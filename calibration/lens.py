@@ -29,17 +29,17 @@ class Lens:
         return min((float(root.real) for root in roots if root.imag == 0 < root.real), default=np.inf)
 
     def distort(self, ideal: Points) -> Points:
-        centre = np.array([self.centre_x_px, self.centre_y_px])
-        offset = ideal - centre
-        r2 = (offset[..., :1] ** 2 + offset[..., 1:] ** 2) / self.radius_px**2
-        r2 = np.minimum(r2, self._turning_r2)
-        return np.asarray(centre + offset * (1 + r2 * (self.k1 + r2 * self.k2)))
+        x, y = ideal[..., 0] - self.centre_x_px, ideal[..., 1] - self.centre_y_px
+        r2 = np.minimum((x * x + y * y) / self.radius_px**2, self._turning_r2)
+        scale = 1 + r2 * (self.k1 + r2 * self.k2)
+        return np.moveaxis(np.array([self.centre_x_px + x * scale, self.centre_y_px + y * scale]), 0, -1)
 
 
 def transform(homography: Points, points: Points) -> Points:
     """Apply a 3 x 3 homography to (..., 2) points; those behind the camera end up far outside its frame."""
-    projected = points @ homography[:, :2].T + homography[:, 2]
-    return np.asarray(projected[..., :2] / np.maximum(projected[..., 2:], 1e-9))
+    # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
+    projected = homography[:, :2] @ points.reshape(-1, 2).T + homography[:, 2:]
+    return np.asarray(projected[:2] / np.maximum(projected[2], 1e-9)).T.reshape(points.shape)
 
 
 @dataclass(frozen=True)

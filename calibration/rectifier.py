@@ -1,6 +1,7 @@
 """Raw frames to a cube: aligned reflectance on the common grid."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -12,61 +13,135 @@ from calibration.errors import CalibrationError
 from calibration.geometry import Geometry, height_weights
 from calibration.references import Floats, References
 
+Frames = Sequence[NDArray[Any]] | NDArray[Any]
+
+STRIP_PIXELS = 130_000  # a strip's maps and values stay in a core's cache
+
 
 class Rectifier:
-    def __init__(self, geometry: Geometry, references: References | None) -> None:
-        self._geometry, self._references = geometry, references
-        # The maps are smooth, so they are worked out at nodes this far apart and interpolated.
-        self._step = max(1, max(geometry.frame_shape) // 80)
-        grid = geometry.grid
-        x, y = ((np.arange(-1, side // self._step + 2) + 0.5) * self._step - 0.5 for side in (grid.columns, grid.rows))
-        self._nodes_mm = np.dstack(np.meshgrid(x, y)) * grid.mm_per_px + (grid.left_mm, grid.top_mm)
+    """The maps are smooth, so they are worked out at sparse nodes and interpolated where they are needed.
 
-    def rectify(
-        self,
-        frames: Sequence[NDArray[Any]] | NDArray[Any],
-        height_mm: float | None = None,
-        travel_mm: Points | None = None,
-    ) -> Floats:
-        """(band, y, x) reflectance of a surface at a height, by default the first board's.
+    That is quicker than reading whole maps from memory, and serves any height.
+    """
+
+    def __init__(self, geometry: Geometry, references: References | None) -> None:
+        self.geometry, self.references = geometry, references
+        self.step = max(1, max(geometry.frame_shape) // 80)  # pixels between nodes
+        self._thinned: dict[int, list[Floats]] = {}
+        grid = geometry.grid
+        x, y = (np.arange(side // self.step + 2) * self.step * grid.mm_per_px for side in (grid.columns, grid.rows))
+        self._nodes_mm = np.dstack(np.meshgrid(x + grid.left_mm, y + grid.top_mm))
+
+    def view(self, frames: Frames, height_mm: float | None = None, travel_mm: Points | None = None) -> "CubeView":
+        """The cube of a surface at a height, by default the first board's.
 
         `travel_mm` (band, 2) is how far the part had moved when each band was exposed.
-        NaN where a pixel has no valid value. Without references the values stay counts.
         """
         self.check(frames)
-        grid = self._geometry.grid
-        cube = np.empty((len(frames), grid.rows, grid.columns), np.float32)
-        for band, pixel_map in enumerate(self.maps(height_mm, travel_mm)):
-            values = self._correct(frames[band], band, height_mm)
-            cv2.remap(values, pixel_map, None, cv2.INTER_LINEAR, cube[band], cv2.BORDER_CONSTANT, np.nan)
-        return cube
+        return CubeView(self, frames, self._nodes(height_mm, travel_mm))
+
+    def rectify(self, frames: Frames, height_mm: float | None = None, travel_mm: Points | None = None) -> Floats:
+        return self.view(frames, height_mm, travel_mm)[:, :, :]
 
     def maps(self, height_mm: float | None = None, travel_mm: Points | None = None) -> list[Floats]:
         """For each band, the position (y, x, 2) in its frame of every grid pixel."""
-        grid, step = self._geometry.grid, self._step
-        nodes = self._geometry.pixels(self._nodes_mm, height_mm, travel_mm).astype(np.float32)
-        dense = (cv2.resize(each, None, fx=step, fy=step) for each in nodes)
-        return [np.asarray(each[step : step + grid.rows, step : step + grid.columns]) for each in dense]
+        rows, columns = range(self.geometry.grid.rows), range(self.geometry.grid.columns)
+        nodes = (_around(each[:2], rows, columns, self.step) for each in self._nodes(height_mm, travel_mm))
+        return [np.dstack(_interpolated(each, rows, columns, self.step)) for each in nodes]
 
-    def check(self, frames: Sequence[NDArray[Any]] | NDArray[Any]) -> None:
-        bands, (rows, columns) = len(self._geometry.lenses), self._geometry.frame_shape
+    def corrected(self, frame: NDArray[Any], band: int, sparse: int, window: tuple[slice, slice]) -> Floats:
+        """Reflectance in a window of a frame of which only every `sparse`-th row and column is given."""
+        counts, references = frame[window], self.references
+        if counts.dtype not in (np.uint8, np.uint16):
+            counts = counts.astype(np.float32)
+        if references is None:
+            return counts.astype(np.float32)
+        if sparse not in self._thinned:
+            planes = (references.dark, references.gain)
+            self._thinned[sparse] = [np.ascontiguousarray(each[:, ::sparse, ::sparse]) for each in planes]
+        dark, gain = self._thinned[sparse]
+        values = np.asarray(cv2.subtract(counts, dark[band][window], dtype=cv2.CV_32F), np.float32)
+        cv2.multiply(values, gain[band][window], values)
+        values.put(np.flatnonzero(counts >= references.saturated_counts), np.nan)
+        return values
+
+    def check(self, frames: Frames) -> None:
+        bands, (rows, columns) = len(self.geometry.lenses), self.geometry.frame_shape
         if len(frames) != bands or any(frame.shape != (rows, columns) for frame in frames):
             raise CalibrationError(
                 f"the calibration is for {bands} bands of {columns} x {rows} pixels, "
                 f"but this capture has {len(frames)} of {frames[0].shape[1]} x {frames[0].shape[0]}"
             )
 
-    def _correct(self, frame: NDArray[Any], band: int, height_mm: float | None) -> Floats:
-        references = self._references
-        values = frame.astype(np.float32)
-        if references is None:
-            return values
-        values -= references.dark[band]
-        values *= references.gain[band]
-        if len(references.heights_mm) > 1:
-            height_mm = self._geometry.heights_mm[0] if height_mm is None else height_mm
-            weights = height_weights(references.heights_mm, height_mm)
-            distance = np.tensordot(weights, references.light[:, band], axes=1).astype(np.float32)
-            values *= cv2.resize(distance * distance, frame.shape[::-1])
-        values[frame >= references.saturated_at] = np.nan
-        return values
+    def _nodes(self, height_mm: float | None, travel_mm: Points | None) -> Floats:
+        """(band, field, y, x). The fields are x and y in the frame and, if it is known, the gain for this height."""
+        references, nodes = self.references, []
+        for band in range(len(self.geometry.lenses)):
+            points_mm = self._nodes_mm if travel_mm is None else self._nodes_mm + travel_mm[band]
+            fields = [*self.geometry.band_pixels(band, points_mm, height_mm).transpose(2, 0, 1).astype(np.float32)]
+            if references and len(references.heights_mm) > 1:
+                at_mm = self.geometry.heights_mm[0] if height_mm is None else height_mm
+                distance = np.einsum(
+                    "h,hyx->yx", height_weights(references.heights_mm, at_mm), references.light[:, band]
+                )
+                y_scale, x_scale = np.divide(distance.shape, self.geometry.frame_shape).tolist()
+                x, y = (fields[0] + 0.5) * x_scale - 0.5, (fields[1] + 0.5) * y_scale - 0.5
+                gain = np.square(distance, dtype=np.float32)
+                fields.append(cv2.remap(gain, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+            nodes.append(fields)
+        return np.array(nodes)
+
+
+class CubeView:
+    """A cube (band, y, x) that is rectified only where it is sliced, so that an empty belt costs next to nothing.
+
+    NaN where a pixel has no valid value. Without references the values stay counts. A slice with a step reads
+    the frames at that step too.
+    """
+
+    def __init__(self, rectifier: Rectifier, frames: Frames, nodes: Floats) -> None:
+        self._rectifier, self._frames, self._nodes = rectifier, frames, nodes
+        self.shape: tuple[int, ...] = (len(frames), rectifier.geometry.grid.rows, rectifier.geometry.grid.columns)
+
+    def __getitem__(self, key: tuple[slice, slice, slice]) -> Floats:
+        bands, rows, columns = (range(side)[part] for side, part in zip(self.shape, key, strict=True))
+        cube = np.empty((len(bands), len(rows), len(columns)), np.float32)
+        strip_rows = -(-len(rows) // max(1, round(len(rows) * len(columns) / STRIP_PIXELS)))
+        for first in range(0, len(rows), strip_rows):
+            for band, plane in zip(bands, cube[:, first : first + strip_rows], strict=True):
+                self._rectify(band, rows[first : first + strip_rows], columns, plane)
+        return cube
+
+    def _rectify(self, band: int, rows: range, columns: range, out: Floats) -> None:
+        step, sparse = self._rectifier.step, min(rows.step, columns.step)
+        frame, nodes = self._frames[band][::sparse, ::sparse], _around(self._nodes[band], rows, columns, step).copy()
+        places, size = nodes[:2], np.array(frame.shape[::-1])
+        places /= sparse
+        left, top = corner = np.maximum(np.minimum(places.min(axis=(1, 2)) - 1, size - 2), 0).astype(int)
+        right, bottom = np.maximum(np.minimum(places.max(axis=(1, 2)) + 3, size), 2).astype(int)
+        places -= corner.astype(np.float32)[:, None, None]
+        # Corrected just now, the source is still in the cache when the remap jumps about in it.
+        source = self._rectifier.corrected(frame, band, sparse, np.s_[top:bottom, left:right])
+        x, y, *gain = _interpolated(nodes, rows, columns, step)
+        cv2.remap(source, x, y, cv2.INTER_LINEAR, out, cv2.BORDER_CONSTANT, np.nan)
+        if gain:
+            out *= gain[0]
+
+
+def _around(nodes: Floats, rows: range, columns: range, step: int) -> Floats:
+    return nodes[:, rows[0] // step : rows[-1] // step + 2, columns[0] // step : columns[-1] // step + 2]
+
+
+def _interpolated(around: Floats, rows: range, columns: range, step: int) -> list[Floats]:
+    """Each field (y, x) at some pixels, from its values at the nodes around them: two small matrix products."""
+    across = _weights(columns.start % step, len(columns), columns.step, step)
+    down = _weights(rows.start % step, len(rows), rows.step, step).T
+    wide = (around.reshape(-1, around.shape[2]) @ across).reshape(*around.shape[:2], -1)
+    return [down @ field for field in wide]
+
+
+@lru_cache(maxsize=32)
+def _weights(first: int, count: int, stride: int, step: int) -> Floats:
+    """(node, pixel)."""
+    places = (first + stride * np.arange(count)) / step
+    return np.asarray((1 - np.abs(places - np.arange(int(places[-1]) + 2)[:, None])).clip(0), np.float32)

@@ -31,6 +31,11 @@ class References:
     # law it is linear in the height, where the gain is not.
     light: Floats
 
+    @property
+    def saturated_counts(self) -> float:
+        """As an integer where it is one, which NumPy compares with counts without converting them."""
+        return int(self.saturated_at) if self.saturated_at % 1 == 0 and self.saturated_at < 2**32 else self.saturated_at
+
 
 def saturation_level(counts: Sequence[NDArray[Any]]) -> float:
     """The top count of a sensor of 8, 10, 12, 14 or 16 bits, also where those sit at the top of the word."""

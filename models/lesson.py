@@ -1,6 +1,7 @@
 """The examples that a recipe learns from, cut down to what training needs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from models.part import Part
 from models.som import Floats
+from models.spectra import noise_floor
 
 PIXELS_PER_CLASS = 3000  # from each example, so that one broad stroke does not outweigh the others
 ROUGH_BORDER_PX = 3
@@ -25,16 +27,16 @@ class Example:
     @classmethod
     def of(cls, part: Part, mask: NDArray[np.int16] | None, classes: tuple[str, ...], label: str | None) -> Self:
         """`mask` holds indices into `classes`, and -1 where nothing is painted."""
-        painted = {}
+        cube, painted = part.cube[:, :, :], {}
         if mask is not None:
-            valid = np.isfinite(part.cube).all(axis=0)
+            valid = np.isfinite(cube).all(axis=0)
             for index, name in enumerate(classes):
                 places = np.flatnonzero(_core(mask == index) & valid)
                 if len(places) >= LEAST_PAINTED_PIXELS:
                     picks = np.random.default_rng(0).choice(places, min(len(places), PIXELS_PER_CLASS), False)
-                    painted[name] = part.cube.reshape(len(part.cube), -1)[:, picks].T.copy()
+                    painted[name] = cube.reshape(len(cube), -1)[:, picks].T.copy()
         stride = part.overview_stride
-        return cls(label, painted, part.cube[:, ::stride, ::stride].copy(), part.mm_per_px and part.mm_per_px * stride)
+        return cls(label, painted, part.overview(cube), part.mm_per_px and part.mm_per_px * stride)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Lesson:
     background: tuple[str, ...]  # the classes that are not product
     tissues: dict[str | None, tuple[str, ...]]  # by product; the one key is None without product names
     rng: np.random.Generator
+
+    @cached_property
+    def floor(self) -> float:
+        """Added before every logarithm. All steps share it, so they can share the logarithms."""
+        tissues = {name for own in self.tissues.values() for name in own}
+        return noise_floor([self.spectra(name) for name in sorted(tissues)])
 
     def spectra(self, name: str) -> Floats:
         return np.concatenate([example.painted[name] for example in self.examples if name in example.painted])

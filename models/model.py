@@ -8,9 +8,8 @@ import numpy as np
 
 from models.errors import ModelError
 from models.lesson import Example, Lesson
-from models.part import Part, measurement_name
+from models.part import Map, Part, Planes, measurement_name
 from models.recipe import STEPS, Recipe
-from models.som import Floats
 from models.step import Step
 
 # A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
@@ -51,8 +50,8 @@ class Model:
     def labels(self) -> list[str]:
         return list(self.about.tissues)
 
-    def measure(self, cube: Floats, mm_per_px: float | None = None) -> Part:
-        part = Part(cube, mm_per_px)
+    def measure(self, cube: Planes, mm_per_px: float | None = None, each: Map = map) -> Part:
+        part = Part(cube, mm_per_px, each)
         for step in self.steps.values():
             step.apply(part)
         return part

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,9 @@ from models.som import Floats
 Bytes = NDArray[np.uint8]
 
 UNKNOWN = 255  # in a map of classes
-OVERVIEW_PIXELS = 80_000
+OVERVIEW_PIXELS = 90_000
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -33,21 +36,34 @@ class Outline:
     cut_off: bool
 
 
+class Planes(Protocol):
+    """A cube (band, y, x): an array, or something that works out just the slices that are asked for."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, key: tuple[slice, slice, slice], /) -> Floats: ...
+
+
 @dataclass(frozen=True)
 class Pixels:
-    """A part's pixels, sorted. The maps are (y, x); masks are 0 or 255."""
+    """A part's pixels, sorted. It covers only `window`, which holds the product. Masks are 0 or 255."""
 
-    classes: Bytes  # an index into the model's classes, or UNKNOWN
+    window: tuple[slice, slice]
+    # An index into the model's classes, or UNKNOWN. Tissues that every product treats alike share one index.
+    classes: Bytes
     product: Bytes  # mask of every known tissue
-    box_inside: Bytes | None  # mask of the box short of its walls, where exactly one stands
+    box_inside: Bytes | None  # mask of the box short of its walls, where exactly one stands; overview size
+    logs: list[tuple[slice, Floats]]  # runs of rows, with their log spectra (band, y, x)
 
 
 @dataclass
 class Part:
     """Each step reads what the steps before it left here, and adds its own findings."""
 
-    cube: Floats  # (band, y, x); NaN where invalid
+    cube: Planes  # (band, y, x); NaN where invalid
     mm_per_px: float | None = None
+    each: Map = map  # may spread work over threads
     label: str | None = None
     measurements: dict[str, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
@@ -61,7 +77,10 @@ class Part:
     @property
     def overview_stride(self) -> int:
         """Every so many rows and columns leave enough pixels for statistics."""
-        return int(np.ceil(np.sqrt(self.cube[0].size / OVERVIEW_PIXELS)))
+        return int(np.ceil(np.sqrt(self.cube.shape[1] * self.cube.shape[2] / OVERVIEW_PIXELS)))
+
+    def overview(self, array: NDArray[Any]) -> NDArray[Any]:
+        return np.ascontiguousarray(array[..., :: self.overview_stride, :: self.overview_stride])
 
 
 def measurement_name(subject: str, unit: str) -> str:

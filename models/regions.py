@@ -1,6 +1,6 @@
-"""Shapes in maps of sorted pixels: the edge of the view, boxes, the product's body, patches.
+"""Shapes in maps of sorted pixels: the edge of the view, boxes, the product's body.
 
-Masks are (y, x) of 0 or 255.
+Masks are (y, x) of 0 or 255. These shapes are large, so they are found on a coarse copy of the map.
 """
 
 import cv2
@@ -21,6 +21,14 @@ def select(classes: Bytes, wanted: list[int]) -> Bytes:
     return np.asarray(cv2.LUT(classes, table))
 
 
+def enlarged(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
+    """The full-size map of which `coarse` is every `stride`-th row and column."""
+    padded = cv2.copyMakeBorder(coarse, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    wide = cv2.resize(padded, None, fx=stride, fy=1, interpolation=cv2.INTER_NEAREST)
+    half = stride // 2
+    return np.repeat(np.asarray(wide, np.uint8)[:, half : half + shape[1]], stride, axis=0)[half : half + shape[0]]
+
+
 def contours(mask: Bytes) -> list[Contour]:
     return [np.asarray(each) for each in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
 
@@ -33,7 +41,7 @@ def grown(mask: Bytes, pixels: int) -> Bytes:
     return np.asarray(cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)))
 
 
-def thick_parts(mask: Bytes, width_px: int) -> Bytes:
+def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
     """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
     return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
 
@@ -42,23 +50,22 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     """The invalid margin that rectification leaves. If it reaches the product, it hides some, and is no margin."""
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
     cv2.floodFill(framed, None, (0, 0), 1, flags=8)
-    margin = select(np.asarray(framed[1:-1, 1:-1]), [1])
-    return np.zeros_like(margin) if (grown(margin, 2) & thick_parts(product, 5)).any() else margin
+    margin = grown(select(np.asarray(framed[1:-1, 1:-1]), [1]), 1)
+    return np.zeros_like(margin) if (grown(margin, 1) & thick_parts(product)).any() else margin
 
 
 def find_boxes(standing: Bytes, margin: Bytes, mm_per_px: float) -> list[tuple[Outline, Contour]]:
     """Everything of some size that stands on the belt, largest first."""
     edge = margin.copy()
     edge[[0, -1], :] = edge[:, [0, -1]] = 255
-    edge = grown(edge, 3)
-    found = [
-        each for each in contours(thick_parts(standing, 5)) if cv2.contourArea(each) > LEAST_OUTLINE_SHARE * edge.size
-    ]
+    edge = grown(edge, 1)
+    found = contours(thick_parts(standing & ~margin))
     boxes = []
     for contour in sorted(found, key=cv2.contourArea, reverse=True):
-        width, length = sorted(cv2.minAreaRect(contour)[1])
-        cut_off = bool(edge[contour[:, 0, 1], contour[:, 0, 0]].any())
-        boxes.append((Outline(length * mm_per_px, width * mm_per_px, cut_off), contour))
+        if cv2.contourArea(contour) > LEAST_OUTLINE_SHARE * edge.size:
+            width, length = sorted(cv2.minAreaRect(contour)[1])
+            cut_off = bool(edge[contour[:, 0, 1], contour[:, 0, 0]].any())
+            boxes.append((Outline(length * mm_per_px, width * mm_per_px, cut_off), contour))
     return boxes
 
 
@@ -72,8 +79,7 @@ def inside_the_walls(box: Contour, shape: tuple[int, ...]) -> Bytes:
 def body_of(product: Bytes, bridge_px: int) -> Bytes:
     """The product with its holes filled, and notches narrower than `bridge_px` too."""
     # Padding keeps the frame's edge from closing a gap.
-    solid = np.pad(thick_parts(product, 5), bridge_px)
-    closed = cv2.morphologyEx(
-        solid, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (bridge_px | 1,) * 2)
-    )
-    return filled(contours(np.asarray(closed[bridge_px:-bridge_px, bridge_px:-bridge_px])), product.shape)
+    solid = np.pad(thick_parts(product), bridge_px)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (bridge_px | 1,) * 2)
+    closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc)[bridge_px:-bridge_px, bridge_px:-bridge_px]
+    return filled(contours(np.asarray(closed)), product.shape)

@@ -29,14 +29,14 @@ def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
     return weights
 
 
-def nearest(weights: Floats, points: Floats) -> tuple[NDArray[np.intp], Floats]:
+def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.intp], Floats]:
     """Each point's nearest neuron and its distance from it, by |p - w|^2 = |p|^2 - 2 p.w + |w|^2."""
     winners = np.empty(len(points), np.intp)
-    doubled, norms = np.ascontiguousarray(-2 * weights.T), np.square(weights).sum(axis=1)
+    scoring = np.vstack([-2 * weights.T, np.square(weights).sum(axis=1)])
+    with_ones = np.column_stack([points, np.ones(len(points), points.dtype)])
     for start in range(0, len(points), TILE_POINTS):
-        scores = points[start : start + TILE_POINTS] @ doubled
-        scores += norms
-        scores.argmin(axis=1, out=winners[start : start + TILE_POINTS])
+        tile = slice(start, start + TILE_POINTS)
+        (with_ones[tile] @ scoring).argmin(axis=1, out=winners[tile])
     offsets = points - weights[winners]
     return winners, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 

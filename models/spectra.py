@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,7 +26,22 @@ class SpectralSpace:
 
     def project(self, spectra: Floats) -> Floats:
         """(n, band) to (n, axes)."""
-        return np.asarray(np.log(np.maximum(spectra, 0) + np.float32(self.floor)) @ self.rotation.T - self.centre)
+        return np.asarray(self.logs(spectra) @ self.rotation.T - self.centre)
+
+    def project_logs(self, logs: Floats, origin: Floats, cell: float) -> Floats:
+        """From `logs` (band, ...) to (axes, n), as (z - origin) / cell."""
+        with np.errstate(invalid="ignore"):  # infinities cancel to NaN, which is unknown
+            places: Floats = (self.rotation / np.float32(cell)) @ logs.reshape(len(logs), -1)
+        places -= ((self.centre + origin) / np.float32(cell))[:, None]
+        return places
+
+    def logs(self, values: Floats) -> Floats:
+        """A value too far below zero to be noise gives NaN. OpenCV's logarithm is four times as fast as NumPy's."""
+        shifted = np.add(values, np.float32(self.floor), order="C")
+        flat = shifted.reshape(1, -1)
+        if flat.size:
+            cv2.log(flat, flat)
+        return shifted
 
     def leading(self, axes: int) -> "SpectralSpace":
         return SpectralSpace(self.floor, self.rotation[:axes], self.centre[:axes])
@@ -77,7 +93,7 @@ def _direction_scatter(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
 def draw(spectra: Floats, count: int, rng: np.random.Generator) -> Floats:
     """`count` of the spectra, each as often as the others, in a little more or less light."""
     picks = np.resize(rng.permutation(len(spectra)), count)
-    return np.asarray(spectra[picks] * np.exp(rng.normal(0, SHADE_SPREAD, (count, 1))), dtype=np.float32)
+    return np.asarray(spectra[picks].clip(0) * np.exp(rng.normal(0, SHADE_SPREAD, (count, 1))), dtype=np.float32)
 
 
 def pure_and_mixed(

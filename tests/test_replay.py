@@ -43,6 +43,15 @@ def test_a_replay_reproduces_every_result_from_the_recording_alone(recorded, tmp
     assert {"pass", "manual"} <= {each["verdict"] for each in replayed}
 
 
+def test_processes_and_a_cluster_match_a_serial_run(recorded):
+    from distributed import LocalCluster
+
+    serial = run_json("replay", recorded[0].path)
+    assert run_json("replay", recorded[0].path, "--jobs", 2) == serial
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        assert run_json("replay", recorded[0].path, "--scheduler", cluster.scheduler_address) == serial
+
+
 def test_a_changed_verdict_is_listed_and_fails(recorded, tmp_path):
     (tmp_path / "strict.toml").write_text("[limits.ribs]\nfat_pct = { max = 0 }")
     assert "verdict pass -> " in run("replay", recorded[0].path, "--limits", tmp_path / "strict.toml", status=1).stdout

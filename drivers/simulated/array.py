@@ -1,7 +1,6 @@
 """The optics of a whole simulated station."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +16,7 @@ class CameraArray:
 
     def __init__(self, wavelengths_nm: Sequence[float], width_px: int = 1280, sequential: bool = False) -> None:
         self.wavelengths_nm, self.sequential = tuple(wavelengths_nm), sequential
-        with ThreadPoolExecutor() as pool:
-            places = range(1 if sequential else len(wavelengths_nm))
-            optics = list(pool.map(lambda index: Optics(index, width_px), places))
+        optics = [Optics(place, width_px) for place in range(1 if sequential else len(wavelengths_nm))]
         self.optics = optics * len(wavelengths_nm) if sequential else optics
 
     def travel_mm(self, speed_mm_s: float = BELT_MM_S, acceleration_mm_s2: float = 0.0) -> list[float]:

@@ -56,7 +56,7 @@ STRANGERS = {
 @cache
 def _smooth_noise(along_texels: float, across_texels: float) -> Floats:
     """A large field of unit variance, from which each use cuts a window."""
-    white = np.random.default_rng(0).standard_normal((1400, 1400), dtype=np.float32)
+    white = np.random.default_rng(0).standard_normal((1000, 1000), dtype=np.float32)
     field = cv2.GaussianBlur(white, (0, 0), sigmaX=along_texels, sigmaY=across_texels)
     return np.asarray((field - field.mean()) / field.std(), dtype=np.float32)
 
@@ -133,8 +133,10 @@ class Contents:
         def grain(along_texels: float, across_texels: float) -> Floats:
             """Noise that runs with the piece's fibres."""
             field = _smooth_noise(along_texels, across_texels)
-            left, top = self._rng.uniform(450, 950, 2).tolist()
-            return np.asarray(cv2.remap(field, along + left, across + top, cv2.INTER_LINEAR))
+            left, top = self._rng.uniform(200, 800, 2).tolist()
+            return np.asarray(
+                cv2.remap(field, along + left, across + top, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+            )
 
         ragged = grain(12, 12)
         u, v = along / float(half_length), across / float(half_width)

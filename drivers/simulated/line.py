@@ -1,5 +1,6 @@
 """The simulated belt with its photo-eye and lights: what a camera would see now."""
 
+import math
 import queue
 import threading
 import time
@@ -58,10 +59,10 @@ class SimulatedLine:
         """Stop the belt, and lay something under the cameras."""
         self._staged = scene
 
-    def start(self, parts_per_s: float | None) -> None:
+    def start(self, parts_per_s: float | None, distinct_parts: int | None = None) -> None:
         """Without a rate, parts come only when `pulse` asks for one."""
         self._stopping.clear()
-        self._threads = [threading.Thread(target=self._draw_ahead, daemon=True)]
+        self._threads = [threading.Thread(target=self._draw_ahead, args=(distinct_parts or math.inf,), daemon=True)]
         if parts_per_s:
             self._threads.append(threading.Thread(target=self._run_belt, args=(1 / parts_per_s,), daemon=True))
         for thread in self._threads:
@@ -76,7 +77,7 @@ class SimulatedLine:
         """Bring the next part under the cameras and trigger them."""
         if self._staged is not None:
             part = _Part(self._staged, self.array.travel_mm(0))
-        elif may_repeat and self._recent and self._drawn.empty():
+        elif (may_repeat or not self._threads[0].is_alive()) and self._recent and self._drawn.empty():
             self._recent.rotate(-1)
             part = self._recent[-1]
         else:
@@ -100,13 +101,14 @@ class SimulatedLine:
             part.frames[band] = light, self.array.frame(part.scene, band, self._noise_rng, light, part.travel_mm[band])
         return part.frames[band][1]
 
-    def _draw_ahead(self) -> None:
-        while not self._stopping.is_set():
+    def _draw_ahead(self, most: float) -> None:
+        while most and not self._stopping.is_set():
             if self._drawn.empty() and self._staged is None:
                 part = _Part(self.next_part(self._parts_rng), self.array.travel_mm())
                 for band, level_pct in enumerate(self._working_levels_pct):
                     self._frame(part, band, level_pct)
                 self._drawn.put(part)
+                most -= 1
             else:
                 self._stopping.wait(0.02)
 

@@ -57,16 +57,15 @@ class Optics:
         self.shape = (width_px * 3 // 4, width_px)
         self._position_mm = CAMERA_PITCH_MM * np.array([index % 3 - 1, index // 3 - 0.5])
 
-        y, x = np.indices(self.shape, dtype=np.float64)
+        y, x = np.indices(self.shape, dtype=np.float32)
         focal_px = FOCAL_LENGTH_IN_WIDTHS * width_px * rng.normal(1, 0.004)
         x = (x - self.shape[1] * rng.normal(0.5, 0.003)) / focal_px
         y = (y - self.shape[0] * rng.normal(0.5, 0.003)) / focal_px
         r2 = x * x + y * y
         barrel = 1 + rng.normal(0.10, 0.015) * r2 + rng.normal(0.02, 0.01) * r2 * r2
         tilt = cv2.Rodrigues(np.radians(rng.normal(0, [0.3, 0.3, 0.6])))[0]
-        rays = np.dstack([x * barrel, y * barrel, np.ones_like(x)]) @ tilt.T
-        slopes = rays[..., :2] / rays[..., 2:]
-        self._slopes = (slopes[::-1, ::-1] if upside_down else slopes).astype(np.float32)
+        slopes = cv2.perspectiveTransform(np.dstack([x * barrel, y * barrel]), tilt)
+        self._slopes = np.ascontiguousarray(slopes[::-1, ::-1] if upside_down else slopes, np.float32)
 
         vignetting = (1 + r2) ** -rng.uniform(1.6, 2.2)
         uneven_light = 1 + rng.normal(0, 0.06) * x + rng.normal(0, 0.06) * y

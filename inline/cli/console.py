@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 from rich.table import Table
 
 from inline.errors import UserError
@@ -33,10 +34,17 @@ def note(text: str) -> None:
 
 
 def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    """A bar on a terminal, and a line every few seconds in a log."""
     if sys.stderr.isatty():
-        return track(items, description, console=Console(stderr=True), transient=True)
-    note(f"{description} ({len(items)})")
-    return items
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+            yield from bar.track(items, description=description)
+        return
+    due_s = 0.0
+    for done, item in enumerate(items):
+        if time.monotonic() > due_s:
+            note(f"{description}: {done} of {len(items)}")
+            due_s = time.monotonic() + 5
+        yield item
 
 
 def print_json(value: Any) -> None:

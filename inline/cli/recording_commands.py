@@ -20,16 +20,22 @@ def replay(
     model: Instead = None,
     calibration: Instead = None,
     limits: Instead = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Processes on this machine.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
     as_json: Json = False,
 ) -> None:
     """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did."""
     from inline.files.recordings import read_recording
-    from inline.grading.regrading import Replacements, regrade
+    from inline.grading.archive import regrade_all
+    from inline.grading.regrading import Replacements
 
-    parts, replacements = read_recording(recording), Replacements(model, calibration, limits)
+    # Workers may have another working directory.
+    parts = read_recording(recording.absolute())
+    replacements = Replacements(*(path and path.absolute() for path in (model, calibration, limits)))
     changed = verdicts = 0
-    for part in progress(parts, "Replaying"):
-        replayed = regrade(part, replacements)
+    for _, replayed in zip(
+        progress(parts, "Replaying"), regrade_all(parts, replacements, jobs, scheduler), strict=True
+    ):
         changed, verdicts = changed + bool(replayed.changed), verdicts + replayed.verdict_changed
         if as_json:
             console.print_json(replayed.result | {"changed": replayed.changed, "recorded": replayed.recorded})

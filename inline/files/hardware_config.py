@@ -91,6 +91,7 @@ class TriggerConfig(Section):
 class SimulationConfig(Section):
     parts_per_s: float = Field(0.5, gt=0, le=100)
     flawed_share: float = Field(0.15, ge=0, le=1)
+    distinct_parts: int | None = Field(None, ge=1, le=4)  # then they go round, and drawing costs nothing
     fill_mm: tuple[float, float] = (20, 140)
     width_px: int = Field(1280, ge=320, le=4096, multiple_of=4)
     seed: int | None = Field(None, ge=0)

@@ -54,7 +54,7 @@ class ProductLimits(Section):
 class BoxSize(Section):
     length_mm: float = Field(gt=0)
     width_mm: float = Field(gt=0)
-    tolerance_pct: float = Field(15, gt=0, le=40)  # the rim is nearer the cameras, so it looks larger
+    tolerance_pct: float = Field(20, gt=0, le=40)  # the rim is nearer the cameras, so it looks larger
 
 
 class Limits(Section):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +14,9 @@ from calibration.errors import CalibrationError
 from inline.errors import UserError
 from inline.files.images import Image, select_bands
 from inline.files.reading import listing
+from inline.grading.workers import in_parallel
 from models.model import Inputs
-from models.part import Doubt
+from models.part import Doubt, Map, Planes
 from models.som import Floats
 
 HEIGHT = "fill_height_mm"
@@ -23,12 +25,16 @@ _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
 @dataclass(frozen=True)
 class Cube:
-    data: Floats  # (band, y, x); NaN where invalid
+    planes: Planes  # (band, y, x); NaN where invalid
     wavelengths_nm: tuple[float, ...] | None
     mm_per_px: float | None
     values: Literal["counts", "reflectance"]
     measurements: dict[str, float] = field(default_factory=dict)  # found while rectifying
     doubts: tuple[Doubt, ...] = ()
+
+    @cached_property
+    def data(self) -> Floats:
+        return self.planes[:, :, :]
 
     def as_image(self) -> Image:
         return Image(self.data, self.wavelengths_nm, self.mm_per_px)
@@ -37,7 +43,7 @@ class Cube:
         if wavelengths_nm == self.wavelengths_nm:
             return self
         picked = select_bands(self.as_image(), wavelengths_nm)
-        return replace(self, data=picked.data, wavelengths_nm=picked.wavelengths_nm)
+        return replace(self, planes=picked.data, wavelengths_nm=picked.wavelengths_nm)
 
 
 def cube_of(image: Image, calibration: Calibration | None = None) -> Cube:
@@ -60,15 +66,18 @@ def _from_capture(image: Image, calibration: Calibration) -> Cube:
 
 
 def rectified(
-    frames: Sequence[NDArray[Any]] | NDArray[Any], wavelengths_nm: tuple[float, ...] | None, calibration: Calibration
+    frames: Sequence[NDArray[Any]] | NDArray[Any],
+    wavelengths_nm: tuple[float, ...] | None,
+    calibration: Calibration,
+    each: Map = in_parallel,
 ) -> Cube:
     try:
         calibration.rectifier.check(frames)
     except CalibrationError as error:
         raise UserError(f"The image does not fit: {error}.") from None
-    found = calibration.aligner.align(frames) if calibration.aligner else Alignment()
+    found = calibration.aligner.align(frames, each) if calibration.aligner else Alignment()
     return Cube(
-        calibration.rectifier.rectify(frames, found.height_mm, found.travel_mm),
+        calibration.rectifier.view(frames, found.height_mm, found.travel_mm),
         wavelengths_nm,
         calibration.geometry.grid.mm_per_px,
         "reflectance" if calibration.references else "counts",
@@ -92,12 +101,12 @@ def conform(cube: Cube, inputs: Inputs) -> Cube:
             "The model measures in millimetres, but the image has no scale. "
             "Give a cube from `inline rectify`, or a raw capture with --calibration."
         )
-    if cube.wavelengths_nm is None and len(cube.data) == len(inputs.picked_from_nm or ()):
+    if cube.wavelengths_nm is None and cube.planes.shape[0] == len(inputs.picked_from_nm or ()):
         cube = replace(cube, wavelengths_nm=inputs.picked_from_nm)
     if inputs.wavelengths_nm and cube.wavelengths_nm:
         return cube.with_bands(inputs.wavelengths_nm)
-    if len(cube.data) != inputs.bands:
+    if cube.planes.shape[0] != inputs.bands:
         named = f" ({listing(inputs.wavelengths_nm)} nm)" if inputs.wavelengths_nm else ""
         mend = "Name the image's with --wavelengths." if named else "Give an image with the same bands."
-        raise UserError(f"The image has {len(cube.data)} bands, but the model has {inputs.bands}{named}. {mend}")
+        raise UserError(f"The image has {cube.planes.shape[0]} bands, but the model has {inputs.bands}{named}. {mend}")
     return cube

@@ -7,12 +7,15 @@ from inline.errors import UserError
 from inline.files.setup import Setup
 from inline.grading.inputs import rectified
 from inline.grading.measure import Measured, measure
-from models.part import Doubt
+from inline.grading.workers import in_parallel
+from models.part import Doubt, Map
 
 log = logging.getLogger(__name__)
 
 
-def inspect_capture(capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...]) -> Measured:
+def inspect_capture(
+    capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...], each: Map = in_parallel
+) -> Measured:
     def failed(code: str, reason: str) -> Measured:
         return Measured(failure=Doubt(code, reason))
 
@@ -21,8 +24,8 @@ def inspect_capture(capture: Capture, setup: Setup, wavelengths_nm: tuple[float,
     if setup.calibration is None:
         return failed("not_calibrated", "the station is not calibrated")
     try:
-        cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content)
-        return measure(cube, [saved.content for saved in setup.models.values()])
+        cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content, each)
+        return measure(cube, [saved.content for saved in setup.models.values()], each)
     except UserError as error:
         return failed("not_calibrated", str(error))
     except Exception as error:  # the part still gets its result

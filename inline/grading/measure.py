@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inline.grading.inputs import Cube, conform
+from inline.grading.workers import in_parallel
 from models.model import Model
-from models.part import Doubt, Outline, Part
+from models.part import Doubt, Map, Outline, Part
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,6 @@ class Measured:
         return next((part.outlines for part in self.parts if part.outlines is not None), None)
 
 
-def measure(cube: Cube, models: Sequence[Model]) -> Measured:
-    parts = (model.measure(conform(cube, model.about.inputs).data, cube.mm_per_px) for model in models)
+def measure(cube: Cube, models: Sequence[Model], each: Map = in_parallel) -> Measured:
+    parts = (model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, each) for model in models)
     return Measured(tuple(parts), cube)

@@ -15,6 +15,8 @@ from inline.files.setup import Setup
 from inline.grading.inputs import measured_by
 from inline.grading.inspection import inspect_capture
 from inline.grading.judge import Context, check_limits, judge, outcome
+from inline.grading.workers import in_parallel
+from models.part import Map
 
 Fault = Callable[[Capture], Capture]
 
@@ -74,13 +76,15 @@ class Replayed:
         return [name for name in names if then.get(name) != now.get(name)]
 
 
-def regrade(part: RecordedPart, replacements: Replacements, faults: Sequence[Fault] = ()) -> Replayed:
+def regrade(
+    part: RecordedPart, replacements: Replacements, faults: Sequence[Fault] = (), each: Map = in_parallel
+) -> Replayed:
     setup, capture = replacements.applied_to(part.setup()), part.capture()
     for fault in faults:
         capture = fault(capture)
     context = Context.from_json(part.line["context"])
     if replacements.calibration and context.fault and context.fault.code == "not_calibrated":
         context = replace(context, fault=None)
-    measured = inspect_capture(capture, setup, part.wavelengths_nm)
+    measured = inspect_capture(capture, setup, part.wavelengths_nm, each)
     result = part.result | outcome(measured, judge(measured, setup.limits, context)) | setup.ids()
     return Replayed(part.result, result | {"origin": "replayed"})

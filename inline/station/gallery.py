@@ -7,6 +7,7 @@ from drivers.capture import Capture
 from inline.files.setup import Setup
 from inline.grading.inspection import inspect_capture
 from inline.grading.pictures import jpeg, overlay, true_color
+from inline.grading.workers import in_turn
 
 KEPT = 6
 
@@ -38,7 +39,7 @@ class Gallery:
             if entry is None:
                 return None
             if not entry.pictures:
-                measured = inspect_capture(entry.capture, entry.setup, self._wavelengths_nm)
+                measured = inspect_capture(entry.capture, entry.setup, self._wavelengths_nm, each=in_turn)
                 if measured.cube is None:
                     return None
                 color = marked = true_color(measured.cube)

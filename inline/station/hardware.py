@@ -56,7 +56,9 @@ class Hardware:
             if self.line:
                 self.line.cameras = self.cameras
                 has_photo_eye = belt and self.config.trigger.source == "line"
-                self.line.start(self.config.simulation.parts_per_s if has_photo_eye else None)
+                self.line.start(
+                    self.config.simulation.parts_per_s if has_photo_eye else None, self.config.simulation.distinct_parts
+                )
                 stack.callback(self.line.stop)
             yield rig
 

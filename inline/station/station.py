@@ -42,6 +42,7 @@ class Station:
         self.gallery, self.metrics = Gallery(config.wavelengths_nm), Metrics()
         self.recorder = Recorder(folder.recordings, config)
         self.rig: Rig | None = None
+        self.latest_seq: int = (self.results.latest() or {"seq": 0})["seq"]
         self._publisher = Publisher(self.results)
         self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
         self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
@@ -93,13 +94,13 @@ class Station:
         return devices + [fault for fault in others if fault]
 
     def status(self) -> dict[str, Any]:
-        faults, latest = self.faults(), self.results.latest()
+        faults = self.faults()
         return {
             "name": self.config.name,
             "state": "error" if faults else "operational",
             "origin": self.origin,
             "faults": faults,
-            "latest_seq": latest["seq"] if latest else None,
+            "latest_seq": self.latest_seq or None,
             "waiting": self._waiting.qsize(),
             "lost_results": self._publisher.lost,
             "unrecorded_parts": self.recorder.missed,
@@ -161,4 +162,5 @@ class Station:
         stored = self._publisher.publish(*new)
         for result in stored:
             self.metrics.count(result)
+            self.latest_seq = result["seq"]
         return stored

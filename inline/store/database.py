@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Database:
 
     def __init__(self, path: Path, origin: str) -> None:
         self._path, self._lock = path, threading.Lock()
+        self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
         self._first_seen: dict[str, Any] = {}
         try:
             self._writer = self._connect()
@@ -53,8 +54,14 @@ class Database:
             yield self._writer
 
     def read(self, query: str, *values: object) -> list[Any]:
-        with closing(self._connect()) as db:
+        try:
+            db = self._readers.pop()
+        except IndexError:
+            db = self._connect()
+        try:
             return db.execute(query, values).fetchall()
+        finally:
+            self._readers.append(db)
 
     def first_seen(self, name: str, value: Any) -> Any:
         """The first value that was ever given under this name."""
@@ -67,7 +74,9 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            self._writer.close()
+            for db in (*self._readers, self._writer):
+                db.close()
+            self._readers.clear()
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)

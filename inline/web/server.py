@@ -1,5 +1,6 @@
 """Runs a station and its web server until a signal stops them."""
 
+import ctypes
 import signal
 import socket
 import sys
@@ -11,11 +12,14 @@ from inline.files.config import StationConfig, StationFolder
 from inline.station.running import running_station
 from inline.web.app import create_app
 
+M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 def serve_station(folder: StationFolder, config: StationConfig, port: int | None = None) -> None:
     # uvicorn raises a signal again once it has stopped; this lets the station finish its parts then.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)  # or each thread keeps the largest buffers that it ever freed
     host = config.web.host
     with (
         _listen(host, config.web.port if port is None else port) as listener,

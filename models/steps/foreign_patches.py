@@ -60,10 +60,12 @@ class ForeignPatches:
             pixel_area, largest = part.mm_per_px**2, self.settings.max_patch_mm2
         side_px = np.sqrt(largest / pixel_area)
 
-        body = regions.body_of(pixels.product, max(1, round(WIDEST_NOTCH * side_px)))
-        box_coloured = regions.select(pixels.classes, self.background) & body
-        odd = ~regions.select(pixels.classes, own + self.background) | box_coloured
+        stride, shape = part.overview_stride, pixels.classes.shape
+        body = regions.body_of(part.overview(pixels.product), max(1, round(WIDEST_NOTCH * side_px / stride)))
         near = regions.grown(body, 2) if pixels.box_inside is None else regions.grown(body, 2) | pixels.box_inside
+        # One coarse pixel in from its edge, the body cannot lap onto the box.
+        within = regions.enlarged(body if stride == 1 else ~regions.grown(~body, 1), stride, shape)
+        odd = ~regions.select(pixels.classes, own + self.background) | within & ~pixels.product
         thick = regions.thick_parts(odd, max(3, round(THINNEST * side_px)))
 
         area, kind = 0.0, ""
@@ -71,11 +73,11 @@ class ForeignPatches:
             left, top, width, height = cv2.boundingRect(contour)
             window = np.s_[top : top + height, left : left + width]
             patch = (regions.filled([contour - np.array([left, top], np.int32)], (height, width)) & thick[window]) > 0
-            if not near[window][patch].any():
+            if not near[contour[:, 0, 1] // stride, contour[:, 0, 0] // stride].any():
                 continue
             patch_area = float(np.count_nonzero(patch) * pixel_area)
             if patch_area > largest:
-                part.patches.append(contour[:, 0])
+                part.patches.append(contour[:, 0] + np.array([each.start for each in pixels.window[::-1]], np.int32))
             if patch_area > area:
                 area, kind = patch_area, self._describe(pixels.classes[window][patch], own)
         part.measurements[f"foreign_{self.unit}"] = area

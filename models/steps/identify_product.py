@@ -98,8 +98,8 @@ class IdentifyProduct:
 
 def _product_pixels(part: Part) -> Floats:
     assert part.pixels is not None
-    stride = part.overview_stride
-    return part.cube[:, ::stride, ::stride][:, part.pixels.product[::stride, ::stride] > 0]
+    logs = np.concatenate([part.overview(tile) for _, tile in part.pixels.logs], axis=1)
+    return logs.reshape(len(logs), -1).compress(part.overview(part.pixels.product).ravel(), axis=1)
 
 
 def _cumulative_histograms(pixels: Floats, edges: Floats) -> Floats:

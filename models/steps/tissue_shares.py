@@ -1,16 +1,20 @@
 """Step 3 of the meat paper: the product's own Kohonen map gives each tissue's share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal, Self
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from models.errors import ModelError
 from models.lesson import Lesson
+from models.lookup import WinnerTable
 from models.part import Bytes, Part, measurement_name
 from models.som import Floats, means_by_neuron, nearest, train_map
-from models.spectra import SpectralSpace, fit_space, noise_floor, pure_and_mixed
+from models.spectra import SpectralSpace, fit_space, pure_and_mixed
 from models.step import StepSettings
 
 SPECTRA_PER_TISSUE = 30_000
@@ -33,8 +37,18 @@ class TissueMap:
     classes: Bytes  # each neuron's commonest tissue, as an index into the model's classes
     shares: Floats  # (neuron, tissue): what a pixel adds to each tissue's total
 
-    def winners(self, spectra: Floats) -> np.typing.NDArray[np.intp]:
+    def winners(self, spectra: Floats) -> NDArray[np.intp]:
         return nearest(self.weights, self.space.project(spectra))[0]
+
+    @cached_property
+    def _table(self) -> WinnerTable:
+        return WinnerTable(self.weights)
+
+    def totals(self, logs: Floats, inside: Bytes) -> NDArray[np.float64]:
+        """Each tissue's amount in the log spectra (band, y, x) that lie inside a mask."""
+        winners = self._table.read(self.space.project_logs(logs, self._table.origin, self._table.cell))
+        hits = cv2.calcHist([winners.reshape(inside.shape)], [0], inside, [256], [0, 256]).ravel()
+        return np.asarray(hits[1 : len(self.weights) + 1] @ self.shares.astype(float))
 
 
 @dataclass(frozen=True)
@@ -52,22 +66,23 @@ class TissueShares:
         return list(dict.fromkeys(measurement_name(name, "pct") for each in self.maps for name in each.tissues))
 
     def apply(self, part: Part) -> None:
-        pixels, first_guess = part.pixels, part.guess_classes
+        pixels, first_guess, first_drawing = part.pixels, part.guess_classes, part.draw_classes
         assert pixels is not None
         assert first_guess is not None
+        assert first_drawing is not None
         own = next((each for each in self.maps if each.product == part.label), None)
         if own is None or "unknown_pct" not in part.measurements or not pixels.product.any():
             return
-        inside = pixels.product > 0
-        winners = own.winners(part.cube[:, inside].T)
-        totals = (np.bincount(winners, minlength=len(own.weights)) @ own.shares.astype(float)).clip(0)
+        cube = part.cube
+        counts = list(part.each(lambda tile: own.totals(tile[1], pixels.product[tile[0]]), pixels.logs))
+        totals = np.sum(counts, axis=0).clip(0)
         names = (measurement_name(name, "pct") for name in own.tissues)
         part.measurements = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True)) | part.measurements
         any_tissue = np.concatenate([each.classes for each in self.maps])
 
         def draw_classes() -> Bytes:
-            classes = pixels.classes.copy()
-            classes[inside] = own.classes[winners]
+            classes, inside = first_drawing(), pixels.product > 0
+            classes[pixels.window][inside] = own.classes[own.winners(cube[:, *pixels.window][:, inside].T)]
             return classes
 
         def guess_classes(spectra: Floats) -> Bytes:
@@ -80,7 +95,7 @@ class TissueShares:
 def _fit_map(settings: SharesSettings, lesson: Lesson, product: str | None) -> TissueMap:
     tissues = list(lesson.tissues[product])
     spectra = [lesson.spectra(name) for name in tissues]
-    space = fit_space(spectra, [], noise_floor(spectra)).leading(max(1, len(tissues) - 1))
+    space = fit_space(spectra, [], lesson.floor).leading(max(1, len(tissues) - 1))
     pure = SPECTRA_PER_TISSUE * len(tissues)
     mixed = round(settings.mixed_pixels * pure) if settings.count == "shares" else 0
     samples, true_shares = pure_and_mixed(spectra, SPECTRA_PER_TISSUE, mixed, lesson.rng)

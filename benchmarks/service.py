@@ -1,0 +1,116 @@
+"""The real process at full size: what the service adds to a part, latency under polling, overload, memory.
+
+python -m benchmarks.service [PARTS], where PARTS is the length of the memory run.
+"""
+
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from unittest.mock import patch
+
+import httpx
+import numpy as np
+
+from benchmarks.common import STATION, meat_line, race
+from drivers.camera import Frame
+from drivers.capture import Capture
+from drivers.simulated.boxes import box_scene
+from inline.files.config import StationFolder
+from inline.grading.inspection import inspect_capture
+from inline.station.hardware import Hardware
+from inline.station.setup import load_setup
+from inline.station.station import Station
+from inline.store.database import Database
+from tests.support import Server, edit
+
+
+def fresh_folder(scratch):
+    folder = StationFolder(shutil.copytree(STATION.path, Path(tempfile.mkdtemp(dir=scratch)) / "station"))
+    edit(folder.config, '# keep = "not_passed"', 'keep = "none"')
+    # Drawing a box takes ten times as long as grading it, and would be what is measured.
+    edit(folder.config, "[simulation]", "[simulation]\ndistinct_parts = 4\nflawed_share = 0")
+    return folder
+
+
+def overhead(folder):
+    """Milliseconds to measure a part, and for all else that the station does with it."""
+    rng, config = np.random.default_rng(0), folder.read_config()
+    frames = tuple(map(Frame, meat_line()[0].shoot(box_scene(rng, "lean trim"), rng)))
+    setup, parts = load_setup(folder, config), 300
+    measured = inspect_capture(Capture(frames, 0, 0), setup, config.wavelengths_nm)
+    path_ms = race({"": lambda: inspect_capture(Capture(frames, 0, 0), setup, config.wavelengths_nm)})[""]
+    with closing(Database(folder.database, "simulated")) as database:
+        station = Station(Hardware(folder, config), setup, database)
+        with patch("inline.station.station.inspect_capture", return_value=measured):
+            station.start()
+            started = time.perf_counter()
+            for seq in range(1, parts + 1):
+                station.submit(Capture(frames, time.monotonic(), time.monotonic()))
+                while station.latest_seq < seq:
+                    time.sleep(0.0002)
+            service_ms = 1000 * (time.perf_counter() - started) / parts
+            station.stop()
+    return path_ms, service_ms
+
+
+def resident_mb(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.split("VmRSS:")[1].split()[0]) / 1000
+
+
+def polled(folder, rate, seconds=15, clients=10):
+    """Milliseconds from each trigger until the first of the clients, polling every 100 ms in turn, has the result."""
+    seen = {}
+    with Server("demo", "--dir", folder.path, "--rate", rate) as server:
+        time.sleep(5)
+        first, until = server.get("status")["latest_seq"], time.monotonic() + seconds
+
+        def poll(turn):
+            after = first
+            time.sleep(turn * 0.1 / clients)
+            with httpx.Client(base_url=server.url, trust_env=False) as http:
+                while time.monotonic() < until:
+                    for result in http.get("/api/v1/results", params={"after": after}).json()["results"]:
+                        after = result["seq"]
+                        seen.setdefault(
+                            after, 1000 * (time.time() - datetime.fromisoformat(result["time"]).timestamp())
+                        )
+                    time.sleep(0.1)
+
+        threads = [threading.Thread(target=poll, args=(turn,)) for turn in range(clients)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    return np.percentile([ms for seq, ms in seen.items() if seq > first + rate], [50, 99])
+
+
+def overloaded(folder, rate, parts):
+    with Server("demo", "--dir", folder.path, "--rate", rate) as server:
+        memory, shed, seq = [], 0, 0
+        while seq < parts:
+            results = server.results(100, after=seq)
+            seq, shed = results[-1]["seq"], shed + sum(each["reason_code"] == "overloaded" for each in results)
+            memory.append(resident_mb(server))
+    tenths = [round(each.max()) for each in np.array_split(np.array(memory), min(10, len(memory)))]
+    print(f"at {rate:.0f} parts/s: {shed} of {seq} shed as manual; MB along the run: {tenths}")
+
+
+def main():
+    meat_line()
+    with tempfile.TemporaryDirectory() as scratch:
+        path_ms, service_ms = overhead(fresh_folder(scratch))
+        highest = 1000 / (path_ms + service_ms)
+        print(f"measuring with the height {path_ms:.0f} ms, the service {service_ms:.1f} ms: {highest:.0f} parts/s")
+        median, worst = polled(fresh_folder(scratch), highest / 2)
+        print(f"at half that, with ten clients: median {median:.0f} ms, 99th percentile {worst:.0f} ms")
+        overloaded(fresh_folder(scratch), min(100, 2 * highest), int(sys.argv[1]) if sys.argv[1:] else 10_000)
+
+
+if __name__ == "__main__":
+    main()

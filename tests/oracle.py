@@ -1,0 +1,33 @@
+"""A plain exhaustive search of a meat model, in double precision, that shares no code with the fast path."""
+
+import numpy as np
+from scipy.cluster.vq import vq
+
+from models.part import UNKNOWN
+
+
+def _projected(space, spectra):
+    return np.log(spectra + space.floor) @ space.rotation.T.astype(float) - space.centre
+
+
+def compare_with_exhaustive_search(model, cube):
+    """The share of pixels whose labels agree, in the worse of both steps, and the largest gap in a share."""
+    first, part = model.steps["sort_pixels"], model.measure(cube)
+    [third] = [each for each in model.steps["tissue_shares"].maps if each.product == part.label]
+    spectra = cube.reshape(len(cube), -1).T.astype(float)
+    valid = (spectra > -first.space.floor).all(axis=1)
+
+    z = _projected(first.space, spectra[valid])
+    winners, distances = vq(np.column_stack([z[:, :3], np.linalg.norm(z[:, 3:], axis=1)]), first.weights.astype(float))
+    classes = np.full(len(spectra), UNKNOWN)
+    classes[valid] = np.where(distances <= first.reach[winners], first.kin[first.classes[winners]], UNKNOWN)
+    sorted_alike = first.sort(first.space.logs(cube)).ravel() == classes
+
+    # The margin of the view and a box's surroundings are cleared by shape, after the search.
+    drawn = part.draw_classes().ravel()
+    product = np.isin(classes, first.tissues) & (np.isin(drawn, first.tissues) | ~sorted_alike)
+    winners, _ = vq(_projected(third.space, spectra[product]), third.weights.astype(float))
+    totals = third.shares[winners].sum(axis=0, dtype=float).clip(0)
+    fast = [part.measurements[f"{name.replace(' ', '_')}_pct"] for name in third.tissues]
+    drawn_alike = drawn[product] == third.classes[winners]
+    return min(sorted_alike.mean(), drawn_alike.mean()), np.abs(100 * totals / totals.sum() - fast).max()

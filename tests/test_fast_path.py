@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from drivers.simulated.boxes import box_scene
+from inline.grading.workers import in_parallel
+from models import storage
+from models.part import UNKNOWN
+from tests.oracle import compare_with_exhaustive_search
+
+
+@pytest.fixture(scope="module")
+def frames(array):
+    rng = np.random.default_rng(8)
+    return [array.shoot(box_scene(rng, product), rng) for product in ("fat trim", "ribs")]
+
+
+def test_the_tables_agree_with_an_exhaustive_search(frames, calibration, meat_model):
+    for each in frames:
+        agreement, share_gap = compare_with_exhaustive_search(meat_model, calibration.rectifier.rectify(each, 80))
+        assert agreement >= 0.999
+        assert share_gap < 0.05
+
+
+def test_results_depend_on_neither_threads_nor_earlier_parts(frames, calibration, meat_model):
+    fresh = storage.from_parts(*storage.to_parts(meat_model))
+    meat_model.measure(calibration.rectifier.view(frames[1], 80), 1.5)
+    view = calibration.rectifier.view(frames[0], 80)
+    assert fresh.measure(view, 1.5).measurements == meat_model.measure(view, 1.5, in_parallel).measurements
+
+
+def test_a_window_of_a_cube_is_that_part_of_the_whole(frames, calibration):
+    view = calibration.rectifier.view(frames[0], 80)
+    window = np.s_[1:4, 101:233, 57:400]
+    assert np.nanmax(np.abs(view[window] - view[:, :, :][window])) < 1e-3
+
+
+def test_spectra_outside_the_training_range_are_unknown(meat_model):
+    step, rng = meat_model.steps["sort_pixels"], np.random.default_rng(0)
+    wild = np.exp(rng.uniform(-4, 3, (6, 100, 100))).astype(np.float32)
+    wild[:, 0, :4] = [np.nan, np.inf, -1, 1e30]
+    classes = step.sort(step.space.logs(wild))
+    assert (classes[0, :4] == UNKNOWN).all()
+    assert (classes == UNKNOWN).mean() > 0.99
+    assert not np.isin(classes, step.tissues).any()
