@@ -1,0 +1,1 @@
+"""From a table of features to a value or a class, chosen and scored by cross-validation."""

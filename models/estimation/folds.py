@@ -1,0 +1,32 @@
+"""Cross-validation folds that keep groups whole. A fold is a mask of its held-out rows."""
+
+import numpy as np
+
+from models.estimation.forms import Array
+
+INNER_FOLDS = 5
+
+
+def group_folds(groups: Array, strata: Array, count: int, seed: int) -> list[Array]:
+    """Deals the groups out like cards, one stratum after another, so that each fold gets its share of each."""
+    _, first_rows, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(first_rows))
+    order = shuffled[np.argsort(strata[first_rows][shuffled], kind="stable")]
+    fold = np.argsort(order)[numbers] % count
+    return [fold == each for each in np.unique(fold)]
+
+
+def repeats(groups: Array, strata: Array) -> bool:
+    """Whether any stratum occurs in more than one group."""
+    return any(len(set(groups[strata == each])) > 1 for each in np.unique(strata))
+
+
+def tuning_folds(groups: Array, strata: Array, seed: int) -> list[Array]:
+    if repeats(groups, strata):
+        return group_folds(groups, strata, INNER_FOLDS, seed)
+    # No group can be spared. Neighbouring rows tend to be alike, so hold out contiguous blocks.
+    fold = np.zeros(len(groups), int)
+    for offset, each in enumerate(np.unique(strata)):
+        rows = np.flatnonzero(strata == each)
+        fold[rows] = (np.arange(len(rows)) * INNER_FOLDS // len(rows) + offset) % INNER_FOLDS
+    return [fold == each for each in np.unique(fold)]

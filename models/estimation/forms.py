@@ -1,0 +1,109 @@
+"""The four forms in which a fitted method is stored. Each predicts from standardised columns with numpy alone."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, softmax
+
+Array = NDArray[Any]
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    return np.asarray(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
+
+
+def kernel_matrix(a: Array, b: Array, gamma: float, degree: int | None) -> Array:
+    return np.asarray((1 + gamma * a @ b.T) ** degree if degree else np.exp(-gamma * squared_distances(a, b)))
+
+
+@dataclass(frozen=True)
+class Linear:
+    weights: Array
+    intercept: float
+    kind: Literal["linear"] = "linear"
+
+    def predict(self, z: Array) -> Array:
+        return np.asarray(z @ self.weights + self.intercept)
+
+    def importance(self) -> Array:
+        return np.asarray(np.abs(self.weights))
+
+
+@dataclass(frozen=True)
+class KernelExpansion:
+    centres: Array
+    weights: Array
+    intercept: float
+    gamma: float
+    degree: int | None  # of a polynomial kernel; None is the radial basis function
+    kind: Literal["kernel"] = "kernel"
+
+    def predict(self, z: Array) -> Array:
+        return np.asarray(kernel_matrix(z, self.centres, self.gamma, self.degree) @ self.weights + self.intercept)
+
+    def importance(self) -> Array:
+        """The mean slope along each column at the centres, up to a constant."""
+        z = self.centres
+        pull = kernel_matrix(z, z, self.gamma, self.degree - 1 if self.degree else None) * self.weights
+        slopes = pull @ z if self.degree else pull @ z - pull.sum(1)[:, None] * z
+        return np.asarray(np.abs(slopes).mean(0))
+
+
+@dataclass(frozen=True)
+class GaussianClasses:
+    """Classes that have unit covariance along `axes`. Predicts one probability a class."""
+
+    axes: Array
+    means: Array
+    priors: Array
+    kind: Literal["gaussian"] = "gaussian"
+
+    def predict(self, z: Array) -> Array:
+        return np.asarray(softmax(np.log(self.priors) - squared_distances(z @ self.axes, self.means) / 2, axis=1))
+
+    def importance(self) -> Array:
+        return np.asarray((self.axes @ self.means.T).std(1))
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """Reference examples in a factor space. Predicts the neighbours' value or, from class numbers, a score a class."""
+
+    median: Array
+    spread: Array
+    axes: Array
+    points: Array
+    targets: Array
+    neighbours: int
+    contributions: Array
+    kind: Literal["prototypes"] = "prototypes"
+
+    def predict(self, z: Array) -> Array:
+        nearness = 1 / (squared_distances(expit((z - self.median) / self.spread) @ self.axes, self.points) + 1e-12)
+        if is_classes(self.targets):
+            scores = np.column_stack([nearness[:, self.targets == each].max(1) for each in np.unique(self.targets)])
+            return np.asarray(scores / scores.sum(1, keepdims=True))
+        nearest = np.argsort(-nearness, axis=1)[:, : self.neighbours]
+        weights = np.sqrt(np.take_along_axis(nearness, nearest, axis=1))
+        return np.asarray(np.average(self.targets[nearest], weights=weights, axis=1))
+
+    def importance(self) -> Array:
+        return self.contributions
+
+
+Form = Linear | KernelExpansion | GaussianClasses | Prototypes
+
+
+class Candidate(NamedTuple):
+    """One point on a method's path. `parameters` names the same point in every fold."""
+
+    parameters: str
+    form: Form
+    columns: Array | slice = slice(None)
+
+
+def is_classes(targets: Array) -> bool:
+    """Inside this package, classes are integers and measured values are floats."""
+    return bool(targets.dtype.kind == "i")

@@ -1,0 +1,28 @@
+"""The methods that a recipe can name. To add one, write a function that yields candidates and list it here."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from models.estimation import classification, regression
+from models.estimation.forms import Array, Candidate
+
+
+class Method(NamedTuple):
+    path: Callable[[Array, Array, int], Iterator[Candidate]]
+    selects: bool = False  # it picks its own columns; any other is handed the most relevant `max_features`
+
+
+REGRESSION = {
+    "forward": Method(regression.forward, selects=True),
+    "pcr": Method(regression.pcr),
+    "ridge": Method(regression.ridge),
+    "lasso": Method(regression.lasso, selects=True),
+    "elastic_net": Method(regression.elastic_net, selects=True),
+    "pls": Method(regression.pls),
+    "kernel": Method(regression.kernel),
+    "correspondence": Method(classification.correspondence),
+}
+CLASSIFICATION = {
+    "correspondence": Method(classification.correspondence),
+    "lda": Method(classification.lda),
+}

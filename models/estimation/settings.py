@@ -1,0 +1,28 @@
+"""A recipe's keys for its estimator."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from models.estimation.methods import CLASSIFICATION, REGRESSION
+from models.estimation.scaling import Scaling
+from models.step import StepSettings
+
+
+class EstimateSettings(StepSettings):
+    regression: list[str] = ["forward", "pcr", "ridge", "lasso", "elastic_net", "pls", "kernel"]
+    classification: list[str] = ["correspondence", "lda"]
+    scalings: list[Scaling] = Field(["none"], min_length=1)
+    max_features: int | None = Field(None, ge=1)
+    folds: Annotated[int, Field(ge=2)] | Literal["each"] | None = None  # None: 5, or each of at most 10 groups
+    coverage: float = Field(0.95, ge=0.5, lt=1)
+    max_novelty: float = Field(1.5, gt=0)  # times the distance that 99 % of held-out examples stay within
+    per_label: bool = False
+
+    @field_validator("regression", "classification")
+    @classmethod
+    def _known(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        known = REGRESSION if info.field_name == "regression" else CLASSIFICATION
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"'{unknown[0]}' is not one of {', '.join(known)}")
+        return list(dict.fromkeys(names))
