@@ -51,7 +51,7 @@ class Estimator:
 
     def predict(self, values: Array) -> Predictions:
         values = np.asarray(values, np.float64)
-        usable = (np.abs(values) < 1e100).all(1)
+        usable = np.asarray((np.abs(values) < 1e100).all(1))
         values = np.where(usable[:, None], values, 0)
         answer, picks = Predictions(~usable), np.zeros(len(values), int)
         if self.classifier:

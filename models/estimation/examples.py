@@ -45,8 +45,8 @@ class Examples:
             raise ModelError(f"two features are named '{twice[0]}'")
         if len(bad := np.argwhere(~(np.abs(self.values) < 1e100))):
             raise ModelError(f"the feature '{self.names[bad[0, 1]]}' has no usable number in example {bad[0, 0] + 1}")
-        if not self.has_classes and len(bad := np.flatnonzero(~(np.abs(np.asarray(self.targets)) < 1e100))):
-            raise ModelError(f"example {bad[0] + 1} has no usable target value")
+        if not self.has_classes and len(rows := np.flatnonzero(~(np.abs(np.asarray(self.targets)) < 1e100))):
+            raise ModelError(f"example {rows[0] + 1} has no usable target value")
         self.check_variety()
         if self.has_classes and (lone := [name for name, count in Counter(self.targets).items() if count < 2]):
             raise ModelError(f"the class '{lone[0]}' has one example, and each class needs at least two")

@@ -1,7 +1,6 @@
 """Tells a sample that is unlike every training example."""
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -26,8 +25,8 @@ class Novelty:
     limits: Array
 
     @classmethod
-    def fit(cls, values: Array, columns: Array, classes: Array, folds: list[Array], margin: float) -> Self:
-        def around(rows: Array | slice) -> Self:
+    def fit(cls, values: Array, columns: Array, classes: Array, folds: list[Array], margin: float) -> "Novelty":
+        def around(rows: Array | slice) -> "Novelty":
             standardiser = Standardiser.fit(values[rows], columns)
             z = standardiser(values[rows])
             return cls(standardiser, Spread.fit(z, classes[rows]), z, LEAST_LIMITS)
