@@ -1,0 +1,158 @@
+"""Features of the grain: how the contrast is spread over scales. Images are never rescaled."""
+
+import math
+from collections.abc import Collection
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from models.describing import Describer, Region, UnmeasurableError
+from models.features.moments import moments
+from models.features.window import Window, box_sums
+from models.som import Floats
+
+B3_SPLINE = np.array([1, 4, 6, 4, 1], np.float32) / 16
+FAINTEST = 1e-5  # contrast below this is rounding
+MIN_SIDE = 64
+RIM = 2  # pixels this near the outline are partly dish
+CURVELET_SCALES = 4  # besides the smooth remainder; a tile's side must be a multiple of 2 to this power
+MIN_KNOWN_SHARE = 0.75  # of a tile; the rest is filled pinholes
+
+
+class ScaleSpace(Describer):
+    """Mean and spread of each band's gradient magnitude and absolute Laplacian, after Gaussian blurs."""
+
+    needs_scale: ClassVar[bool] = True
+
+    sigmas: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((1, 2, 4), min_length=1, max_length=8)
+    window: int = Field(384, ge=128, le=4096)
+
+    def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
+        jobs = [
+            (index, sigma)
+            for index, band in enumerate(region.bands)
+            for sigma in self.sigmas
+            if _asked(wanted, f"gradient_{band}_sigma{sigma}_", f"laplacian_{band}_sigma{sigma}_")
+        ]
+        if not jobs:
+            return {}
+        window = Window.of(region, self.window)
+        cores = {sigma: window.core(3 * sigma + 1, least=256) for sigma in {sigma for _, sigma in jobs}}
+        features, current = {}, None
+        for index, sigma in jobs:
+            if index != current:
+                current, plane = index, window.contrast(index)
+            blurred = cv2.GaussianBlur(plane, (6 * sigma + 1, 6 * sigma + 1), sigma)
+            dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, x, 1 - x, ksize=1, scale=sigma / 2) for x in (1, 0))
+            laplacian = cv2.Laplacian(blurred, cv2.CV_32F, scale=sigma**2)
+            for kind, response in (("gradient", cv2.magnitude(dx, dy)), ("laplacian", np.abs(laplacian))):
+                values, stem = response[cores[sigma]], f"{kind}_{region.bands[index]}_sigma{sigma}"
+                features |= {f"{stem}_mean": float(values.mean()), f"{stem}_std": float(values.std())}
+        return features
+
+
+class Wavelets(Describer):
+    """Moments of five scales of the B3-spline à trous transform; scale 1 is the finest."""
+
+    needs_scale: ClassVar[bool] = True
+
+    window: int = Field(768, ge=128, le=4096)
+
+    def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
+        if not _asked(wanted, "wavelet_"):
+            return {}
+        window = Window.of(region, self.window)
+        core = window.core(RIM, least=(MIN_SIDE - 2 * RIM) ** 2 * 9 // 10)
+        if min(core.shape) < MIN_SIDE:
+            raise UnmeasurableError("too narrow an area to measure texture")
+        smooth, weights = window.contrast(), window.inside.astype(np.float32)
+        features = {}
+        for scale in range(1, 6):
+            # Dividing by the smoothed mask averages over the inside alone, so that the outline is no edge.
+            smoother = _b3_smooth(smooth, scale) / np.maximum(_b3_smooth(weights, scale), FAINTEST) * weights
+            features |= _scale_moments(f"wavelet_{scale}", (smooth - smoother)[core])
+            smooth = smoother
+        return features
+
+
+class Curvelets(Describer):
+    """Moments of four curvelet scales, each pooled over all directions and tiles; scale 1 is the finest."""
+
+    needs_scale: ClassVar[bool] = True
+
+    tile: Literal[64, 128, 256] = 128
+    max_tiles: int = Field(12, ge=1, le=256)
+    window: int = Field(768, ge=256, le=4096)
+
+    def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
+        if not _asked(wanted, "curvelet_"):
+            return {}
+        window = Window.of(region, self.window)
+        corners, plane, side = self._corners(window), window.contrast(), self.tile
+        transforms = [_plan(side).forward(_periodic(plane[y : y + side, x : x + side])) for y, x in corners]
+        features = {}
+        for scale in range(1, CURVELET_SCALES + 1):
+            wedges = [wedge.ravel() for transform in transforms for cone in transform[-scale] for wedge in cone]
+            features |= _scale_moments(f"curvelet_{scale}", np.abs(np.concatenate(wedges)))
+        return features
+
+    def _corners(self, window: Window) -> list[tuple[int, int]]:
+        """Tiles wholly inside the outline, each as far as can be from those before it."""
+        side = self.tile
+        whole = box_sums(window.inside, side, side) == side**2
+        free = np.argwhere(whole & (box_sums(window.known, side, side) >= MIN_KNOWN_SHARE * side**2))
+        if not len(free):
+            raise UnmeasurableError(f"no clear area of {side} x {side} pixels to measure texture")
+        (rows, columns), corners = free.T.astype(np.int32), []
+        gaps = np.full(len(free), side * self.window, np.int32)
+        while len(corners) < self.max_tiles and gaps.max() >= side // 4:
+            y, x = free[gaps.argmax()].tolist()
+            corners.append((y, x))
+            gaps = np.minimum(gaps, np.maximum(np.abs(rows - y), np.abs(columns - x)))
+        return corners
+
+
+def _asked(wanted: Collection[str] | None, *prefixes: str) -> bool:
+    return wanted is None or any(name.startswith(prefixes) for name in wanted)
+
+
+def _scale_moments(stem: str, coefficients: Floats) -> dict[str, float]:
+    """Variance and kurtosis span orders of magnitude, so distances between them are taken in logarithms."""
+    _, std, skewness, kurtosis = moments(coefficients, noise=FAINTEST)
+    return {
+        f"{stem}_log_variance": 2 * math.log(max(std, FAINTEST)),
+        f"{stem}_skewness": skewness,
+        f"{stem}_log_kurtosis": math.log(kurtosis),
+    }
+
+
+def _b3_smooth(plane: Floats, scale: int) -> Floats:
+    step = 2 ** (scale - 1)
+    kernel = np.zeros(4 * step + 1, np.float32)
+    kernel[::step] = B3_SPLINE
+    return np.asarray(cv2.sepFilter2D(plane, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT), np.float32)
+
+
+def _periodic(tile: Floats) -> Floats:
+    """The tile less the smooth image that makes its opposite sides differ (Moisan's decomposition).
+
+    The transform wraps around, and would take that difference for a sharp edge.
+    """
+    jumps = np.zeros_like(tile)
+    for target, source in ((jumps, tile), (jumps.T, tile.T)):
+        target[0] += source[-1] - source[0]
+        target[-1] -= source[-1] - source[0]
+    waves = 2 * np.cos(2 * np.pi * np.fft.fftfreq(len(tile))) - 2
+    laplacian = waves[:, None] + waves[: len(tile) // 2 + 1]
+    laplacian[0, 0] = np.inf
+    return np.asarray(tile - np.fft.irfft2(np.fft.rfft2(jumps) / laplacian), np.float32)
+
+
+@cache
+def _plan(side: int) -> Any:
+    from curvelets.numpy import UDCT
+
+    return UDCT((side, side), num_scales=CURVELET_SCALES + 1, wedges_per_direction=3)
