@@ -41,7 +41,8 @@ class ScaleSpace(Describer):
             return {}
         window = Window.of(region, self.window)
         cores = {sigma: window.core(3 * sigma + 1, least=256) for sigma in {sigma for _, sigma in jobs}}
-        features, current = {}, None
+        features: dict[str, float] = {}
+        current = None
         for index, sigma in jobs:
             if index != current:
                 current, plane = index, window.contrast(index)
@@ -69,10 +70,11 @@ class Wavelets(Describer):
         if min(core.shape) < MIN_SIDE:
             raise UnmeasurableError("too narrow an area to measure texture")
         smooth, weights = window.contrast(), window.inside.astype(np.float32)
-        features = {}
+        features: dict[str, float] = {}
         for scale in range(1, 6):
             # Dividing by the smoothed mask averages over the inside alone, so that the outline is no edge.
-            smoother = _b3_smooth(smooth, scale) / np.maximum(_b3_smooth(weights, scale), FAINTEST) * weights
+            shares = np.maximum(_b3_smooth(weights, scale), FAINTEST)
+            smoother = np.asarray(_b3_smooth(smooth, scale) / shares * weights, np.float32)
             features |= _scale_moments(f"wavelet_{scale}", (smooth - smoother)[core])
             smooth = smoother
         return features
@@ -93,7 +95,7 @@ class Curvelets(Describer):
         window = Window.of(region, self.window)
         corners, plane, side = self._corners(window), window.contrast(), self.tile
         transforms = [_plan(side).forward(_periodic(plane[y : y + side, x : x + side])) for y, x in corners]
-        features = {}
+        features: dict[str, float] = {}
         for scale in range(1, CURVELET_SCALES + 1):
             wedges = [wedge.ravel() for transform in transforms for cone in transform[-scale] for wedge in cone]
             features |= _scale_moments(f"curvelet_{scale}", np.abs(np.concatenate(wedges)))
@@ -106,7 +108,8 @@ class Curvelets(Describer):
         free = np.argwhere(whole & (box_sums(window.known, side, side) >= MIN_KNOWN_SHARE * side**2))
         if not len(free):
             raise UnmeasurableError(f"no clear area of {side} x {side} pixels to measure texture")
-        (rows, columns), corners = free.T.astype(np.int32), []
+        rows, columns = free.T.astype(np.int32)
+        corners: list[tuple[int, int]] = []
         gaps = np.full(len(free), side * self.window, np.int32)
         while len(corners) < self.max_tiles and gaps.max() >= side // 4:
             y, x = free[gaps.argmax()].tolist()

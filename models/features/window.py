@@ -41,14 +41,14 @@ class Window:
             plane = self.planes.mean(axis=0) if band is None else self.planes[band]
         plane = np.where(self.known, plane, 0).astype(np.float32)
         weights = self.known.astype(np.float32)
-        level = float(np.abs(plane).sum(dtype=np.float64)) / max(np.count_nonzero(self.known), 1)
+        level = float(np.abs(plane).sum(dtype=np.float64)) / max(int(self.known.sum()), 1)
         if level > 0:
             plane = plane / np.float32(level) - weights
         holes = self.inside & ~self.known
         if holes.any():
             sums, shares = (cv2.GaussianBlur(image, (PINHOLE, PINHOLE), 0.7)[holes] for image in (plane, weights))
             plane[holes] = sums / shares
-        return plane
+        return np.asarray(plane, np.float32)
 
     def core(self, margin: int, least: int) -> NDArray[np.bool_]:
         """The known pixels that are more than `margin` from the outline and from the window's edge."""
