@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS ?= speed service scaling meat_accuracy
+BENCHMARKS ?= speed service scaling meat_accuracy sand
 
 bench: .venv/installed-dev
 	$(INSTALL) '.[bench]'

@@ -12,8 +12,9 @@ from calibration.references import fit_references
 from inline.files.recipes import read_recipe
 from inline.grading.workers import in_parallel
 from models.lesson import Example
-from models.model import Inputs, train
+from models.model import Inputs
 from models.part import Part
+from models.teaching import train
 
 COLORS = {"background": 0, "meat": 1, "fat": 2}
 

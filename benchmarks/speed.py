@@ -18,8 +18,9 @@ from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
 from inline.grading.workers import in_parallel
 from models.lesson import Example
-from models.model import Inputs, train
+from models.model import Inputs
 from models.part import Part
+from models.teaching import train
 from tests.oracle import compare_with_exhaustive_search
 
 HEIGHT_MM = 80

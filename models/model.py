@@ -1,19 +1,15 @@
-"""A trained recipe."""
+"""A trained recipe: steps that find things, and perhaps features and an estimator after them."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from models.errors import ModelError
-from models.lesson import Example, Lesson
-from models.part import Map, Part, Planes, measurement_name
-from models.recipe import STEPS, Recipe
+from models.describing import Describer, Region, UnmeasurableError
+from models.estimation.estimator import Estimator
+from models.part import Doubt, Map, Part, Planes, measurement_name
 from models.step import Step
-
-# A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
-STRAY_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -25,88 +21,87 @@ class Inputs:
     values: Literal["counts", "reflectance"]
     mm_per_px: float | None
     picked_from_nm: tuple[float, ...] | None = None  # all bands of the training files, if only some were used
+    exact_scale: bool = False  # texture and sizes in pixels mean something at this scale only
 
 
 @dataclass(frozen=True)
 class Description:
     recipe_name: str
     recipe: str
-    inputs: Inputs
-    classes: tuple[str, ...]
-    colors: tuple[str | int, ...]  # as in the training masks
-    background: tuple[str, ...]
-    painted: tuple[str, ...]
-    tissues: dict[str, tuple[str, ...]]  # by product; empty without product names
+    inputs: Inputs | None  # None for a model that was trained on a table
+    classes: tuple[str, ...] = ()  # of pixels
+    colors: tuple[str | int, ...] = ()  # as in the training masks
+    background: tuple[str, ...] = ()
+    painted: tuple[str, ...] = ()
+    tissues: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by product; empty without product names
+    target: str | None = None  # the column that the estimator learned
 
 
 @dataclass(frozen=True)
 class Model:
     about: Description
     steps: dict[str, Step]
+    describers: dict[str, Describer] = field(default_factory=dict)
+    estimator: Estimator | None = None
 
     def measurement_names(self) -> list[str]:
-        return [name for step in self.steps.values() for name in step.measurement_names()]
+        return [name for step in self.steps.values() for name in step.measurement_names()] + self.value_names()
+
+    def value_names(self) -> list[str]:
+        """Of a regression: the estimate and the ends of its interval."""
+        if self.estimator is None or self.estimator.classes:
+            return []
+        return [measurement_name(self.about.target or "value", end) for end in ("", "low", "high")]
 
     def labels(self) -> list[str]:
-        return list(self.about.tissues)
+        return list(self.estimator.classes if self.estimator else self.about.tissues)
 
     def measure(self, cube: Planes, mm_per_px: float | None = None, each: Map = map) -> Part:
+        part = self.find(cube, mm_per_px, each)
+        if self.estimator and not part.doubts:
+            try:
+                self._estimate(part, self.describe(part, self.estimator.features))
+            except UnmeasurableError as error:
+                part.doubts.append(Doubt("empty", str(error)))
+        reported = self.measurement_names()
+        part.measurements = {name: value for name, value in part.measurements.items() if name in reported}
+        return part
+
+    def measure_row(self, features: Mapping[str, float]) -> Part:
+        part = Part(np.empty((0, 0, 0), np.float32))
+        self._estimate(part, features)
+        return part
+
+    def find(self, cube: Planes, mm_per_px: float | None, each: Map = map) -> Part:
         part = Part(cube, mm_per_px, each)
         for step in self.steps.values():
             step.apply(part)
         return part
 
+    def describe(self, part: Part, wanted: Collection[str] | None = None) -> dict[str, float]:
+        """The features of the product's pixels, or of the whole image where no step sorts them."""
+        planes = part.cube[:, *part.pixels.window] if part.pixels else part.cube[:, :, :]
+        mask = np.isfinite(planes).all(axis=0) & (part.pixels.product > 0 if part.pixels else True)
+        if not mask.any():
+            raise UnmeasurableError("no pixel is valid")
+        inputs = self.about.inputs
+        named = inputs.wavelengths_nm if inputs else None
+        bands = [f"{nm:g}".replace(".", "_") for nm in named] if named else [f"b{n + 1}" for n in range(len(planes))]
+        region, names = Region(planes, np.asarray(mask), tuple(bands)), None if wanted is None else set(wanted)
+        found = part.each(lambda describer: describer.describe(region, names), self.describers.values())
+        return {name: value for features in found for name, value in features.items()}
 
-def train(recipe: Recipe, examples: list[Example], inputs: Inputs, colors: dict[str, str | int], seed: int) -> Model:
-    """`colors` gives each class's colour, in the order of the masks' indices."""
-    classes = tuple(colors)
-    if "background" not in classes:
-        classes += ("background",)
-        colors = colors | {"background": next(iter(_unused_colors(colors)))}
-    _check_names([name for name in classes if name not in recipe.background])
-    tissues = _tissues_by_product(examples, [name for name in classes if name not in recipe.background])
-    overviews = [Part(example.overview, example.overview_mm_per_px) for example in examples]
-    lesson = Lesson(examples, overviews, classes, recipe.background, tissues, np.random.default_rng(seed))
-    steps: dict[str, Step] = {}
-    for name, settings in recipe.steps.items():
-        steps[name] = STEPS[name].fit(settings, lesson)
-        if any(name in STEPS[later].after for later in recipe.steps):
-            for overview in overviews:
-                steps[name].apply(overview)
-    painted = tuple(name for name in classes if any(name in example.painted for example in examples))
-    products = {product: own for product, own in tissues.items() if product is not None}
-    if products and "identify_product" not in steps:
-        raise ModelError("the examples name products, but the recipe has no step 'identify_product'")
-    about = Description(
-        recipe.name, recipe.text, inputs, classes, tuple(colors.values()), recipe.background, painted, products
-    )
-    return Model(about, steps)
-
-
-def _unused_colors(colors: dict[str, str | int]) -> list[str | int]:
-    indexed = all(isinstance(color, int) for color in colors.values())
-    candidates: list[str | int] = [level if indexed else "#" + f"{level:02x}" * 3 for level in range(256)]
-    return [color for color in candidates if color not in colors.values()]
-
-
-def _check_names(tissues: list[str]) -> None:
-    if len(tissues) > 32:
-        raise ModelError(f"{len(tissues)} classes are more than the 32 that a pixel map can hold")
-    counts = Counter(measurement_name(name, "pct") for name in ("unknown", *tissues))
-    for name in tissues:
-        if counts[measurement_name(name, "pct")] > 1:
-            raise ModelError(f"class '{name}' would give {measurement_name(name, 'pct')}, which is taken; rename it")
-
-
-def _tissues_by_product(examples: list[Example], tissues: list[str]) -> dict[str | None, tuple[str, ...]]:
-    found: dict[str | None, tuple[str, ...]] = {}
-    for product in dict.fromkeys(example.label for example in examples):
-        masks = [each.painted for each in examples if each.label == product and each.painted.keys() & tissues]
-        least = 0 if product is None else STRAY_SHARE * len(masks)
-        found[product] = tuple(name for name in tissues if sum(name in mask for mask in masks) > least)
-        if not found[product]:
-            raise ModelError(
-                f"no mask{f' of {product!r}' if product else ''} has any product painted; "
-                "paint some, and check that classes.csv lists the colours used"
+    def _estimate(self, part: Part, features: Mapping[str, float]) -> None:
+        assert self.estimator is not None
+        found = self.estimator.predict(np.array([[features[name] for name in self.estimator.features]]))
+        if self.estimator.classes:
+            part.label = str(found.label[0])
+        else:
+            part.best_value = float(found.value[0])
+        if found.unlike[0]:
+            part.doubts.append(
+                Doubt("unlike_training", f"this is like nothing that '{self.about.recipe_name}' was trained on")
             )
-    return found
+        elif not self.estimator.classes:
+            values = (float(each[0]) for each in (found.value, found.low, found.high))
+            part.measurements |= dict(zip(self.value_names(), values, strict=True))

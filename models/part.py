@@ -65,6 +65,7 @@ class Part:
     mm_per_px: float | None = None
     each: Map = map  # may spread work over threads
     label: str | None = None
+    best_value: float | None = None  # of a regression, also where it is in doubt; for validation only
     measurements: dict[str, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
     outlines: list[Outline] | None = None  # None if the model cannot tell box from belt
@@ -85,4 +86,5 @@ class Part:
 
 def measurement_name(subject: str, unit: str) -> str:
     """'White bone' and 'pct' give 'white_bone_pct'."""
-    return "_".join([*re.findall(r"[^\W_]+", unicodedata.normalize("NFC", subject).lower()), unit])
+    words = unicodedata.normalize("NFC", f"{subject} {unit}").lower().replace("%", " pct ")
+    return "_".join(re.findall(r"[^\W_]+", words))

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, TypeAdapter
 
 from models.errors import ModelError
+from models.estimation.estimator import Estimator
 from models.model import Description, Model
-from models.recipe import STEPS
+from models.recipe import DESCRIBERS, STEPS
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -20,18 +21,26 @@ def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
     def plain(thing: Any) -> Any:
         return _without_arrays(_adapter(type(thing)).dump_python([thing])[0], arrays)  # type: ignore[arg-type]
 
-    steps = [{"step": name, "fitted": plain(step)} for name, step in model.steps.items()]
-    return arrays, {"about": plain(model.about), "steps": steps}
+    return arrays, {
+        "about": plain(model.about),
+        "steps": {name: plain(step) for name, step in model.steps.items()},
+        "describers": {name: plain(step) for name, step in model.describers.items()},
+        "estimator": model.estimator and plain(model.estimator),
+    }
 
 
 def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
     def typed(kind: type, plain: Any) -> Any:
         return _adapter(kind).validate_python([_with_arrays(plain, arrays)])[0]
 
-    if missing := [each["step"] for each in facts["steps"] if each["step"] not in STEPS]:
+    if missing := [name for name in facts["steps"] | facts["describers"] if name not in STEPS | DESCRIBERS]:
         raise ModelError(f"it needs the step '{missing[0]}', which is not installed")
-    steps = {each["step"]: typed(STEPS[each["step"]], each["fitted"]) for each in facts["steps"]}
-    return Model(typed(Description, facts["about"]), steps)
+    return Model(
+        typed(Description, facts["about"]),
+        {name: typed(STEPS[name], fitted) for name, fitted in facts["steps"].items()},
+        {name: typed(DESCRIBERS[name], settings) for name, settings in facts["describers"].items()},
+        facts["estimator"] and typed(Estimator, facts["estimator"]),
+    )
 
 
 @cache

@@ -5,6 +5,7 @@ import pytest
 
 from drivers.simulated.array import CameraArray
 from drivers.simulated.spectra import WAVELENGTHS_NM
+from inline.cli.demo import prepare_demo
 from inline.files.bundles import write_calibration, write_model
 from inline.files.config import StationFolder
 from inline.files.templates import write_station_toml
@@ -72,3 +73,13 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
+@pytest.fixture(scope="session")
+def sand_station(tmp_path_factory):
+    """The sand demo's station at half size. Copy it before running it."""
+    folder = StationFolder(tmp_path_factory.mktemp("sand"))
+    write_station_toml(folder, demo="sand", sequential=True)
+    edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
+    prepare_demo(folder, "sand", lambda items, description: items)
+    return folder

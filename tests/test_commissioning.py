@@ -127,7 +127,7 @@ def test_a_sequential_station_is_calibrated_and_triggered_by_its_photo_eye(tmp_p
     edit(
         folder.config,
         "[simulation]",
-        "[simulation]\nwidth_px = 480\nparts_per_s = 1\nflawed_share = 0\nfill_mm = [20, 20]",
+        "[simulation]\nwidth_px = 480\nparts_per_s = 1\nflawed_share = 0",
     )
     edit(folder.config, "exposure_us = 1000", "exposure_us = 200")  # too dim for the LEDs alone to mend
     run("calibrate", "--station", tmp_path)

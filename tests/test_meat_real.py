@@ -9,8 +9,9 @@ from inline.files.images import read_image
 from inline.files.recipes import read_recipe
 from inline.grading.inputs import cube_of
 from models.lesson import Example
-from models.model import Inputs, train
+from models.model import Inputs
 from models.part import Part
+from models.teaching import train
 from tests.support import run, run_json
 
 COLORS = {"background": "#000000", "meat": "#0000ff", "fat": "#00ff00"}

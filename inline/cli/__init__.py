@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from inline.cli import calibration_commands, model_commands, recording_commands, station_commands
+from inline.cli import calibration_commands, laboratory_commands, model_commands, recording_commands, station_commands
 from inline.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (station_commands, calibration_commands, model_commands, recording_commands):
+for commands in (station_commands, calibration_commands, model_commands, recording_commands, laboratory_commands):
     app.add_typer(commands.app)
 
 

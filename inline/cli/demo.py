@@ -1,5 +1,6 @@
 """Sets a demo station up. Each step is skipped if its file is there, so an interrupted start goes on."""
 
+from drivers.simulated import sand
 from inline.cli.console import note
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, write_calibration, write_model
@@ -7,25 +8,32 @@ from inline.files.config import StationConfig, StationFolder
 from inline.files.templates import write_station_toml
 from inline.station.running import sole_use
 from inline.station.simulation import simulated_array
+from inline.training.dataset import Progress
 from inline.training.demo_line import calibrate_line, train_line
-from inline.training.trainer import Progress
+from inline.training.demo_sand import train_sand
 
 
 def prepare_demo(folder: StationFolder, line: str, progress: Progress) -> StationConfig:
     if not folder.config.exists():
-        write_station_toml(folder, demo=line)
+        write_station_toml(folder, demo=line, sequential=line == "sand")
     config = folder.read_config()
     if config.cameras.driver != "simulated":
         raise UserError(f"{folder.path} is a real station. Give the demo a folder of its own with --dir.")
 
+    if config.simulation.line != line:
+        raise UserError(f"{folder.path} is a {config.simulation.line} line. Choose another --dir for {line}.")
+
     with sole_use(folder):
         if not folder.calibration.exists():
             note("Calibrating the simulated cameras")
-            write_calibration(folder.calibration, calibrate_line(simulated_array(config)))
-        for model in config.models[:1]:
-            if not folder.file(model.file).exists():
-                calibration = read_calibration(folder.calibration).content
-                write_model(folder.file(model.file), train_line(simulated_array(config), calibration, progress))
+            heights_mm = [sand.HEIGHT_MM] if line == "sand" else config.simulation.fill_mm[::-1]
+            write_calibration(folder.calibration, calibrate_line(simulated_array(config), heights_mm))
+        if missing := [model for model in config.models if not folder.file(model.file).exists()]:
+            line_up = simulated_array(config), read_calibration(folder.calibration).content, progress
+            trained = train_sand(*line_up) if line == "sand" else {"meat": train_line(*line_up)}
+            for model in missing:
+                if model.name in trained:
+                    write_model(folder.file(model.file), trained[model.name])
     return config
 
 

@@ -12,7 +12,9 @@ from inline.errors import UserError
 app = typer.Typer()
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL")]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A folder with samples.csv, or of class folders.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A folder with samples.csv, one of class folders, or a table.")
+]
 
 
 @app.command()
@@ -37,22 +39,37 @@ def train(
     as_json: Json = False,
     report: Report = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to learn.")] = None,
+    features: Annotated[str | None, typer.Option(metavar="GLOB", help="The columns of a table to learn from.")] = None,
+    pixel_map: Annotated[Path | None, typer.Option(metavar="MODEL", help="Sort pixels as this model does.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that validation keeps together.")] = None,
     wavelengths: Wavelengths = None,
     bands: Annotated[str | None, typer.Option(metavar="NM,...", help="Use only these bands.")] = None,
 ) -> None:
     """Train a recipe, and print its cross-validated figures."""
-    from inline.files.bundles import write_model
+    from inline.files.bundles import read_model, write_model
     from inline.files.recipes import read_recipe
-    from inline.files.samples import read_training_folder
-    from inline.training.dataset import Dataset
-    from inline.training.trainer import train_and_validate
+    from inline.training.trainer import Options, train_recipe
 
-    chosen, folder = read_recipe(recipe), read_training_folder(data, target=target, group=group)
-    console.refuse_to_overwrite(output, [data, Path(recipe), calibration, *(each.image for each in folder.samples)])
-    dataset = Dataset(data, folder, console.calibration_in(calibration), numbers("--wavelengths", wavelengths))
-    trained = train_and_validate(chosen, dataset, numbers("--bands", bands), seed, progress)
-    _show({"model": str(output), "id": write_model(output, trained.model)} | trained.report, as_json, report)
+    console.refuse_to_overwrite(output, [data, Path(recipe), calibration])
+    options = Options(
+        console.calibration_in(calibration),
+        numbers("--wavelengths", wavelengths),
+        numbers("--bands", bands),
+        target,
+        features,
+        group,
+        read_model(pixel_map).content if pixel_map else None,
+        seed,
+    )
+    if output.exists():
+        _refuse_unless_a_model(output)
+    model, figures = train_recipe(read_recipe(recipe), data, options, progress)
+    _show({"model": str(output), "id": write_model(output, model)} | figures, as_json, report)
+
+
+def _refuse_unless_a_model(output: Path) -> None:
+    if output.suffix.lower() in (".tif", ".tiff", ".png", ".jpg", ".csv", ".toml", ".npy", ".mat", ".calibration"):
+        raise UserError(f"{output} exists and is no model. Write to another file.")
 
 
 @app.command()
@@ -66,14 +83,11 @@ def evaluate(
 ) -> None:
     """Score a model on samples whose truth is known."""
     from inline.files.bundles import read_model
-    from inline.files.samples import read_training_folder
-    from inline.training.dataset import Dataset
-    from inline.training.scoring import score, summary
+    from inline.training import scoring
 
-    saved, folder = read_model(model), read_training_folder(data)
-    dataset = Dataset(data, folder, console.calibration_in(calibration), numbers("--wavelengths", wavelengths))
-    scores = [score(saved.content, dataset, sample) for sample in progress(folder.samples, "Scoring")]
-    _show({"model": str(model), "id": saved.id} | summary(scores), as_json, report)
+    saved, named = read_model(model), numbers("--wavelengths", wavelengths)
+    figures = scoring.evaluate(saved.content, data, console.calibration_in(calibration), named, progress)
+    _show({"model": str(model), "id": saved.id} | figures, as_json, report)
 
 
 def _show(figures: dict[str, Any], as_json: bool, report: Path | None) -> None:
@@ -109,16 +123,18 @@ def inspect(
     failed = False
     for path in inputs:
         try:
-            result = inspector.inspect(path, labels)
+            results = inspector.inspect(path, labels)
         except UserError as error:
             console.note(f"Error: {error}")
             failed = True
             continue
-        if as_json:
-            console.print_json(result)
-        else:
-            words = [result["label"], *(f"{name} {shown(value)}" for name, value in result["measurements"].items())]
-            verdict = f" - {result['verdict']}: {result['reason']}" if result["verdict"] else ""
-            print(f"{result['source']}: {', '.join(filter(None, words))}{verdict}")
+        for result in results:
+            console.print_json(result) if as_json else print(_in_words(result))
     if failed:
         raise typer.Exit(1)
+
+
+def _in_words(result: dict[str, Any]) -> str:
+    words = [result["label"], *(f"{name} {shown(value)}" for name, value in result["measurements"].items())]
+    verdict = f" - {result['verdict']}: {result['reason']}" if result["verdict"] else ""
+    return f"{result['source']}: {', '.join(filter(None, words))}{verdict}"

@@ -73,7 +73,7 @@ def collect(
     count, other = min(count, len(parts)), console.calibration_in(calibration)
     added = 0
     for part in progress([parts[n * len(parts) // count] for n in range(count)], "Rectifying"):
-        if unfit := collecting.collect(part, output, other, label):
+        if unfit := collecting.collect(part, output, other, {"label": label}):
             note(f"Left out part {part.result['seq']}: {unfit}.")
         added += not unfit
     print(

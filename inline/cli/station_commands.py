@@ -15,8 +15,8 @@ Port = Annotated[int | None, typer.Option(min=0, max=65535, help="0 picks a free
 
 @app.command()
 def demo(
-    line: Annotated[Literal["meat"], typer.Option(help="What the simulated line carries.")] = "meat",
-    directory: Annotated[Path, typer.Option("--dir", metavar="DIR")] = Path("demo-station"),
+    line: Annotated[Literal["meat", "sand"], typer.Option(help="What the simulated line carries.")] = "meat",
+    directory: Annotated[Path | None, typer.Option("--dir", metavar="DIR", help="By default demo-LINE.")] = None,
     port: Port = None,
     rate: Annotated[float | None, typer.Option(min=0.01, max=100, metavar="PARTS_PER_SECOND")] = None,
 ) -> None:
@@ -25,7 +25,7 @@ def demo(
     from inline.files.config import StationFolder
     from inline.web.server import serve_station
 
-    folder = StationFolder(directory)
+    folder = StationFolder(directory or Path(f"demo-{line}"))
     config = prepare_demo(folder, line, progress)
     serve_station(folder, at_rate(config, rate) if rate else config, port)
 

@@ -112,6 +112,10 @@ class StationFolder:
     def recordings(self) -> Path:
         return self.path / "recordings"
 
+    @property
+    def laboratory(self) -> Path:
+        return self.path / "laboratory"
+
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
 

@@ -89,6 +89,7 @@ class TriggerConfig(Section):
 
 
 class SimulationConfig(Section):
+    line: Literal["meat", "sand"] = "meat"
     parts_per_s: float = Field(0.5, gt=0, le=100)
     flawed_share: float = Field(0.15, ge=0, le=1)
     distinct_parts: int | None = Field(None, ge=1, le=4)  # then they go round, and drawing costs nothing

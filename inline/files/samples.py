@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from inline.errors import UserError
+from inline.files.features import Truth, Truths, read_truths
 from inline.files.images import image_files
 from inline.files.masks import MaskClass, read_classes
 from inline.files.reading import entries, folded, listing, reading, unify
@@ -16,40 +17,33 @@ from inline.files.tables import Table, read_table
 class Sample:
     image: Path
     mask: Path | None
-    label: str | None
-    group: str | None
 
 
 @dataclass(frozen=True)
 class TrainingFolder:
     samples: tuple[Sample, ...]
     classes: tuple[MaskClass, ...]  # empty without classes.csv
-    columns: tuple[str, ...]  # those of samples.csv that were used
+    truths: Truths  # a row a sample
 
 
-def read_training_folder(path: Path, *, target: str | None = None, group: str | None = None) -> TrainingFolder:
+def read_training_folder(
+    path: Path, *, target: str | None = None, group: str | None = None, numeric: bool = True
+) -> TrainingFolder:
     """Read a training folder, or its samples.csv. `target` and `group` name columns of that file."""
     with reading(path):
         index = _find(path, "samples.csv") if path.is_dir() else path
     if index:
-        return _read_listed(read_table(index), target, group)
+        return _read_listed(table := read_table(index), read_truths(table, target, group, numeric))
     if target or group:
         raise UserError(f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option.")
-    return TrainingFolder(_read_class_folders(path), (), ())
+    return _read_class_folders(path)
 
 
-def _read_listed(table: Table, target: str | None, group: str | None) -> TrainingFolder:
+def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
     table.filled("image")
-    mask, target, group = (
-        table.optional(None, "mask"),
-        table.optional(target, "label"),
-        table.optional(group, "group"),
-    )
-    blanks = [""] * len(table)
+    mask = table.optional(None, "mask")
     images = _files(table, "image")
     masks = _files(table, mask) if mask else {}
-    labels = unify(table.texts(target)) if target else blanks
-    groups = unify(table.filled(group)) if group else blanks
 
     first_rows: dict[Path, int] = {}
     for row, image in images.items():
@@ -58,24 +52,23 @@ def _read_listed(table: Table, target: str | None, group: str | None) -> Trainin
     classes = _find(table.path.parent, "classes.csv")
     if mask and not classes:
         raise UserError(f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`.")
-    return TrainingFolder(
-        tuple(Sample(images[row], masks.get(row), labels[row] or None, groups[row] or None) for row in images),
-        read_classes(classes) if classes else (),
-        tuple(dict.fromkeys(name for name in ("image", mask, target, group) if name)),
-    )
+    samples = tuple(Sample(images[row], masks.get(row)) for row in images)
+    return TrainingFolder(samples, read_classes(classes) if classes else (), truths)
 
 
-def _read_class_folders(path: Path) -> tuple[Sample, ...]:
+def _read_class_folders(path: Path) -> TrainingFolder:
     folders = [entry for entry in entries(path) if entry.is_dir()]
     if not folders:
         raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
-    samples = []
+    samples: list[Sample] = []
+    rows: list[Truth] = []
     for folder, label in zip(folders, unify([folder.name for folder in folders]), strict=True):
         images = image_files(folder) + [entry for entry in entries(folder) if entry.is_dir()]
         if not images:
             raise UserError(f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it.")
-        samples += [Sample(image, None, label, None) for image in images]
-    return tuple(samples)
+        samples += [Sample(image, None) for image in images]
+        rows += [Truth(label)] * len(images)
+    return TrainingFolder(tuple(samples), (), Truths(rows, "label"))
 
 
 def _files(table: Table, column: str) -> dict[int, Path]:

@@ -1,4 +1,4 @@
-"""CSV tables as people save them, and tables of ready features."""
+"""CSV tables as people save them."""
 
 import csv
 import io
@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.numerals import is_missing, proven_marks, readings
-from inline.files.reading import folded, listing, reading, unify
+from inline.files.reading import folded, listing, reading
 
 MAX_TABLE_BYTES = 100 * 2**20
 
@@ -88,14 +87,6 @@ class Table:
         return proven_marks(chain(*self.cells.values())) or {"," if self.delimiter == ";" else "."}
 
 
-@dataclass(frozen=True)
-class FeatureTable:
-    names: list[str]
-    values: np.ndarray  # (rows, features) float64, all finite
-    targets: list[str] | None
-    groups: list[str] | None
-
-
 def read_table(path: Path) -> Table:
     text = _read_text(path)
     declared = re.match(r'"?sep=(.)"?[,;\t]*$', text, re.IGNORECASE | re.MULTILINE)
@@ -121,43 +112,6 @@ def read_table(path: Path) -> Table:
         cells += [""] * (width - len(cells))
     columns = {name: [cells[position] for _, cells in body] for name, position in positions.items()}
     return Table(path, columns, [line for line, _ in body], delimiter)
-
-
-def read_features(
-    path: Path, *, features: str | None = None, target: str | None = None, group: str | None = None
-) -> FeatureTable:
-    """Read a table to train on. `features` is a glob, or several with commas between them."""
-    table = read_table(path)
-    target, group = table.optional(target, "label"), table.optional(group, "group")
-    free = [name for name in table.columns if name not in ("label", "group", target, group)]
-    names = _matching(table, free, features) if features else [n for n in free if _is_numeric(table.texts(n))]
-    if not names:
-        raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")
-    values = np.column_stack([table.numbers(name) for name in names])
-    if len(gaps := np.argwhere(np.isnan(values))):
-        row, column = gaps[0]
-        raise table.error(
-            row,
-            f"`{names[column]}` has no value. Fill it in, delete the row, or pick columns with --features.",
-        )
-    targets, groups = (unify(table.filled(name)) if name else None for name in (target, group))
-    return FeatureTable(names, values, targets, groups)
-
-
-def _matching(table: Table, names: list[str], globs: str) -> list[str]:
-    matched: set[str] = set()
-    for glob in [folded(globs)] if folded(globs) in names else map(folded, globs.split(",")):
-        found = [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]
-        if not found:
-            raise UserError(f"{table.path}: `{glob}` matches none of {listing(names)}. Mend --features.")
-        matched.update(found)
-    return [name for name in names if name in matched]
-
-
-def _is_numeric(texts: list[str]) -> bool:
-    """Half is enough, so that a typo or a percent sign is reported and does not drop the column."""
-    present = [text.strip("%$€£' ") for text in texts if not is_missing(text)]
-    return bool(present) and 2 * sum(bool(readings(text)) for text in present) >= len(present)
 
 
 def _read_text(path: Path) -> str:

@@ -19,6 +19,7 @@ from models.model import Inputs
 from models.part import Doubt, Map, Planes
 from models.som import Floats
 
+SCALE_TOLERANCE = 0.02
 HEIGHT = "fill_height_mm"
 _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
@@ -91,8 +92,10 @@ def measured_by(calibration: Calibration | None) -> list[str]:
     return [HEIGHT] if calibration is None or (calibration.aligner and calibration.aligner.finds_height) else []
 
 
-def conform(cube: Cube, inputs: Inputs) -> Cube:
+def conform(cube: Cube, inputs: Inputs | None) -> Cube:
     """The model's own bands of the cube. Errors do not name the file."""
+    if inputs is None:
+        raise UserError("The model was trained on a table of features, and reads no images. Give it such a table.")
     if cube.values != inputs.values:
         mend = "Give its --calibration." if cube.values == "counts" else "Give the same kind, or train anew."
         raise UserError(f"The image holds {_VALUES[cube.values]}, but the model knows {_VALUES[inputs.values]}. {mend}")
@@ -100,6 +103,11 @@ def conform(cube: Cube, inputs: Inputs) -> Cube:
         raise UserError(
             "The model measures in millimetres, but the image has no scale. "
             "Give a cube from `inline rectify`, or a raw capture with --calibration."
+        )
+    if inputs.exact_scale and inputs.mm_per_px and abs((cube.mm_per_px or 0) / inputs.mm_per_px - 1) > SCALE_TOLERANCE:
+        raise UserError(
+            f"The image has {cube.mm_per_px:.4g} mm per pixel, but the model knows {inputs.mm_per_px:.4g}. "
+            f"Calibrate with --mm-per-px {inputs.mm_per_px:.4g}, or train anew."
         )
     if cube.wavelengths_nm is None and cube.planes.shape[0] == len(inputs.picked_from_nm or ()):
         cube = replace(cube, wavelengths_nm=inputs.picked_from_nm)

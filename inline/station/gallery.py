@@ -1,49 +1,22 @@
-"""Pictures of the latest parts, drawn only when someone asks."""
+"""The latest parts, kept in memory so that they can be drawn or marked although they are not recorded."""
 
-import threading
-from dataclasses import dataclass, field
+from inline.station.recorder import Graded
 
-from drivers.capture import Capture
-from inline.files.setup import Setup
-from inline.grading.inspection import inspect_capture
-from inline.grading.pictures import jpeg, overlay, true_color
-from inline.grading.workers import in_turn
-
-KEPT = 6
-
-
-@dataclass(frozen=True)
-class _Entry:
-    capture: Capture
-    setup: Setup
-    pictures: dict[str, bytes] = field(default_factory=dict)
+KEPT_BYTES = 60_000_000
+LEAST_KEPT, MOST_KEPT = 2, 12
 
 
 class Gallery:
-    """Keeps raw frames, which are a quarter the size of a cube, and measures them again for a picture."""
+    """Keeps raw frames, which are a quarter the size of a cube."""
 
-    def __init__(self, wavelengths_nm: tuple[float, ...]) -> None:
-        self._wavelengths_nm = wavelengths_nm
-        self._entries: dict[int, _Entry] = {}
-        self._drawing = threading.Lock()  # viewers share one core at most
+    def __init__(self) -> None:
+        self._parts: dict[int, Graded] = {}
 
-    def keep(self, seq: int, capture: Capture, setup: Setup) -> None:
-        self._entries[seq] = _Entry(capture, setup)
-        if len(self._entries) > KEPT:
-            del self._entries[min(self._entries)]
+    def keep(self, graded: Graded) -> None:
+        if size := sum(pixels.nbytes for pixels in graded.capture.pixels):
+            self._parts[graded.result["seq"]] = graded
+            while len(self._parts) > min(max(KEPT_BYTES // size, LEAST_KEPT), MOST_KEPT):
+                del self._parts[next(iter(self._parts))]
 
-    def picture(self, seq: int, kind: str) -> bytes | None:
-        """A JPEG of the kind 'color' or 'overlay', or None if the part left no image or is too old."""
-        with self._drawing:
-            entry = self._entries.get(seq)
-            if entry is None:
-                return None
-            if not entry.pictures:
-                measured = inspect_capture(entry.capture, entry.setup, self._wavelengths_nm, each=in_turn)
-                if measured.cube is None:
-                    return None
-                color = marked = true_color(measured.cube)
-                for part, saved in zip(measured.parts, entry.setup.models.values(), strict=True):
-                    marked = overlay(marked, part, saved.content)
-                entry.pictures.update(color=jpeg(color), overlay=jpeg(marked))
-            return entry.pictures[kind]
+    def get(self, seq: int) -> Graded | None:
+        return self._parts.get(seq)

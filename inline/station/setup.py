@@ -25,7 +25,10 @@ def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
         inputs = models[each.name].content.about.inputs
         empty = np.empty((len(config.bands), 0, 0), np.float32)
         try:
-            conform(Cube(empty, config.wavelengths_nm, mm_per_px or inputs.mm_per_px, "reflectance"), inputs)
+            conform(
+                Cube(empty, config.wavelengths_nm, mm_per_px or (inputs.mm_per_px if inputs else None), "reflectance"),
+                inputs,
+            )
         except UserError as error:
             raise UserError(f"{folder.file(each.file)} does not fit this station's images. {error}") from None
     trained = {name: saved.content for name, saved in models.items()}

@@ -39,7 +39,7 @@ class Station:
         folder, config = hardware.folder, hardware.config
         self.hardware, self.config, self.setup, self.origin = hardware, config, setup, hardware.origin
         self.database, self.results = database, Results(database)
-        self.gallery, self.metrics = Gallery(config.wavelengths_nm), Metrics()
+        self.gallery, self.metrics = Gallery(), Metrics()
         self.recorder = Recorder(folder.recordings, config)
         self.rig: Rig | None = None
         self.latest_seq: int = (self.results.latest() or {"seq": 0})["seq"]
@@ -47,6 +47,7 @@ class Station:
         self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
         self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
         self._triggering, self._last_trigger_s = threading.Lock(), float("-inf")
+        self.marking = threading.Lock()  # of laboratory samples
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="inspection", daemon=True)
         self.metrics.queue_depth.set_function(self._waiting.qsize)
@@ -131,8 +132,8 @@ class Station:
             if not waiting.shed:
                 self._room_for_frames.release()
             if stored:
-                self.gallery.keep(stored[-1]["seq"], waiting.capture, self.setup)
-                self.recorder.offer(replace(graded, result=stored[-1]))
+                self.gallery.keep(graded := replace(graded, result=stored[-1]))
+                self.recorder.offer(graded)
 
     def _grade(self, waiting: _Waiting) -> Graded:
         capture, setup, recorded = waiting.capture, self.setup, waiting.capture.recorded

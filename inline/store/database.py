@@ -23,6 +23,12 @@ MIGRATIONS = (
         verdict TEXT NOT NULL,
         json TEXT NOT NULL
     );
+    CREATE TABLE lab_samples (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        seq INTEGER NOT NULL UNIQUE,
+        bucket TEXT,
+        lab_values TEXT NOT NULL DEFAULT '{}'
+    );
     """,
 )
 
@@ -30,14 +36,14 @@ MIGRATIONS = (
 class Database:
     """One writer at a time, and any number of readers beside it."""
 
-    def __init__(self, path: Path, origin: str) -> None:
+    def __init__(self, path: Path, origin: str | None = None) -> None:
         self._path, self._lock = path, threading.Lock()
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
         self._first_seen: dict[str, Any] = {}
         try:
             self._writer = self._connect()
             self._migrate()
-            held = self.first_seen("origin", origin)
+            held = origin and self.first_seen("origin", origin)
         except sqlite3.Error as error:
             raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
         if held != origin:

@@ -1,18 +1,24 @@
 """Turns recorded parts into a training folder to paint."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import PIL.Image
 
 from calibration.calibration import Calibration
 from inline.errors import UserError
 from inline.files.atomic import replacing
+from inline.files.features import is_numeric
 from inline.files.images import write_image
 from inline.files.masks import MaskClass, write_classes
-from inline.files.recordings import RecordedPart
-from inline.files.tables import update_row
+from inline.files.recordings import RecordedPart, read_recording
+from inline.files.tables import read_table, update_row
 from inline.grading.inputs import rectified
-from inline.grading.pictures import true_color
+from inline.grading.pictures import mask_classes, true_color
+from inline.training.dataset import Progress
+from models.part import measurement_name
 
 STARTING_CLASSES = (
     MaskClass("background", "#000000"),
@@ -26,7 +32,9 @@ def sample_name(part: RecordedPart) -> str:
     return f"{part.result['time'][:10]}_{part.result['seq']:07d}"
 
 
-def collect(part: RecordedPart, folder: Path, calibration: Calibration | None = None, label: str = "") -> str | None:
+def collect(
+    part: RecordedPart, folder: Path, calibration: Calibration | None = None, cells: Mapping[str, str] | None = None
+) -> str | None:
     """Add one part, and return why not if it is unfit. What has been painted or typed is never overwritten."""
     name, capture = sample_name(part), part.capture()
     if capture.problem or not capture.frames:
@@ -47,6 +55,43 @@ def collect(part: RecordedPart, folder: Path, calibration: Calibration | None = 
             with replacing(folder / path) as temporary:
                 picture.save(temporary, "PNG", compress_level=1)
     if not (folder / "classes.csv").exists():
-        write_classes(folder / "classes.csv", STARTING_CLASSES)
-    update_row(folder / "samples.csv", {"image": f"{name}.tif", "mask": f"{name}_mask.png", "label": label})
+        write_classes(folder / "classes.csv", _classes_for(part))
+    update_row(
+        folder / "samples.csv", {"image": f"{name}.tif", "mask": f"{name}_mask.png", "label": "", **(cells or {})}
+    )
     return None
+
+
+def _classes_for(part: RecordedPart) -> list[MaskClass]:
+    """Those that the station's first pixel map knows, so that old and new painting agree."""
+    known = (mask_classes(saved.content) for saved in part.setup().models.values())
+    return next(filter(None, known), list(STARTING_CLASSES))
+
+
+def read_lab_values(path: Path) -> dict[str, tuple[dict[str, float], str | None]]:
+    """By sample id: the values that are filled in, and the group."""
+    table = read_table(path)
+    ids, group = table.filled("id"), table.optional(None, "group") or table.optional(None, "bucket")
+    names = [name for name in table.columns if name not in ("id", group) and is_numeric(table.texts(name))]
+    if not names:
+        raise UserError(f"{path} has no column of numbers. Name one after its measurement, such as `moisture_pct`.")
+    columns = {measurement_name(name, ""): table.numbers(name) for name in names}
+    entries: dict[str, tuple[dict[str, float], str | None]] = {}
+    for row, typed in enumerate(ids):
+        if typed.upper() in entries:
+            raise table.error(row, f"{typed} is listed twice. Keep one row.")
+        values = {name: float(column[row]) for name, column in columns.items() if not np.isnan(column[row])}
+        entries[typed.upper()] = values, (table.texts(group)[row] or None) if group else None
+    return entries
+
+
+def collect_laboratory(recording: Path, samples: list[dict[str, Any]], folder: Path, progress: Progress) -> int:
+    parts = {part.result["seq"]: part for part in read_recording(recording)}
+    added = 0
+    for sample in progress([each for each in samples if each["values"] and each["seq"] in parts], "Rectifying"):
+        # A sample whose bucket is not known is a group of its own.
+        cells = {"group": sample["group"] or sample["id"]} | {
+            name: f"{value:.10g}" for name, value in sample["values"].items()
+        }
+        added += collect(parts[sample["seq"]], folder, None, cells) is None
+    return added

@@ -16,11 +16,12 @@ from drivers.simulated.plates import Checkerboard, Reference
 from inline.files.images import Image
 from inline.grading.inputs import HEIGHT, Cube, cube_of
 from inline.training.calibrating import Plates, Shot, calibrate
-from inline.training.trainer import Progress
+from inline.training.dataset import Progress
 from models.lesson import Example
-from models.model import Inputs, Model, train
+from models.model import Inputs, Model
 from models.part import Part
 from models.recipe import built_in_recipes, parse_recipe
+from models.teaching import train
 
 BOXES_PER_PRODUCT = 10
 WHITE_REFLECTANCE = 0.95

@@ -11,13 +11,14 @@ import numpy as np
 from calibration.calibration import Calibration
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
+from inline.files.features import is_feature_table
 from inline.files.limits import Limits, read_limits
 from inline.files.masks import UNLABELLED, write_labels
 from inline.grading.inputs import measured_by
 from inline.grading.judge import Context, check_limits, judge, outcome
-from inline.grading.measure import measure
+from inline.grading.measure import Measured, measure
 from inline.grading.pictures import mask_classes
-from inline.training.dataset import about, read_cube
+from inline.training.dataset import about, measured_rows, read_cube
 from models.model import Model
 from models.part import UNKNOWN
 
@@ -46,18 +47,24 @@ class Inspector:
             if count > 1 or target in sources:
                 raise UserError(f"--labels would write {target} over an input or another label picture. Rename one.")
 
-    def inspect(self, path: Path, labels: Path | None = None) -> dict[str, Any]:
+    def inspect(self, path: Path, labels: Path | None = None) -> list[dict[str, Any]]:
+        """One result, or one a row for a table."""
         started = time.monotonic()
+        if is_feature_table(path):
+            return [self._result(source, Measured((part,))) for source, part in measured_rows(self.model, path)]
         cube = read_cube(path, self.calibration, self.wavelengths_nm)
         with about(path):
             measured = measure(cube, [self.model])
-        result = {"source": str(path), **outcome(measured, judge(measured, self.limits, Context()))}
+        result = self._result(str(path), measured)
         result["latency_ms"] = round(1000 * (time.monotonic() - started))
         if labels and (draw := measured.parts[0].draw_classes):
             classes = draw().astype(np.int16)
             classes[classes == UNKNOWN] = UNLABELLED
             write_labels(_label_file(path, labels), classes, mask_classes(self.model))
-        return result
+        return [result]
+
+    def _result(self, source: str, measured: Measured) -> dict[str, Any]:
+        return {"source": source, **outcome(measured, judge(measured, self.limits, Context()))}
 
 
 def _label_file(path: Path, folder: Path) -> Path:

@@ -20,9 +20,19 @@ WORDS = {
     "classes": "Painted classes",
     "unlabelled_pixels": "Pixels in unlisted colours",
     "measurements": "Measurements",
+    "without_target": "Rows left out for a blank target",
+    "note": "Note",
+    "method": "Chosen method",
+    "feature_count": "Features kept",
+    "features": "Their names",
     "not_validated": "Not validated",
     "folds": "Cross-validation folds",
     "accuracy_pct": "Labels right (%)",
+    "baseline_accuracy_pct": "Always guessing the commonest (%)",
+    "rmse": "Error (RMS)",
+    "baseline_rmse": "Error of always guessing the mean",
+    "beats_baseline": "Clearly better than guessing",
+    "interval_coverage_pct": "Truths inside their interval (%)",
     "pixel_accuracy_pct": "Product pixels right (%)",
     "gated_pixel_accuracy_pct": "The same, with unknown as wrong (%)",
     "manual_pct": "Samples that would be manual (%)",
@@ -46,14 +56,21 @@ def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
         "Tissues of each product": [
             {"product": product, "tissues": tissues} for product, tissues in figures.get("products", {}).items()
         ],
+        "Methods compared, on all samples": figures.get("comparison", []),
+        "Features that contribute most": [
+            {"feature": name, "weight": value} for name, value in figures.get("contributions", {}).items()
+        ],
+        "Left out": figures.get("left_out", []),
         "Truth (rows) against best guess": [
             {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()
         ],
         "Samples": [
             {
-                "image": Path(each["image"]).name,
+                "sample": Path(each["source"]).name,
                 "truth": each["truth"],
-                "guess": each["label"],
+                "guess": each["guess"],
+                "low": each["low"],
+                "high": each["high"],
                 "pixels right (%)": each["pixel_accuracy_pct"],
                 "with unknown (%)": each["gated_pixel_accuracy_pct"],
                 "manual": each["manual"],
@@ -69,12 +86,31 @@ def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [{name: row[name] for name in used} for row in rows]
 
 
+def _scatter(figures: Figures) -> Figures | None:
+    """Predicted against measured, on a common scale from 0 to 1."""
+    pairs = [(each["truth"], each["guess"]) for each in _flat(figures).get("per_sample", ())]
+    if not (pairs := [pair for pair in pairs if all(isinstance(value, float) for value in pair)]):
+        return None
+    low, high = min(map(min, pairs)), max(map(max, pairs))
+    return {
+        "low": low,
+        "high": high,
+        "points": [[(value - low) / (high - low or 1) for value in pair] for pair in pairs],
+    }
+
+
 def write_report(path: Path, figures: Figures) -> None:
-    write_page(path, Path(figures["model"]).name, facts(figures), tables(figures))
+    write_page(path, Path(figures["model"]).name, facts(figures), tables(figures), _scatter(figures))
 
 
-def write_page(path: Path, title: str, facts: list[tuple[str, Any]], tables: dict[str, list[dict[str, Any]]]) -> None:
+def write_page(
+    path: Path,
+    title: str,
+    facts: list[tuple[str, Any]],
+    tables: dict[str, list[dict[str, Any]]],
+    scatter: Figures | None = None,
+) -> None:
     template = Environment(loader=PackageLoader("inline.training", "."), autoescape=True).get_template("report.html")
-    page = template.render(title=title, facts=facts, tables=tables)
+    page = template.render(title=title, facts=facts, tables=tables, scatter=scatter)
     with replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8")

@@ -4,13 +4,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import fastapi
-from fastapi import FastAPI, HTTPException, Query, Response
+from fastapi import Body, FastAPI, HTTPException, Query, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import FiniteFloat
 
-from inline.errors import UserError
+from inline.station.samples import mark_for_laboratory
 from inline.station.station import Station
+from inline.station.studio import Studio
+from inline.store.laboratory import Laboratory
 from inline.store.results import Result
 from inline.web.problems import answer_with_problems
 
@@ -24,6 +27,8 @@ def create_app(station: Station) -> FastAPI:
     app = FastAPI(title="inline", docs_url=None, redoc_url=None)
     answer_with_problems(app)
     app.mount("/static", StaticFiles(directory=STATIC))
+
+    studio = Studio(station)
 
     def found(result: Result | None) -> Result:
         if result is None:
@@ -54,10 +59,24 @@ def create_app(station: Station) -> FastAPI:
 
     @app.get("/api/v1/results/{seq}/{kind}.jpg")
     def picture(seq: Seq, kind: Literal["color", "overlay"]) -> Response:
-        jpeg = station.gallery.picture(seq, kind)
-        if jpeg is None:
-            raise HTTPException(404, "No picture of this part is kept.")
-        return Response(jpeg, media_type="image/jpeg")
+        try:
+            return Response(studio.picture(seq, kind), media_type="image/jpeg")
+        except LookupError:
+            raise HTTPException(404, "No picture of this part is kept.") from None
+
+    @app.get("/api/v1/lab-samples")
+    def lab_samples() -> dict[str, Any]:
+        return {"samples": Laboratory(station.database).samples(1000)}
+
+    @app.post("/api/v1/lab-samples", status_code=201)
+    def mark_lab_sample(seq: Annotated[int, Body(embed=True, ge=1, le=LARGEST_SEQ)]) -> dict[str, Any]:
+        return {"id": mark_for_laboratory(station, seq), "seq": seq}
+
+    @app.put("/api/v1/lab-samples/{sample_id}", status_code=204)
+    def enter_lab_values(
+        sample_id: str, values: dict[str, FiniteFloat], group: Annotated[str | None, Body()] = None
+    ) -> None:
+        Laboratory(station.database).enter({sample_id: (values, group)})
 
     @app.get("/api/v1/limits/{identity}")
     def limits(identity: str) -> dict[str, Any]:
@@ -65,10 +84,7 @@ def create_app(station: Station) -> FastAPI:
 
     @app.post("/api/v1/trigger", status_code=202)
     def trigger() -> dict[str, str]:
-        try:
-            station.trigger()
-        except UserError as error:
-            raise HTTPException(409, str(error)) from None
+        station.trigger()
         return {"status": "triggered"}
 
     @app.get("/metrics")

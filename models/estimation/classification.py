@@ -39,12 +39,11 @@ def correspondence(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     for count in FACTORS:
         kept = min(count, rank)
         contributions = vectors[:, :kept] ** 2 @ singular[:kept] ** 2
-        # In standard coordinates the factors weigh alike, so a dominant one cannot drown the rest.
-        for coordinates, unit in (("principal", 1.0), ("standard", singular[:kept])):
-            axes = metric[:, None] * vectors[:, :kept] / unit
-            points = grades @ axes
-            for neighbours in (1,) if is_classes(y) else (1, 3, 5):
-                form = Prototypes(median, spread, axes, points, y, neighbours, contributions)
-                yield Candidate(f"factors {kept}, {coordinates} coordinates, neighbours {neighbours}", form)
+        axes = metric[:, None] * vectors[:, :kept]
+        for neighbours in (1,) if is_classes(y) else (1, 3, 5):
+            form = Prototypes(median, spread, axes, grades @ axes, y, neighbours, contributions)
+            # Dropping factors saves no feature, so it has to be clearly better than keeping them.
+            whole = count >= min(rank, FACTORS[-1])
+            yield Candidate(f"factors {'all' if whole else kept}, neighbours {neighbours}", form, usual=whole)
         if count >= rank:
             return

@@ -22,7 +22,8 @@ def repeats(groups: Array, strata: Array) -> bool:
 
 
 def tuning_folds(groups: Array, strata: Array, seed: int) -> list[Array]:
-    if repeats(groups, strata):
+    # Of two groups, one alone shows a classifier nothing of how groups differ, and would tune it for another task.
+    if repeats(groups, strata) and (len(np.unique(groups)) > 2 or len(np.unique(strata)) == 1):
         return group_folds(groups, strata, INNER_FOLDS, seed)
     # No group can be spared. Neighbouring rows tend to be alike, so hold out contiguous blocks.
     fold = np.zeros(len(groups), int)

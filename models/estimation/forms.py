@@ -102,6 +102,7 @@ class Candidate(NamedTuple):
     parameters: str
     form: Form
     columns: Array | slice = slice(None)
+    usual: bool = False  # it wins among equals that need as many features
 
 
 def is_classes(targets: Array) -> bool:

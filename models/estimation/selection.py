@@ -1,7 +1,8 @@
 """Cross-validates every candidate of every method, and keeps the sparsest of the best."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,9 @@ class Trial:
     columns: Array
     form: Form
     losses: Array  # of held-out rows: the squared error, or 1 for a wrong class
+    clusters: Array  # of those rows; those of one class in one group err together
     doubt: float  # the share that the true classes did not get, which breaks ties between equal error counts
+    usual: bool
 
     def rank(self) -> tuple[float, float]:
         return float(self.losses.mean()), self.doubt
@@ -63,7 +66,13 @@ def choose(
     """The predictor, and one row of comparison a method."""
     classes = y if is_classes(y) else np.zeros(len(y), int)
     folds = tuning_folds(groups, classes, seed)
-    trials = [trial for scaling in settings.scalings for trial in _trials(settings, scaling, values, y, folds)]
+    trials = [trial for scaling in settings.scalings for trial in _trials(settings, scaling, values, y, groups, folds)]
+    # Among thousands of features, a search can miss a few plain ones that only work together.
+    if len(few := np.flatnonzero([fnmatchcase(name, settings.shortlist) for name in names])):
+        trials += [
+            replace(trial, parameters=f"{trial.parameters}, on {settings.shortlist}", columns=few[trial.columns])
+            for trial in _trials(settings, "none", values[:, few], y, groups, folds)
+        ]
     if not trials:
         raise ModelError(f"{len(y)} examples are too few, or too alike, to tune a method on")
     best = _sparsest_of_best(trials)
@@ -93,31 +102,37 @@ def choose(
 
 
 def _trials(
-    settings: EstimateSettings, scaling: Scaling, values: Array, y: Array, folds: list[Array]
+    settings: EstimateSettings, scaling: Scaling, values: Array, y: Array, groups: Array, folds: list[Array]
 ) -> Iterator[Trial]:
     values = scale_rows(values, scaling)
     folds = [held for held in folds if np.ptp(y[~held]) > 0 and len(varying(values[~held]))]
     if not folds:
         return
+    rows = np.concatenate([np.flatnonzero(held) for held in folds])
+    clusters = (
+        np.unique((groups * (y.max() + 1) + y)[rows], return_inverse=True)[1] if is_classes(y) else np.arange(len(rows))
+    )
     scores: dict[tuple[str, str], list[Array]] = {}
     for held in folds:
         standardiser = Standardiser.fit(values[~held], np.arange(values.shape[1]))
         z, truth = standardiser(values[held]), y[held]
         known = np.unique(y[~held])
-        for key, columns, form in _candidates(settings, values[~held], y[~held]):
+        for key, columns, form, _ in _candidates(settings, values[~held], y[~held]):
             output = form.predict(z[:, columns])
             if is_classes(y):
                 score = [known[output.argmax(1)] != truth, 1 - (output * (truth[:, None] == known)).sum(1)]
             else:
                 score = [(output - truth) ** 2, np.zeros(len(truth))]
             scores.setdefault(key, []).append(np.array(score))
-    for key, columns, form in _candidates(settings, values, y):
+    for key, columns, form, usual in _candidates(settings, values, y):
         if len(scores.get(key, [])) == len(folds):  # a path may end sooner in some folds
             losses, doubts = np.hstack(scores[key])
-            yield Trial(*key, scaling, columns, form, losses, float(doubts.mean()))
+            yield Trial(*key, scaling, columns, form, losses, clusters, float(doubts.mean()), usual)
 
 
-def _candidates(settings: EstimateSettings, values: Array, y: Array) -> Iterator[tuple[tuple[str, str], Array, Form]]:
+def _candidates(
+    settings: EstimateSettings, values: Array, y: Array
+) -> Iterator[tuple[tuple[str, str], Array, Form, bool]]:
     columns = varying(values)
     z = Standardiser.fit(values, columns)(values)
     most = settings.max_features or len(columns)
@@ -126,7 +141,7 @@ def _candidates(settings: EstimateSettings, values: Array, y: Array) -> Iterator
     for name in names:
         offered = slice(None) if table[name].selects else relevant
         for each in table[name].path(np.ascontiguousarray(z[:, offered]), y, most):
-            yield (name, each.parameters), columns[offered][each.columns], each.form
+            yield (name, each.parameters), columns[offered][each.columns], each.form, each.usual
 
 
 def _explained(z: Array, y: Array) -> Array:
@@ -137,14 +152,19 @@ def _explained(z: Array, y: Array) -> Array:
 
 
 def _sparsest_of_best(trials: list[Trial]) -> Trial:
-    best = min(trials, key=Trial.rank).losses
-    bar = best.mean() + best.std() / np.sqrt(len(best))
-    return min((each for each in trials if each.rank()[0] <= bar), key=lambda each: (len(each.columns), each.rank()))
+    best = min(trials, key=Trial.rank)
+    standard_error = np.linalg.norm(np.bincount(best.clusters, best.losses - best.losses.mean())) / len(best.losses)
+    bar = best.losses.mean() + standard_error
+    return min(
+        (each for each in trials if each.rank()[0] <= bar),
+        key=lambda each: (len(each.columns), not each.usual, each.rank()),
+    )
 
 
 def _half_width(errors: Array, coverage: float) -> float:
     """The conformal quantile of held-out errors. With too few of them to reach it, Student's t extends the largest."""
-    rank = int(np.ceil((len(errors) + 1) * coverage))
+    # These errors chose the method, so they flatter it: half a standard error more makes up for that.
+    rank = int(np.ceil((len(errors) + 1) * coverage + np.sqrt(len(errors) * coverage * (1 - coverage)) / 2))
     if rank <= len(errors):
         return float(np.sort(errors)[rank - 1])
     return float(max(errors.max(), stdtrit(len(errors), (1 + coverage) / 2) * np.sqrt(np.mean(errors**2))))

@@ -13,6 +13,7 @@ class EstimateSettings(StepSettings):
     regression: list[str] = ["forward", "pcr", "ridge", "lasso", "elastic_net", "pls", "kernel"]
     classification: list[str] = ["correspondence", "lda"]
     scalings: list[Scaling] = Field(["none"], min_length=1)
+    shortlist: str = ""  # a glob; each method is also tried on just these features
     max_features: int | None = Field(None, ge=1)
     folds: Annotated[int, Field(ge=2)] | Literal["each"] | None = None  # None: 5, or each of at most 10 groups
     coverage: float = Field(0.95, ge=0.5, lt=1)

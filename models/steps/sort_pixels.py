@@ -29,6 +29,7 @@ class SortSettings(StepSettings):
     max_distance: float = Field(4.0, gt=0)
     max_unknown_pct: float = Field(10, ge=0, le=100)
     min_product_pct: float = Field(2, gt=0, le=100)
+    report_unknown: bool = True
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class SortPixels:
         )
 
     def measurement_names(self) -> list[str]:
-        return ["unknown_pct"]
+        return ["unknown_pct"] if self.settings.report_unknown else []
 
     def guess(self, spectra: Floats) -> Bytes:
         return self.classes[nearest(self.weights, _features(self.space, spectra))[0]]
@@ -168,7 +169,9 @@ class SortPixels:
     def _count(self, part: Part, product_px: int, unknown_px: int) -> None:
         least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]
         if product_px + unknown_px < least_px:
-            part.doubts.append(Doubt("empty", "there is no product in view"))
+            part.doubts.append(
+                Doubt("empty", "there is too little product in view" if product_px else "there is no product in view")
+            )
             return
         unknown_pct = part.measurements["unknown_pct"] = 100 * unknown_px / (product_px + unknown_px)
         if unknown_pct > self.settings.max_unknown_pct or not product_px:

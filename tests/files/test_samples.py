@@ -1,6 +1,7 @@
 import pytest
 
 from inline.errors import UserError
+from inline.files.features import Truth, Truths
 from inline.files.masks import MaskClass
 from inline.files.samples import Sample, read_training_folder
 
@@ -21,17 +22,20 @@ def test_a_list_typed_on_windows(tmp_path):
     for path in (tmp_path, tmp_path / "Samples.CSV"):
         folder = read_training_folder(path, target="kind", group="DAY")
         assert folder.samples == (
-            Sample(tmp_path / decomposed, None, "Lean trim", "Mon"),
-            Sample(tmp_path / "b.TIF", tmp_path / "masks/b.png", "Lean trim", "Mon"),
+            Sample(tmp_path / decomposed, None),
+            Sample(tmp_path / "b.TIF", tmp_path / "masks/b.png"),
         )
-        assert (folder.classes, folder.columns) == ((MaskClass("fat", 1),), ("image", "mask", "kind", "day"))
+        assert (folder.classes, folder.truths) == (
+            (MaskClass("fat", 1),),
+            Truths(2 * [Truth("Lean trim", None, "Mon")], "kind", None, "day"),
+        )
 
 
 def test_blank_columns_count_as_absent(tmp_path):
     touch(tmp_path, "a.tif")
     (tmp_path / "samples.csv").write_text(f"image,mask,label,group\n{tmp_path}/a.tif,,,\n")
     folder = read_training_folder(tmp_path)
-    assert (folder.samples, folder.columns) == ((Sample(tmp_path / "a.tif", None, None, None),), ("image",))
+    assert (folder.samples, folder.truths) == ((Sample(tmp_path / "a.tif", None),), Truths([Truth()]))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +59,10 @@ def test_list_mistakes(tmp_path, text, message):
 def test_class_folders(tmp_path):
     touch(tmp_path, "NaCl/10.jpg", "NaCl/2.JPG", "NaCl/Thumbs.db", "__MACOSX/a.jpg", "README.md")
     touch(tmp_path, "KCl/a.hdr", "KCl/a.raw", "KCl/b/470nm.png")
-    found = [(str(s.image.relative_to(tmp_path)), s.label) for s in read_training_folder(tmp_path).samples]
+    folder = read_training_folder(tmp_path)
+    found = [
+        (str(s.image.relative_to(tmp_path)), t.label) for s, t in zip(folder.samples, folder.truths.rows, strict=True)
+    ]
     assert found == [("KCl/a.hdr", "KCl"), ("KCl/b", "KCl"), ("NaCl/2.JPG", "NaCl"), ("NaCl/10.jpg", "NaCl")]
     with pytest.raises(UserError, match="no column `day`"):
         read_training_folder(tmp_path, group="day")
@@ -66,6 +73,6 @@ def test_class_folders(tmp_path):
 
 def test_real_folder(shared_data):
     folder = read_training_folder(shared_data / "salami/six-bands")
-    assert [(s.image.name, s.mask.name, s.label, s.group) for s in folder.samples] == [
-        (f"{day}.tif", f"{day}_mask.png", None, day) for day in ("day01", "day06", "day20")
-    ]
+    assert [
+        (s.image.name, s.mask.name, t.label, t.group) for s, t in zip(folder.samples, folder.truths.rows, strict=True)
+    ] == [(f"{day}.tif", f"{day}_mask.png", None, day) for day in ("day01", "day06", "day20")]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from inline.errors import UserError
-from inline.files.tables import MAX_TABLE_BYTES, read_features, read_table
+from inline.files.features import Truth, read_features
+from inline.files.tables import MAX_TABLE_BYTES, read_table
 
 
 @pytest.fixture
@@ -84,9 +85,10 @@ def test_features_target_and_group(saved):
     path = saved("note,X_1,x_2,kind,Label,Group\na,1,2,7,Lean trim,1\nb,3,4,8,lean  TRIM,2\n")
     table = read_features(path)
     assert (table.names, table.values.tolist()) == (["x_1", "x_2", "kind"], [[1, 2, 7], [3, 4, 8]])
-    assert (table.targets, table.groups) == (["Lean trim", "Lean trim"], ["1", "2"])
-    table = read_features(path, target="Kind", group="note")
-    assert (table.names, table.targets, table.groups) == (["x_1", "x_2"], ["7", "8"], ["a", "b"])
+    assert table.truths.rows == [Truth("Lean trim", None, "1"), Truth("Lean trim", None, "2")]
+    table = read_features(path, target="Kind", group="note", numeric=False)
+    assert (table.names, table.truths.rows) == (["x_1", "x_2"], [Truth("7", None, "a"), Truth("8", None, "b")])
+    assert [row.value for row in read_features(path, target="Kind").truths.rows] == [7, 8]
     assert read_features(path, features="X_*").names == ["x_1", "x_2"]
     assert read_features(path, features="kind, x_1").names == ["x_1", "kind"]
 
@@ -110,4 +112,4 @@ def test_feature_mistakes(saved, text, options, message):
 
 def test_real_spectra(shared_data):
     table = read_features(shared_data / "tecator/tecator.csv", features="x_*")
-    assert (table.values.shape, table.values[0, 0], table.targets) == ((133, 100), 2.61776, None)
+    assert (table.values.shape, table.values[0, 0]) == ((133, 100), 2.61776)

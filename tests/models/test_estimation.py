@@ -91,7 +91,7 @@ def test_discriminant_gives_scikit_learns_probabilities():
 
 def test_all_factors_keep_the_chi_squared_distances_of_the_doubled_table():
     z, y = standard()
-    form = next(c.form for c in classification.correspondence(z, y, 12) if "factors 12, principal" in c.parameters)
+    form = next(c.form for c in classification.correspondence(z, y, 12) if "factors all" in c.parameters)
     grades = expit((z - form.median) / form.spread)
     doubled = np.hstack([grades, 1 - grades])
     profiles = doubled / doubled.sum(1, keepdims=True) / np.sqrt(doubled.sum(0) / doubled.sum())

@@ -1,0 +1,70 @@
+"""Trains the steps of a recipe that learn from painted pixels."""
+
+from collections import Counter
+
+import numpy as np
+
+from models.errors import ModelError
+from models.lesson import Example, Lesson
+from models.model import Description, Inputs, Model
+from models.part import Part, measurement_name
+from models.recipe import STEPS, Recipe
+from models.step import Step
+
+# A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
+STRAY_SHARE = 0.25
+
+
+def train(recipe: Recipe, examples: list[Example], inputs: Inputs, colors: dict[str, str | int], seed: int) -> Model:
+    """`colors` gives each class's colour, in the order of the masks' indices."""
+    classes = tuple(colors)
+    if "background" not in classes:
+        classes += ("background",)
+        colors = colors | {"background": next(iter(_unused_colors(colors)))}
+    _check_names([name for name in classes if name not in recipe.background])
+    tissues = _tissues_by_product(examples, [name for name in classes if name not in recipe.background])
+    overviews = [Part(example.overview, example.overview_mm_per_px) for example in examples]
+    lesson = Lesson(examples, overviews, classes, recipe.background, tissues, np.random.default_rng(seed))
+    steps: dict[str, Step] = {}
+    for name, settings in recipe.steps.items():
+        steps[name] = STEPS[name].fit(settings, lesson)
+        if any(name in STEPS[later].after for later in recipe.steps):
+            for overview in overviews:
+                steps[name].apply(overview)
+    painted = tuple(name for name in classes if any(name in example.painted for example in examples))
+    products = {product: own for product, own in tissues.items() if product is not None}
+    if products and "identify_product" not in steps:
+        raise ModelError("the examples name products, but the recipe has no step 'identify_product'")
+    about = Description(
+        recipe.name, recipe.text, inputs, classes, tuple(colors.values()), recipe.background, painted, products
+    )
+    return Model(about, steps, recipe.describers)
+
+
+def _unused_colors(colors: dict[str, str | int]) -> list[str | int]:
+    indexed = all(isinstance(color, int) for color in colors.values())
+    candidates: list[str | int] = [level if indexed else "#" + f"{level:02x}" * 3 for level in range(256)]
+    return [color for color in candidates if color not in colors.values()]
+
+
+def _check_names(tissues: list[str]) -> None:
+    if len(tissues) > 32:
+        raise ModelError(f"{len(tissues)} classes are more than the 32 that a pixel map can hold")
+    counts = Counter(measurement_name(name, "pct") for name in ("unknown", *tissues))
+    for name in tissues:
+        if counts[measurement_name(name, "pct")] > 1:
+            raise ModelError(f"class '{name}' would give {measurement_name(name, 'pct')}, which is taken; rename it")
+
+
+def _tissues_by_product(examples: list[Example], tissues: list[str]) -> dict[str | None, tuple[str, ...]]:
+    found: dict[str | None, tuple[str, ...]] = {}
+    for product in dict.fromkeys(example.label for example in examples):
+        masks = [each.painted for each in examples if each.label == product and each.painted.keys() & tissues]
+        least = 0 if product is None else STRAY_SHARE * len(masks)
+        found[product] = tuple(name for name in tissues if sum(name in mask for mask in masks) > least)
+        if not found[product]:
+            raise ModelError(
+                f"no mask{f' of {product!r}' if product else ''} has any product painted; "
+                "paint some, and check that classes.csv lists the colours used"
+            )
+    return found

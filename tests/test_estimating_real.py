@@ -1,0 +1,102 @@
+"""Recipes with an estimator, on real data, through the commands."""
+
+import csv
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from inline.errors import UserError
+from inline.files.tables import write_table
+from tests.support import run, run_json
+
+
+def rows_of(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def save(path, rows):
+    write_table(path, list(rows[0]), [[str(cell) for cell in row.values()] for row in rows])
+    return path
+
+
+def validation(*arguments):
+    figures = run_json("train", *arguments)[0]["validation"]
+    print({name: value for name, value in figures.items() if name not in ("per_sample", "confusion")})
+    return figures
+
+
+def test_fat_from_tecator_spectra(shared_data, tmp_path):
+    table, model, report = shared_data / "tecator" / "tecator.csv", tmp_path / "m", tmp_path / "report.html"
+    figures = validation("moisture", table, "-o", model, "--target", "fat", "--features", "x_*", "--report", report)
+    assert figures["rmse"] <= 1.5
+    assert 90 <= figures["interval_coverage_pct"] <= 99
+    assert figures["beats_baseline"]
+    assert report.read_text().count("<circle") == 133
+    assert run_json("evaluate", model, table)[0]["rmse"] < 1.5
+
+    ordinary, *_ = rows = rows_of(table)[:3]
+    rows[1] |= {"x_050": 9}
+    rows[2] |= {"x_050": ""}
+    first, *others = run_json("inspect", model, save(tmp_path / "new.csv", rows))
+    estimate = first["measurements"]
+    assert estimate["fat_low"] < estimate["fat"] < estimate["fat_high"]
+    assert estimate["fat"] == pytest.approx(float(ordinary["fat"]), abs=3)
+    assert [(each["verdict"], each["measurements"]) for each in others] == 2 * [("manual", {})]
+    assert "trained on a table" in run("inspect", model, shared_data / "sieved-sand/sand_355um.jpg", status=1).stderr
+
+
+def test_soil_moisture_by_day_is_reported_as_poor(shared_data, tmp_path):
+    rows = [row | {"group": row["datetime"][:10]} for row in rows_of(shared_data / "soil-moisture/soil_moisture.csv")]
+    options = ["-o", tmp_path / "m", "--target", "soil_moisture", "--features", "[4-9]*"]
+    figures = validation("moisture", save(tmp_path / "soil.csv", rows[::3]), *options)
+    assert figures["folds"] == 3
+    assert figures["rmse"] > 1.5
+    assert not figures["beats_baseline"]
+
+
+@pytest.mark.parametrize("recipe", ["moisture", "aggregate", "lean"])
+def test_no_recipe_beats_the_mean_on_shuffled_targets(shared_data, tmp_path, recipe):
+    rows = rows_of(shared_data / "tecator" / "tecator.csv")[:60]
+    shuffled = np.random.default_rng(0).permutation([row["fat"] for row in rows])
+    table = save(tmp_path / "t.csv", [row | {"value": fat} for row, fat in zip(rows, shuffled, strict=True)])
+    assert not validation(recipe, table, "-o", tmp_path / "m", "--features", "x_0?0")["beats_baseline"]
+
+
+def test_textures_leaving_one_scale_out(shared_data, tmp_path):
+    images = sorted((shared_data / "kth-tips").glob("*/*.png"))
+    save(tmp_path / "samples.csv", [{"image": p, "label": p.parent.name, "group": scale_of(p)} for p in images])
+    figures = validation("aggregate", tmp_path, "-o", tmp_path / "m")
+    assert figures["folds"] == 3
+    assert figures["accuracy_pct"] >= 90
+
+
+def scale_of(path):
+    return path.stem.split("scale")[1].lstrip("_")[0]
+
+
+def test_patches_of_sieved_sand_come_out_in_order_of_size(shared_data, tmp_path):
+    rows = []
+    for size_um in (355, 710, 1400):
+        with PIL.Image.open(shared_data / "sieved-sand" / f"sand_{size_um}um.jpg") as photo:
+            for left in range(0, 1024, 256):
+                for top in (0, 384, 768):
+                    photo.crop((left, top, left + 256, top + 256)).save(
+                        name := tmp_path / f"{size_um}_{left}_{top}.png"
+                    )
+                    rows.append({"image": name, "value": size_um, "group": top})
+    save(tmp_path / "samples.csv", rows)
+    samples = validation("aggregate", tmp_path, "-o", tmp_path / "m")["per_sample"]
+    guesses = [[each["guess"] for each in samples if each["truth"] == size_um] for size_um in (355, 710, 1400)]
+    in_order = [np.less.outer(guesses[a], guesses[b]).mean() for a, b in ((0, 1), (1, 2), (0, 2))]
+    print(np.median(guesses, axis=1), in_order)
+    assert min(in_order) > 0.9
+
+    PIL.Image.fromarray(np.indices((256, 256, 3))[0].astype(np.uint8) // 16 % 2 * 200).save(tmp_path / "stripes.png")
+    assert run_json("inspect", tmp_path / "m", tmp_path / "stripes.png")[0]["reason_code"] == "unlike_training"
+
+
+def test_a_table_without_a_target_says_what_to_add(shared_data, tmp_path):
+    with pytest.raises(UserError, match="--target"):
+        run("train", "moisture", shared_data / "tecator" / "tecator.csv", "-o", tmp_path / "m")
