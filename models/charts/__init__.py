@@ -1,0 +1,1 @@
+"""Control charts: is a series of measurements still like its baseline?"""

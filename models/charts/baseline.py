@@ -1,0 +1,160 @@
+"""What normal looks like, and limits for it from rows that the fit has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from models.charts import textbook
+from models.errors import ModelError
+
+MIN_ROWS = 30
+BLOCKS = 10
+ROWS_PER_COMPONENT = 5
+WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
+RATE_SHARES = (0.4, 0.1, 0.5)  # of T², Q and the multivariate EWMA
+NO_VARIANCE = 1e-6  # below this a direction is a rule, such as shares that sum to 100, and Q watches it
+MIN_Q_LIMIT = 1e-3  # rounding breaks no rule
+FAR = 1e9  # sigmas; keeps squares finite
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The principal components of standardised rows."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+    variances: np.ndarray
+    memory_variances: np.ndarray  # of each component's EWMA
+    reach: np.ndarray  # the T² beyond which a row pulls the EWMA no harder, so that one odd row is soon forgotten
+
+    @classmethod
+    def fit(cls, standard: np.ndarray, most_components: int) -> "Shape":
+        rows, mean = len(standard), standard.mean(axis=0)
+        variances, axes = textbook.principal_axes(standard - mean)
+        kept = min(most_components, int((variances > NO_VARIANCE).sum()))
+        variances, axes = variances[:kept], axes[:, :kept]
+        lag_one = _lag_one((standard - mean) @ axes)
+        error_of_mean = (1 + lag_one) / (1 - lag_one) / rows
+        memory = variances * (textbook.ewma_sigma(WEIGHT, lag_one=lag_one) ** 2 + error_of_mean)
+        return cls(mean, axes, variances, memory, np.array(1.5 * stats.chi2.isf(0.001, max(kept, 1))))
+
+    def pull(self, t2: np.ndarray) -> np.ndarray:
+        return np.asarray(np.sqrt(self.reach / np.maximum(t2, self.reach)))
+
+    def statistics(self, standard: np.ndarray) -> np.ndarray:
+        """T², Q and the multivariate EWMA of each row of a series."""
+        deviations = standard - self.mean
+        t2 = textbook.t2(deviations, self.variances, self.axes)
+        memory = textbook.ewma(deviations * self.pull(t2)[:, None], WEIGHT)
+        remembered = textbook.t2(memory, self.memory_variances, self.axes)
+        return np.column_stack([t2, textbook.q(deviations, self.axes), remembered])
+
+
+@dataclass(frozen=True)
+class Baseline:
+    names: list[str]
+    rows: int
+    false_alarm_rate: float
+    shape: Shape
+    centre: np.ndarray
+    scale: np.ndarray
+    limits: np.ndarray  # of T², Q and the multivariate EWMA
+    bands: np.ndarray  # (2, measurements): sigmas below and above the centre
+    lag_one: np.ndarray
+
+    def band(self, name: str) -> tuple[float, float, float]:
+        at = self.names.index(name)
+        below, above = self.bands[:, at] * self.scale[at]
+        return float(self.centre[at] - below), float(self.centre[at]), float(self.centre[at] + above)
+
+    def standardised(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.clip((values - self.centre) / self.scale, -FAR, FAR))
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """What a new `Monitor` would score each row of a series without gaps."""
+        return np.asarray(np.sqrt((self.shape.statistics(self.standardised(values)) / self.limits).max(axis=1)))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "plain": {"names": self.names, "rows": self.rows, "false_alarm_rate": self.false_alarm_rate},
+            "shape": {name: array.tolist() for name, array in vars(self.shape).items()},
+            "arrays": {name: each.tolist() for name, each in vars(self).items() if isinstance(each, np.ndarray)},
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Baseline":
+        shape, arrays = ({name: np.array(each) for name, each in saved[part].items()} for part in ("shape", "arrays"))
+        return cls(shape=Shape(**shape), **saved["plain"], **arrays)
+
+
+def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float) -> Baseline:
+    """`values` has a row a part, in time order. The rate is the share of normal rows that may be flagged."""
+    if not 1e-9 <= false_alarm_rate <= 0.5:
+        raise ModelError(f"the false alarm rate must be from 1e-9 to 0.5, not {false_alarm_rate:g}")
+    if len(values) < MIN_ROWS:
+        raise ModelError(f"a baseline needs at least {MIN_ROWS} rows, and this has {len(values)}")
+    values = np.asarray(values, dtype=float)
+    if not names or values.shape[1:] != (len(names),) or not (np.abs(values) < 1e100).all():
+        raise ModelError("a baseline needs a finite number for every measurement in every row")
+    values = _without_wild_rows(values)
+    rows, centre, spread = len(values), values.mean(axis=0), values.std(axis=0, ddof=1)
+    varies = spread > 1e-12 * np.abs(centre)
+    scale = np.where(varies, spread, 1e-3 * np.maximum(np.abs(centre), 1))
+    standard = (values - centre) / scale
+    shape = Shape.fit(standard, rows // ROWS_PER_COMPONENT)
+    limits = _limits(standard, len(shape.variances), false_alarm_rate)
+    rate = false_alarm_rate / (2 * len(names))
+    bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
+    bands = np.maximum(bands, MIN_Q_LIMIT**0.5)
+    return Baseline(list(names), rows, false_alarm_rate, shape, centre, scale, limits, bands, _lag_one(standard))
+
+
+def _without_wild_rows(values: np.ndarray) -> np.ndarray:
+    """One slipped decimal point would widen the limits until the chart is blind. The fence is near ten sigmas."""
+    low, high = np.quantile(values, [0.02, 0.98], axis=0, method="nearest")
+    room = np.where(high > low, 2 * (high - low), np.inf)
+    tame = values[((values >= low - room) & (values <= high + room)).all(axis=1)]
+    return tame if len(tame) >= 0.95 * len(values) else values
+
+
+def _lag_one(deviations: np.ndarray) -> np.ndarray:
+    found = (deviations[1:] * deviations[:-1]).sum(axis=0) / np.maximum((deviations**2).sum(axis=0), 1e-12)
+    return np.asarray(np.clip(found + (1 + 3 * found) / len(deviations), 0, 0.99))  # short series read too low
+
+
+def _limits(standard: np.ndarray, components: int, rate: float) -> np.ndarray:
+    rows = len(standard)
+    blocks = np.array_split(np.arange(rows), BLOCKS)
+    t2, q, memory = np.vstack(
+        [Shape.fit(np.delete(standard, block, axis=0), components).statistics(standard)[block] for block in blocks]
+    ).T
+    t2_rate, q_rate, memory_rate = (rate * share for share in RATE_SHARES)
+    components = max(components, 1)
+    return np.array(
+        [
+            max(_tail(np.sqrt(t2), t2_rate) ** 2, textbook.t2_limit(rows, components, t2_rate)),
+            max(_tail(np.sqrt(q), q_rate) ** 2, MIN_Q_LIMIT),
+            _memory_limit(memory, components, memory_rate),
+        ]
+    )
+
+
+def _tail(distances: np.ndarray, rate: float) -> float:
+    """The level passed at `rate`, by an exponential tail: right for gamma-like skew, and wide for normal data."""
+    count = max(10, len(distances) // 40)
+    share = count / len(distances)
+    if rate >= share:
+        return float(np.quantile(distances, 1 - rate))
+    threshold, *beyond = np.sort(distances)[-count - 1 :]
+    # The predictive quantile, which allows for the tail's slope being known from `count` values only.
+    return float(threshold + (np.sum(beyond) - count * threshold) * ((share / rate) ** (1 / count) - 1))
+
+
+def _memory_limit(held_out: np.ndarray, components: int, rate: float) -> float:
+    """An EWMA has too few independent peaks to fit a tail to, but is near normal: match two moments instead."""
+    mean = max(held_out.mean(), components)
+    freedom = np.clip(2 * mean**2 / max(held_out.var(), 1e-12), 1, components)
+    # A long-run variance from a variance and a lag-one correlation has about a third of the rows' freedom.
+    return float(mean * stats.f.isf(rate, freedom, len(held_out) / 3))

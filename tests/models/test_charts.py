@@ -1,0 +1,130 @@
+import json
+
+import numpy as np
+import pytest
+from pytest import approx  # noqa: PT013
+from typer.testing import CliRunner
+
+from benchmarks import drift
+from inline.cli.chart_commands import app
+from models.charts import textbook
+from models.charts.monitor import Baseline, Monitor, learn_baseline
+from models.errors import ModelError
+
+FAULTS = (1, 4, 5, 6, 8, 10, 11, 13, 14, 18, 19, 21)
+
+
+def book(shared_data, name, columns):
+    return np.loadtxt(shared_data / "spc-textbook" / f"{name}.csv", delimiter=",", skiprows=1, usecols=columns)
+
+
+def plant(shared_data, name):
+    return np.loadtxt(shared_data / "tennessee-eastman" / f"{name}.dat.gz")
+
+
+def signals(flags):
+    return (np.flatnonzero(flags) + 1).tolist()
+
+
+def test_published_individuals_limits(shared_data):
+    limits = textbook.individuals_limits(book(shared_data, "viscosity", 1)[:20])
+    assert limits == approx((32.56504, 34.088, 35.61096), abs=1e-5)
+
+
+def test_published_ewma_and_cusum(shared_data):
+    rings = book(shared_data, "pistonrings", 0).reshape(40, 5)
+    centre, sigma = rings[:25].mean(), np.ptp(rings[:25], axis=1).mean() / 2.326 / 5**0.5
+    highs = centre + 3 * sigma * textbook.ewma_sigma(0.2, np.array([1, 25]))
+    assert highs == approx([74.00380, 74.00555], abs=1e-5)
+    z = (rings.mean(axis=1) - centre) / sigma
+    assert signals(abs(textbook.ewma(z, 0.2)) > 2.7 * textbook.ewma_sigma(0.2, np.arange(1, 41))) == [
+        35,
+        *range(37, 41),
+    ]
+    sums = np.zeros(2)
+    assert signals([(sums := textbook.cusum_step(sums, each)).max() > 5 for each in z]) == [37, 38, 39, 40]
+
+
+def test_published_t2_limits(shared_data):
+    boiler = book(shared_data, "boiler", range(8))
+    boiler -= boiler.mean(axis=0)
+    limit = textbook.t2_baseline_limit(25, 8, 0.001)
+    assert (limit, textbook.t2_limit(25, 8, 0.001)) == approx((17.41705, 70.02943))
+    assert signals(textbook.t2(boiler, *textbook.principal_axes(boiler)) > limit) == [9]
+
+
+def test_tennessee_eastman_reference_figures(shared_data):
+    normal = plant(shared_data, "d00").T
+    centre, scale = normal.mean(axis=0), normal.std(axis=0, ddof=1)
+    variances, axes = textbook.principal_axes((normal - centre) / scale)
+    limits = textbook.t2_limit(500, 11, 0.01), textbook.q_limit(variances[11:], 0.01)
+    assert limits == approx((25.690, 41.688), abs=1e-3)
+
+    def flags(name):
+        z = (plant(shared_data, name) - centre) / scale
+        return np.column_stack([textbook.t2(z, variances[:11], axes[:, :11]), textbook.q(z, axes[:, :11])]) > limits
+
+    assert flags("d00_te").sum(axis=0).tolist() == [16, 68]
+    for fault, shares in {"04": (0.087, 0.996), "10": (0.401, 0.562), "19": (0.011, 0.364)}.items():
+        assert flags(f"d{fault}_te")[160:].mean(axis=0) == approx(shares, abs=1e-3)
+
+
+def test_tennessee_eastman_faults_are_caught_with_few_false_alarms(shared_data):
+    baseline = learn_baseline([f"x{at}" for at in range(52)], plant(shared_data, "d00").T, 0.01)
+    false = np.mean(baseline.scores(plant(shared_data, "d00_te")) > 1)
+    caught = [np.mean(baseline.scores(plant(shared_data, f"d{fault:02}_te"))[160:] > 1) for fault in FAULTS]
+    print(f"false alarms {false:.1%}, caught {np.mean(caught):.1%}, least {min(caught):.1%}")
+    assert false <= 0.03
+    assert np.mean(caught) >= 0.85
+
+
+@pytest.mark.parametrize(("lag_one", "boxes"), [(0, 25), (0.5, 60)])
+def test_simulated_shifts(lag_one, boxes):
+    alarms, _, delay = drift.measure(lag_one)
+    assert alarms <= 1
+    assert delay <= boxes
+
+
+@pytest.mark.parametrize("count", [1, 6, 40])
+def test_short_baselines_keep_the_rate(count):
+    random, names = np.random.default_rng(1), [str(at) for at in range(count)]
+    baselines = [learn_baseline(names, random.normal(size=(30, count)), 0.001) for _ in range(20)]
+    assert np.mean([each.scores(random.normal(size=(2000, count))) > 1 for each in baselines]) <= 0.001
+
+
+def test_a_restarted_monitor_scores_like_the_whole_series_and_names_the_cause():
+    fat = np.random.default_rng(2).normal(30, 2, 700)
+    fat[600:] += 3
+    values, names = np.column_stack([fat, 100 - fat, np.zeros(700)]), ["fat", "lean", "bone"]
+    baseline, state, points = learn_baseline(names, values[:500], 1e-4), None, []
+    for row in values[500:]:
+        monitor = Monitor(Baseline.from_json(json.loads(json.dumps(baseline.to_json()))), state)
+        points.append(monitor.update(dict(zip(names, row, strict=True))))
+        state = json.loads(json.dumps(monitor.state))
+    assert [point.score for point in points] == approx(baseline.scores(values[500:]), abs=1e-5)
+    assert not any(point.alarm for point in points[:100])
+    assert points[-1].alarm
+    assert dict(points[-1].contributors) == approx({"fat": 3, "lean": -3}, abs=1)
+    assert min(points[-1].ewma["fat"], points[-1].cusum["fat"], -points[-1].cusum["lean"]) > 1
+    bone = Monitor(baseline).update({"fat": 30, "lean": 70, "bone": 1})
+    assert (bone.alarm, bone.contributors[0]) == (True, ("bone", approx(1)))
+
+
+def test_constant_wild_and_short_baselines():
+    constant = Baseline.from_json(learn_baseline(["a"], np.full((30, 1), 0.1), 0.01).to_json())
+    assert [Monitor(constant).update({"a": a}).alarm for a in (0.1, 0.2)] == [False, True]
+    values = np.random.default_rng(3).normal(size=(300, 1))
+    values[7] = 1000
+    assert Monitor(learn_baseline(["a"], values, 0.01)).update({"a": 6}).alarm
+    with pytest.raises(ModelError, match="at least 30 rows"):
+        learn_baseline(["a"], values[:29], 0.01)
+
+
+def test_the_command_flags_outliers_and_gaps_and_ignores_a_row_number(tmp_path):
+    normal, new, page = (tmp_path / name for name in ("normal.csv", "new.csv", "page.html"))
+    fat = np.random.default_rng(4).normal(30, 2, 200)
+    normal.write_text("box,<fat>\n" + "".join(f"{at},{each:.2f}\n" for at, each in enumerate(fat)))
+    new.write_text("box,<fat>\n900,30\n901,\n902,31\n903,80\n")
+    result = CliRunner().invoke(app, [str(new), "--baseline", str(normal), "--json", "--report", str(page)])
+    assert [json.loads(line)["alarm"] for line in result.stdout.splitlines()] == [False, True, False, True]
+    assert "&lt;fat&gt; has no value" in page.read_text()
