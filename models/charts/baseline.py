@@ -10,7 +10,7 @@ from models.charts import textbook
 from models.errors import ModelError
 
 MIN_ROWS = 30
-BLOCKS = 10
+BLOCKS = 5  # long ones, so that few held-out rows have a neighbour in the fit
 ROWS_PER_COMPONENT = 5
 WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
 RATE_SHARES = (0.4, 0.1, 0.5)  # of T², Q and the multivariate EWMA
@@ -86,7 +86,7 @@ class Baseline:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Baseline":
         shape, arrays = ({name: np.array(each) for name, each in saved[part].items()} for part in ("shape", "arrays"))
-        return cls(shape=Shape(**shape), **saved["plain"], **arrays)
+        return cls(shape=Shape(**shape), **(saved["plain"] | arrays))
 
 
 def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float) -> Baseline:
@@ -154,7 +154,9 @@ def _tail(distances: np.ndarray, rate: float) -> float:
 
 def _memory_limit(held_out: np.ndarray, components: int, rate: float) -> float:
     """An EWMA has too few independent peaks to fit a tail to, but is near normal: match two moments instead."""
-    mean = max(held_out.mean(), components)
-    freedom = np.clip(2 * mean**2 / max(held_out.var(), 1e-12), 1, components)
+    # Where blocks disagree, the process wanders and the baseline has seen little of it: add a standard error.
+    doubt = stats.sem([block.mean() for block in np.array_split(held_out, BLOCKS)])
+    mean = max(held_out.mean() + doubt, components)
+    freedom = np.clip(2 * held_out.mean() ** 2 / max(held_out.var(), 1e-12), 1, components)
     # A long-run variance from a variance and a lag-one correlation has about a third of the rows' freedom.
     return float(mean * stats.f.isf(rate, freedom, len(held_out) / 3))

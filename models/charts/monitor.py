@@ -50,16 +50,18 @@ class Monitor:
         if not (present := np.isfinite(values)).all():
             return Point(True, np.inf, missing=[name for name, has in zip(names, present, strict=True) if not has])
         deviations = baseline.standardised(values) - shape.mean
-        # Each statistic split into a term a measurement.
-        t2_terms = deviations * (shape.axes @ (deviations @ shape.axes / shape.variances))
-        q_terms = deviations * (deviations - shape.axes @ (deviations @ shape.axes))
+        # Each statistic split into a square a measurement. Signed terms would blame close twins, whose terms cancel.
+        t2_terms = (shape.axes @ (deviations @ shape.axes / np.sqrt(shape.variances))) ** 2
+        q_terms = (deviations - shape.axes @ (deviations @ shape.axes)) ** 2
         pulled = deviations * shape.pull(t2_terms.sum())
         self._memory = memory = self._memory + WEIGHT * (pulled - self._memory)
         self._sums = np.minimum(textbook.cusum_step(self._sums, pulled), 2 * self._cusum_limits)
-        terms = np.array([t2_terms, q_terms, memory * (shape.axes @ (memory @ shape.axes / shape.memory_variances))])
-        scores = np.sqrt(np.abs(terms.sum(axis=1)) / baseline.limits)
+        memory_terms = (shape.axes @ (memory @ shape.axes / np.sqrt(shape.memory_variances))) ** 2
+        terms = np.array([t2_terms, q_terms, memory_terms])
+        scores = np.sqrt(terms.sum(axis=1) / baseline.limits)
         worst = int(scores.argmax())
         shifts = ((deviations, deviations, memory)[worst] * baseline.scale).tolist()
+        least = terms[worst].max() / 10
         t2, q, mewma = scores.tolist()
         upper, lower = self._sums
         return Point(
@@ -68,7 +70,7 @@ class Monitor:
             t2=t2,
             q=q,
             mewma=mewma,
-            contributors=[(names[at], shifts[at]) for at in np.argsort(-terms[worst]) if terms[worst, at] > 1e-9],
+            contributors=[(names[at], shifts[at]) for at in np.argsort(-terms[worst]) if terms[worst, at] >= least],
             individuals=self._named(deviations / np.where(deviations < 0, *baseline.bands)),
             ewma=self._named(memory / self._ewma_limits),
             cusum=self._named(np.where(upper >= lower, upper, -lower) / self._cusum_limits),
