@@ -1,7 +1,9 @@
 """Threads that keep a device connected: open, work, and after a failure close, wait and open again."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 
 from drivers.camera import DeviceError
@@ -12,27 +14,41 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 10.0
 LIGHT_CHECK_S = 1.0
 NOT_CONNECTED = "not connected yet"
+HUNG = "its driver does not respond"
+LONGEST_CONNECT_S = 30
 
 
 class Keeper:
-    """Calls `work` over and over on a thread of its own. `work` must return within a second or so."""
+    """Calls `work` over and over on a thread of its own. A call that outlasts its time counts as hung."""
 
     def __init__(
-        self, name: str, connect: Callable[[], None], work: Callable[[], None], close: Callable[[], None]
+        self,
+        name: str,
+        connect: Callable[[], None],
+        work: Callable[[], None],
+        close: Callable[[], None],
+        longest_work_s: float = 5,
     ) -> None:
         self.name = name
         self.fault: str | None = NOT_CONNECTED
         self._connect, self._work, self._close = connect, work, close
+        self._longest_work_s, self._due_s = longest_work_s, math.inf
         self.stopping = threading.Event()
         self.thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    @property
+    def trouble(self) -> str | None:
+        return HUNG if time.monotonic() > self._due_s else self.fault
 
     def _run(self) -> None:
         retry_s = FIRST_RETRY_S
         while not self.stopping.is_set():
             try:
+                self._due_s = time.monotonic() + LONGEST_CONNECT_S
                 self._connect()
                 self.fault = None
                 while not self.stopping.is_set():
+                    self._due_s = time.monotonic() + self._longest_work_s
                     self._work()
                     retry_s = FIRST_RETRY_S
             except Exception as error:  # a driver's bug must cost no more than a lost device
@@ -40,9 +56,15 @@ class Keeper:
                     log.error("%s: %s", self.name, fault, exc_info=not isinstance(error, DeviceError))
                 self.fault = fault
             finally:
+                self._due_s = time.monotonic() + LONGEST_CONNECT_S
                 self._close()
+            self._due_s = math.inf
             self.stopping.wait(retry_s)
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
+
+
+def troubles(keepers: Sequence[Keeper]) -> dict[str, str]:
+    return {keeper.name: trouble for keeper in keepers if (trouble := keeper.trouble)}
 
 
 def stop_all(keepers: Sequence[Keeper]) -> None:
@@ -58,7 +80,7 @@ class KeptLights:
     def __init__(self, lights: Lights, levels_pct: Sequence[float]) -> None:
         self._lights, self._levels_pct = lights, levels_pct
         self._lock = threading.Lock()
-        self.keeper = Keeper("lights", self._connect, self._check, self._close)
+        self.keeper = Keeper("lights", self._connect, self._check, self._close, longest_work_s=15)
 
     def show(self, levels_pct: Sequence[float]) -> bool:
         """Whether the levels hold now. If not, they will as soon as the controller is back."""

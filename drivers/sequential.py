@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from drivers.camera import Camera, CameraInfo, Frame
 from drivers.capture import Capture, Deliver
-from drivers.keeping import Keeper, KeptLights, stop_all
+from drivers.keeping import Keeper, KeptLights, stop_all, troubles
 from drivers.matching import Timing
 
 POLL_S = 0.01
@@ -36,7 +36,7 @@ class SequentialRig:
         self._info: CameraInfo | None = None
         self._last_trigger_s = self._last_end_s = -math.inf
         self._owed_frames = 0
-        self._keeper = Keeper("camera", self._connect, self._work, self._close)
+        self._keeper = Keeper("camera", self._connect, self._work, self._close, 10 + len(levels_pct) * timing.timeout_s)
         self.discarded_frames = 0
 
     def start(self) -> None:
@@ -58,7 +58,7 @@ class SequentialRig:
         self._levels_pct = levels_pct
 
     def faults(self) -> dict[str, str]:
-        return {keeper.name: keeper.fault for keeper in (self._keeper, self._lights.keeper) if keeper.fault}
+        return troubles([self._keeper, self._lights.keeper])
 
     def cameras(self) -> list[CameraInfo | None]:
         return [self._info] * len(self._levels_pct)

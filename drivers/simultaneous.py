@@ -9,7 +9,7 @@ from functools import partial
 
 from drivers.camera import Camera, CameraInfo, DeviceError
 from drivers.capture import Deliver
-from drivers.keeping import Keeper, KeptLights, stop_all
+from drivers.keeping import Keeper, KeptLights, stop_all, troubles
 from drivers.matching import Matcher, Timing
 
 POLL_S = 0.05
@@ -56,7 +56,7 @@ class SimultaneousRig:
         self._lights.show(levels_pct)
 
     def faults(self) -> dict[str, str]:
-        return {keeper.name: keeper.fault for keeper in (*self._keepers, self._lights.keeper) if keeper.fault}
+        return troubles([*self._keepers, self._lights.keeper])
 
     def cameras(self) -> list[CameraInfo | None]:
         return self._infos

@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -9,6 +9,7 @@ from inline.cli.demo import prepare_demo
 from inline.files.bundles import write_calibration, write_model
 from inline.files.config import StationFolder
 from inline.files.templates import write_station_toml
+from inline.store.database import Database
 from inline.training.demo_line import calibrate_line, train_line
 from tests.support import Server, edit, program
 
@@ -83,3 +84,9 @@ def sand_station(tmp_path_factory):
     edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
     prepare_demo(folder, "sand", lambda items, description: items)
     return folder
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(Database(tmp_path / "results.db", "simulated")) as database:
+        yield database

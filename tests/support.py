@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -14,6 +15,8 @@ import pytest
 from typer.testing import CliRunner
 
 from inline.cli import app
+from inline.station.running import running_service
+from inline.store.clock import stamp
 
 INLINE = (sys.executable, "-m", "inline")
 
@@ -47,6 +50,14 @@ def eventually(condition, timeout_s=30):
     return value
 
 
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def token_for(folder, role):
+    return run("users", folder.path, "--add", role, "--role", role, "--token").stdout.strip()
+
+
 class Server:
     """A real process that serves a station on a free loopback port."""
 
@@ -65,7 +76,7 @@ class Server:
     def __enter__(self):
         def address():
             assert self.process.poll() is None, self.log
-            return re.search(r"(https?://\S+:(\d+))/", self.log)
+            return re.search(r"running at (https?://\S+:(\d+))/", self.log)
 
         try:
             match = eventually(address, 240)
@@ -73,7 +84,9 @@ class Server:
             self.kill()
             raise
         self.url, self.port = match[1], int(match[2])
-        self.http = httpx.Client(base_url=self.url, timeout=20, trust_env=False)
+        token = re.search(r"token=(\S+)", self.log)  # the demo's
+        self.token = token and token[1]
+        self.http = httpx.Client(base_url=self.url, timeout=20, trust_env=False, headers=bearer(self.token))
         return self
 
     def __exit__(self, *error):
@@ -94,3 +107,15 @@ class Server:
             return len(results) >= at_least and results
 
         return eventually(enough)
+
+
+@contextmanager
+def running_station(folder, config):
+    with running_service(folder, config) as service:
+        yield service.station
+
+
+def a_result(**fields):
+    usual = {"time": stamp(), "origin": "simulated", "verdict": "pass", "reason": "", "reason_code": "within_limits"}
+    labels = {"label": "lean trim", "expected_product": None, "lot": None, "part_id": None, "weight_kg": None}
+    return usual | labels | {"measurements": {}, "steady": True, "latency_ms": 1, "models": {}} | fields

@@ -12,10 +12,9 @@ from inline.files.bundles import read_calibration
 from inline.files.config import StationFolder
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.recordings import read_recording
-from inline.station.running import running_station
 from inline.training.collecting import sample_name
 from inline.training.demo_line import COLORS
-from tests.support import edit, eventually, run
+from tests.support import edit, eventually, run, running_station
 
 SERIALS = [f"0815-000{place}" for place in range(6)]
 
@@ -139,7 +138,7 @@ def test_a_sequential_station_is_calibrated_and_triggered_by_its_photo_eye(tmp_p
 
 def test_software_triggers_over_http_and_by_timer(serve, folder):
     edit(folder.config, 'source = "line"', 'source = "software"')
-    server = serve("serve", folder.path)
+    server = serve("demo", "--dir", folder.path)
     eventually(lambda: server.get("status")["state"] == "operational")
     time.sleep(1)
     assert [server.http.post("/api/v1/trigger").status_code for _ in range(2)] == [202, 409]

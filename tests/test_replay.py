@@ -11,8 +11,7 @@ from inline.files.bundles import write_calibration, write_model
 from inline.files.config import StationFolder
 from inline.files.recordings import read_recording
 from inline.files.templates import write_station_toml
-from inline.station.running import running_station
-from tests.support import edit, eventually, run, run_json
+from tests.support import edit, eventually, run, run_json, running_station
 
 
 @pytest.fixture(scope="module")

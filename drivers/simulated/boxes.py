@@ -1,6 +1,6 @@
 """Boxes of meat on the belt, with the truth about each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, get_args
 
@@ -88,11 +88,16 @@ class BoxScene:
 
 
 def box_scene(
-    rng: np.random.Generator, product: str, flaw: Flaw | None = None, fill_mm: float = USUAL_FILL_MM
+    rng: np.random.Generator,
+    product: str,
+    flaw: Flaw | None = None,
+    fill_mm: float = USUAL_FILL_MM,
+    fatness: tuple[float, float] | None = None,
 ) -> BoxScene:
     """A box of one of `PRODUCTS` or `STRANGERS`, a little askew, as a photo-eye would catch it."""
     plastic = str(rng.choice(["white box", "blue box"]))
-    contents = None if flaw == "empty" else Contents(INSIDE_MM, (PRODUCTS | STRANGERS)[product], rng)
+    usual = (PRODUCTS | STRANGERS)[product]
+    contents = None if flaw == "empty" else Contents(INSIDE_MM, replace(usual, fatness=fatness or usual.fatness), rng)
     if contents and flaw in ("glove", "bone"):
         x_mm, y_mm = rng.uniform(-1, 1, 2) * (np.array(INSIDE_MM) / 2 - 12)
         contents.drop("glove" if flaw == "glove" else "white bone", 20, x_mm, y_mm)

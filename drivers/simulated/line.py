@@ -40,7 +40,7 @@ class SimulatedLine:
         self._parts_rng, self._noise_rng = np.random.default_rng(seed).spawn(2)
         self._drawn: queue.Queue[_Part] = queue.Queue(1)
         self._recent: deque[_Part] = deque(maxlen=REPEATS)
-        self._staged: Scene | None = None
+        self.staged: Scene | None = None
         self._current: _Part | None = None
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -55,9 +55,9 @@ class SimulatedLine:
     def close(self) -> None:
         self._levels_pct = [0.0] * len(self._levels_pct)
 
-    def stage(self, scene: Scene) -> None:
-        """Stop the belt, and lay something under the cameras."""
-        self._staged = scene
+    def stage(self, scene: Scene | None) -> None:
+        """Stop the belt, and lay something under the cameras; or with None, run it again."""
+        self.staged = scene
 
     def start(self, parts_per_s: float | None, distinct_parts: int | None = None) -> None:
         """Without a rate, parts come only when `pulse` asks for one."""
@@ -75,8 +75,8 @@ class SimulatedLine:
 
     def pulse(self, may_repeat: bool = False) -> None:
         """Bring the next part under the cameras and trigger them."""
-        if self._staged is not None:
-            part = _Part(self._staged, self.array.travel_mm(0))
+        if self.staged is not None:
+            part = _Part(self.staged, self.array.travel_mm(0))
         elif (may_repeat or not self._threads[0].is_alive()) and self._recent and self._drawn.empty():
             self._recent.rotate(-1)
             part = self._recent[-1]
@@ -103,7 +103,7 @@ class SimulatedLine:
 
     def _draw_ahead(self, most: float) -> None:
         while most and not self._stopping.is_set():
-            if self._drawn.empty() and self._staged is None:
+            if self._drawn.empty() and self.staged is None:
                 part = _Part(self.next_part(self._parts_rng), self.array.travel_mm())
                 for band, level_pct in enumerate(self._working_levels_pct):
                     self._frame(part, band, level_pct)
@@ -117,5 +117,6 @@ class SimulatedLine:
             pass
         due_s = time.monotonic() + min(period_s, 0.5)
         while not self._stopping.wait(due_s - time.monotonic()):
-            self.pulse(may_repeat=True)
+            if self.staged is None:
+                self.pulse(may_repeat=True)
             due_s = max(due_s + period_s, time.monotonic() + 0.8 * period_s)

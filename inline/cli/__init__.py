@@ -6,7 +6,15 @@ import sys
 
 import typer
 
-from inline.cli import calibration_commands, laboratory_commands, model_commands, recording_commands, station_commands
+from inline.cli import (
+    admin_commands,
+    calibration_commands,
+    chart_commands,
+    data_commands,
+    model_commands,
+    recording_commands,
+    station_commands,
+)
 from inline.errors import UserError
 
 app = typer.Typer(
@@ -15,7 +23,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (station_commands, calibration_commands, model_commands, recording_commands, laboratory_commands):
+for commands in (
+    station_commands,
+    calibration_commands,
+    model_commands,
+    recording_commands,
+    data_commands,
+    chart_commands,
+    admin_commands,
+):
     app.add_typer(commands.app)
 
 
@@ -23,6 +39,9 @@ def main() -> None:
     # The matrices here are small, and BLAS threads would only spin beside the station's own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(levelname)s: %(message)s")
+    if "JOURNAL_STREAM" in os.environ:  # the journal reads a line's priority from its start
+        for level, priority in ((logging.WARNING, 4), (logging.ERROR, 3), (logging.CRITICAL, 2)):
+            logging.addLevelName(level, f"<{priority}>{logging.getLevelName(level)}")
     try:
         app()
     except UserError as error:

@@ -27,7 +27,7 @@ def demo(
 
     folder = StationFolder(directory or Path(f"demo-{line}"))
     config = prepare_demo(folder, line, progress)
-    serve_station(folder, at_rate(config, rate) if rate else config, port)
+    serve_station(folder, at_rate(config, rate) if rate else config, port, demo=True)
 
 
 @app.command()

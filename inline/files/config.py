@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
-from pydantic import Field, model_validator
+from pydantic import Field, IPvAnyNetwork, model_validator
 
 from inline.errors import UserError
 from inline.files.atomic import replacing
@@ -20,6 +20,7 @@ from inline.files.hardware_config import (
     TriggerConfig,
 )
 from inline.files.limits import Limits
+from inline.files.plant_config import AlarmsConfig, DriftConfig, InstrumentConfig, PartsConfig, PlantConfig
 from inline.files.settings import Section, checked, read_text, read_toml
 
 
@@ -31,6 +32,16 @@ class ModelConfig(Section):
 class WebConfig(Section):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    names: list[str] = []  # by which it is reached, besides addresses and the machine's own name
+    readers: list[IPvAnyNetwork] = []  # clients that may read without a credential
+    certificate: str | None = None
+    key: str | None = None
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if bool(self.certificate) != bool(self.key):
+            raise ValueError("TLS needs both `certificate` and `key`")
+        return self
 
 
 class RecordingConfig(Section):
@@ -39,6 +50,7 @@ class RecordingConfig(Section):
     max_gb: float = Field(50, gt=0)
     max_days: float = Field(30, gt=0)
     reserve_gb: float = Field(1, ge=0)
+    delete_results_after_days: float | None = Field(None, ge=1, le=36_500)
 
 
 class StationConfig(Limits):
@@ -50,6 +62,11 @@ class StationConfig(Limits):
     trigger: TriggerConfig = TriggerConfig()
     models: list[ModelConfig] = []
     recording: RecordingConfig = RecordingConfig()
+    plant: PlantConfig = PlantConfig()
+    parts: PartsConfig = PartsConfig()
+    drift: DriftConfig = DriftConfig()
+    instrument: InstrumentConfig = InstrumentConfig()
+    alarms: AlarmsConfig = AlarmsConfig()
     web: WebConfig = WebConfig()
     simulation: SimulationConfig = SimulationConfig()
     replay: ReplayConfig | None = None
@@ -115,6 +132,10 @@ class StationFolder:
     @property
     def laboratory(self) -> Path:
         return self.path / "laboratory"
+
+    @property
+    def versions(self) -> Path:
+        return self.path / "versions"
 
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")

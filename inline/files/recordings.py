@@ -2,10 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +12,9 @@ import numpy as np
 from drivers.camera import Frame
 from drivers.capture import Capture
 from inline.errors import UserError
-from inline.files.atomic import replacing
-from inline.files.bundles import read_calibration, read_model, write_calibration, write_model
 from inline.files.images import Image, read_image, write_image
-from inline.files.limits import Limits
 from inline.files.reading import listing, reading
-from inline.files.setup import Setup
+from inline.files.setup import Setup, read_setup, write_setup
 
 FORMAT_VERSION = 1
 INDEX = "index.jsonl"
@@ -56,8 +51,7 @@ class RecordedPart:
         return Capture(frames, time_s, time_s, self.line["problem"], self.line)
 
     def setup(self) -> Setup:
-        result = self.line["result"]
-        return _read_setup(self.folder, result["calibration"], tuple(result["models"].items()), result["limits"])
+        return read_setup(self.folder / "setup", self.line["result"])
 
 
 def capture_file(folder: Path, seq: int) -> Path:
@@ -77,21 +71,7 @@ def record(
     result: dict[str, Any],
 ) -> None:
     """The index line comes last, so a part is either listed with all that it needs, or not at all."""
-
-    def once(name: str, write: Callable[[Path], object]) -> None:
-        if not (folder / "setup" / name).exists():
-            write(folder / "setup" / name)
-
-    def write_limits(path: Path) -> None:
-        with replacing(path) as temporary:
-            temporary.write_text(setup.limits.model_dump_json(exclude_none=True), encoding="utf-8")
-
-    once(f"{setup.limits.id}.limits.json", write_limits)
-    if calibration := setup.calibration:
-        once(f"{calibration.id}.calibration", lambda path: write_calibration(path, calibration.content))
-    for model in setup.models.values():
-        once(f"{model.id}.model", lambda path: write_model(path, model.content))  # noqa: B023 (called at once)
-
+    write_setup(folder / "setup", setup)
     whole = [frame if frame and frame.pixels is not None else None for frame in capture.frames]
     if any(whole):
         present_nm = tuple(nm for nm, frame in zip(wavelengths_nm, whole, strict=True) if frame)
@@ -142,14 +122,3 @@ def read_index(index: Path, containing: str = "") -> list[RecordedPart]:
         else:
             parts.append(RecordedPart(index.parent, line))
     return parts
-
-
-@lru_cache(maxsize=2)
-def _read_setup(folder: Path, calibration: str | None, models: tuple[tuple[str, str], ...], limits: str) -> Setup:
-    with reading(path := folder / "setup" / f"{limits}.limits.json"):
-        accepted = Limits.model_validate_json(path.read_bytes())
-    return Setup(
-        read_calibration(folder / "setup" / f"{calibration}.calibration") if calibration else None,
-        {name: read_model(folder / "setup" / f"{identity}.model") for name, identity in models},
-        accepted,
-    )

@@ -1,11 +1,16 @@
 """The calibration, models and limits that judge a part."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from calibration.calibration import Calibration
-from inline.files.bundles import Saved
+from inline.files.atomic import replacing
+from inline.files.bundles import Saved, read_calibration, read_model, write_calibration, write_model
 from inline.files.limits import Limits
+from inline.files.reading import reading
 from models.model import Model
 
 
@@ -21,3 +26,30 @@ class Setup:
             "models": {name: saved.id for name, saved in self.models.items()},
             "limits": self.limits.id,
         }
+
+
+def write_setup(folder: Path, setup: Setup) -> None:
+    """Keep each piece under its id, unless it is there already."""
+    if not (path := folder / f"{setup.limits.id}.limits.json").exists():
+        with replacing(path) as temporary:
+            temporary.write_text(setup.limits.model_dump_json(exclude_none=True), encoding="utf-8")
+    if setup.calibration and not (path := folder / f"{setup.calibration.id}.calibration").exists():
+        write_calibration(path, setup.calibration.content)
+    for model in setup.models.values():
+        if not (path := folder / f"{model.id}.model").exists():
+            write_model(path, model.content)
+
+
+def read_setup(folder: Path, ids: Mapping[str, Any]) -> Setup:
+    return _read_setup(folder, ids["calibration"], tuple(ids["models"].items()), ids["limits"])
+
+
+@lru_cache(maxsize=1)
+def _read_setup(folder: Path, calibration: str | None, models: tuple[tuple[str, str], ...], limits: str) -> Setup:
+    with reading(path := folder / f"{limits}.limits.json"):
+        accepted = Limits.model_validate_json(path.read_bytes())
+    return Setup(
+        read_calibration(folder / f"{calibration}.calibration") if calibration else None,
+        {name: read_model(folder / f"{identity}.model") for name, identity in models},
+        accepted,
+    )

@@ -32,6 +32,7 @@ class Cube:
     values: Literal["counts", "reflectance"]
     measurements: dict[str, float] = field(default_factory=dict)  # found while rectifying
     doubts: tuple[Doubt, ...] = ()
+    apart_px: float = 0.0  # how far the bands still lie from each other, where that could be measured
 
     @cached_property
     def data(self) -> Floats:
@@ -84,6 +85,7 @@ def rectified(
         "reflectance" if calibration.references else "counts",
         {} if found.height_mm is None else {HEIGHT: found.height_mm},
         (Doubt("not_aligned", found.problem),) if found.problem else (),
+        found.leftover_px or 0.0,
     )
 
 

@@ -22,6 +22,7 @@ class Context:
 
     fault: Doubt | None = None  # of the instrument or the capture
     late_by_ms: float = 0.0
+    expected_product: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -54,7 +55,10 @@ def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgem
         return Judgement(Reason[doubts[0].code], doubts[0].reason)
     if limits is None:
         return Judgement(None, "no limits were given")
-    return _against_limits(measured.label, measured.measurements, limits)
+    expected, label = context.expected_product, measured.label
+    if expected and label and folded(expected) != folded(label):
+        return Judgement(Reason.mislabelled, f"this is {label}, and {expected} was expected")
+    return _against_limits(expected or label, measured.measurements, limits)
 
 
 def outcome(measured: Measured, judgement: Judgement) -> dict[str, Any]:
@@ -119,9 +123,11 @@ def check_limits(limits: Limits, models: Mapping[str, Model], where: object, oth
         return
     products = [label for model in models.values() for label in model.labels()]
     for product, own in limits.limits.items():
-        if product not in (EVERY_PRODUCT, *map(folded, products)):
-            mend = f"The products are {listing(products)}." if products else f"Use [limits.{EVERY_PRODUCT}]."
-            raise UserError(f"{where}: `limits.{product}` is for a product that no model names. {mend}")
+        # Where no model names products, the expected product picks the limits.
+        if products and product not in (EVERY_PRODUCT, *map(folded, products)):
+            raise UserError(
+                f"{where}: `limits.{product}` is for a product that no model names. Use {listing(products)}."
+            )
         if unknown := [name for name in own.ranges if name not in owners]:
             raise UserError(
                 f"{where}: `limits.{product}.{unknown[0]}` is no model's measurement. Use one of {listing([*owners])}."

@@ -34,6 +34,7 @@ Origin = Literal["live", "replayed", "simulated"]
 class Hardware:
     def __init__(self, folder: StationFolder, config: StationConfig) -> None:
         self.folder, self.config = folder, config
+        self.written_config = folder.read_config() if folder.config.exists() else config  # before any options
         trigger, driver = config.trigger, config.cameras.driver
         milliseconds = (trigger.window_ms, trigger.min_gap_ms, trigger.debounce_ms, trigger.frame_timeout_ms)
         self.timing = Timing(*(ms / 1000 for ms in milliseconds))
@@ -48,9 +49,11 @@ class Hardware:
         self.origin: Origin = "replayed" if config.replay else "simulated" if emulated else "live"
 
     @contextmanager
-    def running(self, deliver: Deliver, belt: bool = True) -> Iterator[Rig]:
+    def running(self, deliver: Deliver, belt: bool = True, lit: bool = True) -> Iterator[Rig]:
         with ExitStack() as stack:
             rig = self._rig(deliver)
+            if not lit:
+                rig.light([0.0] * len(self.config.bands))
             rig.start()
             stack.callback(rig.stop)
             if self.line:

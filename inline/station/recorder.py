@@ -55,6 +55,8 @@ class Recorder:
     def offer(self, graded: Graded) -> None:
         """Never waits: the line matters more than its recording."""
         keep, result = self._config.keep, graded.result
+        if result["reason_code"] == "halted":
+            return
         sampled = result["verdict"] != "pass" or result["seq"] % self._config.sample_every == 0
         if keep == "all" or (keep == "not_passed" and sampled) or not graded.setup.models:
             try:

@@ -4,12 +4,18 @@ import fcntl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
 from inline.errors import UserError
 from inline.files.config import StationConfig, StationFolder
+from inline.station.changing import Changer
 from inline.station.hardware import Hardware
+from inline.station.mischief import Mischief
 from inline.station.setup import load_setup
 from inline.station.station import Station
+from inline.station.supervisor import INTERVAL_S, Supervisor
+from inline.station.washdown import Washdown
 from inline.store.database import Database
 
 
@@ -42,16 +48,49 @@ def every(interval_s: float, job: Callable[[], object]) -> Iterator[None]:
         thread.join()
 
 
+@dataclass(frozen=True)
+class Service:
+    station: Station
+    supervisor: Supervisor
+    changer: Changer
+    washdown: Washdown
+    mischief: Mischief
+
+    def status(self) -> dict[str, Any]:
+        station = self.station
+        faults, running = station.faults(), station.labels.running
+        return {
+            "name": station.config.name,
+            "state": station.state,
+            "origin": station.origin,
+            "faults": faults,
+            "latest_seq": station.latest_seq or None,
+            "product": running.expected_product,
+            "lot": running.lot,
+            "waiting": station.queue_depth,
+            "lost_results": station.publisher.lost,
+            "unrecorded_parts": station.recorder.missed,
+            **station.setup.ids(),
+        }
+
+
 @contextmanager
-def running_station(folder: StationFolder, config: StationConfig) -> Iterator[Station]:
+def running_service(
+    folder: StationFolder, config: StationConfig, alive: Callable[[], None] = lambda: None
+) -> Iterator[Service]:
     with ExitStack() as stack:
         stack.enter_context(sole_use(folder))
         setup, hardware = load_setup(folder, config), Hardware(folder, config)
         database = stack.enter_context(closing(Database(folder.database, hardware.origin)))
-        station = Station(hardware, setup, database)
+        station = Station(hardware, setup, database, alive)
+        supervisor = Supervisor(station)
+        service = Service(station, supervisor, Changer(station), Washdown(station), Mischief(station, supervisor.drift))
+        stack.callback(supervisor.webhook.stopping.set)
         station.start()
         stack.callback(station.stop)
-        station.rig = stack.enter_context(hardware.running(station.submit))
+        station.rig = stack.enter_context(hardware.running(station.submit, lit=not station.halted))
+        service.washdown.apply()
+        stack.enter_context(every(INTERVAL_S, supervisor.look))
         if config.trigger.interval_s:
-            stack.enter_context(every(config.trigger.interval_s, station.trigger))
-        yield station
+            stack.enter_context(every(config.trigger.interval_s, lambda: None if station.halted else station.trigger()))
+        yield service

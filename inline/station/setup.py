@@ -16,24 +16,28 @@ from inline.grading.judge import check_limits
 
 def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
     calibration = read_calibration(folder.calibration) if folder.calibration.exists() else None
-    if calibration:
-        _check_calibration(calibration.content, folder, config)
     models = {each.name: read_model(folder.file(each.file)) for each in config.models}
+    check_setup(setup := Setup(calibration, models, config.only_limits()), folder, config)
+    return setup
+
+
+def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> None:
+    calibration = setup.calibration.content if setup.calibration else None
+    if calibration:
+        _check_calibration(calibration, folder, config)
+    models = {name: saved.content for name, saved in setup.models.items()}
     # An empty cube of the station's kind shows whether each model would accept the real ones.
-    mm_per_px = calibration.content.geometry.grid.mm_per_px if calibration else None
-    for each in config.models:
-        inputs = models[each.name].content.about.inputs
-        empty = np.empty((len(config.bands), 0, 0), np.float32)
+    empty = np.empty((len(config.bands), 0, 0), np.float32)
+    for name, model in models.items():
+        inputs = model.about.inputs
+        mm_per_px = calibration.geometry.grid.mm_per_px if calibration else inputs.mm_per_px if inputs else None
         try:
-            conform(
-                Cube(empty, config.wavelengths_nm, mm_per_px or (inputs.mm_per_px if inputs else None), "reflectance"),
-                inputs,
-            )
+            conform(Cube(empty, config.wavelengths_nm, mm_per_px, "reflectance"), inputs)
         except UserError as error:
-            raise UserError(f"{folder.file(each.file)} does not fit this station's images. {error}") from None
-    trained = {name: saved.content for name, saved in models.items()}
-    check_limits(config, trained, folder.config, measured_by(calibration.content if calibration else None))
-    return Setup(calibration, models, config.only_limits())
+            raise UserError(
+                f"{folder.config}: the model '{name}' does not fit this station's images. {error}"
+            ) from None
+    check_limits(setup.limits, models, folder.config, measured_by(calibration))
 
 
 def _check_calibration(calibration: Calibration, folder: StationFolder, config: StationConfig) -> None:

@@ -21,8 +21,23 @@ MIGRATIONS = (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,  -- never reused, even after a deletion
         time TEXT NOT NULL,
         verdict TEXT NOT NULL,
+        product TEXT,
+        lot TEXT,
+        part_id TEXT,
         json TEXT NOT NULL
     );
+    CREATE INDEX results_by_time ON results (time);
+    CREATE INDEX results_by_product ON results (product);
+    CREATE INDEX results_by_verdict ON results (verdict);
+    CREATE INDEX results_by_lot ON results (lot) WHERE lot IS NOT NULL;
+    CREATE INDEX results_by_part_id ON results (part_id) WHERE part_id IS NOT NULL;
+    CREATE TABLE notes (seq INTEGER PRIMARY KEY, weight_kg REAL, decision TEXT);
+    CREATE TABLE alarms (id INTEGER PRIMARY KEY AUTOINCREMENT, closed INTEGER NOT NULL, json TEXT NOT NULL);
+    CREATE TABLE accounts (name TEXT PRIMARY KEY, role TEXT NOT NULL, password TEXT, token TEXT UNIQUE);
+    CREATE TABLE sessions (hash TEXT PRIMARY KEY, name TEXT NOT NULL, expires TEXT NOT NULL);
+    CREATE TABLE changes (id INTEGER PRIMARY KEY, time TEXT, who TEXT, subject TEXT, old TEXT, new TEXT);
+    CREATE TRIGGER changes_stay BEFORE UPDATE ON changes BEGIN SELECT raise(ABORT, 'append only'); END;
+    CREATE TRIGGER changes_last BEFORE DELETE ON changes BEGIN SELECT raise(ABORT, 'append only'); END;
     CREATE TABLE lab_samples (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
         seq INTEGER NOT NULL UNIQUE,
@@ -41,10 +56,12 @@ class Database:
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
         self._first_seen: dict[str, Any] = {}
         try:
+            if not path.exists():
+                path.touch(0o640)  # it holds password hashes
             self._writer = self._connect()
             self._migrate()
             held = origin and self.first_seen("origin", origin)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
         if held != origin:
             self.close()
@@ -68,6 +85,18 @@ class Database:
             return db.execute(query, values).fetchall()
         finally:
             self._readers.append(db)
+
+    def fact(self, name: str, default: Any = None) -> Any:
+        rows = self.read("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else default
+
+    def set_fact(self, name: str, value: Any) -> None:
+        with self.writing() as db:
+            self.put_fact(db, name, value)
+
+    @staticmethod
+    def put_fact(db: sqlite3.Connection, name: str, value: Any) -> None:
+        db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
 
     def first_seen(self, name: str, value: Any) -> Any:
         """The first value that was ever given under this name."""

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem details."""
 
+import sqlite3
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
@@ -12,6 +13,7 @@ from inline.errors import UserError
 
 def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    body["detail"] = detail.encode(errors="replace").decode()  # it may quote half a surrogate pair
     return JSONResponse(body, status, headers, media_type="application/problem+json")
 
 
@@ -27,6 +29,10 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(UserError)
     def mistaken(request: Request, error: UserError) -> JSONResponse:
         return problem(409, str(error))
+
+    @app.exception_handler(sqlite3.Error)
+    def store_failed(request: Request, error: sqlite3.Error) -> JSONResponse:
+        return problem(503, f"The store fails: {error}.")
 
     @app.exception_handler(Exception)
     def failed(request: Request, error: Exception) -> JSONResponse:

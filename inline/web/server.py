@@ -1,34 +1,83 @@
-"""Runs a station and its web server until a signal stops them."""
+"""Runs a station and its servers until a signal stops them."""
 
 import ctypes
+import logging
 import signal
 import socket
+import ssl
 import sys
+import threading
 
 import uvicorn
 
 from inline.errors import UserError
 from inline.files.config import StationConfig, StationFolder
-from inline.station.running import running_station
+from inline.station.notify import Notifier
+from inline.station.running import Service, running_service
+from inline.store.accounts import Accounts
 from inline.web.app import create_app
+
+log = logging.getLogger(__name__)
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
-def serve_station(folder: StationFolder, config: StationConfig, port: int | None = None) -> None:
+def serve_station(folder: StationFolder, config: StationConfig, port: int | None = None, demo: bool = False) -> None:
     # uvicorn raises a signal again once it has stopped; this lets the station finish its parts then.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)  # or each thread keeps the largest buffers that it ever freed
-    host = config.web.host
+    web, notifier, tls = config.web, Notifier(), _tls(folder, config)
     with (
-        _listen(host, config.web.port if port is None else port) as listener,
-        running_station(folder, config) as station,
+        running_service(folder, config, notifier.ping) as service,
+        _listen(web.host, web.port if port is None else port) as listener,
     ):
-        address = f"[{host}]" if ":" in host else host
-        print(f"{config.name} is running at http://{address}:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
-        settings = uvicorn.Config(create_app(station), log_config=None, access_log=False, timeout_graceful_shutdown=3)
-        uvicorn.Server(settings).run([listener])
+        signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service,)).start())
+        settings = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+            ssl_certfile=tls[0],
+            ssl_keyfile=tls[1],
+        )
+        host = f"[{web.host}]" if ":" in web.host else web.host
+        url = f"{'https' if tls[0] else 'http'}://{host}:{listener.getsockname()[1]}/"
+        if demo:
+            url += f"sign-in?token={Accounts(service.station.database).add('demo', 'engineer', None, 'the demo')}"
+
+        class Server(uvicorn.Server):
+            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+                await super().startup(sockets)
+                if self.started:
+                    print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
+                    notifier.send("READY=1")
+
+        try:
+            Server(settings).run([listener])
+        finally:
+            notifier.send("STOPPING=1")
+
+
+def _reload(service: Service) -> None:
+    try:
+        service.changer.reload("SIGHUP")
+    except UserError as error:
+        log.error("nothing was reloaded: %s", error)
+
+
+def _tls(folder: StationFolder, config: StationConfig) -> tuple[str | None, str | None]:
+    if not (config.web.certificate and config.web.key):
+        return None, None
+    certificate, key = str(folder.file(config.web.certificate)), str(folder.file(config.web.key))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise UserError(
+            f"{folder.config}: `web.certificate` and `web.key` cannot be used: {error}. Give PEM files."
+        ) from None
+    return certificate, key
 
 
 def _listen(host: str, port: int) -> socket.socket:

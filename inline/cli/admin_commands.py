@@ -1,0 +1,64 @@
+"""users, backup."""
+
+import getpass
+import time
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from inline.cli.console import Directory, note, print_table
+
+app = typer.Typer()
+
+
+@app.command()
+def users(
+    directory: Directory,
+    add: Annotated[str | None, typer.Option(metavar="NAME", help="Make or replace an account.")] = None,
+    role: Literal["viewer", "operator", "plc", "engineer"] = "viewer",
+    token: Annotated[
+        bool, typer.Option("--token", help="Print a token for it, in place of asking for a password.")
+    ] = False,
+    revoke: Annotated[str | None, typer.Option(metavar="NAME", help="Remove an account, and sign it out.")] = None,
+) -> None:
+    """List, add or revoke a station's accounts. It takes effect at once."""
+    from contextlib import closing
+
+    from inline.files.config import StationFolder
+    from inline.store.accounts import Accounts
+    from inline.store.database import Database
+
+    folder, who = StationFolder(directory), f"{getpass.getuser()}, on the command line"
+    folder.read_config()
+    with closing(Database(folder.database)) as database:
+        accounts = Accounts(database)
+        if revoke:
+            accounts.revoke(revoke, who)
+        if add:
+            password = None if token else typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+            if made := accounts.add(add, role, password, who):
+                note("Send this as `Authorization: Bearer TOKEN`. It is not shown again.")
+                print(made)
+        elif listed := accounts.listed():
+            print_table(listed)
+        else:
+            note("There are no accounts. Make one with --add NAME --role ROLE.")
+
+
+@app.command()
+def backup(
+    directory: Directory,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="By default beside the station.")
+    ] = None,
+    recordings: Annotated[bool, typer.Option("--recordings", help="Copy the recordings too.")] = False,
+) -> None:
+    """Copy a station, also while it runs. To restore, put the copy in its place."""
+    from inline.files.config import StationFolder
+    from inline.station.backup import back_up
+
+    path = directory.resolve()
+    target = (output or path.with_name(f"{path.name}-backup-{time.strftime('%Y%m%d-%H%M%S')}")).absolute()
+    back_up(StationFolder(directory), target, recordings)
+    print(target)

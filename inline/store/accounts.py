@@ -1,0 +1,94 @@
+"""Named accounts with a password or a token, and their sessions. Only hashes are stored."""
+
+import hashlib
+import hmac
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from inline.errors import UserError
+from inline.store.changes import log_change
+from inline.store.clock import stamp
+from inline.store.database import Database
+
+Role = Literal["viewer", "operator", "plc", "engineer"]
+
+SESSION_HOURS = 12
+LEAST_PASSWORD = 10
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    role: Role
+
+
+def _of_token(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()  # random and long, so a fast hash is enough
+
+
+def _of_password(password: str, salt: str) -> str:
+    return f"{salt}${hashlib.scrypt(password.encode(errors='replace'), salt=salt.encode(), n=2**14, r=8, p=5).hex()}"
+
+
+class Accounts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, name: str, role: Role, password: str | None, who: str) -> str | None:
+        """Makes or replaces an account. Without a password it gets a token, which is returned this once."""
+        if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+            raise UserError(f"{name!r} is no name for an account. Use up to 100 ordinary characters.")
+        if password is not None and len(password) < LEAST_PASSWORD:
+            raise UserError(f"A password needs {LEAST_PASSWORD} characters or more.")
+        token = secrets.token_urlsafe(24) if password is None else None
+        hashes = (password and _of_password(password, secrets.token_hex(16)), token and _of_token(token))
+        with self._database.writing() as db:
+            old = db.execute("DELETE FROM accounts WHERE name = ? RETURNING role", (name,)).fetchone()
+            db.execute("DELETE FROM sessions WHERE name = ?", (name,))
+            db.execute("INSERT INTO accounts VALUES (?, ?, ?, ?)", (name, role, *hashes))
+            log_change(db, who, f"account {name}", old and old[0], role)
+        return token
+
+    def revoke(self, name: str, who: str) -> None:
+        with self._database.writing() as db:
+            if (old := db.execute("DELETE FROM accounts WHERE name = ? RETURNING role", (name,)).fetchone()) is None:
+                raise UserError(f"There is no account {name!r}.")
+            db.execute("DELETE FROM sessions WHERE name = ?", (name,))
+            log_change(db, who, f"account {name}", old[0], None)
+
+    def listed(self) -> list[dict[str, str]]:
+        rows = self._database.read(
+            "SELECT name, role, iif(token IS NULL, 'password', 'token') FROM accounts ORDER BY name"
+        )
+        return [dict(zip(("name", "role", "signs in by"), row, strict=True)) for row in rows]
+
+    def by_token(self, token: str) -> Account | None:
+        return self._one("SELECT name, role FROM accounts WHERE token = ?", _of_token(token))
+
+    def by_session(self, session: str) -> Account | None:
+        query = "SELECT name, role FROM sessions JOIN accounts USING (name) WHERE hash = ? AND expires > ?"
+        return self._one(query, _of_token(session), stamp())
+
+    def by_password(self, name: str, password: str) -> Account | None:
+        rows = self._database.read(
+            "SELECT name, role, password FROM accounts WHERE name = ? AND password NOT NULL", name
+        )
+        stored = rows[0][2] if rows else "$"  # an unknown name takes as long to refuse
+        matches = hmac.compare_digest(_of_password(password, stored.split("$")[0]), stored)
+        return Account(*rows[0][:2]) if matches else None
+
+    def open_session(self, account: Account) -> str:
+        session, expires = secrets.token_urlsafe(24), stamp(datetime.now(UTC) + timedelta(hours=SESSION_HOURS))
+        with self._database.writing() as db:
+            db.execute("DELETE FROM sessions WHERE expires < ?", (stamp(),))
+            db.execute("INSERT INTO sessions VALUES (?, ?, ?)", (_of_token(session), account.name, expires))
+        return session
+
+    def close_session(self, session: str) -> None:
+        with self._database.writing() as db:
+            db.execute("DELETE FROM sessions WHERE hash = ?", (_of_token(session),))
+
+    def _one(self, query: str, *values: object) -> Account | None:
+        return next((Account(*row) for row in self._database.read(query, *values)), None)

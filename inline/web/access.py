@@ -1,0 +1,58 @@
+"""Who is asking, and what they may do."""
+
+from collections.abc import Callable
+from ipaddress import ip_address
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from inline.store.accounts import Account, Accounts, Role
+from inline.web.parameters import Running
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def cookie_name(request: Request) -> str:
+    """Cookies ignore ports, and one machine may serve several lines."""
+    return f"inline_{request.url.port or 0}"
+
+
+def _account(request: Request, service: Running, bearer: Bearer) -> Account | None:
+    accounts, session = Accounts(service.station.database), request.cookies.get(cookie_name(request))
+    return accounts.by_token(bearer.credentials) if bearer else accounts.by_session(session) if session else None
+
+
+SignedIn = Annotated[Account | None, Depends(_account)]
+
+
+def _unknown() -> HTTPException:
+    return HTTPException(401, "Sign in, or send a token from `inline users`.", {"WWW-Authenticate": "Bearer"})
+
+
+async def may_read(request: Request, service: Running, account: SignedIn) -> None:
+    try:
+        client = ip_address(request.client.host if request.client else "")
+        listed = client.is_loopback or any(client in network for network in service.station.config.web.readers)
+    except ValueError:
+        listed = False
+    if not (account or listed):
+        raise _unknown()
+
+
+def _acting_as(*roles: Role) -> Callable[[Account | None], str]:
+    def who(account: SignedIn) -> str:
+        if account is None:
+            raise _unknown()
+        if account.role not in roles:
+            raise HTTPException(403, f"This needs the role {' or '.join(roles)}, and {account.name} is {account.role}.")
+        return account.name
+
+    return who
+
+
+# Each gives the name of who acts.
+Engineer = Annotated[str, Depends(_acting_as("engineer"))]
+Operator = Annotated[str, Depends(_acting_as("operator", "engineer"))]
+Plc = Annotated[str, Depends(_acting_as("plc", "engineer"))]
+Controller = Annotated[str, Depends(_acting_as("plc", "operator", "engineer"))]
