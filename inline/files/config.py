@@ -21,6 +21,7 @@ from inline.files.hardware_config import (
 )
 from inline.files.limits import Limits
 from inline.files.plant_config import AlarmsConfig, DriftConfig, InstrumentConfig, PartsConfig, PlantConfig
+from inline.files.plc_config import PlcConfig
 from inline.files.settings import Section, checked, read_text, read_toml
 
 
@@ -68,6 +69,7 @@ class StationConfig(Limits):
     instrument: InstrumentConfig = InstrumentConfig()
     alarms: AlarmsConfig = AlarmsConfig()
     web: WebConfig = WebConfig()
+    plc: PlcConfig = PlcConfig()
     simulation: SimulationConfig = SimulationConfig()
     replay: ReplayConfig | None = None
 

@@ -7,11 +7,15 @@ import socket
 import ssl
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
 import uvicorn
 
 from inline.errors import UserError
 from inline.files.config import StationConfig, StationFolder
+from inline.plc.handshake import Handshake
+from inline.plc.modbus import serving_modbus
 from inline.station.notify import Notifier
 from inline.station.running import Service, running_service
 from inline.store.accounts import Accounts
@@ -30,11 +34,14 @@ def serve_station(folder: StationFolder, config: StationConfig, port: int | None
     web, notifier, tls = config.web, Notifier(), _tls(folder, config)
     with (
         running_service(folder, config, notifier.ping) as service,
-        _listen(web.host, web.port if port is None else port) as listener,
+        _listen(web.host, web.port if port is None else port, "--port") as listener,
+        _plc(service) as plc,
     ):
+        app = create_app(service)
+        app.state.plc = plc
         signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service,)).start())
         settings = uvicorn.Config(
-            create_app(service),
+            app,
             log_config=None,
             access_log=False,
             server_header=False,
@@ -60,6 +67,17 @@ def serve_station(folder: StationFolder, config: StationConfig, port: int | None
             notifier.send("STOPPING=1")
 
 
+@contextmanager
+def _plc(service: Service) -> Iterator[Handshake]:
+    with ExitStack() as stack:
+        handshake = stack.enter_context(closing(Handshake(service)))
+        if modbus := service.station.config.plc.modbus:
+            listener = stack.enter_context(_listen(str(modbus.host), modbus.port, "`plc.modbus.port`"))
+            stack.enter_context(serving_modbus(handshake, modbus, listener))
+            print(f"Modbus TCP is at {modbus.host} port {listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        yield handshake
+
+
 def _reload(service: Service) -> None:
     try:
         service.changer.reload("SIGHUP")
@@ -80,12 +98,12 @@ def _tls(folder: StationFolder, config: StationConfig) -> tuple[str | None, str 
     return certificate, key
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, setting: str) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UserError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Stop what uses it, or choose another with --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Stop what uses it, or choose another with {setting}."
         ) from None
     # Connections inherit this. Without it, a poller that keeps its connection waits 40 ms for each reply.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

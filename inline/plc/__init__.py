@@ -1,0 +1,1 @@
+"""The handshake with the PLC that owns the diverter."""
