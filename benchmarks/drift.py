@@ -3,8 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from inline.training.charting import QUIET_ROWS
-from models.charts.monitor import learn_baseline
+from models.charts.monitor import QUIET_ROWS, learn_baseline
 
 BOXES, BASELINE_BOXES, BASELINES, SHIFTS_EACH = 12_000, 2_000, 20, 5
 NAMES = ["fat", "lean", "bone", "lightness", "redness", "area"]

@@ -72,7 +72,7 @@ class Part:
     pixels: Pixels | None = None
     patches: list[NDArray[np.int32]] = field(default_factory=list)  # outlines (n, 2) of foreign matter
     # Only pictures and validation need a class for every pixel, so these are worked out on request.
-    draw_classes: Callable[[], Bytes] | None = None
+    draw_classes: Callable[..., Bytes] | None = None  # may be given a function that names product spectra
     guess_classes: Callable[[Floats], Bytes] | None = None  # for spectra (n, band); never UNKNOWN
 
     @property

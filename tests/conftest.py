@@ -45,8 +45,14 @@ def calibration(array):
 
 
 @pytest.fixture(scope="session")
-def meat_model(array, calibration):
-    return train_line(array, calibration, lambda items, description: items)
+def meat_training(tmp_path_factory):
+    """Filled by `meat_model`."""
+    return tmp_path_factory.mktemp("training")
+
+
+@pytest.fixture(scope="session")
+def meat_model(array, calibration, meat_training):
+    return train_line(array, calibration, lambda items, description: items, meat_training)
 
 
 @pytest.fixture

@@ -63,8 +63,8 @@ def test_from_init_to_the_first_pass(tmp_path, array):
     for part, scene in zip(read_recording(folder.path), scenes[:3], strict=True):
         pixel_map = rectifier.maps(part.result["measurements"]["fill_height_mm"])[1]
         mask = cv2.remap(indices[scene.painted(array.optics[1])], pixel_map, None, cv2.INTER_NEAREST, borderValue=-1)
-        assert (training / f"{sample_name(part)}_preview.png").exists()
-        write_labels(training / f"{sample_name(part)}_mask.png", mask, classes)
+        assert (training / f"{sample_name(part.result)}_preview.png").exists()
+        write_labels(training / f"{sample_name(part.result)}_mask.png", mask, classes)
     run("train", "meat", training, "-o", folder.path / "meat.model")
 
     with folder.config.open("a") as file:

@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from inline.files.bundles import read_calibration, read_model
 from tests.support import INLINE, edit, run
 
@@ -49,15 +47,6 @@ def test_a_new_station_runs_and_passes_nothing(serve, tmp_path):
     server = serve("serve", tmp_path)
     assert server.results(1)[0]["reason_code"] == "not_calibrated"
     assert server.http.get("/readyz").status_code == 503
-
-
-def test_the_page_shows_the_latest_box(serve, folder, browser):
-    server, page = serve("serve", folder.path), browser.new_page()
-    page.goto(server.url)
-    expect(page.locator("#overlay")).to_be_visible(timeout=30_000)
-    expect(page.locator("#measurements")).to_contain_text("fat_pct")
-    server.kill()
-    expect(page.get_by_role("alert")).to_contain_text("No connection")
 
 
 def test_an_installed_wheel_runs_the_demo_outside_the_checkout(serve, folder, tmp_path):

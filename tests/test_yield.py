@@ -59,7 +59,7 @@ def test_yield_agrees_with_the_simulators_truth(folder):
         rows = totals(station.results.every(Filter()), "lot", PlantConfig())
 
         station.labels.announce(Label("over-fat", "lean trim"))
-        result = grade(station, scene)
+        result = grade(station, box_scene(rng, "fat trim", fatness=(0.4, 0.4)))
         assert (result["verdict"], result["reason"]) == ("reject", "this is fat trim, and lean trim was expected")
 
     all_kg = sum(kg for boxes in truth.values() for kg, _ in boxes)

@@ -30,7 +30,9 @@ def prepare_demo(folder: StationFolder, line: str, progress: Progress) -> Statio
             write_calibration(folder.calibration, calibrate_line(simulated_array(config), heights_mm))
         if missing := [model for model in config.models if not folder.file(model.file).exists()]:
             line_up = simulated_array(config), read_calibration(folder.calibration).content, progress
-            trained = train_sand(*line_up) if line == "sand" else {"meat": train_line(*line_up)}
+            trained = (
+                train_sand(*line_up) if line == "sand" else {"meat": train_line(*line_up, folder.training / "meat")}
+            )
             for model in missing:
                 if model.name in trained:
                     write_model(folder.file(model.file), trained[model.name])

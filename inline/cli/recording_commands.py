@@ -20,6 +20,7 @@ def replay(
     model: Instead = None,
     calibration: Instead = None,
     limits: Instead = None,
+    latest: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the last so many parts.")] = None,
     jobs: Annotated[int, typer.Option(min=1, help="Processes on this machine.")] = 1,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
     as_json: Json = False,
@@ -30,7 +31,7 @@ def replay(
     from inline.grading.regrading import Replacements
 
     # Workers may have another working directory.
-    parts = read_recording(recording.absolute())
+    parts = read_recording(recording.absolute())[-(latest or 0) :]
     replacements = Replacements(*(path and path.absolute() for path in (model, calibration, limits)))
     changed = verdicts = 0
     for _, replayed in zip(
@@ -62,6 +63,7 @@ def collect(
     calibration: Instead = None,
 ) -> None:
     """Turn recorded parts into a training folder of cubes, with previews and empty masks to paint."""
+    from inline.files.bundles import read_calibration
     from inline.files.recordings import read_recording
     from inline.training import collecting
 
@@ -70,11 +72,11 @@ def collect(
         for part in read_recording(recording)
         if first <= part.result["seq"] <= (last or part.result["seq"]) and all(part.line["frames"] or [None])
     ]
-    count, other = min(count, len(parts)), console.calibration_in(calibration)
+    count, other = min(count, len(parts)), read_calibration(calibration) if calibration else None
     added = 0
     for part in progress([parts[n * len(parts) // count] for n in range(count)], "Rectifying"):
         if unfit := collecting.collect(part, output, other, {"label": label}):
-            note(f"Left out part {part.result['seq']}: {unfit}.")
+            note(unfit)
         added += not unfit
     print(
         f"Added {added} parts to {output}. Paint each *_mask.png over its *_preview.png in the colours of classes.csv."

@@ -139,6 +139,10 @@ class StationFolder:
     def versions(self) -> Path:
         return self.path / "versions"
 
+    @property
+    def training(self) -> Path:
+        return self.path / "training"
+
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
 

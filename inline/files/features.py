@@ -72,7 +72,7 @@ def read_features(
     table = read_table(path)
     truths = read_truths(table, target, group, numeric)
     free = [name for name in table.columns if name not in ("label", "value", "group", *truths.columns)]
-    names = _matching(table, free, features) if features else [n for n in free if is_numeric(table.texts(n))]
+    names = matching(table, free, features) if features else [n for n in free if is_numeric(table.texts(n))]
     if not names:
         raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")
     values = np.column_stack([table.numbers(name) for name in names])
@@ -82,7 +82,7 @@ def read_features(
     return FeatureTable(table, names, values, truths)
 
 
-def _matching(table: Table, names: list[str], globs: str) -> list[str]:
+def matching(table: Table, names: list[str], globs: str) -> list[str]:
     matched: set[str] = set()
     for glob in [folded(globs)] if folded(globs) in names else map(folded, globs.split(",")):
         found = [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]

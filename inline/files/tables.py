@@ -164,13 +164,13 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]
         csv.writer(file, lineterminator="\n").writerows([*map(spreadsheet_text, row)] for row in [columns, *rows])
 
 
-def update_row(path: Path, cells: dict[str, str]) -> None:
+def update_row(path: Path, cells: dict[str, str], blanks_too: bool = False) -> None:
     """Set the given cells, unless blank, in the row that has the first of them. Adds file, row and columns."""
     columns = read_table(path).cells if path.exists() else {}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     key = next(iter(cells))
     if (row := next((row for row in rows if row.get(key) == cells[key]), None)) is None:
         rows.append(row := {})
-    row.update({name: text for name, text in cells.items() if text})
+    row.update({name: text for name, text in cells.items() if text or blanks_too})
     names = list(columns | cells)
     write_table(path, names, [[row.get(name, "") for name in names] for row in rows])

@@ -1,6 +1,7 @@
 """Cubes and their classes as pictures for people."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from inline.files.masks import MaskClass, display_color
 from inline.grading.inputs import Cube
 from models.model import Model
 from models.part import UNKNOWN, Bytes, Part
+from models.steps.sort_pixels import SortPixels
 
 UNKNOWN_RGB = (255, 0, 255)
 VISIBLE_NM = (380, 720)
@@ -48,10 +50,46 @@ def color_weights(wavelengths_nm: Sequence[float] | None, bands: int) -> np.typi
 def true_color(cube: Cube) -> Bytes:
     """(y, x, 3) sRGB. What is invalid is black."""
     weights = color_weights(cube.wavelengths_nm, len(cube.data)).astype(np.float32)
-    linear = np.nan_to_num(np.tensordot(cube.data, weights, axes=(0, 1)))
+    linear = cv2.merge(list(np.tensordot(weights, cube.data, axes=1)))
+    invalid = np.isnan(linear[..., 0])
+    cv2.patchNaNs(linear, 0)
     if cube.values == "counts":
         linear /= max(float(np.percentile(linear[::4, ::4], 99.5)), 1.0)
-    return np.asarray(255 * linear.clip(0, 1) ** (1 / 2.2), dtype=np.uint8)
+    picture = grey(linear)
+    # Single dead pixels would pepper the picture; larger holes stay black.
+    return np.asarray(cv2.copyTo(cv2.medianBlur(picture, 5), invalid.astype(np.uint8), picture), np.uint8)
+
+
+def grey(linear: np.typing.NDArray[np.floating]) -> Bytes:
+    """Linear light from 0 to 1, as a screen wants it."""
+    return np.asarray(cv2.convertScaleAbs(cv2.sqrt(np.fmax(linear, 0, dtype=np.float32)), alpha=255), np.uint8)
+
+
+def legend(model: Model) -> list[dict[str, Any]]:
+    """The colours of the overlay."""
+    shown = [each for each in mask_classes(model) if each.name not in model.about.background]
+    colors = {each.name: display_color(each) for each in shown} | ({"unknown": UNKNOWN_RGB} if shown else {})
+    return [{"name": name, "rgb": rgb} for name, rgb in colors.items()]
+
+
+def kohonen_map(model: Model) -> dict[str, Any] | None:
+    """The map that sorts pixels: each neuron's place, its commonest class, and whether it is ambiguous."""
+    if not isinstance(sorter := model.steps.get("sort_pixels"), SortPixels):
+        return None
+    classes = mask_classes(model)
+    neurons = zip(sorter.places, sorter.classes.tolist(), sorter.reach.tolist(), strict=True)
+    return {
+        "neurons": [
+            {
+                "row": row,
+                "column": column,
+                "name": classes[own].name,
+                "rgb": display_color(classes[own]),
+                "ambiguous": reach < 0,
+            }
+            for (row, column), own, reach in neurons
+        ]
+    }
 
 
 def mask_classes(model: Model) -> list[MaskClass]:
@@ -68,8 +106,9 @@ def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
         tinted = np.ones(256, bool)
         tinted[[index for index, name in enumerate(model.about.classes) if name in model.about.background]] = False
         classes = part.draw_classes()
-        grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        drawn = np.where(tinted[classes, None], cv2.addWeighted(palette[classes], 0.8, grey, 0.2, 0), grey // 2)
+        plain = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+        colored = cv2.addWeighted(palette.take(classes, axis=0), 0.8, plain, 0.2, 0)
+        drawn = np.asarray(cv2.copyTo(colored, tinted.take(classes).view(np.uint8), plain // 2), np.uint8)
     drawn = np.ascontiguousarray(drawn).copy()
     for patch in part.patches:
         (x, y), radius = cv2.minEnclosingCircle(patch)
@@ -79,4 +118,6 @@ def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
 
 
 def jpeg(picture: Bytes) -> bytes:
-    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+    return cv2.imencode(".jpg", picture[..., ::-1] if picture.ndim == 3 else picture, [cv2.IMWRITE_JPEG_QUALITY, 88])[
+        1
+    ].tobytes()

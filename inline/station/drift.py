@@ -12,10 +12,9 @@ from inline.station.alarms import Cause
 from inline.store.changes import log_change
 from inline.store.database import Database
 from inline.store.results import Filter, Result, Results, product_of
-from models.charts.monitor import Baseline, Monitor, learn_baseline
+from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, learn_baseline
 from models.errors import ModelError
 
-QUIET_PARTS = 20  # in control for so long, and the alarm returns
 NO_PRODUCT = "all"
 NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "foreign_mm2", "foreign_px")
 
@@ -112,7 +111,7 @@ class Drift:
             if point.alarm:
                 shifts = (f"{name} {'up' if by > 0 else 'down'} {abs(by):.2g}" for name, by in point.contributors[:3])
                 chart.cause = f"{'The product' if product == NO_PRODUCT else product} has drifted: {', '.join(shifts)}"
-            elif chart.quiet >= QUIET_PARTS:
+            elif chart.quiet >= QUIET_ROWS:
                 chart.cause = None
 
     def _learn(self, product: str, chart: _Chart, period: Filter, last_seq: int = 2**63 - 1) -> None:

@@ -18,5 +18,9 @@ class Gallery:
             while len(self._parts) > min(max(KEPT_BYTES // size, LEAST_KEPT), MOST_KEPT):
                 del self._parts[next(iter(self._parts))]
 
+    @property
+    def latest_seq(self) -> int | None:
+        return max(list(self._parts), default=None)
+
     def get(self, seq: int) -> Graded | None:
         return self._parts.get(seq)

@@ -81,6 +81,7 @@ class Labels:
             while self._announced and self._announced[0].at_s <= triggered_s - self._config.latest_ms / 1000:
                 each = self._announced.pop(0)
                 candidates = [each.label] if each.overwrites else [*candidates, each.label]
+        candidates = [each for each in candidates if each != Label()]  # an emptied register names no part
         if len(candidates) == 1:
             return replace(self.running, **{key: value for key, value in asdict(candidates[0]).items() if value}), None
         if candidates:

@@ -24,17 +24,19 @@ class Publisher:
         if not new and not self._held:
             return []
         try:
-            stored = self._results.add([*self._held, *new])
+            stored = self._results.add([*self._held, *(map(self._too_old, new) if self.fault else new)])
         except sqlite3.Error as error:
             if self.fault is None:
                 log.error("results cannot be stored: %s", error)
             self.fault = f"results cannot be stored: {error}"
-            # By the time that these are stored, their parts are long past the diverter.
-            too_old = {"verdict": "manual", "reason": self.fault, "reason_code": Reason.store_failed.name}
             room = MOST_HELD - len(self._held)
-            self._held.extend(result | too_old for result in new[:room])
+            self._held.extend(map(self._too_old, new[:room]))
             self.lost += len(new[room:])
             return []
         self._held.clear()
         self.fault = None
         return stored
+
+    def _too_old(self, result: Result) -> Result:
+        """By the time that it is stored, its part is past the diverter."""
+        return result | {"verdict": "manual", "reason": self.fault, "reason_code": Reason.store_failed.name}

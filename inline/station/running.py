@@ -10,6 +10,7 @@ from typing import Any
 from inline.errors import UserError
 from inline.files.config import StationConfig, StationFolder
 from inline.station.changing import Changer
+from inline.station.devices import Devices
 from inline.station.hardware import Hardware
 from inline.station.mischief import Mischief
 from inline.station.setup import load_setup
@@ -55,6 +56,7 @@ class Service:
     changer: Changer
     washdown: Washdown
     mischief: Mischief
+    devices: Devices
 
     def status(self) -> dict[str, Any]:
         station = self.station
@@ -67,6 +69,7 @@ class Service:
             "latest_seq": station.latest_seq or None,
             "product": running.expected_product,
             "lot": running.lot,
+            "heartbeat": station.heartbeat,
             "waiting": station.queue_depth,
             "lost_results": station.publisher.lost,
             "unrecorded_parts": station.recorder.missed,
@@ -84,12 +87,13 @@ def running_service(
         database = stack.enter_context(closing(Database(folder.database, hardware.origin)))
         station = Station(hardware, setup, database, alive)
         supervisor = Supervisor(station)
-        service = Service(station, supervisor, Changer(station), Washdown(station), Mischief(station, supervisor.drift))
+        washdown, mischief = Washdown(station), Mischief(station, supervisor.drift)
+        service = Service(station, supervisor, Changer(station), washdown, mischief, Devices(station, washdown.apply))
         stack.callback(supervisor.webhook.stopping.set)
         station.start()
         stack.callback(station.stop)
-        station.rig = stack.enter_context(hardware.running(station.submit, lit=not station.halted))
-        service.washdown.apply()
+        stack.callback(service.devices.stop)
+        service.devices.start()
         stack.enter_context(every(INTERVAL_S, supervisor.look))
         if config.trigger.interval_s:
             stack.enter_context(every(config.trigger.interval_s, lambda: None if station.halted else station.trigger()))

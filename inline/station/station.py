@@ -13,6 +13,7 @@ from drivers.capture import Capture, Rig
 from drivers.keeping import HUNG, NOT_CONNECTED
 from inline.errors import UserError
 from inline.files.reading import folded, listing
+from inline.files.recordings import capture_file, day_folder
 from inline.files.setup import Setup
 from inline.grading.inspection import inspect_capture
 from inline.grading.judge import Context, judge, outcome
@@ -121,6 +122,15 @@ class Station:
             raise UserError("The cameras sent no frames.") from None
         finally:
             self._test_captures = None
+
+    def with_frames(self, result: Result) -> Result:
+        """The result, and whether its frames are still kept."""
+        folder, seq = self.hardware.folder, result["seq"]
+        files = (capture_file(each, seq) for each in (day_folder(folder.recordings, result), folder.laboratory))
+        whole = result["calibration"] is not None and result["reason_code"] != "bad_capture"
+        return result | {
+            "has_frames": whole and (self.gallery.get(seq) is not None or any(file.exists() for file in files))
+        }
 
     def products(self) -> list[str]:
         """Those that a model names or, where none does, those that have limits."""

@@ -1,32 +1,83 @@
-"""Pictures of parts, drawn only when someone asks."""
+"""Pictures and spectra of parts, worked out only when someone asks."""
 
 import threading
 from functools import lru_cache
+from typing import Any
 
+import cv2
+import numpy as np
+
+from inline.grading.inputs import Cube, rectified
 from inline.grading.inspection import inspect_capture
-from inline.grading.pictures import jpeg, overlay, true_color
+from inline.grading.pictures import grey, jpeg, legend, overlay, true_color
 from inline.grading.workers import in_turn
+from inline.station.recorder import Graded
 from inline.station.samples import find_part
 from inline.station.station import Station
 
+THUMBNAIL_PX = 220
+
 
 class Studio:
+    """Every method raises LookupError if the part left no image, or is too old."""
+
     def __init__(self, station: Station) -> None:
         self._station = station
-        self._drawing = threading.Lock()  # viewers share one core at most
-        self._pictures = lru_cache(maxsize=16)(self._draw)
+        self._drawing = threading.RLock()  # viewers share one core at most
+        self._part = lru_cache(maxsize=1)(self._find)
+        self._cube = lru_cache(maxsize=1)(self._rectify)
+        self._pair = lru_cache(maxsize=6)(self._draw_pair)
+        self._thumbnail = lru_cache(maxsize=100)(self._draw_thumbnail)
 
     def picture(self, seq: int, kind: str) -> bytes:
-        """A JPEG of the kind 'color' or 'overlay'. LookupError if the part left no image or is too old."""
+        """A JPEG: 'color', 'overlay' or 'thumbnail'."""
         with self._drawing:
-            return self._pictures(seq)[kind]
+            return self._thumbnail(seq) if kind == "thumbnail" else self._pair(seq)[kind]
 
-    def _draw(self, seq: int) -> dict[str, bytes]:
-        graded = find_part(self._station, seq)
-        measured = graded and inspect_capture(
-            graded.capture, graded.setup, self._station.config.wavelengths_nm, in_turn
+    def band(self, seq: int, band: int, raw: bool) -> bytes:
+        with self._drawing:
+            if not raw:
+                return jpeg(grey(self._cube(seq).data[band]))
+            frame = self._part(seq).capture.frames[band]
+            if frame is None or frame.pixels is None:
+                raise LookupError(seq)
+            cameras = self._station.rig.cameras() if self._station.rig else []
+            top_count = camera.top_count if cameras and (camera := cameras[band]) else max(frame.pixels.max(), 1)
+            return jpeg(grey(frame.pixels[::2, ::2] / top_count))
+
+    def spectrum(self, seq: int, x: float, y: float) -> list[float | None]:
+        """At a place given as shares of the picture's sides."""
+        with self._drawing:
+            data = self._cube(seq).data
+        values = data[:, round(y * (data.shape[1] - 1)), round(x * (data.shape[2] - 1))]
+        return [float(value) if np.isfinite(value) else None for value in values]
+
+    def legend(self) -> list[dict[str, Any]]:
+        return next((legend(saved.content) for saved in self._station.setup.models.values()), [])
+
+    def _find(self, seq: int) -> Graded:
+        if (graded := find_part(self._station, seq)) is None:
+            raise LookupError(seq)
+        return graded
+
+    def _rectify(self, seq: int) -> Cube:
+        graded = self._part(seq)
+        if graded.capture.problem or graded.setup.calibration is None or not graded.capture.frames:
+            raise LookupError(seq)
+        return rectified(
+            graded.capture.pixels, self._station.config.wavelengths_nm, graded.setup.calibration.content, in_turn
         )
-        if not graded or not measured or not measured.cube:
+
+    def _draw_thumbnail(self, seq: int) -> bytes:
+        cube = self._cube(seq)
+        stride = max(1, cube.planes.shape[2] // THUMBNAIL_PX)
+        small = Cube(cube.planes[:, ::stride, ::stride], cube.wavelengths_nm, None, cube.values)
+        return jpeg(np.asarray(cv2.medianBlur(true_color(small), 3)))
+
+    def _draw_pair(self, seq: int) -> dict[str, bytes]:
+        graded = self._part(seq)
+        measured = inspect_capture(graded.capture, graded.setup, self._station.config.wavelengths_nm, in_turn)
+        if measured.cube is None:
             raise LookupError(seq)
         color = marked = true_color(measured.cube)
         for part, saved in zip(measured.parts[:1], graded.setup.models.values(), strict=False):

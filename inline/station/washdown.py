@@ -34,8 +34,10 @@ class Washdown:
         with self._lock:
             if not station.halted:
                 return
+            if station.rig is None:
+                raise UserError("The cameras are being calibrated. Finish or cancel that first.")
             try:
-                if check and station.rig and station.watch and station.origin != "replayed":
+                if check and station.watch and station.origin != "replayed":
                     station.rig.light(station.config.levels_pct)
                     if problem := self._in_the_way(station.test_capture()):
                         raise UserError(

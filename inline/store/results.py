@@ -6,12 +6,15 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from inline.errors import UserError
+from inline.store.changes import log_change
+from inline.store.clock import stamp
 from inline.store.database import Database
 
 Result = dict[str, Any]
 
 PAGE = 1000
 _CONDITIONS = {
+    "seq": "seq = ?",
     "since": "time >= ?",
     "until": "time < ?",
     "product": "product = ?",
@@ -31,6 +34,7 @@ class Filter:
     verdict: str | None = None
     part_id: str | None = None
     undecided: bool = False
+    seq: int | None = None
 
     def sql(self) -> tuple[str, list[object]]:
         used = {_CONDITIONS[name]: value for name, value in asdict(self).items() if value}
@@ -106,6 +110,17 @@ class Results:
                 (seq, weight_kg),
             )
         return int(seq)
+
+    def decide(self, seq: int, verdict: str, note: str | None, who: str) -> None:
+        decision = {"verdict": verdict, "note": note, "by": who, "time": stamp()}
+        with self._database.writing() as db:
+            query = "SELECT decision FROM results LEFT JOIN notes USING (seq) WHERE seq = ? AND verdict = 'manual'"
+            if (old := db.execute(query, (seq,)).fetchone()) is None:
+                raise UserError(f"Part {seq} was not sent to manual inspection.")
+            row = (seq, json.dumps(decision))
+            db.execute("INSERT INTO notes (seq, decision) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET decision = ?2", row)
+            if old[0]:
+                log_change(db, who, f"decision on part {seq}", json.loads(old[0]), decision)
 
     def remember_limits(self, identity: str, text: str) -> None:
         with self._database.writing() as db:

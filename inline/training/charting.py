@@ -9,12 +9,11 @@ from jinja2 import Environment, PackageLoader
 
 from inline.errors import UserError
 from inline.files.atomic import replacing
-from inline.files.features import _matching, is_numeric
+from inline.files.features import is_numeric, matching
 from inline.files.tables import Table, read_table
-from models.charts.monitor import Baseline, Monitor, Point, learn_baseline
+from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
 from models.errors import ModelError
 
-QUIET_ROWS = 20  # between two alarms, as at the station
 MOST_SINGLE_CHARTS = 12
 TOP_SCORE = 4  # drawn; higher ones would flatten the limit
 
@@ -56,7 +55,7 @@ class Charted:
 
 def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
     normal, table = read_table(baseline_path), read_table(path)
-    names = _matching(normal, normal.columns, features) if features else _measurements(normal)
+    names = matching(normal, normal.columns, features) if features else _measurements(normal)
     history, values = (np.column_stack([each.numbers(name) for name in names]) for each in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
         row, column = gaps[0]

@@ -1,6 +1,7 @@
 """Turns recorded parts into a training folder to paint."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +9,19 @@ import numpy as np
 import PIL.Image
 
 from calibration.calibration import Calibration
+from drivers.capture import Capture
 from inline.errors import UserError
 from inline.files.atomic import replacing
+from inline.files.bundles import Saved
 from inline.files.features import is_numeric
 from inline.files.images import write_image
 from inline.files.masks import MaskClass, write_classes
 from inline.files.recordings import RecordedPart, read_recording
+from inline.files.setup import Setup
 from inline.files.tables import read_table, update_row
 from inline.grading.inputs import rectified
 from inline.grading.pictures import mask_classes, true_color
+from inline.grading.workers import in_turn
 from inline.training.dataset import Progress
 from models.part import measurement_name
 
@@ -28,26 +33,43 @@ STARTING_CLASSES = (
 )
 
 
-def sample_name(part: RecordedPart) -> str:
-    return f"{part.result['time'][:10]}_{part.result['seq']:07d}"
+def sample_name(result: dict[str, Any]) -> str:
+    return f"{result['time'][:10]}_{result['seq']:07d}"
 
 
 def collect(
-    part: RecordedPart, folder: Path, calibration: Calibration | None = None, cells: Mapping[str, str] | None = None
+    part: RecordedPart, folder: Path, calibration: Saved[Calibration] | None, cells: Mapping[str, str]
 ) -> str | None:
-    """Add one part, and return why not if it is unfit. What has been painted or typed is never overwritten."""
-    name, capture = sample_name(part), part.capture()
-    if capture.problem or not capture.frames:
-        return capture.problem or "it has no frames"
-    if calibration is None:
-        if (saved := part.setup().calibration) is None:
-            raise UserError(
-                f"Part {part.result['seq']} was recorded without a calibration. Give one with --calibration."
-            )
-        calibration = saved.content
-    cube = rectified(capture.pixels, part.wavelengths_nm, calibration)
+    """Add one recorded part, and return why not if it is unfit."""
+    setup = part.setup()
+    try:
+        add_sample(
+            folder,
+            part.capture(),
+            part.result,
+            replace(setup, calibration=calibration or setup.calibration),
+            part.wavelengths_nm,
+            cells,
+        )
+    except UserError as error:
+        return str(error)
+    return None
+
+
+def add_sample(
+    folder: Path,
+    capture: Capture,
+    result: dict[str, Any],
+    setup: Setup,
+    wavelengths_nm: tuple[float, ...],
+    cells: Mapping[str, str],
+) -> str:
+    """Returns the sample's name. What has been painted or typed before is never overwritten."""
+    if capture.problem or not capture.frames or setup.calibration is None:
+        raise UserError(f"Part {result['seq']} is unfit: {capture.problem or 'it has no frames, or no calibration'}.")
+    name, cube = sample_name(result), rectified(capture.pixels, wavelengths_nm, setup.calibration.content, in_turn)
     if cube.doubts:
-        return cube.doubts[0].reason
+        raise UserError(f"Part {result['seq']} is unfit: {cube.doubts[0].reason}.")
     write_image(folder / f"{name}.tif", cube.as_image())
     preview = PIL.Image.fromarray(true_color(cube))
     for path, picture in ((f"{name}_preview.png", preview), (f"{name}_mask.png", PIL.Image.new("RGBA", preview.size))):
@@ -55,17 +77,11 @@ def collect(
             with replacing(folder / path) as temporary:
                 picture.save(temporary, "PNG", compress_level=1)
     if not (folder / "classes.csv").exists():
-        write_classes(folder / "classes.csv", _classes_for(part))
-    update_row(
-        folder / "samples.csv", {"image": f"{name}.tif", "mask": f"{name}_mask.png", "label": "", **(cells or {})}
-    )
-    return None
-
-
-def _classes_for(part: RecordedPart) -> list[MaskClass]:
-    """Those that the station's first pixel map knows, so that old and new painting agree."""
-    known = (mask_classes(saved.content) for saved in part.setup().models.values())
-    return next(filter(None, known), list(STARTING_CLASSES))
+        # Those that the station's first pixel map knows, so that old and new painting agree.
+        known = (mask_classes(saved.content) for saved in setup.models.values())
+        write_classes(folder / "classes.csv", next(filter(None, known), STARTING_CLASSES))
+    update_row(folder / "samples.csv", {"image": f"{name}.tif", "mask": f"{name}_mask.png", "label": "", **cells})
+    return name
 
 
 def read_lab_values(path: Path) -> dict[str, tuple[dict[str, float], str | None]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,7 +14,9 @@ from drivers.simulated.boxes import PAINT_CLASSES, box_scene
 from drivers.simulated.contents import PRODUCTS
 from drivers.simulated.optics import Pose, Scene
 from drivers.simulated.plates import Checkerboard, Reference
-from inline.files.images import Image
+from inline.files.images import Image, write_image
+from inline.files.masks import MaskClass, write_classes, write_labels
+from inline.files.tables import write_table
 from inline.grading.inputs import HEIGHT, Cube, cube_of
 from inline.training.calibrating import Plates, Shot, calibrate
 from inline.training.dataset import Progress
@@ -65,13 +68,26 @@ def painted_box(
     return cube, np.asarray(mask), scene.product
 
 
-def train_line(array: CameraArray, calibration: Calibration, progress: Progress) -> Model:
+def train_line(array: CameraArray, calibration: Calibration, progress: Progress, folder: Path | None = None) -> Model:
+    """With a folder, the training boxes are left there at a small size, so that more can be taught later."""
+
+    classes = [MaskClass(*each) for each in COLORS.items()]
+
     def example(number: int) -> Example:
         cube, mask, product = painted_box(array, calibration, number)
-        return Example.of(Part(cube.data, cube.mm_per_px), mask, tuple(COLORS), product)
+        part = Part(cube.data, cube.mm_per_px)
+        made = Example.of(part, mask, tuple(COLORS), product)
+        if folder:
+            write_image(folder / f"box{number}.tif", Image(made.overview, cube.wavelengths_nm, made.overview_mm_per_px))
+            write_labels(folder / f"box{number}_mask.png", part.overview(mask), classes)
+        return made
 
     with ThreadPoolExecutor(2) as pool:
         jobs = [pool.submit(example, number) for number in range(BOXES_PER_PRODUCT * len(PRODUCTS))]
         examples = [job.result() for job in progress(jobs, "Photographing training boxes")]
+    if folder:
+        write_classes(folder / "classes.csv", classes)
+        rows = [(f"box{n}.tif", f"box{n}_mask.png", each.label or "") for n, each in enumerate(examples)]
+        write_table(folder / "samples.csv", ("image", "mask", "label"), rows)
     inputs = Inputs(len(array.optics), array.wavelengths_nm, "reflectance", calibration.geometry.grid.mm_per_px)
     return train(parse_recipe(built_in_recipes()["meat"]), examples, inputs, COLORS, seed=0)

@@ -15,7 +15,9 @@ LARGEST_PAGE = 1000
 Seq = Annotated[int, Path(ge=1, le=LARGEST)]
 Position = Annotated[int, Query(ge=0, le=LARGEST)]
 Limit = Annotated[int, Query(ge=1, description=f"At most {LARGEST_PAGE} are returned")]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")]
+Text = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f]*$")
+]
 
 
 class Body(BaseModel):

@@ -11,6 +11,7 @@ from models.charts import textbook
 from models.charts.baseline import WEIGHT, Baseline, learn_baseline
 
 __all__ = ["Baseline", "Monitor", "Point", "learn_baseline"]
+QUIET_ROWS = 20  # flagged rows with fewer quiet ones between them are one alarm
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Step 1 of the meat paper: a Kohonen map sorts pixels into box, product and unknown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -42,6 +43,7 @@ class SortPixels:
     weights: Floats  # (neuron, feature)
     classes: Bytes  # each neuron's commonest class
     reach: Floats  # how far from each neuron a spectrum is still known; negative for an ambiguous neuron
+    places: list[tuple[int, int]]  # each neuron's row and column on the map
     kin: Bytes  # by class: the first class that belongs to just the same products
     tissues: list[int]
     background: int
@@ -83,6 +85,7 @@ class SortPixels:
             weights[used],
             np.array(tissues + backgrounds, np.uint8)[commonest[used]],
             np.where(ambiguous, -1, reach).astype(np.float32)[used],
+            [divmod(neuron, settings.side) for neuron in np.flatnonzero(used).tolist()],
             _kin(lesson, painted),
             tissues,
             names.index("background"),
@@ -137,10 +140,10 @@ class SortPixels:
             box_inside = regions.enlarged(box_inside[coarse], SCOUT_STRIDES, part.overview(product).shape)
         part.pixels = Pixels((rows, columns), classes, product, box_inside, logs)
 
-        def draw_classes() -> Bytes:
+        def draw_classes(guess: Callable[[Floats], Bytes] = self.guess) -> Bytes:
             drawn = regions.enlarged(surroundings, stride, cube.shape[1:])
             drawn[rows, columns] = classes
-            drawn[rows, columns][product > 0] = self.guess(cube[:, rows, columns][:, product > 0].T)
+            drawn[rows, columns][product > 0] = guess(cube[:, rows, columns][:, product > 0].T)
             return drawn
 
         part.draw_classes, part.guess_classes = draw_classes, self.guess

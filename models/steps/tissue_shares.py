@@ -1,7 +1,7 @@
 """Step 3 of the meat paper: the product's own Kohonen map gives each tissue's share."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Literal, Self
 
 import cv2
@@ -73,23 +73,18 @@ class TissueShares:
         own = next((each for each in self.maps if each.product == part.label), None)
         if own is None or "unknown_pct" not in part.measurements or not pixels.product.any():
             return
-        cube = part.cube
         counts = list(part.each(lambda tile: own.totals(tile[1], pixels.product[tile[0]]), pixels.logs))
         totals = np.sum(counts, axis=0).clip(0)
         names = (measurement_name(name, "pct") for name in own.tissues)
         part.measurements = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True)) | part.measurements
         any_tissue = np.concatenate([each.classes for each in self.maps])
 
-        def draw_classes() -> Bytes:
-            classes, inside = first_drawing(), pixels.product > 0
-            classes[pixels.window][inside] = own.classes[own.winners(cube[:, *pixels.window][:, inside].T)]
-            return classes
-
         def guess_classes(spectra: Floats) -> Bytes:
             classes = first_guess(spectra)
             return np.where(np.isin(classes, any_tissue), own.classes[own.winners(spectra)], classes)
 
-        part.draw_classes, part.guess_classes = draw_classes, guess_classes
+        part.draw_classes = partial(first_drawing, lambda spectra: own.classes[own.winners(spectra)])
+        part.guess_classes = guess_classes
 
 
 def _fit_map(settings: SharesSettings, lesson: Lesson, product: str | None) -> TissueMap:

@@ -100,7 +100,7 @@ def set_belt(service: Running, belt: Belt, who: Controller) -> None:
 
 @router.patch("/simulation", status_code=204)
 def make_mischief(service: Running, switches: dict[Text, bool], who: Operator) -> None:
-    """On a simulated line: `faded_led`, `fatter_meat`."""
+    """On a simulated line: `faded_led`, `fatter_meat`, `new_product`."""
     service.mischief.set(switches)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from inline.station.export import results_csv, table_csv
@@ -37,7 +37,11 @@ def export(service: Running, wanted: Wanted) -> StreamingResponse:
 @router.get("/history")
 def history(service: Running, wanted: Wanted, before: Position = LARGEST, limit: Limit = 50) -> dict[str, list[Result]]:
     """Newest first, with later weights and operators' decisions."""
-    return {"results": service.station.results.history(wanted, min(limit, LARGEST_PAGE), before)}
+    return {
+        "results": [
+            *map(service.station.with_frames, service.station.results.history(wanted, min(limit, LARGEST_PAGE), before))
+        ]
+    }
 
 
 @router.get("/results/latest")
@@ -48,14 +52,6 @@ def latest(service: Running) -> Result:
 @router.get("/results/{seq}")
 def result(service: Running, seq: Seq) -> Result:
     return found(service.station.results.get(seq))
-
-
-@router.get("/results/{seq}/{kind}.jpg")
-def picture(request: Request, seq: Seq, kind: Literal["color", "overlay"]) -> Response:
-    try:
-        return Response(request.app.state.studio.picture(seq, kind), media_type="image/jpeg")
-    except LookupError:
-        raise HTTPException(404, "No picture of this part is kept.") from None
 
 
 @router.get("/limits/{identity}")

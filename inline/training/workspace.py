@@ -1,0 +1,143 @@
+"""An ordinary training folder, as the dashboard edits it."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from inline.errors import UserError
+from inline.files.bundles import read_model
+from inline.files.images import read_image
+from inline.files.masks import (
+    UNLABELLED,
+    MaskClass,
+    class_names,
+    display_color,
+    read_classes,
+    read_mask,
+    write_classes,
+    write_labels,
+)
+from inline.files.reading import folded
+from inline.files.tables import read_table, update_row, write_table
+from inline.grading.inputs import Cube, conform, cube_of
+from inline.grading.pictures import UNKNOWN_RGB, true_color
+from models.model import Model
+from models.part import UNKNOWN, Bytes
+
+
+@dataclass(frozen=True)
+class Workspace:
+    path: Path
+
+    @property
+    def samples_file(self) -> Path:
+        return self.path / "samples.csv"
+
+    @property
+    def candidate_file(self) -> Path:
+        return self.path / "candidate.model"
+
+    def candidate(self) -> Model | None:
+        return read_model(self.candidate_file).content if self.candidate_file.exists() else None
+
+    def rows(self) -> dict[str, dict[str, str]]:
+        """By the image's name, without its ending."""
+        columns = read_table(self.samples_file).cells if self.samples_file.exists() else {}
+        rows = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
+        return {Path(row["image"]).stem: row for row in rows}
+
+    def classes(self) -> tuple[MaskClass, ...]:
+        return read_classes(self.path / "classes.csv") if (self.path / "classes.csv").exists() else ()
+
+    def palette(self) -> list[dict[str, Any]]:
+        classes = self.classes()
+        first = {name: next(each for each in classes if each.name == name) for name in class_names(classes)}
+        return [{"name": name, "rgb": display_color(each)} for name, each in first.items()]
+
+    def add_class(self, name: str, color: str) -> None:
+        classes = self.classes()
+        if folded(name) in class_names(classes) or color in (each.color for each in classes):
+            raise UserError("That name or colour is taken. Choose another.")
+        indices = [each.color for each in classes if isinstance(each.color, int)]
+        write_classes(
+            self.path / "classes.csv", [*classes, MaskClass(folded(name), max(indices) + 1 if indices else color)]
+        )
+
+    def describe(self, sample: str, cells: dict[str, str]) -> None:
+        update_row(self.samples_file, {"image": self._row(sample)["image"]} | cells, blanks_too=True)
+
+    def remove(self, sample: str) -> None:
+        """Its files stay, so that adding it again brings the painting back."""
+        columns, rows = list(self._row(sample)), self.rows()
+        if len(rows) == 1:
+            return self.samples_file.unlink()
+        return write_table(
+            self.samples_file, columns, [list(row.values()) for name, row in rows.items() if name != sample]
+        )
+
+    def preview(self, sample: str) -> Bytes:
+        return true_color(self._cube(sample))
+
+    def mask(self, sample: str) -> bytes:
+        """A PNG in the palette's colours, transparent where nothing is painted."""
+        colors = np.array([*((*each["rgb"], 255) for each in self.palette()), (0, 0, 0, 0)], np.uint8)
+        return _png(colors[self._labels(sample)])
+
+    def is_painted(self) -> bool:
+        return any(
+            row.get("mask") and (self._labels(sample) != UNLABELLED).any() for sample, row in self.rows().items()
+        )
+
+    def paint(self, sample: str, png: bytes) -> None:
+        row, (rows, columns) = self._row(sample), self._cube(sample).planes.shape[1:]
+        try:
+            with PIL.Image.open(io.BytesIO(png), formats=["PNG"]) as picture:
+                if picture.size != (columns, rows):
+                    raise UserError(f"The mask must have {columns} x {rows} pixels.")
+                rgba = np.asarray(picture.convert("RGBA"))
+        except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError):
+            raise UserError("The mask is no whole PNG.") from None
+        labels = np.full((rows, columns), UNLABELLED, np.int16)
+        for index, each in enumerate(self.palette()):
+            labels[(rgba == (*each["rgb"], 255)).all(axis=2)] = index
+        name = row.get("mask") or f"{sample}_mask.png"
+        write_labels(self.path / name, labels, self.classes())
+        update_row(self.samples_file, {"image": row["image"], "mask": name})
+
+    def unsure(self, sample: str, model: Model | None) -> bytes:
+        """A PNG that marks the pixels which a model calls unknown: the places to paint next."""
+        cube = self._cube(sample)
+        marks = np.zeros((*cube.planes.shape[1:], 4), np.uint8)
+        if model and "sort_pixels" in model.steps:
+            sorter: Any = model.steps["sort_pixels"]
+            data = conform(cube, model.about.inputs).data
+            marks[(sorter.sort(sorter.space.logs(data)) == UNKNOWN) & np.isfinite(data).all(axis=0)] = (
+                *UNKNOWN_RGB,
+                255,
+            )
+        return _png(marks)
+
+    def _row(self, sample: str) -> dict[str, str]:
+        if (row := self.rows().get(sample)) is None:
+            raise UserError(f"There is no sample {sample!r}.")
+        return row
+
+    def _cube(self, sample: str) -> Cube:
+        return cube_of(read_image(self.path / self._row(sample)["image"]))
+
+    def _labels(self, sample: str) -> np.typing.NDArray[np.int16]:
+        name, (rows, columns) = self._row(sample).get("mask"), self._cube(sample).planes.shape[1:]
+        return (
+            read_mask(self.path / name, self.classes(), (rows, columns))
+            if name
+            else np.full((rows, columns), -1, np.int16)
+        )
+
+
+def _png(rgba: Bytes) -> bytes:
+    PIL.Image.fromarray(rgba).save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()

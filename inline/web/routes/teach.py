@@ -1,0 +1,153 @@
+"""Teaching: a training folder for each model, and the candidate that is trained from it."""
+
+import threading
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from inline.errors import UserError
+from inline.files.bundles import read_model
+from inline.grading.pictures import jpeg, kohonen_map
+from inline.station.samples import find_part
+from inline.station.station import Station
+from inline.training.collecting import add_sample
+from inline.training.workspace import Workspace
+from inline.web.access import Engineer
+from inline.web.parameters import LARGEST, Body, Running, Text
+from models.model import Model
+from models.part import measurement_name
+from models.recipe import built_in_recipes
+
+router = APIRouter(prefix="/teach")
+
+_editing = threading.Lock()  # samples.csv is read, changed and written whole
+
+
+class Pick(Body):
+    seq: int = Field(ge=1, le=LARGEST)
+    label: Text | None = None
+
+
+class Truth(Body):
+    label: Text | None = None
+    value: float | None = None
+    group: Text | None = None
+
+
+class NewClass(Body):
+    name: Text
+    color: str = Field(pattern="^#[0-9a-f]{6}$")
+
+
+class Activation(Body):
+    id: Text
+
+
+def teachable(station: Station) -> list[str]:
+    """The station's models, or the built-in recipes while it has none."""
+    return list(station.setup.models or built_in_recipes())
+
+
+def _workspace(service: Running, name: str) -> Workspace:
+    if name not in teachable(service.station):
+        raise HTTPException(404, "The station has no such model.")
+    return Workspace(service.station.hardware.folder.training / measurement_name(name, ""))
+
+
+Folder = Annotated[Workspace, Depends(_workspace)]
+
+
+def _active(station: Station, name: str) -> Model | None:
+    return saved.content if (saved := station.setup.models.get(name)) else None
+
+
+def _target(model: Model | None) -> str:
+    return (model and model.about.target) or "value"
+
+
+@router.get("/{name}")
+def describe(request: Request, service: Running, name: str, folder: Folder) -> dict[str, Any]:
+    active, job = _active(service.station, name), request.app.state.training.state
+    shown = folder.candidate() or active
+    return {
+        "samples": folder.rows(),
+        "classes": folder.palette(),
+        "value_column": _target(active) if active is None or active.value_names() else None,
+        "job": job if job["model"] == name else {"stage": "idle"},
+        "map": kohonen_map(shown) if shown else None,
+    }
+
+
+@router.post("/{name}/samples", status_code=201)
+def pick(service: Running, folder: Folder, pick: Pick, who: Engineer) -> dict[str, str]:
+    if (part := find_part(service.station, pick.seq)) is None:
+        raise UserError(f"The frames of part {pick.seq} are not kept.")
+    with _editing:
+        wavelengths_nm, cells = service.station.config.wavelengths_nm, {"label": pick.label or ""}
+        return {"sample": add_sample(folder.path, part.capture, part.result, part.setup, wavelengths_nm, cells)}
+
+
+@router.put("/{name}/samples/{sample}", status_code=204)
+def set_truth(service: Running, name: str, folder: Folder, sample: str, truth: Truth, who: Engineer) -> None:
+    value = "" if truth.value is None else f"{truth.value:.10g}"
+    with _editing:
+        folder.describe(
+            sample,
+            {"label": truth.label or "", "group": truth.group or "", _target(_active(service.station, name)): value},
+        )
+
+
+@router.delete("/{name}/samples/{sample}", status_code=204)
+def remove(folder: Folder, sample: str, who: Engineer) -> None:
+    with _editing:
+        folder.remove(sample)
+
+
+@router.get("/{name}/samples/{sample}/preview.jpg")
+def preview(folder: Folder, sample: str) -> Response:
+    return Response(jpeg(folder.preview(sample)), media_type="image/jpeg")
+
+
+@router.get("/{name}/samples/{sample}/unsure.png")
+def unsure(service: Running, name: str, folder: Folder, sample: str) -> Response:
+    return Response(folder.unsure(sample, folder.candidate() or _active(service.station, name)), media_type="image/png")
+
+
+@router.get("/{name}/samples/{sample}/mask.png")
+def mask(folder: Folder, sample: str) -> Response:
+    return Response(folder.mask(sample), media_type="image/png")
+
+
+@router.put("/{name}/samples/{sample}/mask.png", status_code=204)
+async def paint(request: Request, folder: Folder, sample: str, who: Engineer) -> None:
+    """The body is a PNG in the classes' colours."""
+
+    def save(png: bytes) -> None:
+        with _editing:
+            folder.paint(sample, png)
+
+    await run_in_threadpool(save, await request.body())
+
+
+@router.post("/{name}/classes", status_code=204)
+def add_class(folder: Folder, new: NewClass, who: Engineer) -> None:
+    with _editing:
+        folder.add_class(new.name, new.color)
+
+
+@router.post("/{name}/train", status_code=204)
+def train(request: Request, service: Running, name: str, folder: Folder, who: Engineer) -> None:
+    if not folder.rows():
+        raise UserError("Add some parts first.")
+    active = service.station.setup.models.get(name)
+    request.app.state.training.start(name, folder, active, _target(_active(service.station, name)))
+
+
+@router.post("/{name}/activate", status_code=204)
+def activate(service: Running, name: str, folder: Folder, activation: Activation, who: Engineer) -> None:
+    """`id` is that of the candidate whose figures were seen."""
+    if (candidate := read_model(folder.candidate_file)).id != activation.id:
+        raise UserError("Another candidate has been trained since. Look at its figures first.")
+    service.changer.set_model(name, candidate, who)
