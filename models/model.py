@@ -6,8 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from models.census import count_objects, object_measurements
 from models.describing import Describer, Region, UnmeasurableError
 from models.estimation.estimator import Estimator
+from models.finding import MOST_OBJECTS, Finder, Found
 from models.part import Doubt, Map, Part, Planes, measurement_name
 from models.step import Step
 
@@ -43,9 +45,15 @@ class Model:
     steps: dict[str, Step]
     describers: dict[str, Describer] = field(default_factory=dict)
     estimator: Estimator | None = None
+    finders: dict[str, Finder] = field(default_factory=dict)  # one at most
 
     def measurement_names(self) -> list[str]:
-        return [name for step in self.steps.values() for name in step.measurement_names()] + self.value_names()
+        names = [name for step in self.steps.values() for name in step.measurement_names()] + self.value_names()
+        return names + (object_measurements(self.labels(), self._area_unit) if self.finders else [])
+
+    @property
+    def _area_unit(self) -> str:
+        return "mm2" if self.about.inputs and self.about.inputs.mm_per_px else "px"
 
     def value_names(self) -> list[str]:
         """Of a regression: the estimate and the ends of its interval."""
@@ -58,11 +66,13 @@ class Model:
 
     def measure(self, cube: Planes, mm_per_px: float | None = None, each: Map = map) -> Part:
         part = self.find(cube, mm_per_px, each)
-        if self.estimator and not part.doubts:
-            try:
+        try:
+            if self.finders and not part.doubts:
+                self._count(part)
+            elif self.estimator and not part.doubts:
                 self._estimate(part, self.describe(part, self.estimator.features))
-            except UnmeasurableError as error:
-                part.doubts.append(Doubt("empty", str(error)))
+        except UnmeasurableError as error:
+            part.doubts.append(Doubt("empty", str(error)))
         reported = self.measurement_names()
         part.measurements = {name: value for name, value in part.measurements.items() if name in reported}
         return part
@@ -79,17 +89,51 @@ class Model:
         return part
 
     def describe(self, part: Part, wanted: Collection[str] | None = None) -> dict[str, float]:
-        """The features of the product's pixels, or of the whole image where no step sorts them."""
+        """The features of the largest object, or of the product's pixels, or else of the whole image."""
+        if self.finders:
+            if not (found := self.objects(part)):
+                raise UnmeasurableError("no object was found")
+            return self._features(found[0].region, wanted, part.each)
         planes = part.cube[:, *part.pixels.window] if part.pixels else part.cube[:, :, :]
         mask = np.isfinite(planes).all(axis=0) & (part.pixels.product > 0 if part.pixels else True)
         if not mask.any():
             raise UnmeasurableError("no pixel is valid")
-        inputs = self.about.inputs
-        named = inputs.wavelengths_nm if inputs else None
-        bands = [f"{nm:g}".replace(".", "_") for nm in named] if named else [f"b{n + 1}" for n in range(len(planes))]
-        region, names = Region(planes, np.asarray(mask), tuple(bands)), None if wanted is None else set(wanted)
-        found = part.each(lambda describer: describer.describe(region, names), self.describers.values())
+        return self._features(Region(planes, np.asarray(mask), self._bands(part)), wanted, part.each)
+
+    def objects(self, part: Part) -> list[Found]:
+        """Largest first."""
+        found = [
+            each for finder in self.finders.values() for each in finder.find(part.cube[:, :, :], self._bands(part))
+        ]
+        if len(found) > MOST_OBJECTS:
+            raise UnmeasurableError(f"there are over {MOST_OBJECTS} objects, too many to tell apart")
+        return sorted(found, key=lambda each: -each.area_px)
+
+    def _bands(self, part: Part) -> tuple[str, ...]:
+        if self.about.inputs and (named := self.about.inputs.wavelengths_nm):
+            return tuple(f"{nm:g}".replace(".", "_") for nm in named)
+        return tuple(f"b{number + 1}" for number in range(part.cube.shape[0]))
+
+    def _features(self, region: Region, wanted: Collection[str] | None, each: Map = map) -> dict[str, float]:
+        names = None if wanted is None else set(wanted)
+        found = each(lambda describer: describer.describe(region, names), self.describers.values())
         return {name: value for features in found for name, value in features.items()}
+
+    def _count(self, part: Part) -> None:
+        found, estimator = self.objects(part), self.estimator
+
+        def row(each: Found) -> list[float]:
+            assert estimator is not None
+            try:
+                features = self._features(each.region, estimator.features) if each.sharp else {}
+            except UnmeasurableError:
+                features = {}
+            return [features.get(name, np.nan) for name in estimator.features]
+
+        guesses = estimator.predict(np.array(list(part.each(row, found)))) if estimator and found else None
+        count_objects(part, found, guesses, self.labels(), self._area_unit)
+        if estimator and not found:
+            raise UnmeasurableError("no object was found")
 
     def _estimate(self, part: Part, features: Mapping[str, float]) -> None:
         assert self.estimator is not None

@@ -70,6 +70,7 @@ class Part:
     doubts: list[Doubt] = field(default_factory=list)
     outlines: list[Outline] | None = None  # None if the model cannot tell box from belt
     pixels: Pixels | None = None
+    objects: list[dict[str, Any]] | None = None  # largest first, as they go into a result
     patches: list[NDArray[np.int32]] = field(default_factory=list)  # outlines (n, 2) of foreign matter
     # Only pictures and validation need a class for every pixel, so these are worked out on request.
     draw_classes: Callable[..., Bytes] | None = None  # may be given a function that names product spectra

@@ -10,27 +10,9 @@ from pydantic import ValidationError
 from models.describing import Describer
 from models.errors import ModelError
 from models.estimation.estimator import EstimateSettings
-from models.features.bands import BandHistograms, BandStatistics
-from models.features.texture import Curvelets, ScaleSpace, Wavelets
-from models.step import Step, StepSettings
-from models.steps.foreign_patches import ForeignPatches
-from models.steps.identify_product import IdentifyProduct
-from models.steps.sort_pixels import SortPixels
-from models.steps.tissue_shares import TissueShares
-
-STEPS: dict[str, type[Step]] = {
-    "sort_pixels": SortPixels,
-    "identify_product": IdentifyProduct,
-    "tissue_shares": TissueShares,
-    "foreign_patches": ForeignPatches,
-}
-DESCRIBERS: dict[str, type[Describer]] = {
-    "band_statistics": BandStatistics,
-    "band_histograms": BandHistograms,
-    "scale_space": ScaleSpace,
-    "wavelets": Wavelets,
-    "curvelets": Curvelets,
-}
+from models.finding import Finder
+from models.registry import step_named
+from models.step import StepSettings
 
 
 class _Layout(StepSettings):
@@ -49,6 +31,7 @@ class Recipe:
     background: tuple[str, ...]  # the classes that are not product
     steps: dict[str, StepSettings]
     describers: dict[str, Describer]
+    finders: dict[str, Finder]  # one at most
     estimate: EstimateSettings | None
 
 
@@ -62,27 +45,29 @@ def parse_recipe(text: str) -> Recipe:
     place = ""
     steps: dict[str, StepSettings] = {}
     describers: dict[str, Describer] = {}
+    finders: dict[str, Finder] = {}
     try:
         layout = _Layout.model_validate(tomllib.loads(text))
         for keys in layout.steps:
             name = str(keys.pop("step", ""))
-            if name not in STEPS | DESCRIBERS or name in steps | describers:
-                raise ModelError(
-                    f"step = '{name}' is unknown or repeated; the steps are {', '.join(STEPS | DESCRIBERS)}"
-                )
+            kind = step_named(name)
+            if name in steps | describers | finders or (finders and issubclass(kind, Finder)):
+                raise ModelError(f"the step '{name}' is repeated, or is a second one that finds objects")
             place = f"step '{name}', "
-            if name in DESCRIBERS:
-                describers[name] = DESCRIBERS[name].model_validate(keys)
-            elif missing := [earlier for earlier in STEPS[name].after if earlier not in steps]:
+            if issubclass(kind, Describer):
+                describers[name] = kind.model_validate(keys)
+            elif issubclass(kind, Finder):
+                finders[name] = kind.model_validate(keys)
+            elif missing := [earlier for earlier in kind.after if earlier not in steps]:
                 raise ModelError(f"step '{name}' needs '{missing[0]}' before it")
             else:
-                steps[name] = STEPS[name].Settings.model_validate(keys)
+                steps[name] = kind.Settings.model_validate(keys)
     except tomllib.TOMLDecodeError as error:
         raise ModelError(f"not valid TOML: {error}") from None
     except ValidationError as error:
         problems = (f"key '{'.'.join(map(str, each['loc']))}': {each['msg']}" for each in error.errors())
         raise ModelError(place + "; ".join(problems)) from None
-    if bool(describers) > bool(layout.estimate) or not (steps or layout.estimate):
+    if bool(describers) > bool(layout.estimate) or not (steps or finders or layout.estimate):
         raise ModelError("a recipe needs steps, and one with features needs a table [estimate]")
     background = dict.fromkeys(["background", *(name.strip().lower() for name in layout.background)])
-    return Recipe(text, layout.name, layout.description, tuple(background), steps, describers, layout.estimate)
+    return Recipe(text, layout.name, layout.description, tuple(background), steps, describers, finders, layout.estimate)

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, TypeAdapter
 
-from models.errors import ModelError
 from models.estimation.estimator import Estimator
 from models.model import Description, Model
-from models.recipe import DESCRIBERS, STEPS
+from models.registry import step_named
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -25,6 +24,7 @@ def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
         "about": plain(model.about),
         "steps": {name: plain(step) for name, step in model.steps.items()},
         "describers": {name: plain(step) for name, step in model.describers.items()},
+        "finders": {name: plain(step) for name, step in model.finders.items()},
         "estimator": model.estimator and plain(model.estimator),
     }
 
@@ -33,13 +33,12 @@ def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
     def typed(kind: type, plain: Any) -> Any:
         return _adapter(kind).validate_python([_with_arrays(plain, arrays)])[0]
 
-    if missing := [name for name in facts["steps"] | facts["describers"] if name not in STEPS | DESCRIBERS]:
-        raise ModelError(f"it needs the step '{missing[0]}', which is not installed")
     return Model(
         typed(Description, facts["about"]),
-        {name: typed(STEPS[name], fitted) for name, fitted in facts["steps"].items()},
-        {name: typed(DESCRIBERS[name], settings) for name, settings in facts["describers"].items()},
+        {name: typed(step_named(name), fitted) for name, fitted in facts["steps"].items()},
+        {name: typed(step_named(name), settings) for name, settings in facts["describers"].items()},
         facts["estimator"] and typed(Estimator, facts["estimator"]),
+        {name: typed(step_named(name), settings) for name, settings in facts["finders"].items()},
     )
 
 

@@ -8,7 +8,8 @@ from models.errors import ModelError
 from models.lesson import Example, Lesson
 from models.model import Description, Inputs, Model
 from models.part import Part, measurement_name
-from models.recipe import STEPS, Recipe
+from models.recipe import Recipe
+from models.registry import step_named
 from models.step import Step
 
 # A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
@@ -27,8 +28,8 @@ def train(recipe: Recipe, examples: list[Example], inputs: Inputs, colors: dict[
     lesson = Lesson(examples, overviews, classes, recipe.background, tissues, np.random.default_rng(seed))
     steps: dict[str, Step] = {}
     for name, settings in recipe.steps.items():
-        steps[name] = STEPS[name].fit(settings, lesson)
-        if any(name in STEPS[later].after for later in recipe.steps):
+        steps[name] = step_named(name).fit(settings, lesson)
+        if any(name in step_named(later).after for later in recipe.steps):
             for overview in overviews:
                 steps[name].apply(overview)
     painted = tuple(name for name in classes if any(name in example.painted for example in examples))
@@ -38,7 +39,7 @@ def train(recipe: Recipe, examples: list[Example], inputs: Inputs, colors: dict[
     about = Description(
         recipe.name, recipe.text, inputs, classes, tuple(colors.values()), recipe.background, painted, products
     )
-    return Model(about, steps, recipe.describers)
+    return Model(about, steps, recipe.describers, finders=recipe.finders)
 
 
 def _unused_colors(colors: dict[str, str | int]) -> list[str | int]:

@@ -58,6 +58,8 @@ def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
 
 def _read_class_folders(path: Path) -> TrainingFolder:
     folders = [entry for entry in entries(path) if entry.is_dir()]
+    if not folders and (images := image_files(path)):
+        return TrainingFolder(tuple(Sample(image, None) for image in images), (), Truths([Truth()] * len(images)))
     if not folders:
         raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
     samples: list[Sample] = []

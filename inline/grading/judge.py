@@ -63,7 +63,8 @@ def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgem
 
 def outcome(measured: Measured, judgement: Judgement) -> dict[str, Any]:
     """The fields that a station's result and a line of `inspect --json` share."""
-    return {
+    objects = [each for part in measured.parts for each in part.objects or ()]
+    return ({"objects": objects} if any(part.objects is not None for part in measured.parts) else {}) | {
         "verdict": judgement.verdict,
         "reason": judgement.reason,
         "reason_code": judgement.code.name if judgement.code else None,

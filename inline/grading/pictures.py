@@ -65,10 +65,16 @@ def grey(linear: np.typing.NDArray[np.floating]) -> Bytes:
     return np.asarray(cv2.convertScaleAbs(cv2.sqrt(np.fmax(linear, 0, dtype=np.float32)), alpha=255), np.uint8)
 
 
+def object_color(model: Model, label: str | None) -> tuple[int, ...]:
+    return display_color(MaskClass(label, 1 + model.labels().index(label))) if label else UNKNOWN_RGB
+
+
 def legend(model: Model) -> list[dict[str, Any]]:
     """The colours of the overlay."""
     shown = [each for each in mask_classes(model) if each.name not in model.about.background]
     colors = {each.name: display_color(each) for each in shown} | ({"unknown": UNKNOWN_RGB} if shown else {})
+    if model.finders:
+        colors |= {label or "not classified": object_color(model, label) for label in (*model.labels(), None)}
     return [{"name": name, "rgb": rgb} for name, rgb in colors.items()]
 
 
@@ -110,6 +116,9 @@ def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
         colored = cv2.addWeighted(palette.take(classes, axis=0), 0.8, plain, 0.2, 0)
         drawn = np.asarray(cv2.copyTo(colored, tinted.take(classes).view(np.uint8), plain // 2), np.uint8)
     drawn = np.ascontiguousarray(drawn).copy()
+    for each in part.objects or ():
+        color = object_color(model, each["class"])
+        cv2.polylines(drawn, [np.array(each["outline"], np.int32)], True, color, 1 + drawn.shape[1] // 700, cv2.LINE_AA)
     for patch in part.patches:
         (x, y), radius = cv2.minEnclosingCircle(patch)
         for color, width in (((0, 0, 0), 7), ((255, 255, 255), 3)):

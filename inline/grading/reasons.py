@@ -18,6 +18,7 @@ class Reason(Enum):
     not_one_whole_box = 25, "manual", "The box is missing, cut off, touching another or of the wrong size"
     not_aligned = 26, "manual", "The fill height or the belt's travel cannot be found, or the bands lie apart"
     unlike_training = 27, "manual", "The sample's features are like none that the model was trained on"
+    not_classified = 28, "manual", "The largest object is blurred, or too small to describe"
     no_limits = 30, "manual", "The product has no limits and is not measure-only"
     missing_measurement = 31, "manual", "A measurement that has a limit is missing or not a number"
     no_model = 32, "manual", "The station has no model"

@@ -88,16 +88,28 @@ def _from_images(recipe: Recipe, dataset: Dataset, options: Options, progress: P
         report |= {"classes": model.about.painted, "unlabelled_pixels": pixels.unlabelled_pixels}
         if recipe.estimate is None:
             return model, report | {"products": model.about.tissues} | pixels.validate(progress)
-    elif recipe.estimate is None:
+    elif recipe.estimate is None and not recipe.finders:
         raise ModelError(
             f"the recipe '{recipe.name}' learns from painted pixels; add a `mask` column and a classes.csv"
         )
     else:
-        model = Model(Description(recipe.name, recipe.text, inputs), {}, recipe.describers)
+        model = Model(Description(recipe.name, recipe.text, inputs), {}, recipe.describers, finders=recipe.finders)
         if "sort_pixels" in recipe.steps:
             report["note"] = "without masks or --pixel-map, every pixel of an image counts, belt and dish too"
+    if recipe.finders and (
+        recipe.estimate is None or len({row.label for row in dataset.folder.truths.rows} - {None}) < 2
+    ):
+        return model, report | {
+            "note": "with fewer than two labels, this model counts and sizes objects, and names none"
+        }
     rows, left_out = _describe_all(model, dataset, progress)
     model, figures = _estimate(recipe, model, rows, options, progress)
+    if model.labels() and left_out:  # a sample that cannot be measured is not labelled right
+        validation, share = figures["validation"], len(rows.sources) / len(dataset)
+        validation |= {
+            "accuracy_pct": share * validation["accuracy_pct"],
+            "manual_pct": 100 - share * (100 - validation["manual_pct"]),
+        }
     return model, report | {"left_out": left_out} | figures
 
 

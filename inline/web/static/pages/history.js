@@ -79,6 +79,7 @@ export function part(seq) {
       h("div.stack",
         result.has_frames && panel("Spectrum", spectrum),
         panel("Measurements", h("div", measurements(result, limits))),
+        result.objects && panel("Objects", table("Objects", ["Class", "Area", "Confidence"], result.objects.slice(0, 20).map((each) => [each.class ?? "–", each.area_mm2 ?? each.area_px, each.confidence]))),
         panel("Record",
           facts([["Origin", result.origin], ["Part id", result.part_id], ["Expected", result.expected_product], ["Lot", result.lot], ["Weight (kg)", result.weight_kg], ["Decision", decision(result, load)], ...judgedBy]),
           result.has_frames && h("div", button("Lab sample", () => markForLaboratory(result.seq)))))));

@@ -1,0 +1,1 @@
+"""Steps that find separate objects in an image."""
