@@ -60,6 +60,9 @@ def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
         "Features that contribute most": [
             {"feature": name, "weight": value} for name, value in figures.get("contributions", {}).items()
         ],
+        "Mahalanobis distance and Hotelling's T² (in-sample and after selection, so they flatter)": figures.get(
+            "separation", []
+        ),
         "Left out": figures.get("left_out", []),
         "Truth (rows) against best guess": [
             {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()

@@ -17,6 +17,7 @@ from inline.training.scoring import Score, summary
 from models.describing import UnmeasurableError
 from models.errors import ModelError
 from models.estimation.estimator import Examples, fit, validate
+from models.estimation.separation import separation
 from models.model import Description, Inputs, Model
 from models.recipe import Recipe
 
@@ -187,5 +188,6 @@ def _estimate(recipe: Recipe, model: Model, rows: _Rows, options: Options, progr
         "features": estimator.features,
         "contributions": dict(estimator.contributions[:10]),
         "comparison": estimator.comparison,
+        "separation": separation(examples, estimator.features) if settings.separation and not regress else [],
         "validation": summary(scores) | held_out.figures,
     }

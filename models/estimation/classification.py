@@ -1,25 +1,120 @@
 """Classification methods. Each takes standardised columns and class numbers, and yields its whole path."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
-from models.estimation.forms import Array, Candidate, GaussianClasses, Prototypes, is_classes
+from models.estimation.forms import (
+    Array,
+    Candidate,
+    GaussianClasses,
+    KernelExpansion,
+    Linear,
+    Prototypes,
+    is_classes,
+    squared_distances,
+)
+from models.estimation.regression import lars_en
 from models.estimation.scaling import Spread, class_means
+from models.estimation.subsets import ClassCovariances, add_two_drop_one, by_trace, by_wilks
 
 FACTORS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40)
+MOST_STEPS = 20
+SVM_GRID = {0.1: (10, 100), 0.3: (3, 30), 1.0: (10,)}  # gamma a column: costs
+FORMED_FROM = (3, 5, 7, 12)
+
+
+def _priors(y: Array) -> Array:
+    return np.asarray(np.unique(y, return_counts=True)[1] / len(y))
+
+
+def _discriminant(z: Array, y: Array, spread: Spread, shrinkage: float) -> GaussianClasses:
+    means = class_means(z, y)
+    # Only the span of the whitened means tells the classes apart.
+    span = np.linalg.qr(spread.whiten(means, shrinkage).T)[0]
+    axes = spread.whiten(span.T, shrinkage).T.copy()
+    return GaussianClasses(axes, means @ axes, _priors(y))
 
 
 def lda(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     """Linear discriminant analysis, with the covariance shrunk towards a sphere."""
-    spread, means = Spread.fit(z, y), class_means(z, y)
-    priors = np.unique(y, return_counts=True)[1] / len(y)
+    spread = Spread.fit(z, y)
     for shrinkage in (0.9, 0.5, 0.2, 0.05, 0.01, 0.001):
-        # Only the span of the whitened means tells the classes apart.
-        span = np.linalg.qr(spread.whiten(means, shrinkage).T)[0]
-        axes = spread.whiten(span.T, shrinkage).T.copy()
-        yield Candidate(f"shrinkage {shrinkage}", GaussianClasses(axes, means @ axes, priors))
+        yield Candidate(f"shrinkage {shrinkage}", _discriminant(z, y, spread, shrinkage))
+
+
+def wilks(z: Array, y: Array, most: int) -> Iterator[Candidate]:
+    """Linear discriminant analysis after forward selection by Wilks' lambda."""
+    freedom = len(y) - len(np.unique(y))
+    for columns in by_wilks(z, y, min(most, MOST_STEPS, max(freedom // 2, 1))):
+        picked = z[:, columns]
+        yield Candidate(f"steps {len(columns)}", _discriminant(picked, y, Spread.fit(picked, y), 0.01), columns)
+
+
+def dummy_net(z: Array, y: Array, most: int) -> Iterator[Candidate]:
+    """An elastic net for each class's dummy variable. Discriminant analysis of the fits gives the probabilities."""
+    for l2 in (0.3, 0.01):
+        for nets in zip(*(lars_en(z, 1.0 * (y == each), most, l2) for each in np.unique(y)), strict=False):
+            columns = np.unique(np.concatenate([np.asarray(net.columns) for net in nets]))
+            if len(columns) > most:
+                break
+            weights = np.zeros((z.shape[1], len(nets)))
+            for index, net in enumerate(nets):
+                assert isinstance(net.form, Linear)
+                weights[net.columns, index] = net.form.weights
+            fits = z[:, columns] @ weights[columns]
+            form = _discriminant(fits, y, Spread.fit(fits, y), 0.1)
+            yield Candidate(f"{nets[0].parameters}, L2 {l2}", replace(form, axes=weights[columns] @ form.axes), columns)
+
+
+def quadratic(z: Array, y: Array, most: int) -> Iterator[Candidate]:
+    """The Bayes classifier for classes of unequal covariance, after selection that adds two columns and drops one."""
+    covariances, means, priors = ClassCovariances(z, y), class_means(z, y), _priors(y)
+    for columns in add_two_drop_one(z, y, min(most, MOST_STEPS)):
+        whiteners = np.linalg.cholesky(np.linalg.inv(covariances.rows(columns)[:, :, columns]))
+        form = GaussianClasses(np.eye(len(columns)), means[:, columns], priors, whiteners)
+        yield Candidate(f"steps {len(columns)}", form, columns)
+
+
+def svm(z: Array, y: Array, most: int) -> Iterator[Candidate]:
+    """A support vector machine with the radial basis function. Gamma is per column."""
+    distances = squared_distances(z, z)
+    for gamma, costs in SVM_GRID.items():
+        kernel = np.exp(-gamma / z.shape[1] * distances)
+        for cost in costs:
+            yield Candidate(f"gamma {gamma}, cost {cost}", _machine(z, y, kernel, gamma / z.shape[1], cost))
+
+
+def formed_svm(z: Array, y: Array, most: int) -> Iterator[Candidate]:
+    """A support vector machine on the features that discriminant analysis forms from a subset, or from all columns."""
+    subsets = by_trace(z, y, min(most, FORMED_FROM[-1] if most >= z.shape[1] else most))
+    sources = {str(len(each)): each for each in subsets if len(each) in (*FORMED_FROM, most)}
+    if most >= z.shape[1]:
+        sources["all"] = np.arange(z.shape[1])
+    for name, columns in sources.items():
+        picked = z[:, columns]
+        classes = _discriminant(picked, y, Spread.fit(picked, y), 0.3 if len(columns) > FORMED_FROM[-1] else 0.05)
+        # Each formed feature adds its own term to tr(T⁻¹B), so the best of them are the leading ones.
+        leading = np.linalg.svd(np.sqrt(classes.priors)[:, None] * classes.means)[2][: len(classes.priors) - 1]
+        axes = classes.axes @ leading.T
+        formed = picked @ axes
+        gamma = float(0.5 / formed.var(0).sum())
+        form = _machine(formed, y, np.exp(-gamma * squared_distances(formed, formed)), gamma, 10)
+        yield Candidate(f"formed from {name} features", replace(form, axes=axes), columns)
+
+
+def _machine(z: Array, y: Array, kernel: Array, gamma: float, cost: float) -> KernelExpansion:
+    from sklearn.svm import SVC
+
+    fitted = SVC(C=cost, kernel="precomputed").fit(kernel, y)
+    # A support vector has one coefficient for each class but its own. With two classes, the signs are reversed.
+    sign = -1 if len(fitted.classes_) == 2 else 1
+    owner = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)[:, None]
+    a, b = np.triu_indices(len(fitted.classes_), 1)
+    weights = (owner == a) * fitted.dual_coef_[b - 1].T + (owner == b) * fitted.dual_coef_[a].T
+    return KernelExpansion(z[fitted.support_], sign * weights, 0.0, gamma, None, sign * fitted.intercept_)
 
 
 def correspondence(z: Array, y: Array, most: int) -> Iterator[Candidate]:

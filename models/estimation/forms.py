@@ -9,6 +9,8 @@ from scipy.special import expit, softmax
 
 Array = NDArray[Any]
 
+MARGIN_SLOPE = 3  # a sample on a support vector machine's margin gets a confidence of 0.95
+
 
 def squared_distances(a: Array, b: Array) -> Array:
     return np.asarray(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
@@ -33,35 +35,59 @@ class Linear:
 
 @dataclass(frozen=True)
 class KernelExpansion:
+    """Predicts a value or, with a column of weights for each pair of classes, a score a class."""
+
     centres: Array
     weights: Array
     intercept: float
     gamma: float
     degree: int | None  # of a polynomial kernel; None is the radial basis function
+    pair_intercepts: Array | None = None
+    axes: Array | None = None  # that form new features, among which the centres lie
     kind: Literal["kernel"] = "kernel"
 
     def predict(self, z: Array) -> Array:
-        return np.asarray(kernel_matrix(z, self.centres, self.gamma, self.degree) @ self.weights + self.intercept)
+        z = z if self.axes is None else z @ self.axes
+        sums = kernel_matrix(z, self.centres, self.gamma, self.degree) @ self.weights + self.intercept
+        if self.pair_intercepts is None:
+            return np.asarray(sums)
+        # A class scores by its margin over its closest rival, so it passes one half only by beating them all.
+        count = int(np.sqrt(2 * len(self.pair_intercepts))) + 1
+        a, b = np.triu_indices(count, 1)
+        margins = np.full((len(z), count, count), np.inf)
+        margins[:, a, b] = sums + self.pair_intercepts
+        margins[:, b, a] = -margins[:, a, b]
+        return np.asarray(expit(MARGIN_SLOPE * margins.min(2)))
 
     def importance(self) -> Array:
         """The mean slope along each column at the centres, up to a constant."""
-        z = self.centres
-        pull = kernel_matrix(z, z, self.gamma, self.degree - 1 if self.degree else None) * self.weights
-        slopes = pull @ z if self.degree else pull @ z - pull.sum(1)[:, None] * z
-        return np.asarray(np.abs(slopes).mean(0))
+        z, slopes = self.centres, []
+        kernel = kernel_matrix(z, z, self.gamma, self.degree - 1 if self.degree else None)
+        for weights in np.atleast_2d(self.weights.T):
+            used = weights != 0
+            pull = kernel[np.ix_(used, used)] * weights[used]
+            slope = pull @ z[used] if self.degree else pull @ z[used] - pull.sum(1)[:, None] * z[used]
+            slopes.append(np.abs(slope if self.axes is None else slope @ self.axes.T))
+        return np.asarray(np.vstack(slopes).sum(0))
 
 
 @dataclass(frozen=True)
 class GaussianClasses:
-    """Classes that have unit covariance along `axes`. Predicts one probability a class."""
+    """Classes that have unit covariance along `axes`, or each its own. Predicts one probability a class."""
 
     axes: Array
     means: Array
     priors: Array
+    whiteners: Array | None = None  # one matrix a class, which gives it unit covariance
     kind: Literal["gaussian"] = "gaussian"
 
     def predict(self, z: Array) -> Array:
-        return np.asarray(softmax(np.log(self.priors) - squared_distances(z @ self.axes, self.means) / 2, axis=1))
+        if self.whiteners is None:
+            distances = squared_distances(z @ self.axes, self.means)
+        else:
+            whitened = (z @ self.axes - self.means[:, None]) @ self.whiteners
+            distances = (whitened**2).sum(2).T - 2 * np.linalg.slogdet(self.whiteners)[1]
+        return np.asarray(softmax(np.log(self.priors) - distances / 2, axis=1))
 
     def importance(self) -> Array:
         return np.asarray((self.axes @ self.means.T).std(1))

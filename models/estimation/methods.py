@@ -25,4 +25,9 @@ REGRESSION = {
 CLASSIFICATION = {
     "correspondence": Method(classification.correspondence),
     "lda": Method(classification.lda),
+    "wilks": Method(classification.wilks, selects=True),
+    "dummy_net": Method(classification.dummy_net, selects=True),
+    "quadratic": Method(classification.quadratic, selects=True),
+    "svm": Method(classification.svm),
+    "formed_svm": Method(classification.formed_svm, selects=True),
 }

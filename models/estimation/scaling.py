@@ -49,6 +49,10 @@ def class_means(z: Array, classes: Array) -> Array:
     return np.array([z[classes == each].mean(0) for each in np.unique(classes)])
 
 
+def within_classes(z: Array, classes: Array) -> Array:
+    return np.asarray(z - class_means(z, classes)[np.unique(classes, return_inverse=True)[1]])
+
+
 @dataclass(frozen=True)
 class Spread:
     """The pooled covariance within classes, by its axes, so that no columns x columns matrix is ever formed."""
@@ -58,8 +62,7 @@ class Spread:
 
     @classmethod
     def fit(cls, z: Array, classes: Array) -> Self:
-        within = z - class_means(z, classes)[np.unique(classes, return_inverse=True)[1]]
-        axes, singular, _ = np.linalg.svd(within.T, full_matrices=False)
+        axes, singular, _ = np.linalg.svd(within_classes(z, classes).T, full_matrices=False)
         return cls(np.ascontiguousarray(axes), singular**2 / len(z))
 
     def whiten(self, z: Array, shrinkage: float) -> Array:

@@ -1,4 +1,4 @@
-"""Cross-validates every candidate of every method, and keeps the sparsest of the best."""
+"""Cross-validates every candidate of every method, and keeps the best, or the sparsest of the best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -75,11 +75,12 @@ def choose(
         ]
     if not trials:
         raise ModelError(f"{len(y)} examples are too few, or too alike, to tune a method on")
-    best = _sparsest_of_best(trials)
+    winner = _sparsest_of_best if settings.prefer == "sparse" else _most_accurate
+    best = winner(trials)
 
     rows = []
     for method in dict.fromkeys(trial.method for trial in trials):
-        shown = best if method == best.method else _sparsest_of_best([t for t in trials if t.method == method])
+        shown = best if method == best.method else winner([t for t in trials if t.method == method])
         loss = shown.rank()[0]
         error = 100 * loss if is_classes(y) else loss**0.5
         row = {"name": method, "parameters": shown.described(), "features": len(shown.columns), "error": error}
@@ -151,8 +152,12 @@ def _explained(z: Array, y: Array) -> Array:
     return np.asarray(np.abs((y - y.mean()) @ z))
 
 
+def _most_accurate(trials: list[Trial]) -> Trial:
+    return min(trials, key=Trial.rank)
+
+
 def _sparsest_of_best(trials: list[Trial]) -> Trial:
-    best = min(trials, key=Trial.rank)
+    best = _most_accurate(trials)
     standard_error = np.linalg.norm(np.bincount(best.clusters, best.losses - best.losses.mean())) / len(best.losses)
     bar = best.losses.mean() + standard_error
     return min(

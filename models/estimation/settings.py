@@ -19,6 +19,8 @@ class EstimateSettings(StepSettings):
     coverage: float = Field(0.95, ge=0.5, lt=1)
     max_novelty: float = Field(1.5, gt=0)  # times the distance that 99 % of held-out examples stay within
     per_label: bool = False
+    prefer: Literal["sparse", "accurate"] = "sparse"  # sparse: the fewest features within a standard error of the best
+    separation: bool = False  # the report says how far apart each pair of classes lies
 
     @field_validator("regression", "classification")
     @classmethod
