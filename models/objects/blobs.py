@@ -1,0 +1,123 @@
+"""Segments colonies of any size by their contrast with the agar around them."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from skimage.measure import regionprops
+from skimage.segmentation import watershed
+
+from models.describing import UnmeasurableError
+from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
+from models.som import Floats
+
+SIGMAS = 5  # how far a colony stands out of the agar's own variation
+FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise
+# Lengths are shares of the radius that is searched.
+LARGE = 0.1
+ARCS_FROM = 0.85
+LOCAL_PASSES = ((0.5, 0.03), (0.15, 0.007))  # the width of the agar's median, and the least radius of a colony
+
+
+def by_contrast(cube: Floats, area: Circle) -> Labels:
+    """Large colonies first, then ever smaller ones on what is left."""
+    inside = area.mask(cube.shape[1:])
+    gray = np.asarray(cv2.GaussianBlur(cube.mean(axis=0), (0, 0), area.radius / 400), np.float32)
+    faintest = FAINTEST * float(np.median(gray[inside]))
+    unlike = np.sqrt(np.square(unlike_agar(cube, area)).mean(axis=0))
+    floor = max(SIGMAS * float(np.percentile(unlike[inside], 25)), faintest)
+    growth = inside & (unlike > floor)
+    large = round_pieces(growth, LARGE * area.radius, 0.7)
+    if _depth(growth & (large == 0)).max() > LARGE * area.radius:
+        raise UnmeasurableError("part of the dish is overgrown or hidden")
+    passes = [
+        (gray - _median(gray, inside & (large == 0), width * area.radius), least) for width, least in LOCAL_PASSES
+    ]
+
+    def with_smaller(sign: int) -> tuple[float, Labels]:
+        labels, evidence = large, 0.0
+        for deviation, least in passes:
+            free = inside & (_highest(labels.astype(np.float32), 0.01 * area.radius) == 0)
+            if not free.any():
+                break
+            contrast, radius = sign * deviation * free, max(least * area.radius, 1.5)
+            contrast -= _arcs(contrast, area, 12 * radius)
+            floor = max(SIGMAS * spread(deviation[free]), faintest)
+            # An edge lies at half the height of the nearest peak, which also cuts a colony out of fainter glare.
+            peaks = _highest(contrast, 3 * radius)
+            found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, 0.5)
+            _drop_glare(found, contrast, floor)
+            evidence += float(np.square(contrast[found > 0]).sum())
+            labels = np.where(found > 0, found + labels.max(), labels)
+        return evidence, labels
+
+    return max(with_smaller(1), with_smaller(-1), key=lambda each: each[0])[1]
+
+
+def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
+    """Streaks of glare break into round pieces too. So what is faint for this plate must stand clear all round."""
+    if not (pieces := regionprops(labels, contrast)):
+        return
+    strong = np.percentile(contrast[contrast > floor], 75)
+    around = np.exp(2j * np.pi * np.arange(24) / 24)
+    for piece in pieces:
+        if piece.intensity_mean < strong / 2:
+            ring = complex(*piece.centroid) + around * 0.8 * piece.equivalent_diameter_area
+            if ndimage.map_coordinates(contrast, [ring.real, ring.imag], order=0).max() > piece.intensity_mean / 2:
+                labels[*piece.coords.T] = 0
+
+
+def round_pieces(mask: Mask, least_radius: float, least_fill: float) -> Labels:
+    """Splits touching discs, and keeps the pieces that fill enough of the circle around them."""
+    solid = mask.astype(np.uint8)
+    outlines, _ = cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    # Only holes have a positive area. One that takes up half of the image is the agar within a bright rim.
+    holes = [each for each in outlines if 0 < cv2.contourArea(each, oriented=True) < mask.size / 2]
+    cv2.drawContours(solid, holes, -1, (1,), cv2.FILLED)
+    depth = _depth(solid > 0)
+    if depth.max() < least_radius:
+        return np.zeros(mask.shape, np.int32)
+    smooth = np.asarray(cv2.GaussianBlur(depth, (0, 0), 0.8), np.float32)
+    peaks = np.argwhere((smooth == _highest(smooth, 1)) & (depth >= least_radius))
+    seeds, covered = np.zeros(mask.shape, np.int32), np.zeros(mask.shape, np.uint8)
+    for number, (y, x) in enumerate(sorted(peaks.tolist(), key=lambda peak: -smooth[*peak]), 1):
+        if not covered[y, x]:
+            seeds[y, x] = number
+            cv2.circle(covered, (x, y), int(depth[y, x]), (1,), cv2.FILLED)
+    labels: Labels = watershed(-smooth, seeds, mask=solid)
+    for piece in regionprops(labels):
+        _, radius = cv2.minEnclosingCircle(piece.coords.astype(np.int32))
+        if piece.area < least_fill * np.pi * (radius + 0.5) ** 2:
+            labels[*piece.coords.T] = 0
+    return labels
+
+
+def _arcs(contrast: Floats, area: Circle, length: float) -> Floats:
+    """The rim's reflections: whatever runs along the edge of the area for at least this length."""
+    centre, reach = (area.x, area.y), area.radius + 2
+    polar = cv2.warpPolar(contrast, (round(reach), round(2 * np.pi * reach)), centre, reach, cv2.WARP_FILL_OUTLIERS)
+    start = round(ARCS_FROM * reach)
+    polar[:, :start] = 0
+    polar[:, start:] = ndimage.grey_opening(
+        _highest(polar[:, start:].astype(np.float32), 1), (round(length), 1), mode="wrap"
+    )
+    arcs = cv2.warpPolar(polar, contrast.shape[::-1], centre, reach, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS)
+    return np.asarray(arcs.clip(0), np.float32)
+
+
+def _depth(mask: Mask) -> Floats:
+    return np.asarray(cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
+
+
+def _highest(values: Floats, within_px: float) -> Floats:
+    return np.asarray(cv2.dilate(values, np.ones((2 * round(within_px) + 1,) * 2, np.uint8)), np.float32)
+
+
+def _median(gray: Floats, agar: Mask, width: float) -> Floats:
+    """A running median of the agar, on a coarse grid for speed."""
+    cells = 9
+    size = (round(gray.shape[1] * cells / width), round(gray.shape[0] * cells / width))
+    coarse, known = (
+        cv2.resize(each, size, interpolation=cv2.INTER_NEAREST_EXACT) for each in (gray, agar.astype(np.uint8))
+    )
+    nearest = ndimage.distance_transform_edt(known == 0, return_distances=False, return_indices=True)
+    return np.asarray(cv2.resize(ndimage.median_filter(coarse[*nearest], cells), gray.shape[::-1]), np.float32)

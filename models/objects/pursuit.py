@@ -1,0 +1,51 @@
+"""Histogram Pursuit: the projection of all bands whose histogram falls most clearly into classes."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage, optimize, signal
+
+from models.describing import UnmeasurableError
+from models.objects.blobs import LARGE, round_pieces
+from models.objects.dish import Circle, Labels
+from models.som import Floats
+
+BINS = 64
+PIXELS = 4000
+COMPONENTS = 6
+STARTS = 200
+
+
+def by_pursuit(cube: Floats, area: Circle, classes: int) -> Labels:
+    inside = area.mask(cube.shape[1:])
+    random = np.random.default_rng(0)
+    pixels = random.choice(cube[:, inside].T, PIXELS)
+    axes = np.linalg.svd(pixels - pixels.mean(axis=0), full_matrices=False)[2][:COMPONENTS]
+    scores = pixels @ axes.T
+
+    def loss(direction: Floats) -> float:
+        return -valleys(scores @ direction, classes)[0]
+
+    start = min([*np.eye(len(axes)), *random.normal(size=(STARTS, len(axes)))], key=loss)
+    best = optimize.minimize(loss, start, method="Nelder-Mead", options={"maxfev": STARTS}).x
+    index, cuts = valleys(scores @ best, classes)
+    if not index:
+        raise UnmeasurableError(f"no projection of the bands shows {classes} classes")
+    kinds = np.digitize(np.tensordot(best @ axes, cube, 1), cuts)
+    edge = inside & ~Circle(area.x, area.y, 0.9 * area.radius).mask(inside.shape)
+    return round_pieces(inside & (kinds != np.bincount(kinds[edge]).argmax()), LARGE * area.radius, 0.5)
+
+
+def valleys(values: Floats, classes: int) -> tuple[float, list[float]]:
+    """The area of the valleys between the modes, and their lowest points. Zero for another number of modes."""
+    counts, edges = np.histogram(values, BINS)
+    heights = ndimage.gaussian_filter1d(counts / len(values), 1.5, mode="constant")
+    modes = signal.find_peaks(np.pad(heights, 1), prominence=0.1 / BINS)[0] - 1
+    if len(modes) != classes:
+        return 0.0, []
+    area, cuts = 0.0, []
+    for left, right in pairwise(modes):
+        between = heights[left : right + 1]
+        area += float(np.maximum(min(between[0], between[-1]) - between, 0).sum())
+        cuts.append(float(edges[left + round(np.flatnonzero(between == between.min()).mean() + 0.5)]))
+    return area, cuts
