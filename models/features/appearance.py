@@ -1,0 +1,123 @@
+"""A wide description of an object against a clear background, whichever way it is turned."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.morphology import skeletonize
+
+from models.describing import Describer, Region
+
+Plane = NDArray[Any]
+Features = Iterator[tuple[str, Any]]
+
+PAD_PX = 4
+TINY = 1e-4
+
+
+class Appearance(Describer):
+    """Takes transmittance, where the background is 1. Sizes and energies are logarithms, as they span decades."""
+
+    needs_scale: ClassVar[bool] = True
+
+    def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
+        mask = np.pad(region.mask, PAD_PX)
+        shade = np.pad(1 - np.nan_to_num(region.planes.mean(axis=0), nan=1), PAD_PX).astype(np.float32)
+        mass = (np.abs(shade) + TINY) * mask
+        groups = _colour(region), _silhouettes(mass), _profiles(shade, mass), _grains(mass), _texture(shade, mask)
+        return {f"appearance_{name}": float(value) for group in groups for name, value in group}
+
+
+def _spread(name: str, values: Plane, percents: tuple[int, ...]) -> Features:
+    ranks = np.array(percents) * (values.size - 1) // 100
+    yield from zip((f"{name}_p{percent:02}" for percent in percents), np.sort(values)[ranks], strict=True)
+    yield f"{name}_std", values.std()
+
+
+def _colour(region: Region) -> Features:
+    pixels = region.planes[:, region.mask]
+    grey = pixels.mean(axis=0)
+    yield from _spread("grey", grey, (0, 10, 25, 50, 75, 90, 100))
+    if len(pixels) > 1:
+        for band, values in zip(region.bands, pixels, strict=True):
+            tint = (values - grey).round(5)  # or grey saved as colour would give features of rounding errors
+            yield from _spread(f"tint_{band}", tint, (5, 50, 95))
+
+
+def _silhouettes(mass: Plane) -> Features:
+    """The shape of the whole, of the body and of the densest core."""
+    for name, share in (("whole", 0), ("body", 0.3), ("core", 0.65)):
+        mask = (mass > share * mass.max()).astype(np.uint8)
+        area = np.count_nonzero(mask)
+        contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        hull = cv2.convexHull(np.concatenate(contours))
+        hull_area = cv2.contourArea(hull) + cv2.arcLength(hull, closed=True) / 2 + 1
+        perimeter = sum(cv2.arcLength(each, closed=True) + np.pi for each in contours)
+        moments = cv2.moments(mask, binaryImage=True)
+        covariance = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / area
+        width, length = np.sqrt(np.linalg.eigvalsh(covariance) + 1 / 12)
+        depth = cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE).max()
+        sizes = {"area": area, "length": length, "width": width, "elongation": length / width, "depth": depth}
+        sizes |= {"roughness": perimeter**2 / area, "contours": len(contours)}
+        yield from ((f"{name}_{key}", np.log(value)) for key, value in sizes.items())
+        yield f"{name}_solidity", area / hull_area
+        yield f"{name}_share", area / np.count_nonzero(mass)
+        if name != "core":
+            skeleton = skeletonize(mask).astype(np.uint8)  # type: ignore[no-untyped-call]
+            neighbours = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False)[skeleton > 0] - 1
+            yield f"{name}_skeleton", neighbours.size / area
+            yield f"{name}_tips", np.log1p(np.sum(neighbours == 1))
+            yield f"{name}_forks", np.log1p(np.sum(neighbours > 2))
+
+
+def _profiles(shade: Plane, mass: Plane) -> Features:
+    """How the matter lies around its centre, and along its longest axis."""
+    rows, columns = np.nonzero(mass)
+    weights = mass[rows, columns] / mass.sum()
+    places = columns + 1j * rows
+    centre = (weights * places).sum()
+    places -= centre
+    radii = np.abs(places)
+    gyration = np.sqrt((weights * radii**2).sum() + 1 / 6)
+    yield "mass", np.log(mass.sum())
+    yield "reach", np.log(radii.max() / gyration + 1)
+    yield "off_centre", np.abs(places.mean()) / gyration
+    rings = np.minimum(radii / gyration * 2.5, 5).astype(int)
+    yield from ((f"ring_{k}", np.sqrt(share)) for k, share in enumerate(np.bincount(rings, weights, 6)))
+    for k in range(1, 7):
+        turns = (places / (radii + TINY)) ** k
+        yield f"harmonic_{k}", np.abs((weights * turns).sum())
+        yield f"outer_harmonic_{k}", np.abs((radii * turns).sum()) / (radii.sum() + TINY)
+    upright = places * np.exp(-0.5j * np.angle((weights * places**2).sum()))
+    along, across = (each / np.sqrt((weights * each**2).sum() + 1 / 12) for each in (upright.real, upright.imag))
+    for a, b in ((3, 0), (4, 0), (0, 3), (0, 4), (2, 1), (1, 2), (2, 2)):
+        yield f"moment_{a}{b}", np.log1p(np.abs((weights * along**a * across**b).sum()))
+    y, x = np.indices(shade.shape)
+    distances = np.hypot(x - centre.real, y - centre.imag)
+    for radius in (1, 3, 5, 8):
+        ring = np.exp(-np.minimum((distances - radius) ** 2, 50))
+        yield f"shade_at_{radius}", (ring * shade).sum() / ring.sum()
+
+
+def _grains(mass: Plane) -> Features:
+    """The matter that openings of growing size leave, and that closings add."""
+    for radius in (1, 2, 3, 5):
+        disc = (np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius + 0.3).astype(np.uint8)
+        yield f"opened_{radius}", cv2.morphologyEx(mass, cv2.MORPH_OPEN, disc).sum() / mass.sum()
+        yield f"closed_{radius}", np.log(cv2.morphologyEx(mass, cv2.MORPH_CLOSE, disc).sum() / mass.sum())
+
+
+def _texture(shade: Plane, mask: Plane) -> Features:
+    """Edges, ridges and spots at three scales."""
+    contrast = np.abs(shade[mask]).max() + TINY
+    for scale, sigma in (("fine", 0.6), ("medium", 1.2), ("coarse", 2.4)):
+        smooth = cv2.GaussianBlur(shade, (0, 0), sigma)
+        orders = (1, 0), (0, 1), (2, 0), (0, 2), (1, 1)
+        x, y, xx, yy, xy = (cv2.Sobel(smooth, -1, dx, dy)[mask] / contrast for dx, dy in orders)
+        slope, bend, ridge = np.hypot(x, y), xx + yy, np.hypot(xx - yy, 2 * xy)
+        energies = {"slope": slope.mean(), "steepest": slope.max(), "bend": bend.std(), "ridge": ridge.mean()}
+        energies |= {"dark_spot": np.maximum(-bend - ridge, 0).mean(), "light_spot": np.maximum(bend - ridge, 0).mean()}
+        yield from ((f"{scale}_{name}", np.log(value + 0.01)) for name, value in energies.items())
+        yield f"{scale}_coherence", np.abs(((x + 1j * y) ** 2).sum()) / ((slope**2).sum() + TINY)
