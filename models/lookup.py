@@ -14,15 +14,16 @@ from models.part import UNKNOWN, Bytes
 from models.som import Floats, nearest
 
 MOST_CELLS = 2**24  # float32 counts exactly up to here
-FINEST_CELL = 0.01  # in tissue spreads
 UNVISITED = 0  # so that untouched memory costs nothing
 
 
 class _Table:
     """Cells that cover `low` to `high`, with a layer around them that takes all that lies further out."""
 
-    def __init__(self, low: Floats, high: Floats, entries: Callable[[NDArray[np.float64]], Bytes]) -> None:
-        self.cell, self._entries = FINEST_CELL, entries
+    def __init__(
+        self, low: Floats, high: Floats, finest: float, entries: Callable[[NDArray[np.float64]], Bytes]
+    ) -> None:
+        self.cell, self._entries = finest, entries
         while np.prod(shape := np.ceil((high - low) / self.cell).astype(int) + 3, dtype=float) > MOST_CELLS:
             self.cell *= 1.03
         self.origin: Floats = (low - 1.5 * self.cell).astype(np.float32)
@@ -50,25 +51,28 @@ class _Table:
 class WinnerTable(_Table):
     """One more than the neuron nearest each cell's middle. Near a border it errs either way, which a sum forgives."""
 
-    MARGIN = 6.0
+    MARGIN, FINEST_CELL = 6.0, 0.01  # in tissue spreads
 
     def __init__(self, weights: Floats) -> None:
         def winners(middles: NDArray[np.float64]) -> Bytes:
             return (nearest(weights, middles)[0] + 1).astype(np.uint8)
 
-        super().__init__(weights.min(axis=0) - self.MARGIN, weights.max(axis=0) + self.MARGIN, winners)
+        super().__init__(
+            weights.min(axis=0) - self.MARGIN, weights.max(axis=0) + self.MARGIN, self.FINEST_CELL, winners
+        )
 
 
 class ClassTable(_Table):
     """The class of the nearest neuron, or UNKNOWN beyond its reach. Cells that a border crosses are searched."""
 
+    FINEST_CELL = 0.7  # in tissue spreads; finer cells take longer to survey than they save
     BORDER = 1
     SHIFT = np.uint8(3)  # an entry is the class plus this; UNKNOWN wraps round to 2
 
     def __init__(self, weights: Floats, classes: Bytes, reach: Floats) -> None:
         self._weights, self._classes, self._reach = weights, classes, reach
         around = reach.clip(0)[:, None]
-        super().__init__((weights - around).min(axis=0), (weights + around).max(axis=0), self._survey)
+        super().__init__((weights - around).min(axis=0), (weights + around).max(axis=0), self.FINEST_CELL, self._survey)
 
     def classes(self, places: Floats) -> Bytes:
         found = self.read(places)

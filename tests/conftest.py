@@ -21,8 +21,8 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and session.config.getoption("--fail-on-skip"):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats.get("skipped") and session.config.getoption("--fail-on-skip"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
@@ -61,6 +61,7 @@ def folder(tmp_path, calibration, meat_model):
     folder = StationFolder(tmp_path / "station")
     write_station_toml(folder, demo="meat")
     edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nparts_per_s = 2\nseed = 1")
+    edit(folder.config, "deadline_ms = 4000", "deadline_ms = 20000")  # no test may depend on the machine's speed
     write_calibration(folder.calibration, calibration)
     write_model(folder.path / "models" / "meat.model", meat_model)
     return folder
@@ -88,6 +89,7 @@ def sand_station(tmp_path_factory):
     folder = StationFolder(tmp_path_factory.mktemp("sand"))
     write_station_toml(folder, demo="sand", sequential=True)
     edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
+    edit(folder.config, "deadline_ms = 4000", "deadline_ms = 20000")
     prepare_demo(folder, "sand", lambda items, description: items)
     return folder
 

@@ -42,7 +42,7 @@ def run_json(*arguments, status=0):
     return [json.loads(line) for line in run(*arguments, "--json", status=status).stdout.splitlines()]
 
 
-def eventually(condition, timeout_s=30):
+def eventually(condition, timeout_s=60):
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"

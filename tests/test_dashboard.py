@@ -11,7 +11,7 @@ from tests.support import edit, eventually
 
 HTML = '<img src=x onerror="document.title=1"> & <b>co</b>'
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=40_000)
 
 
 @pytest.fixture
@@ -161,6 +161,8 @@ def test_a_new_product_is_taught_and_its_name_stays_text(serve, folder, meat_tra
     go(page, "Teach")
     press(page, "Roll back the last change")
     eventually(lambda: server.get("results/latest")["reason_code"] == "no_limits")
+    press(page, "Roll back the last change")
+    eventually(lambda: server.get("results/latest")["reason_code"] == "too_many_unknown")
 
 
 def test_the_guided_calibration_in_the_browser(serve, folder, visit):

@@ -26,7 +26,6 @@ NAMES = '[plc.products]\n"lean trim" = 4\n[plc.measurements]\nfat_pct = { slot =
 
 def configure(folder, text="testing = true"):
     edit(folder.config, 'source = "line"', 'source = "software"\nwindow_ms = 40\nmin_gap_ms = 80\n#')
-    edit(folder.config, "# deadline_ms = 2000", "deadline_ms = 20000")
     edit(folder.config, "seed = 1", "seed = 1\nflawed_share = 0")
     folder.config.write_text(f"{folder.config.read_text()}\n[plc]\n{text}\n{NAMES}")
 

@@ -23,7 +23,7 @@ def recorded(tmp_path_factory, calibration, meat_model):
     config = folder.read_config().changed(
         simulation={"width_px": 640, "seed": 4, "flawed_share": 0.3, "parts_per_s": 2}, recording={"keep": "all"}
     )
-    with running_station(folder, config) as station:
+    with running_station(folder, config.model_copy(update={"deadline_ms": 20_000})) as station:
         eventually(lambda: station.results.get(5))
         station.hardware.line.cameras = station.hardware.cameras[1:]  # a loose trigger wire
         eventually(lambda: station.results.latest()["reason_code"] == "bad_capture")

@@ -50,7 +50,7 @@ def codes(station, count):
 def test_every_trigger_gets_one_result_whatever_fails(station, frames, monkeypatch):
     submit(station, frames)
     submit(station, (None, *frames[1:]), problem="no frame from 470 nm")
-    submit(station, frames, age_s=5)
+    submit(station, frames, age_s=50)
     submit(station, tuple(Frame(frame.pixels[:100]) for frame in frames))
     assert codes(station, 4) == ["measure_only", "bad_capture", "too_late", "not_calibrated"]
     assert station.results.get(3)["label"] == "ribs"  # what was validly measured is kept

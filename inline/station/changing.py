@@ -16,6 +16,7 @@ from inline.store.changes import log_change
 from models.model import Model
 from models.part import measurement_name
 
+MOST_STEPS_BACK = 20
 CHANGEABLE = {"models", "limits", "box"}
 
 
@@ -27,7 +28,7 @@ class Changer:
 
     @property
     def can_go_back(self) -> bool:
-        return self._database.fact("previous setup") is not None
+        return bool(self._database.fact("earlier setups"))
 
     def reload(self, who: str) -> None:
         """Take over what the station's files say now."""
@@ -49,7 +50,9 @@ class Changer:
         with self._lock:
             if not self.can_go_back:
                 raise UserError("There is nothing to go back to.")
-            self.install(read_setup(self._folder.versions, self._database.fact("previous setup")), who)
+            *earlier, last = self._database.fact("earlier setups")
+            self.install(read_setup(self._folder.versions, last), who)
+            self._database.set_fact("earlier setups", earlier)
 
     def install(self, setup: Setup, who: str) -> None:
         """Write it to the station's files too, so that a restart keeps it."""
@@ -84,11 +87,12 @@ class Changer:
         if old == new:
             return
         write_setup(self._folder.versions, setup)
+        earlier = self._database.fact("earlier setups", [])
         limits = old and self._station.results.limits(old["limits"]), setup.limits.model_dump(exclude_none=True)
         with self._database.writing() as db:
             for subject in (key for key in new if not old or old[key] != new[key]):
                 log_change(db, who, subject, *limits if subject == "limits" else (old and old[subject], new[subject]))
-            self._database.put_fact(db, "previous setup", old)
+            self._database.put_fact(db, "earlier setups", [*earlier, old][-MOST_STEPS_BACK:] if old else [])
             self._database.put_fact(db, "setup", new)
 
 

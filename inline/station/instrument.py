@@ -32,7 +32,8 @@ class InstrumentWatch:
         self._reader = VitalsReader(calibration.content, config.instrument.reference)
         self._key = f"vitals {calibration.id} {config.instrument.reference}"
         self._usual: dict[str, Any] | None = database.fact(self._key)
-        self._saved = self._usual is not None
+        self._sharpness: dict[str, list[list[float]]] = database.fact(f"{self._key} sharpness", {})  # by product
+        self._saved = self._usual, self._sharpness
         self._since = datetime.fromisoformat(database.first_seen(f"calibration {calibration.id}", stamp()))
         self._recent: deque[dict[str, Any]] = deque(maxlen=SLOW_PARTS)
         self._found: dict[str, Cause] = {}
@@ -45,7 +46,7 @@ class InstrumentWatch:
         vitals = self._reader.read(capture.pixels)
         now = {
             "brightness": vitals.brightness,
-            "sharpness": vitals.sharpness,
+            "sharpness": self._against_its_product(vitals.sharpness, measured),
             "saturated_pct": vitals.saturated_pct,
             "unknown_pct": measured.measurements.get("unknown_pct", 0.0),
             "apart_px": measured.cube.apart_px,
@@ -55,7 +56,7 @@ class InstrumentWatch:
             self._usual = self._typical(FIRST_PARTS)
         usual = self._usual or self._typical(FIRST_PARTS)
         light = self._light(now, usual)
-        sharp = np.divide(self._typical(SLOW_PARTS)["sharpness"], np.maximum(usual["sharpness"], 1e-9))
+        sharp = np.array(self._typical(SLOW_PARTS)["sharpness"])
         self.bands = [
             {"brightness": level / max(normal, 1e-9), "sharpness": float(share)}
             for level, normal, share in zip(vitals.brightness, usual["brightness"], sharp, strict=True)
@@ -72,13 +73,32 @@ class InstrumentWatch:
         return words[0].lower() + words[1:] if share > WARNING_SHARE else None
 
     def causes(self) -> dict[str, Cause]:
-        if self._usual is not None and not self._saved:
-            self._database.set_fact(self._key, self._usual)
-            self._saved = True
+        if (learned := (self._usual, self._sharpness)) != self._saved:
+            self._database.set_fact(self._key, learned[0])
+            self._database.set_fact(f"{self._key} sharpness", learned[1])
+            self._saved = learned
         found = dict(self._found)
         if (days := (datetime.now(UTC) - self._since).days) >= self._config.max_calibration_days:
             found["calibration"] = Cause("instrument", "low", f"The calibration is {days} days old", "Calibrate again.")
         return found
+
+    def _against_its_product(self, sharpness: list[float], measured: Measured) -> list[float]:
+        """Products differ in fine detail by as much as a blurred lens does, so each is held to its own first parts."""
+        product = measured.label or ""
+        first = self._sharpness.get(product, [])
+        if (
+            len(first) < FIRST_PARTS
+            and not measured.doubts
+            and "focus" not in self._found
+            and self._is_sharp(first, sharpness)
+        ):
+            self._sharpness = self._sharpness | {product: [*first, sharpness]}
+        unfamiliar = not first or any(doubt.code in ("empty", "too_many_unknown") for doubt in measured.doubts)
+        return [1.0] * len(sharpness) if unfamiliar else (sharpness / np.median(first, axis=0).clip(1e-9)).tolist()
+
+    @staticmethod
+    def _is_sharp(first: list[list[float]], sharpness: list[float]) -> bool:
+        return not first or bool((sharpness >= BLURRED * np.median(first, axis=0)).all())
 
     def _typical(self, parts: int) -> dict[str, Any]:
         last = list(self._recent)[-parts:]

@@ -30,9 +30,14 @@ class Studio:
         self._thumbnail = lru_cache(maxsize=100)(self._draw_thumbnail)
 
     def picture(self, seq: int, kind: str) -> bytes:
-        """A JPEG: 'color', 'overlay' or 'thumbnail'."""
+        """A JPEG: 'color', 'overlay' or 'thumbnail', which is plain grey rather than missing."""
         with self._drawing:
-            return self._thumbnail(seq) if kind == "thumbnail" else self._pair(seq)[kind]
+            if kind != "thumbnail":
+                return self._pair(seq)[kind]
+            try:
+                return self._thumbnail(seq)
+            except LookupError:  # frames can go between a list being sent and its pictures being fetched
+                return jpeg(np.full((3, 4), 203, np.uint8))
 
     def band(self, seq: int, band: int, raw: bool) -> bytes:
         with self._drawing:

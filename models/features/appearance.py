@@ -65,7 +65,7 @@ def _silhouettes(mass: Plane) -> Features:
         yield f"{name}_solidity", area / hull_area
         yield f"{name}_share", area / np.count_nonzero(mass)
         if name != "core":
-            skeleton = skeletonize(mask).astype(np.uint8)  # type: ignore[no-untyped-call]
+            skeleton = skeletonize(mask).astype(np.uint8)
             neighbours = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False)[skeleton > 0] - 1
             yield f"{name}_skeleton", neighbours.size / area
             yield f"{name}_tips", np.log1p(np.sum(neighbours == 1))

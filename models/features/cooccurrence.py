@@ -24,7 +24,7 @@ class Cooccurrence(Describer):
         levels = self.levels
         grey = (region.planes.mean(axis=0) * levels).clip(0, levels - 1)
         grey = np.where(region.mask, grey, levels).astype(np.uint8)  # an extra level for the outside, dropped below
-        pairs = graycomatrix(grey, [self.distance_px], np.arange(4) * np.pi / 4, levels + 1, symmetric=True)  # type: ignore[no-untyped-call]
+        pairs = graycomatrix(grey, [self.distance_px], np.arange(4) * np.pi / 4, levels + 1, symmetric=True)
         counts = pairs[:levels, :levels].sum(axis=(2, 3))
         if not counts.any():  # lone pixels are their own neighbours
             counts = np.diag(np.bincount(grey[region.mask], minlength=levels))

@@ -34,7 +34,7 @@ class DendriteMap:
 
     @classmethod
     def of(cls, mask: NDArray[np.bool_]) -> Self:
-        skeleton = skeletonize(np.pad(mask, 1))  # type: ignore[no-untyped-call]
+        skeleton = skeletonize(np.pad(mask, 1))
         neighbours = ndimage.convolve(skeleton.astype(np.int8), AROUND) - 1
         at_node = skeleton & (neighbours != 2)
         nodes, count = ndimage.label(at_node, AROUND)

@@ -48,7 +48,7 @@ class FindDendrites(Finder):
         ground = float(np.percentile(grey, GROUND_PERCENTILE))
         noise = float(np.median(np.abs(np.diff(grey.ravel(), prepend=ground))))
         least = ground + max(self.min_contrast * abs(ground), NOISE_MARGIN * noise)
-        bright = grey > max(threshold_otsu(np.maximum(grey, ground)), least)  # type: ignore[no-untyped-call]
+        bright = grey > max(threshold_otsu(np.maximum(grey, ground)), least)
         smooth = cv2.medianBlur(bright.astype(np.uint8), 2 * self.median_radius_px + 1)
         _, pieces, statistics, _ = cv2.connectedComponentsWithStats(smooth)
         return np.asarray(
@@ -66,4 +66,4 @@ def _without_gaps(cube: Floats) -> Floats:
         raise UnmeasurableError("no pixel is valid")
     ground, brightest = np.percentile(cube[:, seen], [GROUND_PERCENTILE, 100], axis=1)[..., None, None]
     glint = np.maximum(brightest, np.maximum(2 * ground, 1))  # also where nothing but the ground is unsaturated
-    return np.where(valid, cube, np.where(clear_border(~seen), glint, ground)).astype(np.float32)  # type: ignore[no-untyped-call]
+    return np.where(valid, cube, np.where(clear_border(~seen), glint, ground)).astype(np.float32)

@@ -46,9 +46,9 @@ function leaves(value, path = "") {
 /** Only what differs, as "lean trim fat_pct max: 17 → 18". */
 function difference(change) {
   const [old, fresh] = [leaves(change.old), leaves(change.new)];
-  const words = (value) => [value ?? "none"].flat().map((each) => each ?? "none").join(", ");
-  const differing = Object.keys({ ...old, ...fresh }).filter((key) => words(old[key]) !== words(fresh[key]));
-  return differing.map((key) => `${key && `${key}: `}${words(old[key])} → ${words(fresh[key])}`).slice(0, 4).join("; ") + (differing.length > 4 ? " …" : "");
+  const words = (value) => [value === false ? "no" : value === true ? "yes" : value].flat().map((each) => each ?? "none").join(", ");
+  const differing = Object.keys({ ...old, ...fresh }).filter((key) => words(old[key] ?? false) !== words(fresh[key] ?? false));
+  return differing.map((key) => `${key && `${key.replace(/^limits /, "")}: `}${words(old[key])} → ${words(fresh[key])}`).slice(0, 4).join("; ") + (differing.length > 4 ? " …" : "");
 }
 
 export function instrument() {
@@ -62,7 +62,9 @@ export function instrument() {
       h("button", { type: "button", "aria-pressed": String(on), onclick: () => send("PATCH", "simulation", { [name]: !on }) }, SWITCHES[name])))));
     if (performance.now() - refreshedAt < REFRESH_MS) return;
     refreshedAt = performance.now();
-    redraw(cameras, [found.seq, found.bands], () => found.bands.map(cameraCard(found.seq)));
+    const cards = found.bands.map(cameraCard(found.seq));
+    await Promise.allSettled(cards.map((card) => card.querySelector("img")?.decode())); // or they would blink
+    redraw(cameras, [found.seq, found.bands], () => cards);
     redraw(log, (await get("changes", { limit: 30 })).changes, (changes) =>
       table("Change log", ["Time", "Who", "What", "Change"], changes.map((each) => [clock(each.time, true), each.who, each.subject, difference(each)])));
   }

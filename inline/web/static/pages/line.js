@@ -87,8 +87,8 @@ export function line() {
   const node = [
     verdict,
     h("div.split",
-      h("div.stack", panel("Latest part", pictures, colors), panel("Recent parts", strip), h("div.pair", panel("Trend", trendBox, h("div", choice)), panel("This shift", totals))),
-      h("div.stack", panel("Measurements", values), panel("Running", controls))),
+      h("div.stack", panel("Latest part", pictures, colors), panel("Recent parts", strip), panel("This shift", totals)),
+      h("div.stack", panel("Measurements", values), panel("Trend", trendBox, h("div", choice)), panel("Running", controls))),
   ];
   return { node, update };
 }

@@ -98,10 +98,11 @@ export function teach(argument) {
   }
 
   const models = h("select", { onchange: () => (location.hash = `teach/${encodeURIComponent(models.value)}`) }, options(now.station.teachable, name));
-  const node = h("div.split",
-    h("div.stack", panel("2 · Paint", easel), panel("3 · Train and activate", h("div.row", button("Train", train, "main"), back), result)),
+  const picking = h("div.row", field("Model", models), field("Product of the parts", label));
+  const node = h("div.split.turned",
     h("div.stack",
-      panel("1 · Pick parts", h("div.row", field("Model", models), field("Product of the parts", label)), h("datalist", { id: "products" }, options(now.station.products)), picks, h("div", button("Show the latest", loadPicks))),
-      panel("Samples", list), panel("Kohonen map", map)));
+      panel("1 · Pick parts", picking, h("datalist", { id: "products" }, options(now.station.products)), picks, h("div", button("Show the latest", loadPicks))),
+      panel("Samples", list), panel("Kohonen map", map)),
+    h("div.stack", panel("2 · Paint", easel), panel("3 · Train and activate", h("div.row", button("Train", train, "main"), back), result)));
   return { node, update };
 }
