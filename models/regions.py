@@ -12,7 +12,8 @@ from models.part import Bytes, Outline
 Contour = NDArray[np.int32]
 
 LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
-WALL_SHARE = 0.1  # of a box's width: its rim and walls, whose edges the bands see in different places
+MIXED_EDGE_PX = 2  # where product and wall share pixels
+WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
 
 
 def select(classes: Bytes, wanted: list[int]) -> Bytes:
@@ -44,6 +45,20 @@ def grown(mask: Bytes, pixels: int) -> Bytes:
 def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
     """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
     return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
+
+
+def without_strips(mask: Bytes, width_px: int) -> Bytes:
+    """Only what is at least so wide. The fringe of a rim that the bands see apart can look like a strip of product."""
+    return np.asarray(cv2.morphologyEx(thick_parts(mask), cv2.MORPH_OPEN, np.ones((width_px | 1,) * 2, np.uint8)))
+
+
+def rectangle_around(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
+    """At full size, the smallest turned rectangle that holds a mask of every `stride`-th pixel, less its edge."""
+    if not (found := contours(coarse)):
+        return np.zeros(shape, np.uint8)
+    centre, sides, angle = cv2.minAreaRect(np.concatenate(found) * stride)
+    corners = cv2.boxPoints((centre, [max(0, side - 2 * MIXED_EDGE_PX) for side in sides], angle))
+    return filled([np.rint(corners).astype(np.int32)], shape)
 
 
 def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
@@ -79,7 +94,7 @@ def inside_the_walls(box: Contour, shape: tuple[int, ...]) -> Bytes:
 def body_of(product: Bytes, bridge_px: int) -> Bytes:
     """The product with its holes filled, and notches narrower than `bridge_px` too."""
     # Padding keeps the frame's edge from closing a gap.
-    solid = np.pad(thick_parts(product), bridge_px)
+    solid = np.pad(without_strips(product, bridge_px // 2), bridge_px)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (bridge_px | 1,) * 2)
     closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc)[bridge_px:-bridge_px, bridge_px:-bridge_px]
     return filled(contours(np.asarray(closed)), product.shape)

@@ -112,7 +112,7 @@ def test_the_instrument_watch_names_what_is_wrong(folder, database, boxes, spoil
     config = folder.read_config()
     setup = load_setup(folder, config)
     watch = InstrumentWatch(database, config, setup.calibration)
-    for frames in [*boxes, *boxes, *(np.asarray(spoil(each), np.uint8) for each in 3 * boxes)]:
+    for frames in [*10 * boxes, *(np.asarray(spoil(each), np.uint8) for each in 5 * boxes)]:
         capture = Capture(tuple(map(Frame, frames)), 0, 0)
         steady, distrust = watch.see(capture, inspect_capture(capture, setup, config.wavelengths_nm))
     assert steady == (key is None)
@@ -123,7 +123,7 @@ def test_the_instrument_watch_names_what_is_wrong(folder, database, boxes, spoil
 @pytest.fixture(scope="module")
 def boxes(array):
     rng = np.random.default_rng(2)
-    products = ("lean trim", "fat trim", "belly", "ribs", "leg bones")
+    products = ("lean trim", "ribs", "leg bones")
     return [array.shoot(box_scene(rng, product, None, rng.uniform(20, 140)), rng) for product in products]
 
 

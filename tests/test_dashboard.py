@@ -177,6 +177,7 @@ def test_the_guided_calibration_in_the_browser(serve, folder, visit):
         press(page, "Done, go on")
     expect(page.get_by_role("region", name="Report")).to_contain_text("residual_px")
     press(page, "Check the view and resume")
+    server.results(1)
     eventually(
         lambda: (latest := server.get("results/latest"))["calibration"] != before and latest["verdict"] == "pass"
     )

@@ -16,9 +16,11 @@ ANYTHING_GOES = Limits(
 
 @pytest.fixture
 def grade(array, calibration, meat_model):
-    def grade(product, flaw=None, seed=0, spoil=lambda frames: None, **options):
+    def grade(product, flaw=None, seed=0, spoil=lambda frames: None, drop=None, **options):
         rng = np.random.default_rng([99, seed])
         scene = box_scene(rng, product, flaw, **options)
+        if drop:
+            scene.boxes[0].contents.drop(*drop)
         frames = array.shoot(scene, rng)
         spoil(frames)
         measured = measure(cube_of(Image(frames), calibration), [meat_model])
@@ -63,3 +65,10 @@ def test_a_flawed_box_is_manual(grade, flaw, code, seed):
 @pytest.mark.parametrize("counts", [0, 255])
 def test_a_blinded_camera_never_passes(grade, window, counts):
     assert grade("lean trim", spoil=lambda frames: frames[window].fill(counts))[1].verdict == "manual"
+
+
+@pytest.mark.parametrize("material", ["glove", "white bone"])
+@pytest.mark.parametrize(("x_mm", "y_mm", "fill_mm"), [(320, 170, 140), (-320, 170, 20), (0, -170, 135), (320, 0, 60)])
+def test_foreign_matter_against_a_wall_or_in_a_corner_is_found(grade, material, x_mm, y_mm, fill_mm):
+    judgement = grade("lean trim", seed=fill_mm, drop=(material, 20, x_mm, y_mm), fill_mm=fill_mm)[1]
+    assert judgement.code.name == "foreign_matter"

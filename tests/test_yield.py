@@ -48,7 +48,10 @@ def test_yield_agrees_with_the_simulators_truth(folder):
     with running_station(folder, folder.read_config()) as station:
         station.labels.set_running(None, '=HYPERLINK("x")', "ann")
         for number, product in enumerate(3 * list(truth)):
-            scene, kg = box_scene(rng, product), rng.uniform(10, 30)
+            scene, kg = (
+                box_scene(rng, product, fatness=(0.1, 0.14) if product == "lean trim" else (0.42, 0.46)),
+                rng.uniform(10, 30),
+            )
             station.labels.announce(Label(f"box {number}", product, None, kg if number % 2 else None))
             assert grade(station, scene)["part_id"] == f"box {number}"
             station.results.weigh(f"box {number}", kg)
@@ -59,7 +62,7 @@ def test_yield_agrees_with_the_simulators_truth(folder):
         rows = totals(station.results.every(Filter()), "lot", PlantConfig())
 
         station.labels.announce(Label("over-fat", "lean trim"))
-        result = grade(station, box_scene(rng, "fat trim", fatness=(0.4, 0.4)))
+        result = grade(station, box_scene(rng, "fat trim", fatness=(0.44, 0.44)))
         assert (result["verdict"], result["reason"]) == ("reject", "this is fat trim, and lean trim was expected")
 
     all_kg = sum(kg for boxes in truth.values() for kg, _ in boxes)

@@ -93,7 +93,7 @@ class InstrumentWatch:
             and self._is_sharp(first, sharpness)
         ):
             self._sharpness = self._sharpness | {product: [*first, sharpness]}
-        unfamiliar = not first or any(doubt.code in ("empty", "too_many_unknown") for doubt in measured.doubts)
+        unfamiliar = not first or any(doubt.code == "empty" for doubt in measured.doubts)
         return [1.0] * len(sharpness) if unfamiliar else (sharpness / np.median(first, axis=0).clip(1e-9)).tolist()
 
     @staticmethod

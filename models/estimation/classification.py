@@ -1,5 +1,6 @@
 """Classification methods. Each takes standardised columns and class numbers, and yields its whole path."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -108,7 +109,9 @@ def formed_svm(z: Array, y: Array, most: int) -> Iterator[Candidate]:
 def _machine(z: Array, y: Array, kernel: Array, gamma: float, cost: float) -> KernelExpansion:
     from sklearn.svm import SVC
 
-    fitted = SVC(C=cost, kernel="precomputed").fit(kernel, y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # two examples a class are no mistake here
+        fitted = SVC(C=cost, kernel="precomputed").fit(kernel, y)
     # A support vector has one coefficient for each class but its own. With two classes, the signs are reversed.
     sign = -1 if len(fitted.classes_) == 2 else 1
     owner = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)[:, None]

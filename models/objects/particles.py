@@ -12,6 +12,7 @@ from models.describing import Region
 from models.finding import Finder, Found
 from models.som import Floats
 
+MOST_REFLECTANCE = 2
 DARKEST = 1e-3
 MARGIN_PX = 6  # kept around an object, for its halo and the filters of the describers
 COARSE_PX = 80  # the illumination is smooth, so a frame is shrunk to this to find it
@@ -29,7 +30,7 @@ class FindParticles(Finder):
     max_blur_px: float = Field(4.0, gt=0)
 
     def find(self, cube: Floats, bands: tuple[str, ...]) -> list[Found]:
-        planes = np.nan_to_num(cube, nan=_full_scale(cube)).clip(DARKEST, None)  # clear water often saturates
+        planes = _filled(cube).clip(DARKEST, None)
         cutout = min(planes.shape[1:]) < self.cutout_px
         light = np.median(_rim(planes), axis=1)[:, None, None] if cutout else [_illumination(each) for each in planes]
         planes = (planes / np.asarray(light)).astype(np.float32)
@@ -68,6 +69,14 @@ class FindParticles(Finder):
         return np.asarray(ndimage.binary_fill_holes(smooth))
 
 
+def _filled(cube: Floats) -> Floats:
+    """In a photograph, what is invalid is clear water that saturated. In reflectance, it is mostly beyond the view."""
+    valid = cube[np.isfinite(cube)]
+    if not valid.size or valid.max() > MOST_REFLECTANCE:
+        return np.nan_to_num(cube, nan=_full_scale(cube))
+    return np.where(np.isnan(cube), np.nanmedian(cube[:, ::4, ::4], axis=(1, 2), keepdims=True), cube)
+
+
 def blur_px(region: Region) -> float:
     """The sigma of the Gaussian that would leave a step of this contrast as steep as the object's steepest edge."""
     grey = ndimage.gaussian_filter(region.planes.mean(axis=0), 1.0)
@@ -77,9 +86,9 @@ def blur_px(region: Region) -> float:
 
 
 def _full_scale(cube: Floats) -> float:
-    """What a saturated pixel held at least: the white of reflectance or of 8-bit counts, or the brightest other."""
+    """What a saturated pixel held at least: the white of 8-bit counts, or the brightest other."""
     brightest = float(np.nanmax(cube, initial=1))
-    return brightest if brightest < 2 else max(brightest, 255)
+    return max(brightest, 255)
 
 
 def _illumination(plane: Floats) -> Floats:

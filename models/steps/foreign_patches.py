@@ -14,6 +14,7 @@ from models.step import StepSettings
 
 # Both in sides of a square of the largest allowed area.
 THINNEST = 0.6  # a fringe of mixed pixels is thinner, and no patch
+THINNEST_PX = 7  # however coarse the pixels
 WIDEST_NOTCH = 2.5  # a gap in the product's edge up to this wide counts as inside it
 
 
@@ -65,8 +66,11 @@ class ForeignPatches:
         near = regions.grown(body, 2) if pixels.box_inside is None else regions.grown(body, 2) | pixels.box_inside
         # One coarse pixel in from its edge, the body cannot lap onto the box.
         within = regions.enlarged(body if stride == 1 else ~regions.grown(~body, 1), stride, shape)
-        odd = ~regions.select(pixels.classes, own + self.background) | within & ~pixels.product
-        thick = regions.thick_parts(odd, max(3, round(THINNEST * side_px)))
+        strange = ~regions.select(pixels.classes, own + self.background)
+        # Something nearly the colour of the box is speckled with box, also where the product does not enclose it.
+        speckled = np.asarray(cv2.morphologyEx(strange, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), np.uint8)
+        odd = strange | (within | speckled) & ~pixels.product
+        thick = regions.thick_parts(odd, max(THINNEST_PX, round(THINNEST * side_px)))
 
         area, kind = 0.0, ""
         for contour in regions.contours(thick):

@@ -118,7 +118,7 @@ class SortPixels:
         # A sparse look finds the box. Only what lies in it is then rectified and sorted in full.
         cube, stride = part.cube, SCOUT_STRIDES * part.overview_stride
         surroundings, outside, box_inside = self._scout(part, stride)
-        left, top, width, height = cv2.boundingRect(regions.grown(~outside, 1) if not outside.all() else outside)
+        left, top, width, height = cv2.boundingRect(regions.grown(~outside, 2) if not outside.all() else outside)
         coarse = np.s_[top : top + height, left : left + width]
         rows, columns = (
             slice(each.start * stride, min(each.stop * stride, side))
@@ -133,11 +133,16 @@ class SortPixels:
             return tile, logs
 
         logs = list(part.each(sort_tile, _tiles(shape, cube.shape[0], stride)))
-        stray = regions.enlarged(outside[coarse], stride, shape) & regions.select(classes, [*self.tissues, UNKNOWN])
+        left_out = regions.enlarged(outside[coarse], stride, shape)
+        if box_inside is not None:
+            # Foreign matter in a corner lies within the product's rectangle, and the fringes of the rim beyond it.
+            solid = regions.without_strips(regions.select(part.overview(classes), self.tissues), 5)
+            left_out = ~regions.rectangle_around(solid, part.overview_stride, shape)
+            left_out &= ~regions.enlarged(box_inside[coarse], stride, shape)
+            box_inside = regions.enlarged(box_inside[coarse], SCOUT_STRIDES, solid.shape)
+        stray = left_out & regions.select(classes, [*self.tissues, UNKNOWN])
         cv2.copyTo(regions.enlarged(surroundings[coarse], stride, shape), stray, classes)
         product = regions.select(classes, self.tissues)
-        if box_inside is not None:
-            box_inside = regions.enlarged(box_inside[coarse], SCOUT_STRIDES, part.overview(product).shape)
         part.pixels = Pixels((rows, columns), classes, product, box_inside, logs)
 
         def draw_classes(guess: Callable[[Floats], Bytes] = self.guess) -> Bytes:
@@ -167,7 +172,7 @@ class SortPixels:
             regions.inside_the_walls(boxes[0][1], classes.shape),
         )
         surroundings[whole > 0] = self.box
-        return surroundings, ~(inside | whole & regions.grown(regions.thick_parts(product), 1)), inside
+        return surroundings, ~(inside | whole & regions.grown(regions.without_strips(product, 3), 1)), inside
 
     def _count(self, part: Part, product_px: int, unknown_px: int) -> None:
         least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]

@@ -103,13 +103,13 @@ def test_every_method_survives_storage_and_keeps_to_max_features(method):
     if method in REGRESSION:
         examples, settings = table(), EstimateSettings(regression=[method], max_features=3)
     else:
-        examples, settings = classes(), EstimateSettings(classification=[method.split()[1]], max_features=3)
+        examples, settings = classes(), EstimateSettings(classification=[method.split()[1]], max_features=8)
     estimator, arrays = fit(settings, examples, 0), {}
     adapter = storage._adapter(Estimator)
     text = json.dumps(storage._without_arrays(adapter.dump_python([estimator]), arrays), allow_nan=False)
     stored = adapter.validate_python(storage._with_arrays(json.loads(text), arrays))[0]
     np.testing.assert_equal(vars(predict(stored, examples)), vars(predict(estimator, examples)))
-    assert len(stored.features) <= 3
+    assert len(stored.features) <= settings.max_features
 
 
 def test_the_sparse_truth_is_found_among_many_features():

@@ -81,7 +81,7 @@ def describe(request: Request, service: Running, name: str, folder: Folder) -> d
 
 
 @router.post("/{name}/samples", status_code=201)
-def pick(service: Running, folder: Folder, pick: Pick, who: Engineer) -> dict[str, str]:
+def pick(who: Engineer, service: Running, folder: Folder, pick: Pick) -> dict[str, str]:
     if (part := find_part(service.station, pick.seq)) is None:
         raise UserError(f"The frames of part {pick.seq} are not kept.")
     with _editing:
@@ -90,7 +90,7 @@ def pick(service: Running, folder: Folder, pick: Pick, who: Engineer) -> dict[st
 
 
 @router.put("/{name}/samples/{sample}", status_code=204)
-def set_truth(service: Running, name: str, folder: Folder, sample: str, truth: Truth, who: Engineer) -> None:
+def set_truth(who: Engineer, service: Running, name: str, folder: Folder, sample: str, truth: Truth) -> None:
     value = "" if truth.value is None else f"{truth.value:.10g}"
     with _editing:
         folder.describe(
@@ -100,7 +100,7 @@ def set_truth(service: Running, name: str, folder: Folder, sample: str, truth: T
 
 
 @router.delete("/{name}/samples/{sample}", status_code=204)
-def remove(folder: Folder, sample: str, who: Engineer) -> None:
+def remove(who: Engineer, folder: Folder, sample: str) -> None:
     with _editing:
         folder.remove(sample)
 
@@ -121,7 +121,7 @@ def mask(folder: Folder, sample: str) -> Response:
 
 
 @router.put("/{name}/samples/{sample}/mask.png", status_code=204)
-async def paint(request: Request, folder: Folder, sample: str, who: Engineer) -> None:
+async def paint(who: Engineer, request: Request, folder: Folder, sample: str) -> None:
     """The body is a PNG in the classes' colours."""
 
     def save(png: bytes) -> None:
@@ -132,13 +132,13 @@ async def paint(request: Request, folder: Folder, sample: str, who: Engineer) ->
 
 
 @router.post("/{name}/classes", status_code=204)
-def add_class(folder: Folder, new: NewClass, who: Engineer) -> None:
+def add_class(who: Engineer, folder: Folder, new: NewClass) -> None:
     with _editing:
         folder.add_class(new.name, new.color)
 
 
 @router.post("/{name}/train", status_code=204)
-def train(request: Request, service: Running, name: str, folder: Folder, who: Engineer) -> None:
+def train(who: Engineer, request: Request, service: Running, name: str, folder: Folder) -> None:
     if not folder.rows():
         raise UserError("Add some parts first.")
     active = service.station.setup.models.get(name)
@@ -146,7 +146,7 @@ def train(request: Request, service: Running, name: str, folder: Folder, who: En
 
 
 @router.post("/{name}/activate", status_code=204)
-def activate(service: Running, name: str, folder: Folder, activation: Activation, who: Engineer) -> None:
+def activate(who: Engineer, service: Running, name: str, folder: Folder, activation: Activation) -> None:
     """`id` is that of the candidate whose figures were seen."""
     if (candidate := read_model(folder.candidate_file)).id != activation.id:
         raise UserError("Another candidate has been trained since. Look at its figures first.")
