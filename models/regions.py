@@ -49,7 +49,9 @@ def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
 
 def without_strips(mask: Bytes, width_px: int) -> Bytes:
     """Only what is at least so wide. The fringe of a rim that the bands see apart can look like a strip of product."""
-    return np.asarray(cv2.morphologyEx(thick_parts(mask), cv2.MORPH_OPEN, np.ones((width_px | 1,) * 2, np.uint8)))
+    square, solid = np.ones((width_px | 1,) * 2, np.uint8), thick_parts(mask)
+    # By default OpenCV takes all beyond the edge as set, and a strip along it would pass for wide.
+    return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)))
 
 
 def rectangle_around(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
