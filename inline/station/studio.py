@@ -7,8 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from inline.grading.inputs import Cube, rectified
-from inline.grading.inspection import inspect_capture
+from inline.grading.inputs import Cube, conform, rectified
 from inline.grading.pictures import grey, jpeg, legend, overlay, true_color
 from inline.grading.workers import in_turn
 from inline.station.recorder import Graded
@@ -80,11 +79,12 @@ class Studio:
         return jpeg(np.asarray(cv2.medianBlur(true_color(small), 3)))
 
     def _draw_pair(self, seq: int) -> dict[str, bytes]:
-        graded = self._part(seq)
-        measured = inspect_capture(graded.capture, graded.setup, self._station.config.wavelengths_nm, in_turn)
-        if measured.cube is None:
-            raise LookupError(seq)
-        color = marked = true_color(measured.cube)
-        for part, saved in zip(measured.parts[:1], graded.setup.models.values(), strict=False):
-            marked = overlay(marked, part, saved.content)
+        cube = self._cube(seq)
+        color = marked = true_color(cube)
+        for saved in list(self._part(seq).setup.models.values())[:1]:
+            model = saved.content
+            planes = conform(cube, model.about.inputs).planes
+            # An estimate adds nothing to the picture, unless it names objects.
+            look = model.measure if model.finders else model.find
+            marked = overlay(marked, look(planes, cube.mm_per_px, in_turn), model)
         return {"color": jpeg(color), "overlay": jpeg(marked)}

@@ -12,12 +12,14 @@ import { teach } from "./pages/teach.js";
 
 const PAGES = { line, history, part, teach, limits, laboratory, instrument, api: routes };
 const POLL_MS = 300;
-const STALE_MS = 2200;
+const STALE_MS = 2200; // without an answer
+const STUCK_MS = 6000; // without a heartbeat, which pauses while a part is measured
 const MARKS = { high: "▲", medium: "◆", low: "●" };
 const $ = (id) => document.getElementById(id);
 
 let page = null; // { node, update }
 let beat = { count: null, at: performance.now() };
+let answeredAt = performance.now();
 let refused = false;
 let inForce = null;
 
@@ -37,7 +39,7 @@ async function pollStatus() {
     inForce = ids;
   }
   if (status.heartbeat !== beat.count) beat = { count: status.heartbeat, at: performance.now() };
-  [now.status, refused] = [status, false];
+  [now.status, refused, answeredAt] = [status, false, performance.now()];
   $("name").textContent = document.title = status.name;
   Object.assign($("origin"), { textContent: status.origin, hidden: false });
   Object.assign($("state"), { textContent: status.state, className: `tag ${status.state}`, hidden: false });
@@ -45,8 +47,7 @@ async function pollStatus() {
 }
 
 function showStaleness() {
-  const seconds = (performance.now() - beat.at) / 1000;
-  const stale = refused || 1000 * seconds > STALE_MS;
+  const stale = refused || performance.now() - answeredAt > STALE_MS || performance.now() - beat.at > STUCK_MS;
   document.body.classList.toggle("stale", stale);
   $("stale").hidden = !stale;
   if (stale) redraw($("stale"), refused, () => (refused ? "Sign in to see this station" : "⚠ NOT LIVE: the station does not answer. Trying again…"));

@@ -6,6 +6,7 @@ import { markForLaboratory } from "./laboratory.js";
 const STRIP = 8;
 const TREND = 60;
 const TOTALS_MS = 5000;
+const PICTURE_MS = 800;
 
 async function changeRun() {
   const answer = await ask("Product and lot", [
@@ -49,20 +50,21 @@ export function line() {
   fill(verdict, h("div.verdict", h("div", h("b", "Waiting for the first part"))));
   fill(pictures, blank(), blank());
   fill(values, h("p.soft", "Nothing yet."));
+  fill(totals, h("p.soft", "Nothing yet."));
   fill(trendBox, h("p.soft", "Nothing yet."));
 
   async function showLatest() {
     const { results } = await get("history", { limit: STRIP });
     const [result] = results;
-    // All of one part appears at once, so a verdict never stands beside another part's picture.
-    const [color, overlay, limits] = await Promise.all([
-      picture(result, "color", "The latest part in colour"), picture(result, "overlay", "Its pixels by class"),
-      result.limits === now.status.limits ? now.limits : get(`limits/${result.limits}`),
-    ]);
+    const limits = result.limits === now.status.limits ? now.limits : await get(`limits/${result.limits}`);
+    // A verdict never stands beside another part's picture, and never waits long for its own.
+    const drawn = Promise.all([picture(result, "color", "The latest part in colour"), picture(result, "overlay", "Its pixels by class")]);
+    const patience = new Promise((resolve) => setTimeout(resolve, PICTURE_MS, [blank("Drawing…"), blank()]));
+    fill(pictures, await Promise.race([drawn, patience]));
     fill(verdict, banner(result, `${result.part_id ?? `Part ${result.seq}`} · ${clock(result.time)}`));
-    fill(pictures, color, overlay);
     fill(colors, legend());
     fill(values, measurements(result, limits));
+    fill(pictures, await drawn);
     const tiles = new Map([...strip.children].map((tile) => [tile.hash, tile]));
     fill(strip, results.map((each) => tiles.get(`#part/${each.seq}`) ?? h("a", { href: `#part/${each.seq}` }, thumbnail(each), chip(each.verdict), h("span", each.label ?? "–"))));
     shownSeq = result.seq;
