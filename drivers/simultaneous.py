@@ -16,7 +16,10 @@ POLL_S = 0.05
 
 
 class SimultaneousRig:
-    """`fire` triggers all cameras at once, where there is a better way than one by one. `deliver` must not block."""
+    """`fire` triggers all cameras at once, where there is a better way than one by one.
+
+    `prepare` runs before each trigger's clock starts. `deliver` must not block.
+    """
 
     def __init__(
         self,
@@ -25,9 +28,10 @@ class SimultaneousRig:
         timing: Timing,
         deliver: Deliver,
         fire: Callable[[], None] | None = None,
+        prepare: Callable[[], None] = lambda: None,
     ) -> None:
         self._cameras, self._lights, self._deliver, self._fire = list(cameras.values()), lights, deliver, fire
-        self._matcher = Matcher(list(cameras), timing)
+        self._matcher, self._prepare = Matcher(list(cameras), timing), prepare
         self._lock = threading.Lock()
         self._infos: list[CameraInfo | None] = [None] * len(cameras)
         self._keepers = [
@@ -46,6 +50,7 @@ class SimultaneousRig:
             self._hand_on(everything=True)
 
     def trigger(self) -> None:
+        self._prepare()
         with self._lock:
             self._matcher.expect(time.monotonic())
         for fire in [self._fire] if self._fire else [camera.trigger for camera in self._cameras]:

@@ -1,5 +1,6 @@
 """From unboxing to the first pass, with the real Basler driver on pylon's emulator."""
 
+import queue
 import shutil
 import time
 
@@ -12,6 +13,7 @@ from inline.files.bundles import read_calibration
 from inline.files.config import StationFolder
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.recordings import read_recording
+from inline.station.hardware import Hardware
 from inline.training.collecting import sample_name
 from inline.training.demo_line import COLORS
 from tests.support import edit, eventually, run, running_station
@@ -151,3 +153,14 @@ def test_software_triggers_over_http_and_by_timer(serve, folder):
 def test_the_printed_board_is_a_pdf_of_true_size(tmp_path):
     run("board", "-o", tmp_path / "board.pdf", "--corners", "9x6", "--square-mm", 25.4)
     assert b"/MediaBox [ 0 0 864.0 648.0 ]" in (tmp_path / "board.pdf").read_bytes()
+
+
+def test_a_software_trigger_waits_for_a_part_that_is_slow_to_draw(folder):
+    trigger = {"source": "software", "window_ms": 300, "min_gap_ms": 600}
+    hardware, captures = Hardware(folder, folder.read_config().changed(trigger=trigger)), queue.Queue()
+    draw = hardware.line.next_part
+    hardware.line.next_part = lambda rng: time.sleep(hardware.timing.timeout_s + 1) or draw(rng)
+    with hardware.running(captures.put) as rig:
+        eventually(lambda: all(rig.cameras()) and not rig.faults())
+        rig.trigger()
+        assert captures.get(timeout=30).problem is None

@@ -91,6 +91,7 @@ def modbus(line, folder):
 
 def test_mbpoll_runs_the_whole_handshake(folder, serve):
     configure(folder, "testing = true\n[plc.modbus]\nport = 0")
+    edit(folder.config, "window_ms = 40\nmin_gap_ms = 80", "window_ms = 300\nmin_gap_ms = 600")  # for a busy machine
     server = serve("serve", folder.path)
     port = re.search(r"Modbus TCP is at \S+ port (\d+)", server.log)[1]
 

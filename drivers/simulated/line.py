@@ -74,7 +74,13 @@ class SimulatedLine:
             thread.join()
 
     def pulse(self, may_repeat: bool = False) -> None:
-        """Bring the next part under the cameras and trigger them."""
+        self.bring_part(may_repeat)
+        for camera in self.cameras:
+            with suppress(DeviceError):
+                camera.trigger()
+
+    def bring_part(self, may_repeat: bool = False) -> None:
+        """Put the next part under the cameras. Drawing it can take longer than a trigger's window."""
         if self.staged is not None:
             part = _Part(self.staged, self.array.travel_mm(0))
         elif (may_repeat or not self._threads[0].is_alive()) and self._recent and self._drawn.empty():
@@ -86,9 +92,6 @@ class SimulatedLine:
             for band, level_pct in enumerate(self._levels_pct):
                 self._frame(part, band, level_pct)
         self._current = part
-        for camera in self.cameras:
-            with suppress(DeviceError):
-                camera.trigger()
 
     def seen_by(self, camera: int) -> NDArray[np.uint8]:
         assert self._current is not None

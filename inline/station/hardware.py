@@ -86,11 +86,13 @@ class Hardware:
         fire: Callable[[], None] | None = self.line.pulse if self.line else None
         if config.sequential:
             return SequentialRig(self.cameras[0], lights, config.levels_pct, self.timing, deliver, fire)
-        if not fire and (action := self.settings[0].trigger.action):
+        named = {f"{nm:g} nm": camera for nm, camera in zip(config.wavelengths_nm, self.cameras, strict=True)}
+        if self.line:
+            return SimultaneousRig(named, lights, self.timing, deliver, prepare=self.line.bring_part)
+        if action := self.settings[0].trigger.action:
             fire = partial(
                 basler.send_action, [each for each in self.cameras if isinstance(each, basler.BaslerCamera)], action
             )
-        named = {f"{nm:g} nm": camera for nm, camera in zip(config.wavelengths_nm, self.cameras, strict=True)}
         return SimultaneousRig(named, lights, self.timing, deliver, fire)
 
     def _camera_settings(self) -> list[CameraSettings]:
