@@ -70,8 +70,7 @@ class IdentifyProduct:
             np.eye(len(names), dtype=np.float32)[codes], nearest(weights, points)[0], len(weights)
         )
         products = [str(names[row.argmax()]) if row.max() > 0.8 else None for row in held[hits > 0]]
-        distances = _held_out_distances(histograms, codes)
-        usual = {str(name): float(np.median(distances[codes == code])) for code, name in enumerate(names)}
+        usual = dict(zip(map(str, names), _usual_distances(histograms, codes), strict=True))
         return cls(settings, ProductMap(edges, whitening, weights[hits > 0], products, usual))
 
     def measurement_names(self) -> list[str]:
@@ -120,6 +119,15 @@ def _fit_whitening(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
 
 def _whiten(histograms: Floats, whitening: Floats) -> Floats:
     return np.asarray(histograms - histograms @ whitening.T @ whitening)
+
+
+def _usual_distances(histograms: Floats, codes: NDArray[np.intp]) -> list[float]:
+    """By product. An example given twice counts once, or the product would seem never to vary."""
+    counted = np.zeros(len(codes), bool)
+    counted[np.unique(np.column_stack([codes, histograms]), axis=0, return_index=True)[1]] = True
+    counted |= np.bincount(codes[counted])[codes] == 1  # a distance takes two, even if they are copies
+    distances = _held_out_distances(histograms[counted], codes[counted])
+    return [float(np.median(distances[codes[counted] == code])) for code in np.unique(codes)]
 
 
 def _held_out_distances(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
