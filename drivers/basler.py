@@ -11,7 +11,7 @@ from typing import Any
 
 from drivers import features
 from drivers.camera import Action, CameraInfo, CameraSettings, DeviceError, Frame
-from drivers.nodes import Nodes, device_errors
+from drivers.nodes import Nodes, connected, device_errors
 
 _BUFFERS = 32
 _NO_BLOCK_ID = 2**64 - 1
@@ -84,10 +84,8 @@ class BaslerCamera:
     @contextmanager
     def nodes(self, doing: str) -> Iterator[Nodes]:
         """The open camera's nodes, for one thread at a time."""
-        with self._lock, device_errors(f"{self._name} failed to {doing}"):
-            if self._nodes is None:
-                raise DeviceError(f"{self._name} cannot {doing}: it is not connected. Check its power and cable.")
-            yield self._nodes
+        with self._lock, connected(self._name, self._nodes, doing) as nodes:
+            yield nodes
 
     def trigger(self) -> None:
         with self.nodes("trigger") as nodes:

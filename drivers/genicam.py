@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from drivers import features
 from drivers.camera import CameraInfo, CameraSettings, DeviceError, Frame
-from drivers.nodes import Nodes, device_errors
+from drivers.nodes import Nodes, connected, device_errors
 
 _BUFFERS = 32
 _POLL_MS = 10
@@ -108,10 +108,8 @@ class GenICamCamera:
 
     @contextmanager
     def _open_nodes(self, doing: str) -> Iterator[Nodes]:
-        with self._lock, device_errors(f"{self._name} failed to {doing}"):
-            if self._nodes is None:
-                raise DeviceError(f"{self._name} cannot {doing}: it is not connected. Check its power and cable.")
-            yield self._nodes
+        with self._lock, connected(self._name, self._nodes, doing) as nodes:
+            yield nodes
 
     def trigger(self) -> None:
         with self._open_nodes("trigger") as nodes:

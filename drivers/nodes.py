@@ -97,3 +97,12 @@ class Nodes:
 
     def _spell(self, member: str) -> str:
         return member.title().replace("_", "") if self._pascal_case else member
+
+
+@contextmanager
+def connected(camera_name: str, nodes: Nodes | None, doing: str) -> Iterator[Nodes]:
+    """The nodes of a camera that must be open. Any failure names the camera and what it was doing."""
+    if nodes is None:
+        raise DeviceError(f"{camera_name} cannot {doing}: it is not connected. Check its power and cable.")
+    with device_errors(f"{camera_name} failed to {doing}"):
+        yield nodes
