@@ -1,7 +1,7 @@
 """Builds the cameras, lights and rig that station.toml describes. Nothing is opened before `running`."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -83,17 +83,16 @@ class Hardware:
             pace: Any = "triggered" if config.trigger.source == "software" else config.replay.pace
             return ReplayRig(lambda: (part.capture(config.wavelengths_nm) for part in parts), pace, deliver)
         lights = KeptLights(self.lights, config.levels_pct)
-        fire: Callable[[], None] | None = self.line.pulse if self.line else None
         if config.sequential:
-            return SequentialRig(self.cameras[0], lights, config.levels_pct, self.timing, deliver, fire)
+            pulse = self.line.pulse if self.line else None
+            return SequentialRig(self.cameras[0], lights, config.levels_pct, self.timing, deliver, pulse)
         named = {f"{nm:g} nm": camera for nm, camera in zip(config.wavelengths_nm, self.cameras, strict=True)}
         if self.line:
             return SimultaneousRig(named, lights, self.timing, deliver, prepare=self.line.bring_part)
         if action := self.settings[0].trigger.action:
-            fire = partial(
-                basler.send_action, [each for each in self.cameras if isinstance(each, basler.BaslerCamera)], action
-            )
-        return SimultaneousRig(named, lights, self.timing, deliver, fire)
+            baslers = [each for each in self.cameras if isinstance(each, basler.BaslerCamera)]
+            return SimultaneousRig(named, lights, self.timing, deliver, partial(basler.send_action, baslers, action))
+        return SimultaneousRig(named, lights, self.timing, deliver)
 
     def _camera_settings(self) -> list[CameraSettings]:
         config, keys = self.config, set(CameraKeys.model_fields)
