@@ -10,6 +10,7 @@ from models.charts import textbook
 from models.errors import ModelError
 
 MIN_ROWS = 30
+TAIL_ROWS = 400  # with fewer, the ten largest values are no tail, and a curve through them ends far too wide
 BLOCKS = 5  # long ones, so that few held-out rows have a neighbour in the fit
 ROWS_PER_COMPONENT = 5
 WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
@@ -104,9 +105,13 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
     scale = np.where(varies, spread, 1e-3 * np.maximum(np.abs(centre), 1))
     standard = (values - centre) / scale
     shape = Shape.fit(standard, rows // ROWS_PER_COMPONENT)
-    limits = _limits(standard, len(shape.variances), false_alarm_rate)
+    fits_tail = rows >= TAIL_ROWS or _has_heavy_tails(standard[:, varies])
+    limits = _limits(standard, len(shape.variances), false_alarm_rate, fits_tail)
     rate = false_alarm_rate / (2 * len(names))
-    bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
+    if fits_tail:
+        bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
+    else:
+        bands = np.tile(textbook.prediction_limit(rows, rate) * varies, (2, 1))
     bands = np.maximum(bands, MIN_Q_LIMIT**0.5)
     return Baseline(list(names), rows, false_alarm_rate, shape, centre, scale, limits, bands, _lag_one(standard))
 
@@ -119,12 +124,19 @@ def _without_wild_rows(values: np.ndarray) -> np.ndarray:
     return tame if len(tame) >= 0.95 * len(values) else values
 
 
+def _has_heavy_tails(standard: np.ndarray) -> bool:
+    """Whether some column is skewed, or has more far values than a normal one, at the 5 % level."""
+    skewed = stats.skewtest(standard).pvalue
+    peaked = stats.kurtosistest(standard, alternative="greater").pvalue
+    return bool((np.minimum(skewed, peaked) < 0.05).any())
+
+
 def _lag_one(deviations: np.ndarray) -> np.ndarray:
     found = (deviations[1:] * deviations[:-1]).sum(axis=0) / np.maximum((deviations**2).sum(axis=0), 1e-12)
     return np.asarray(np.clip(found + (1 + 3 * found) / len(deviations), 0, 0.99))  # short series read too low
 
 
-def _limits(standard: np.ndarray, components: int, rate: float) -> np.ndarray:
+def _limits(standard: np.ndarray, components: int, rate: float, fits_tail: bool) -> np.ndarray:
     rows = len(standard)
     blocks = np.array_split(np.arange(rows), BLOCKS)
     t2, q, memory = np.vstack(
@@ -132,9 +144,10 @@ def _limits(standard: np.ndarray, components: int, rate: float) -> np.ndarray:
     ).T
     t2_rate, q_rate, memory_rate = (rate * share for share in RATE_SHARES)
     components = max(components, 1)
+    t2_tail = _tail(np.sqrt(t2), t2_rate) ** 2 if fits_tail else 0.0
     return np.array(
         [
-            max(_tail(np.sqrt(t2), t2_rate) ** 2, textbook.t2_limit(rows, components, t2_rate)),
+            max(t2_tail, textbook.t2_limit(rows, components, t2_rate)),
             max(_tail(np.sqrt(q), q_rate) ** 2, MIN_Q_LIMIT),
             _memory_limit(memory, components, memory_rate),
         ]

@@ -14,6 +14,11 @@ def individuals_limits(values: np.ndarray, sigmas: float = 3) -> tuple[float, fl
     return centre - sigmas * sigma, centre, centre + sigmas * sigma
 
 
+def prediction_limit(rows: int, rate: float) -> float:
+    """How many of a baseline's sigmas a new row exceeds on one side at `rate`: Student's t."""
+    return float(stats.t.isf(rate, rows - 1) * np.sqrt(1 + 1 / rows))
+
+
 def ewma(deviations: np.ndarray, weight: float) -> np.ndarray:
     """Down the rows, starting from zero."""
     return np.asarray(signal.lfilter([weight], [1, weight - 1], deviations, axis=0))

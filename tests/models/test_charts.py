@@ -92,6 +92,14 @@ def test_short_baselines_keep_the_rate(count):
     assert np.mean([each.scores(random.normal(size=(2000, count))) > 1 for each in baselines]) <= 0.001
 
 
+def test_a_short_baseline_gets_textbook_limits_unless_its_tails_are_heavy():
+    random = np.random.default_rng(0)
+    low, _, high = learn_baseline(["fat"], random.uniform(6, 20, (30, 1)), 1 / 12_000).band("fat")
+    assert (low, high) == approx((13 - 4.7 * 4, 13 + 4.7 * 4), abs=3)
+    skewed = random.lognormal(0, 0.8, (100, 1))
+    assert learn_baseline(["fat"], skewed, 1 / 12_000).band("fat")[2] > skewed.mean() + 6 * skewed.std()
+
+
 def test_a_restarted_monitor_scores_like_the_whole_series_and_names_the_cause():
     fat = np.random.default_rng(2).normal(30, 2, 700)
     fat[600:] += 3
