@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-BENCHMARKS ?= speed service scaling meat_accuracy sand drift endurance dashboard
+BENCHMARKS ?= speed service scaling meat_accuracy detection sand drift endurance dashboard
 
 bench: .venv/installed-dev
 	$(INSTALL) '.[bench]'

@@ -1,59 +1,61 @@
-"""The meat recipe on unseen simulated boxes at full size, against the simulator's truth."""
+"""The meat recipe on unseen, uneven simulated boxes, and on real salami texture draped over uneven surfaces."""
 
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 
 import numpy as np
 
-from benchmarks.common import meat_line
-from drivers.simulated.boxes import box_scene
-from drivers.simulated.contents import PRODUCTS, STRANGERS
-from inline.files.images import Image
-from inline.grading.inputs import cube_of
-from inline.grading.judge import Context, judge
-from inline.grading.measure import measure
-from tests.test_calibration import misalignment_px
-from tests.test_meat_simulated import ANYTHING_GOES
+from benchmarks.boxes import Trial, grade_all
+from benchmarks.common import SHARED_DATA, meat_line
+from drivers.simulated.products import PRODUCTS, STRANGERS
+from drivers.simulated.relief import UNEVEN
+from tests.draped import draped_measurements, salami_days, salami_model
 
-GOOD, FLAWED = 200, 16
+SEED = 1
+GOOD, FLAWED = 300, 20
 
 
-def main():
-    array, calibration, model = meat_line()
+def rms(values):
+    return float(np.sqrt(np.nanmean(np.square(values))))
 
-    apart_px = []
 
-    def grade(number, product, flaw):
-        rng = np.random.default_rng([2024, number])
-        fill_mm = rng.uniform(20, 140)
-        scene = box_scene(rng, product, flaw, fill_mm)
-        measured = measure(cube_of(Image(array.shoot(scene, rng)), calibration), [model])
-        if number < GOOD and number % 5 == 0:
-            apart_px.append(
-                misalignment_px(array.optics, calibration, fill_mm, measured.measurements["fill_height_mm"])
-            )
-        error = measured.measurements.get("fat_pct", np.nan) - scene.true_shares_pct().get("fat", np.nan)
-        return product, measured.label, judge(measured, ANYTHING_GOES, Context()).code, error
+def trials(series, count, products, **options):
+    return [Trial((SEED, series, n), product, **options) for n, product in enumerate(islice(cycle(products), count))]
 
-    def boxes(first, count, products, flaw=None):
-        with ThreadPoolExecutor(2) as pool:
-            return list(pool.map(lambda n: grade(first + n, products[n % len(products)], flaw), range(count)))
 
-    print(f"bands align within {misalignment_px(array.optics, calibration, 140):.3f} px RMS on the board's plane")
-    good = boxes(0, GOOD, list(PRODUCTS))
-    print(f"and within {max(apart_px):.3f} px RMS at worst, at the heights found for fills of 20 to 140 mm")
-    print(f"{sum(product == label for product, label, *_ in good)} of {GOOD} products right")
-    print("manual:", Counter(code.name for _, _, code, _ in good if code.verdict == "manual"))
+def good_boxes():
+    good = grade_all(trials(0, GOOD, PRODUCTS, with_alignment=True))
+    print(f"{sum(box.trial.product == box.label for box in good)} of {GOOD} products right")
+    print("manual:", [(box.trial.seed[-1], box.code.name) for box in good if box.code.verdict == "manual"])
     for name in (None, *PRODUCTS):
-        errors = np.array([error for product, *_, error in good if name in (None, product)])
-        print(f"fat share of {name or 'all'}: {np.sqrt(np.mean(errors**2)):.2f} RMS, bias {errors.mean():+.2f}")
+        errors = [box.fat_error for box in good if name in (None, box.trial.product)]
+        print(f"fat share of {name or 'all'}: {rms(errors):.2f} RMS, bias {np.nanmean(errors):+.2f}")
+    volumes, apart_px = [box.volume_error_pct for box in good], [box.apart_px for box in good]
+    print(f"volume: {rms(volumes):.1f} % RMS, {np.nanmax(np.abs(volumes)):.1f} % at worst")
+    print(f"bands: {rms(apart_px):.2f} px RMS, {np.nanmax(apart_px):.2f} px in the worst box")
+
+
+def flawed_boxes():
     boneless = [product for product in PRODUCTS if product != "leg bones"]
-    for turn, flaw in enumerate((None, "cut off", "touching", "glove", "bone"), 1):
-        products = {None: list(STRANGERS), "bone": boneless}.get(flaw, list(PRODUCTS))
-        print(
-            f"{flaw or 'never trained'}:", Counter(each[2].name for each in boxes(1000 * turn, FLAWED, products, flaw))
-        )
+    kinds = {None: STRANGERS, "cut off": PRODUCTS, "touching": PRODUCTS, "bone": boneless}
+    for series, (flaw, products) in enumerate(kinds.items(), 1):
+        flawed = grade_all(trials(series, FLAWED, products, flaw=flaw))
+        print(f"{flaw or 'never trained'}:", dict(Counter(box.code.name for box in flawed)))
+
+
+def draped_salami():
+    array, calibration, _ = meat_line()
+    days = salami_days(SHARED_DATA / "salami" / "six-bands")
+    model = salami_model(days)
+    for day, (cube, _) in enumerate(days, 1):
+        for relief in ("level", *UNEVEN):
+            measured = draped_measurements(array, calibration, model, cube, relief)
+            shares = ", ".join(f"{name} {measured.measurements[name]:.2f}" for name in ("fat_pct", "unknown_pct"))
+            print(f"salami {day}, {relief}: {shares}, doubts: {[doubt.code for doubt in measured.doubts]}")
 
 
 if __name__ == "__main__":
-    main()
+    good_boxes()
+    flawed_boxes()
+    if SHARED_DATA.exists():
+        draped_salami()

@@ -1,54 +1,29 @@
 """Raw counts to verdict: our path against the expert's, on the same captures and the same two threads."""
 
 import os
-from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.common import SHARED_DATA, meat_line, race
 from benchmarks.expert import THREADS, ExpertStack
 from drivers.simulated.boxes import box_scene
-from drivers.simulated.optics import Pose, irradiance
-from inline.files.images import read_image
 from inline.files.limits import Limits
-from inline.files.masks import read_classes, read_mask
-from inline.files.recipes import read_recipe
 from inline.grading.inputs import Cube
 from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
 from inline.grading.workers import in_parallel
-from models.lesson import Example
-from models.model import Inputs
-from models.part import Part
-from models.teaching import train
+from tests.draped import Draped, salami_days, salami_model
 from tests.oracle import compare_with_exhaustive_search
 
 HEIGHT_MM = 80
 SALAMI = SHARED_DATA / "salami" / "six-bands"
 
 
-@dataclass
-class SalamiSheet:
-    """The middle of a real slice, mirrored until it fills the view, at about one texel a pixel."""
-
-    texture: np.ndarray
-    wavelengths_nm: tuple
-
-    def radiance(self, optics, wavelength_nm):
-        middle = self.texture[self.wavelengths_nm.index(wavelength_nm), 160:340, 170:350]
-        return optics.project(np.pad(middle, 650, "symmetric"), 0.76, Pose(), HEIGHT_MM) * irradiance(HEIGHT_MM)
-
-
-def salami(array, calibration):
+def salami(array):
     """A capture of real texture, and a model trained on the real slices."""
-    classes, examples, cubes = read_classes(SALAMI / "classes.csv"), [], []
-    colors = {each.name: each.color for each in classes}
-    for path in sorted(SALAMI.glob("*.tif")):
-        cubes.append(cube := read_image(path).data.astype(np.float32) / 100)
-        mask = read_mask(path.with_name(f"{path.stem}_mask.png"), classes, cube.shape[1:])
-        examples.append(Example.of(Part(cube, 0.76), mask, tuple(colors), None))
-    model = train(read_recipe("meat"), examples, Inputs(6, None, "reflectance", 0.76), colors, seed=0)
-    return array.shoot(SalamiSheet(cubes[1], array.wavelengths_nm), np.random.default_rng(0)), model
+    days = salami_days(SALAMI)
+    level = Draped(days[1][0], array.wavelengths_nm, np.full((2, 2), HEIGHT_MM, np.float32))
+    return array.shoot(level, np.random.default_rng(0)), salami_model(days)
 
 
 def our_path(frames, calibration, model, limits):
@@ -86,9 +61,9 @@ def main():
     array, calibration, model = meat_line()
     rng = np.random.default_rng(1)
     for product in ("lean trim", "ribs"):
-        compare(product, array.shoot(box_scene(rng, product, None, HEIGHT_MM), rng), calibration, model)
+        compare(product, array.shoot(box_scene(rng, product, None, HEIGHT_MM, relief="level"), rng), calibration, model)
     if SALAMI.exists():
-        frames, model = salami(array, calibration)
+        frames, model = salami(array)
         compare("salami", frames, calibration, model)
 
 

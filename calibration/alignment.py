@@ -1,11 +1,11 @@
 """Measures how the bands of one capture lie against each other.
 
-Cameras side by side agree at one height only, so their disparity gives the height of the product. One camera
-with LEDs in turn sees a part that moves, so the same shifts give the belt's travel.
+Cameras side by side agree at one height only, so their disparity gives the height of each place. One camera with
+LEDs in turn sees a part that moves, so the shifts give the belt's travel, which looks longer where the part is higher.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,131 +15,189 @@ from numpy.typing import NDArray
 
 from calibration.corners import Points
 from calibration.geometry import Geometry
+from calibration.height_map import HeightMap
+from calibration.parallax import CELL_PX, Displacement, Map, Parallax, aligned, find_parallax
+from calibration.patterns import PatternReader, bands_with_contrast, match
 from calibration.references import Floats, References
 
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # may spread work over threads
-
-PATTERN_SHARES = (0.28, 0.42)  # of the grid's rows and columns, in its middle, where the trigger puts the part
-TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
-LEAST_CORRELATION = 0.15
+LEAST_CORRELATION = 0.2
 MOST_LEFTOVER_PX = 1.0
+LEFTOVER_REACH_PX = 6  # of the patterns' coarse pixels
 HEIGHT_MARGIN = 0.25  # of the calibrated span, beyond either end
-HEIGHT_STEP_MM = 0.5
+MOST_OUT_OF_RANGE = 0.1  # the share of the middle of the view that may stand higher than that
+TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
+RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
+
+NO_PATTERN = "the part shows no pattern by which to align the bands"
 
 
 @dataclass(frozen=True)
 class Alignment:
-    height_mm: float | None = None  # None where it is not known, and the first board's plane stands in
-    travel_mm: Points | None = None  # (band, 2)
+    heights: HeightMap | None = None  # None where they are not known, and the first board's plane stands in
+    travel_mm: Points | None = None  # (band, y, x, 2), at the grid's nodes
     leftover_px: float | None = None
     problem: str | None = None
+
+
+class _MismatchError(Exception):
+    """The bands cannot be laid over each other. The message says why."""
 
 
 class Aligner:
     def __init__(self, geometry: Geometry, references: References, sequential: bool) -> None:
         self._geometry, self._sequential = geometry, sequential
-        grid, heights = geometry.grid, geometry.heights_mm
-        self._stride = max(1, round(grid.columns / 600))
-        self.finds_height = len(heights) > 1 and len(geometry.lenses) > 1 and not sequential
-        low, high = (min(heights), max(heights)) if self.finds_height else (heights[0], heights[0])
-        margin_mm = HEIGHT_MARGIN * (high - low)
-        self._heights_mm = np.arange(low - margin_mm, high + margin_mm + HEIGHT_STEP_MM / 2, HEIGHT_STEP_MM)
-        middle_mm = np.array([grid.left_mm, grid.top_mm]) + np.array([grid.columns, grid.rows]) * grid.mm_per_px / 2
-        self._expected_px = self._disparities(middle_mm, (low + high) / 2)
-
-        reach_px = TRAVEL_SHARE * grid.columns if sequential else 2 * np.abs(self._expected_px).max() + 8
-        self._reach = int(np.ceil(reach_px / self._stride))
-        y, x = (
-            np.arange(-half, half) * self._stride * grid.mm_per_px
-            for share, side in zip(PATTERN_SHARES, (grid.rows, grid.columns), strict=True)
-            if (half := max(8, int(share * side / self._stride / 2)) + self._reach)
-        )
-        self._maps = geometry.pixels(np.dstack(np.meshgrid(x, y)) + middle_mm, (low + high) / 2).astype(np.float32)
-        self._dark, self._gain = (
-            [_sample(*pair) for pair in zip(planes, self._maps, strict=True)]
-            for planes in (references.dark, references.gain)
-        )
+        calibrated_mm = geometry.heights_mm
+        self.finds_height = len(calibrated_mm) > 1 and len(geometry.lenses) > 1 and not sequential
+        low_mm, high_mm = (min(calibrated_mm), max(calibrated_mm)) if self.finds_height else 2 * [calibrated_mm[0]]
+        margin_mm = HEIGHT_MARGIN * (high_mm - low_mm)
+        self._plane_mm = (low_mm + high_mm) / 2
+        self._reader = PatternReader(geometry, references, self._plane_mm)
+        self._heights_mm = np.linspace(low_mm - margin_mm, high_mm + margin_mm, 50)
+        if self.finds_height:
+            self._directions, self._parallaxes = self._parallax_by_height()
 
     def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any], each: Map = map) -> Alignment:
+        """A band without contrast has no say, and follows the others."""
         if len(frames) < 2:
             return Alignment()
-        edges = list(each(lambda band: self._edges(frames[band], band), range(len(frames))))
+        patterns = list(each(lambda band: self._reader.read(frames[band], band), range(len(frames))))
+        edges = {band: patterns[band].edges for band in bands_with_contrast(patterns)}
+        try:
+            if len(edges) < 2:
+                raise _MismatchError(NO_PATTERN)
+            if self._sequential:
+                found = self._follow_the_belt(edges, len(frames), each)
+            elif self.finds_height:
+                found = self._find_heights(edges, each)
+            else:
+                found = Alignment(leftover_px=self._apart_px(self._leftovers(edges, each)))
+        except _MismatchError as error:
+            needs_pattern = self.finds_height or self._sequential
+            return Alignment(problem=str(error) if needs_pattern or str(error) != NO_PATTERN else None)
+        if (found.leftover_px or 0) > MOST_LEFTOVER_PX:
+            return replace(found, problem=f"the bands lie {found.leftover_px:.1f} px apart")
+        return found
+
+    def _find_heights(self, edges: dict[int, Floats], each: Map) -> Alignment:
+        directions = self._directions[list(edges)]
+        displacement = Displacement(np.zeros_like(directions), directions, *self._parallaxes[[0, -1]].tolist())
+        parallax, edges = _align_locally(edges, displacement, each)
+        leftover_px = self._apart_px(self._leftovers(edges, each))
+
+        heights_mm = np.interp(parallax.cells, self._parallaxes, self._heights_mm).astype(np.float32)
+        rows, columns = (slice(side.start // CELL_PX, -(-side.stop // CELL_PX)) for side in self._reader.middle)
+        middle_mm, highest_mm = np.quantile(
+            heights_mm[rows, columns],
+            [0.5, 1 - MOST_OUT_OF_RANGE],
+            weights=parallax.weights[rows, columns].clip(1e-12),
+            method="inverted_cdf",
+        ).tolist()
+        if middle_mm <= self._heights_mm[1] or highest_mm >= self._heights_mm[-2]:
+            raise _MismatchError("the product's height is outside the calibrated range")
+
+        nodes_mm = self._geometry.nodes_mm
+        sightlines = self._geometry.sightlines(nodes_mm, middle_mm)
+        at_nodes = self._at(heights_mm, nodes_mm + sightlines * (self._plane_mm - middle_mm))
+        heights = HeightMap(at_nodes, self._geometry.node_step_px, middle_mm, nodes_mm, sightlines)
+        return Alignment(heights, leftover_px=leftover_px)
+
+    def _follow_the_belt(self, edges: dict[int, Floats], bands: int, each: Map) -> Alignment:
+        travel_px = self._travel_px(edges, bands, each)
+        longest_px = max(float(np.linalg.norm(travel_px, axis=1).max()), 1e-6)
+        shown, most = list(edges), RELIEF_SHARE * longest_px
+        displacement = Displacement(travel_px[shown], travel_px[shown] / longest_px, -most, most)
+        parallax, edges = _align_locally(edges, displacement, each)
+
+        # On a heap each band's first match may have settled on another height.
+        leftovers_px = np.zeros_like(travel_px)
+        leftovers_px[shown] = self._leftovers(edges, each)
+        stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm)[..., None] / longest_px
+        local_px = travel_px[:, None, None] * stretch + leftovers_px[:, None, None]
+        return Alignment(None, local_px * self._reader.mm_per_px, self._twist_px(edges, leftovers_px[shown], each))
+
+    def _travel_px(self, edges: dict[int, Floats], bands: int, each: Map) -> Points:
+        """(band, 2): how far the middle of the part lies from where the middle band saw it."""
+        middle, reach_px = self._reader.middle, int(TRAVEL_SHARE * self._geometry.grid.columns / self._reader.stride)
         # If the middle band matches nothing, it may be the odd one itself.
-        for base in (len(frames) // 2, len(frames) // 2 - 1):
-            pattern = edges[base][self._reach : -self._reach, self._reach : -self._reach]
-            matches = list(each(partial(_match, pattern=pattern), edges[:base] + edges[base + 1 :]))
-            matches.insert(base, (np.zeros(2), 1.0))
-            unmatched = [band + 1 for band, (_, correlation) in enumerate(matches) if correlation < LEAST_CORRELATION]
-            if len(unmatched) < len(frames) - 1:
+        for base in sorted(edges, key=lambda band: abs(band - bands // 2))[:2]:
+            matches = list(each(partial(match, wanted=edges[base], window=middle, reach_px=reach_px), edges.values()))
+            if sum(correlation >= LEAST_CORRELATION for _, correlation in matches) > 1:
                 break
-        else:
-            needed = self.finds_height or self._sequential
-            return Alignment(problem="the part shows no pattern by which to align the bands" if needed else None)
-        if unmatched:
-            return Alignment(problem=f"band {unmatched[0]} does not show what the others show")
+        _require_one_scene(list(edges), [correlation for _, correlation in matches])
 
         shifts = np.array([shift for shift, _ in matches])
-        height_mm, travel_mm = None, None
-        if self._sequential:
-            travel_mm = shifts * self._stride * self._geometry.grid.mm_per_px
-            leftover_px = self._stride * max(map(self._twist, edges, [pattern] * len(edges), shifts))
-        else:
-            misses = shifts * self._stride - (self._expected_px - self._expected_px[:, base : base + 1])
-            best = int(np.square(misses - misses.mean(axis=1, keepdims=True)).sum(axis=(1, 2)).argmin())
-            leftover_px = float(np.linalg.norm(misses[best] - np.median(misses[best], axis=0), axis=1).max())
-            if self.finds_height and best in (0, len(misses) - 1):
-                return Alignment(problem="the product's height is outside the calibrated range")
-            height_mm = float(self._heights_mm[best]) if self.finds_height else None
-        problem = f"the bands lie {leftover_px:.1f} px apart" if leftover_px > MOST_LEFTOVER_PX else None
-        return Alignment(height_mm, travel_mm, leftover_px, problem)
+        # The belt moves smoothly, which tells where the bands without contrast saw it.
+        travel_px = np.polyval(np.polyfit(list(edges), shifts, min(2, len(edges) - 1)), np.arange(bands)[:, None])
+        travel_px[list(edges)] = shifts
+        return np.asarray(travel_px - travel_px[bands // 2])
 
-    def _disparities(self, point_mm: Points, sampled_at_mm: float) -> Points:
-        """(height, band, 2): how far, in grid pixels, a point at each height seems to lie from its place."""
-        steps = point_mm + np.array([[0, 0], [1, 0], [0, 1]]) * self._geometry.grid.mm_per_px
-        origin, right, down = self._geometry.pixels(steps, sampled_at_mm).transpose(1, 0, 2)
-        to_grid = np.linalg.inv(np.stack([right - origin, down - origin], axis=-1))
-        seen = np.array([self._geometry.pixels(point_mm, height) for height in self._heights_mm])
-        return np.asarray(np.einsum("bij,hbj->hbi", to_grid, seen - origin))
+    def _leftovers(self, edges: dict[int, Floats], each: Map) -> Points:
+        """(band, 2): how far each band still lies from the others, in the middle of the view."""
+        total = sum(edges.values())
+        matches = list(
+            each(lambda own: match(own, total - own, self._reader.middle, LEFTOVER_REACH_PX), edges.values())
+        )
+        _require_one_scene(list(edges), [correlation for _, correlation in matches])
+        shifts = np.array([shift for shift, _ in matches])
+        # Each of two bands sees the whole gap between them, and must close only half.
+        return np.asarray(shifts / 2 if len(shifts) == 2 else shifts - np.median(shifts, axis=0))
 
-    def _edges(self, frame: NDArray[Any], band: int) -> Floats:
-        """Edge strength, which bands share even where one is dark and the other bright."""
-        values = (_sample(frame, self._maps[band]) - self._dark[band]) * self._gain[band]
-        smooth = cv2.GaussianBlur(np.sqrt(np.maximum(values, 0)), (3, 3), 0.8)
-        strength = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
-        cv2.patchNaNs(strength, 0)
-        # Capped, so that a glint or the rim cannot outvote the product.
-        return np.asarray(np.minimum(strength, 3 * cv2.mean(strength)[0]))
+    def _apart_px(self, leftovers: Points) -> float:
+        return self._reader.stride * float(np.linalg.norm(leftovers, axis=1).max())
 
-    def _twist(self, edges: Floats, pattern: Floats, shift: Points) -> float:
-        """How far the pattern's quarters stray from their common shift, as when the part turns or slides."""
-        rows, columns, slack = pattern.shape[0] // 2, pattern.shape[1] // 2, 4
-        padded, whole = np.pad(edges, slack), np.rint(shift).astype(int)
-        strays = [0.0]
-        for top, left in ((0, 0), (0, columns), (rows, 0), (rows, columns)):
-            x, y = whole + self._reach + (left, top)
-            around = padded[y : y + rows + 2 * slack, x : x + columns + 2 * slack]
-            own, correlation = _match(around, pattern[top : top + rows, left : left + columns])
-            if correlation > 2 * LEAST_CORRELATION:  # a bare quarter says nothing
-                strays.append(float(np.linalg.norm(own + whole - shift)))
-        return max(strays)
+    def _twist_px(self, edges: dict[int, Floats], leftovers: Points, each: Map) -> float:
+        """How far the quarters of the middle stray from their band's common shift, as when the part turns."""
+        top_and_bottom, left_and_right = (
+            (slice(side.start, (side.start + side.stop) // 2), slice((side.start + side.stop) // 2, side.stop))
+            for side in self._reader.middle
+        )
+        total = sum(edges.values())
+
+        def strays(band: tuple[Floats, Points]) -> list[Points]:
+            own, common = band
+            others = total - own
+            quarters = ((rows, columns) for rows in top_and_bottom for columns in left_and_right)
+            matches = (match(own, others, quarter, LEFTOVER_REACH_PX) for quarter in quarters)
+            # A bare quarter says nothing.
+            return [shift - common for shift, correlation in matches if correlation > 1.5 * LEAST_CORRELATION]
+
+        found = [stray for own in each(strays, zip(edges.values(), leftovers, strict=True)) for stray in own]
+        return self._apart_px(np.array([np.zeros(2), *found]))
+
+    def _parallax_by_height(self) -> tuple[Points, Points]:
+        """Each band's direction (band, 2), and the parallax at each of the heights that are searched."""
+        geometry, nodes_mm = self._geometry, self._geometry.nodes_mm
+        middle_mm = nodes_mm[len(nodes_mm) // 2, nodes_mm.shape[1] // 2]
+        steps_mm = middle_mm + np.array([[0, 0], [1, 0], [0, 1]]) * self._reader.mm_per_px
+        origin, right, down = geometry.pixels(steps_mm, self._plane_mm).transpose(1, 0, 2)
+        to_patterns = np.linalg.inv(np.stack([right - origin, down - origin], axis=-1))
+
+        places_mm = middle_mm + geometry.sightlines(middle_mm, self._plane_mm) * (
+            self._heights_mm[:, None] - self._plane_mm
+        )
+        seen = geometry.pixels(places_mm, self._heights_mm)
+        shifts = np.einsum("bij,bhj->hbi", to_patterns, seen - origin[:, None])
+        directions = shifts[-1] - shifts[0]
+        directions /= max(float(np.linalg.norm(directions, axis=1).max()), 1e-9)
+        return directions, np.einsum("hbi,bi->h", shifts, directions) / max(np.square(directions).sum(), 1e-9)
+
+    def _at(self, cells: Floats, places_mm: Points) -> Floats:
+        grid = self._geometry.grid
+        places_px = (places_mm - (grid.left_mm, grid.top_mm)) / self._reader.mm_per_px
+        places = ((places_px + 0.5) / CELL_PX - 0.5).astype(np.float32)
+        return np.asarray(cv2.remap(cells, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _sample(plane: NDArray[Any], positions: Floats) -> Floats:
-    if plane.dtype not in (np.uint8, np.uint16, np.float32):
-        plane = plane.astype(np.float32)
-    return np.asarray(cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderValue=0), np.float32)
+def _align_locally(
+    edges: dict[int, Floats], displacement: Displacement, each: Map
+) -> tuple[Parallax, dict[int, Floats]]:
+    parallax = find_parallax(list(edges.values()), displacement, each)
+    return parallax, dict(zip(edges, aligned(list(edges.values()), displacement, parallax.cells, each), strict=True))
 
 
-def _match(image: Floats, pattern: Floats) -> tuple[Points, float]:
-    """Where (x, y) the pattern lies, counted from the image's middle, and its correlation there."""
-    scores = cv2.matchTemplate(image, pattern, cv2.TM_CCOEFF_NORMED)
-    _, best, _, (x, y) = cv2.minMaxLoc(scores)
-    rows, columns = scores.shape
-    if not (0 < x < columns - 1 and 0 < y < rows - 1):
-        return np.zeros(2), 0.0
-
-    def vertex(before: float, after: float) -> float:
-        return 0.5 * (after - before) / max(2 * best - before - after, 1e-9)
-
-    fine = (x + vertex(scores[y, x - 1], scores[y, x + 1]), y + vertex(scores[y - 1, x], scores[y + 1, x]))
-    return np.array(fine, np.float64) - ((columns - 1) / 2, (rows - 1) / 2), best
+def _require_one_scene(bands: list[int], correlations: list[float]) -> None:
+    unmatched = [band for band, correlation in zip(bands, correlations, strict=True) if correlation < LEAST_CORRELATION]
+    if len(unmatched) >= len(bands) - 1:
+        raise _MismatchError(NO_PATTERN)
+    if unmatched:
+        raise _MismatchError(f"band {unmatched[0] + 1} does not show what the others show")

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -14,6 +16,9 @@ from calibration.lens import Lens, LensFit, fit_lens, transform
 
 MAX_RESIDUAL_PX = 1.0
 MAX_GRID_PIXELS = 50_000_000
+NODES_ALONG = 160  # a frame's longer side
+
+Heights = float | NDArray[np.floating]  # one for all points, or one for each
 
 
 @dataclass(frozen=True)
@@ -40,27 +45,51 @@ class Geometry:
     homographies: Points  # (height, band, 3, 3): grid millimetres to ideal pixels
     grid: Grid
 
-    def pixels(self, points_mm: Points, height_mm: float | None = None) -> Points:
-        """Where each camera sees points (..., 2) that lie at a height: (band, ..., 2)."""
+    @property
+    def node_step_px(self) -> int:
+        """What is smooth, such as the maps and the heights, is worked out at every so many pixels of the grid."""
+        return max(1, max(self.frame_shape) // NODES_ALONG)
+
+    @cached_property
+    def nodes_mm(self) -> Points:
+        """(y, x, 2). They reach just beyond the grid."""
+        grid, step = self.grid, self.node_step_px
+        x, y = (np.arange(side // step + 2) * step * grid.mm_per_px for side in (grid.columns, grid.rows))
+        return np.dstack(np.meshgrid(x + grid.left_mm, y + grid.top_mm))
+
+    def pixels(self, points_mm: Points, height_mm: Heights | None = None) -> Points:
+        """Where each camera sees points (..., 2) at one height, or each at its own: (band, ..., 2)."""
         return np.stack([self.band_pixels(band, points_mm, height_mm) for band in range(len(self.lenses))])
 
-    def band_pixels(self, band: int, points_mm: Points, height_mm: float | None = None) -> Points:
+    def band_pixels(self, band: int, points_mm: Points, height_mm: Heights | None = None) -> Points:
         """A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z."""
-        homography = self.homographies[0, band]
-        if height_mm is not None and len(self.heights_mm) > 1:
-            homography = np.tensordot(height_weights(self.heights_mm, height_mm), self.homographies[:, band], axes=1)
-        return self.lenses[band].distort(transform(homography, points_mm))
+        if height_mm is None or len(self.heights_mm) == 1:
+            return self.lenses[band].distort(transform(self.homographies[0, band], points_mm))
+        # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
+        planes = self.homographies[:, band]
+        on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
+        projected = (height_weights(self.heights_mm, np.ravel(height_mm))[:, None] * on_planes).sum(axis=0)
+        ideal = projected[:2] / np.maximum(projected[2], 1e-9)
+        return self.lenses[band].distort(ideal.T.reshape(points_mm.shape))
+
+    def sightlines(self, points_mm: Points, height_mm: float) -> Points:
+        """How far (..., 2) the cameras' mean line of sight through each point moves as it rises a millimetre."""
+        weights = height_weights(self.heights_mm, np.array([height_mm, height_mm + 1]))
+        here, higher = np.tensordot(weights.T, self.homographies, axes=1)
+        rises = np.linalg.solve(higher, here)
+        return transform((rises / rises[:, 2:, 2:]).mean(axis=0), points_mm) - points_mm
 
 
-def height_weights(heights_mm: Sequence[float], height_mm: float) -> Points:
-    """Weights that interpolate between the two nearest of `heights_mm`, and extrapolate beyond the ends."""
-    order = np.argsort(heights_mm)
-    upper = int(np.clip(np.searchsorted(np.take(heights_mm, order), height_mm), 1, len(order) - 1))
-    low, high = order[upper - 1], order[upper]
-    weights = np.zeros(len(order))
-    weights[high] = (height_mm - heights_mm[low]) / (heights_mm[high] - heights_mm[low])
-    weights[low] = 1 - weights[high]
-    return weights
+def height_weights(calibrated_mm: Sequence[float], heights_mm: NDArray[np.floating]) -> Points:
+    """Weights (calibrated, ...) that interpolate between the two nearest, and extrapolate beyond the ends."""
+    order = np.argsort(calibrated_mm)
+    rising_mm = np.take(calibrated_mm, order)
+    # How much of each step between two calibrated heights lies below. The first and last steps go on for ever.
+    climbed = [(heights_mm - low) / (high - low) for low, high in pairwise(rising_mm)]
+    for step in range(1, len(climbed)):
+        climbed[step - 1], climbed[step] = np.minimum(climbed[step - 1], 1), np.maximum(climbed[step], 0)
+    ends = [np.ones_like(climbed[0]), *climbed, np.zeros_like(climbed[0])]
+    return np.array([reached - left for reached, left in pairwise(ends)])[np.argsort(order)]
 
 
 def fit_geometry(

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from calibration.corners import Points
 from calibration.errors import CalibrationError
 from calibration.geometry import Geometry, height_weights
+from calibration.height_map import HeightMap
 from calibration.references import Floats, References
 
 Frames = Sequence[NDArray[Any]] | NDArray[Any]
+Surface = HeightMap | float | None  # uneven, level at a height in millimetres, or on the first board's plane
 
 STRIP_PIXELS = 130_000  # a strip's maps and values stay in a core's cache
 
@@ -26,27 +28,21 @@ class Rectifier:
 
     def __init__(self, geometry: Geometry, references: References | None) -> None:
         self.geometry, self.references = geometry, references
-        self.step = max(1, max(geometry.frame_shape) // 80)  # pixels between nodes
+        self.step = geometry.node_step_px
         self._thinned: dict[int, list[Floats]] = {}
-        grid = geometry.grid
-        x, y = (np.arange(side // self.step + 2) * self.step * grid.mm_per_px for side in (grid.columns, grid.rows))
-        self._nodes_mm = np.dstack(np.meshgrid(x + grid.left_mm, y + grid.top_mm))
 
-    def view(self, frames: Frames, height_mm: float | None = None, travel_mm: Points | None = None) -> "CubeView":
-        """The cube of a surface at a height, by default the first board's.
-
-        `travel_mm` (band, 2) is how far the part had moved when each band was exposed.
-        """
+    def view(self, frames: Frames, heights: Surface = None, travel_mm: Points | None = None) -> "CubeView":
+        """`travel_mm` (band, y, x, 2) is how far each node had moved when each band was exposed."""
         self.check(frames)
-        return CubeView(self, frames, self._nodes(height_mm, travel_mm))
+        return CubeView(self, frames, self._nodes(heights, travel_mm))
 
-    def rectify(self, frames: Frames, height_mm: float | None = None, travel_mm: Points | None = None) -> Floats:
-        return self.view(frames, height_mm, travel_mm)[:, :, :]
+    def rectify(self, frames: Frames, heights: Surface = None, travel_mm: Points | None = None) -> Floats:
+        return self.view(frames, heights, travel_mm)[:, :, :]
 
-    def maps(self, height_mm: float | None = None, travel_mm: Points | None = None) -> list[Floats]:
+    def maps(self, heights: Surface = None, travel_mm: Points | None = None) -> list[Floats]:
         """For each band, the position (y, x, 2) in its frame of every grid pixel."""
         rows, columns = range(self.geometry.grid.rows), range(self.geometry.grid.columns)
-        nodes = (_around(each[:2], rows, columns, self.step) for each in self._nodes(height_mm, travel_mm))
+        nodes = (_around(each[:2], rows, columns, self.step) for each in self._nodes(heights, travel_mm))
         return [np.dstack(_interpolated(each, rows, columns, self.step)) for each in nodes]
 
     def corrected(self, frame: NDArray[Any], band: int, sparse: int, window: tuple[slice, slice]) -> Floats:
@@ -73,23 +69,33 @@ class Rectifier:
                 f"but this capture has {len(frames)} of {frames[0].shape[1]} x {frames[0].shape[0]}"
             )
 
-    def _nodes(self, height_mm: float | None, travel_mm: Points | None) -> Floats:
-        """(band, field, y, x). The fields are x and y in the frame and, if it is known, the gain for this height."""
-        references, nodes = self.references, []
-        for band in range(len(self.geometry.lenses)):
-            points_mm = self._nodes_mm if travel_mm is None else self._nodes_mm + travel_mm[band]
-            fields = [*self.geometry.band_pixels(band, points_mm, height_mm).transpose(2, 0, 1).astype(np.float32)]
-            if references and len(references.heights_mm) > 1:
-                at_mm = self.geometry.heights_mm[0] if height_mm is None else height_mm
-                distance = np.einsum(
-                    "h,hyx->yx", height_weights(references.heights_mm, at_mm), references.light[:, band]
-                )
-                y_scale, x_scale = np.divide(distance.shape, self.geometry.frame_shape).tolist()
-                x, y = (fields[0] + 0.5) * x_scale - 0.5, (fields[1] + 0.5) * y_scale - 0.5
-                gain = np.square(distance, dtype=np.float32)
-                fields.append(cv2.remap(gain, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
-            nodes.append(fields)
+    def _nodes(self, heights: Surface, travel_mm: Points | None) -> Floats:
+        """(band, field, y, x). The fields are x and y in the frame and, if it is known, the gain for the height."""
+        geometry, nodes = self.geometry, []
+        if isinstance(heights, HeightMap):
+            places_mm, heights_mm = heights.places_mm(), heights.heights_mm
+        else:
+            level_mm = geometry.heights_mm[0] if heights is None else heights
+            places_mm, heights_mm = geometry.nodes_mm, np.array(level_mm, np.float32)
+        for band in range(len(geometry.lenses)):
+            moved_mm = places_mm if travel_mm is None else places_mm + travel_mm[band]
+            x, y = geometry.band_pixels(band, moved_mm, heights_mm).transpose(2, 0, 1).astype(np.float32, order="C")
+            nodes.append([x, y, *self._height_gain(band, x, y, heights_mm)])
         return np.array(nodes)
+
+    def _height_gain(self, band: int, x: Floats, y: Floats, heights_mm: Floats) -> list[Floats]:
+        """What undoes the brighter light higher up, at places in a frame; nothing if it was not calibrated."""
+        references = self.references
+        if references is None or len(references.heights_mm) == 1:
+            return []
+        fields = references.light[:, band]
+        y_scale, x_scale = np.divide(fields.shape[1:], self.geometry.frame_shape).tolist()
+        x, y = (x + 0.5) * x_scale - 0.5, (y + 0.5) * y_scale - 0.5
+        distance = sum(
+            weight * cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            for weight, field in zip(height_weights(references.heights_mm, heights_mm), fields, strict=True)
+        )
+        return [np.square(distance, dtype=np.float32)]
 
 
 class CubeView:

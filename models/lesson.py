@@ -44,7 +44,8 @@ class Lesson:
     examples: list[Example]
     overviews: list[Part]  # one an example, as the steps trained so far leave it
     classes: tuple[str, ...]
-    background: tuple[str, ...]  # the classes that are not product
+    background: tuple[str, ...]  # the classes that lie beside the product
+    foreign: tuple[str, ...]  # those that must not lie in it
     tissues: dict[str | None, tuple[str, ...]]  # by product; the one key is None without product names
     rng: np.random.Generator
 
@@ -53,6 +54,9 @@ class Lesson:
         """Added before every logarithm. All steps share it, so they can share the logarithms."""
         tissues = {name for own in self.tissues.values() for name in own}
         return noise_floor([self.spectra(name) for name in sorted(tissues)])
+
+    def is_painted(self, name: str) -> bool:
+        return any(name in example.painted for example in self.examples)
 
     def spectra(self, name: str) -> Floats:
         return np.concatenate([example.painted[name] for example in self.examples if name in example.painted])

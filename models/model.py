@@ -10,7 +10,7 @@ from models.census import count_objects, object_measurements
 from models.describing import Describer, Region, UnmeasurableError
 from models.estimation.estimator import Estimator
 from models.finding import MOST_OBJECTS, Finder, Found
-from models.part import Doubt, Map, Part, Planes, measurement_name
+from models.part import Doubt, Heights, Map, Part, Planes, measurement_name
 from models.step import Step
 
 
@@ -37,6 +37,7 @@ class Description:
     painted: tuple[str, ...] = ()
     tissues: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by product; empty without product names
     target: str | None = None  # the column that the estimator learned
+    foreign: tuple[str, ...] = ()  # the classes that must not lie in the product
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,10 @@ class Model:
     def labels(self) -> list[str]:
         return list(self.estimator.classes if self.estimator else self.about.tissues)
 
-    def measure(self, cube: Planes, mm_per_px: float | None = None, each: Map = map) -> Part:
-        part = self.find(cube, mm_per_px, each)
+    def measure(
+        self, cube: Planes, mm_per_px: float | None = None, each: Map = map, heights: Heights | None = None
+    ) -> Part:
+        part = self.find(cube, mm_per_px, each, heights)
         try:
             if self.finders and not part.doubts:
                 self._count(part)
@@ -82,8 +85,8 @@ class Model:
         self._estimate(part, features)
         return part
 
-    def find(self, cube: Planes, mm_per_px: float | None, each: Map = map) -> Part:
-        part = Part(cube, mm_per_px, each)
+    def find(self, cube: Planes, mm_per_px: float | None, each: Map = map, heights: Heights | None = None) -> Part:
+        part = Part(cube, mm_per_px, each, heights)
         for step in self.steps.values():
             step.apply(part)
         return part

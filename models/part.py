@@ -45,6 +45,18 @@ class Planes(Protocol):
     def __getitem__(self, key: tuple[slice, slice, slice], /) -> Floats: ...
 
 
+class Heights(Protocol):
+    """The surface of a part, in millimetres above the belt."""
+
+    def at_pixels(self, rows: range, columns: range) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class WholeBox:
+    inside: Bytes  # mask of where the contents can lie
+    logs: Floats  # (n, band): log spectra of its rim and walls
+
+
 @dataclass(frozen=True)
 class Pixels:
     """A part's pixels, sorted. It covers only `window`, which holds the product. Masks are 0 or 255."""
@@ -53,8 +65,14 @@ class Pixels:
     # An index into the model's classes, or UNKNOWN. Tissues that every product treats alike share one index.
     classes: Bytes
     product: Bytes  # mask of every known tissue
-    box_inside: Bytes | None  # mask of the box short of its walls, where exactly one stands; overview size
+    in_view: Bytes  # mask of all but the invalid margin that rectification leaves
+    box: WholeBox | None  # if exactly one stands in view
     logs: list[tuple[slice, Floats]]  # runs of rows, with their log spectra (band, y, x)
+
+    @property
+    def contents(self) -> Bytes:
+        """Mask of the product and of what is unknown among it."""
+        return np.where(self.classes == UNKNOWN, np.uint8(255), self.product)
 
 
 @dataclass
@@ -64,6 +82,7 @@ class Part:
     cube: Planes  # (band, y, x); NaN where invalid
     mm_per_px: float | None = None
     each: Map = map  # may spread work over threads
+    heights: Heights | None = None
     label: str | None = None
     best_value: float | None = None  # of a regression, also where it is in doubt; for validation only
     measurements: dict[str, float] = field(default_factory=dict)

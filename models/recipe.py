@@ -14,11 +14,15 @@ from models.finding import Finder
 from models.registry import step_named
 from models.step import StepSettings
 
+# Those of a recipe that lists none.
+USUAL_TISSUES = ("meat", "lean", "fat", "bone", "white bone", "red bone", "cartilage", "rind", "skin", "sand")
+
 
 class _Layout(StepSettings):
     name: str
     description: str = ""
     background: tuple[str, ...] = ()
+    tissues: tuple[str, ...] = USUAL_TISSUES
     steps: list[dict[str, Any]] = []
     estimate: EstimateSettings | None = None
 
@@ -28,7 +32,8 @@ class Recipe:
     text: str
     name: str
     description: str
-    background: tuple[str, ...]  # the classes that are not product
+    background: tuple[str, ...]  # the classes that are not product, unless they state another role
+    tissues: tuple[str, ...]  # and those that are
     steps: dict[str, StepSettings]
     describers: dict[str, Describer]
     finders: dict[str, Finder]  # one at most
@@ -69,5 +74,11 @@ def parse_recipe(text: str) -> Recipe:
         raise ModelError(place + "; ".join(problems)) from None
     if bool(describers) > bool(layout.estimate) or not (steps or finders or layout.estimate):
         raise ModelError("a recipe needs steps, and one with features needs a table [estimate]")
-    background = dict.fromkeys(["background", *(name.strip().lower() for name in layout.background)])
-    return Recipe(text, layout.name, layout.description, tuple(background), steps, describers, finders, layout.estimate)
+    background, tissues = _class_names("background", *layout.background), _class_names(*layout.tissues)
+    return Recipe(
+        text, layout.name, layout.description, background, tissues, steps, describers, finders, layout.estimate
+    )
+
+
+def _class_names(*typed: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip().lower() for name in typed))

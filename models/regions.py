@@ -12,8 +12,14 @@ from models.part import Bytes, Outline
 Contour = NDArray[np.int32]
 
 LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
-MIXED_EDGE_PX = 2  # where product and wall share pixels
+WIDEST_MARGIN_SHARE = 0.12  # of the view's side; a high part is seen on that much less of the grid
+CORNER_SHARE = 0.2  # of the product's width
+NOTCH_SHARE = 0.2  # of the product's width
 WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
+
+
+def as_mask(chosen: NDArray[np.bool_]) -> Bytes:
+    return chosen.view(np.uint8) * np.uint8(255)
 
 
 def select(classes: Bytes, wanted: list[int]) -> Bytes:
@@ -42,6 +48,27 @@ def grown(mask: Bytes, pixels: int) -> Bytes:
     return np.asarray(cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)))
 
 
+def opened(mask: Bytes, width_px: int) -> Bytes:
+    """Only what a disc of this odd width fits into."""
+    shape = cv2.MORPH_ELLIPSE if width_px > 3 else cv2.MORPH_RECT  # OpenCV's smallest disc is a cross
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(shape, (width_px, width_px))))
+
+
+def touching(mask: Bytes, seeds: Bytes) -> Bytes:
+    """Those connected parts of a mask that hold a seed."""
+    count, numbered = cv2.connectedComponents(mask)
+    labels = np.asarray(numbered, np.int32)
+    kept = np.zeros(count, np.uint8)
+    kept[labels[(seeds & mask) > 0]] = 255
+    return kept.take(labels)
+
+
+def larger_than(mask: Bytes, area_px: float) -> Bytes:
+    """Those connected parts of a mask that have more pixels."""
+    _, labels, figures, _ = cv2.connectedComponentsWithStats(mask)
+    return as_mask(figures[:, cv2.CC_STAT_AREA] > area_px).take(np.asarray(labels, np.int32)) & mask
+
+
 def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
     """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
     return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
@@ -54,28 +81,70 @@ def without_strips(mask: Bytes, width_px: int) -> Bytes:
     return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)))
 
 
-def rectangle_around(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
-    """At full size, the smallest turned rectangle that holds a mask of every `stride`-th pixel, less its edge."""
-    if not (found := contours(coarse)):
-        return np.zeros(shape, np.uint8)
-    centre, sides, angle = cv2.minAreaRect(np.concatenate(found) * stride)
-    corners = cv2.boxPoints((centre, [max(0, side - 2 * MIXED_EDGE_PX) for side in sides], angle))
-    return filled([np.rint(corners).astype(np.int32)], shape)
+def room_of(product: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
+    """At full size, the room that a box's product takes up, from its mask at every `stride`-th pixel.
+
+    It holds the notches and corners where foreign matter could lie, and leaves out the rim and its fringes.
+    """
+    solid, room = without_strips(product, 5), np.zeros(shape, np.uint8)
+    if not solid.any():
+        return room
+    corners = _corners(np.asarray(cv2.findNonZero(solid), np.float32).reshape(-1, 2))
+    notches_px = NOTCH_SHARE * np.ptp(corners, axis=0).min()
+    for outline in (corners, *contours(closed(solid, notches_px))):
+        cv2.fillPoly(room, [np.rint(stride * outline).astype(np.int32)], (255,))
+    return grown(room, stride // 2)
+
+
+def _corners(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The corners (4, 2) of the smallest rectangle around points, each drawn in to the points near it.
+
+    The low end of a sloping fill is further from the cameras, and looks narrower than the high end.
+    """
+    rectangle = np.asarray(cv2.boxPoints(cv2.minAreaRect(points)), np.float32)
+    corners = rectangle.copy()
+    for turn, corner in enumerate(rectangle):
+        sides = rectangle[[turn - 1, turn - 3]] - corner
+        lengths = np.linalg.norm(sides, axis=1).clip(1e-6)
+        inwards = sides / lengths[:, None]
+        depths = inwards @ (points - corner).T
+        near = depths.max(axis=0) < CORNER_SHARE * lengths.min()
+        if near.any():
+            corners[turn] += depths[:, near].min(axis=1) @ inwards
+    return corners
+
+
+def hull_of(mask: Bytes) -> Bytes:
+    found = contours(mask)
+    return filled([np.asarray(cv2.convexHull(np.concatenate(found)), np.int32)] if found else [], mask.shape)
 
 
 def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
-    """The invalid margin that rectification leaves. If it reaches the product, it hides some, and is no margin."""
+    """The invalid margin that rectification leaves.
+
+    Beside the product, anything invalid that reaches the edge is margin. Where it may hide product, it must also
+    look like one: narrow, and around a view without dents.
+    """
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
     cv2.floodFill(framed, None, (0, 0), 1, flags=8)
-    margin = grown(select(np.asarray(framed[1:-1, 1:-1]), [1]), 1)
-    return np.zeros_like(margin) if (grown(margin, 1) & thick_parts(product)).any() else margin
+    # A margin can be too narrow to show on a coarse map.
+    margin = grown(select(np.asarray(framed[1:-1, 1:-1]), [1]), 1) | _frame(invalid.shape)
+    if (grown(margin, 1) & thick_parts(product)).any():
+        rows, columns = (round(WIDEST_MARGIN_SHARE * side) + 1 for side in margin.shape)
+        margin &= grown(~hull_of(~invalid), 2) | _frame(margin.shape)
+        margin[rows:-rows, columns:-columns] = 0
+    return margin
+
+
+def _frame(shape: tuple[int, ...]) -> Bytes:
+    frame = np.full(shape, 255, np.uint8)
+    frame[1:-1, 1:-1] = 0
+    return frame
 
 
 def find_boxes(standing: Bytes, margin: Bytes, mm_per_px: float) -> list[tuple[Outline, Contour]]:
     """Everything of some size that stands on the belt, largest first."""
-    edge = margin.copy()
-    edge[[0, -1], :] = edge[:, [0, -1]] = 255
-    edge = grown(edge, 1)
+    edge = grown(margin | _frame(margin.shape), 1)
     found = contours(thick_parts(standing & ~margin))
     boxes = []
     for contour in sorted(found, key=cv2.contourArea, reverse=True):
@@ -93,10 +162,11 @@ def inside_the_walls(box: Contour, shape: tuple[int, ...]) -> Bytes:
     return filled([np.rint(corners).astype(np.int32)], shape)
 
 
-def body_of(product: Bytes, bridge_px: int) -> Bytes:
-    """The product with its holes filled, and notches narrower than `bridge_px` too."""
-    # Padding keeps the frame's edge from closing a gap.
-    solid = np.pad(without_strips(product, bridge_px // 2), bridge_px)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (bridge_px | 1,) * 2)
-    closed = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, disc)[bridge_px:-bridge_px, bridge_px:-bridge_px]
-    return filled(contours(np.asarray(closed)), product.shape)
+def closed(mask: Bytes, width_px: float) -> Bytes:
+    """With its holes filled, and its notches too where they are narrower than `width_px`."""
+    radius = width_px / 2
+    border = int(radius) + 2  # keeps the frame's edge from closing a gap
+    # Distances cost the same at any width, where a wide disc is slow.
+    out_of_reach = cv2.distanceTransform(~np.pad(mask, border), cv2.DIST_L2, 5) > radius
+    kept = cv2.distanceTransform((~out_of_reach).view(np.uint8), cv2.DIST_L2, 5) > radius
+    return filled(contours(mask | kept[border:-border, border:-border].view(np.uint8)), mask.shape)

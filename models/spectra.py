@@ -51,17 +51,19 @@ def noise_floor(tissues: Sequence[Floats]) -> float:
     return FLOOR_SHARE * float(np.percentile(np.abs(np.concatenate(tissues)), 99)) or 1.0
 
 
-def fit_space(tissues: Sequence[Floats], backgrounds: Sequence[Floats], floor: float) -> SpectralSpace:
+def fit_space(
+    tissues: Sequence[Floats], backgrounds: Sequence[Floats], floor: float, least_spread: float = LEAST_SPREAD
+) -> SpectralSpace:
     """Discriminant axes from each class's spectra (n, band). With k tissues, k - 1 axes span their means."""
     rng = np.random.default_rng(0)  # the axes follow from the data alone, whatever seed the maps get
 
     def logs(spectra: Floats) -> NDArray[np.float64]:
         return np.log(np.maximum(spectra, 0) + floor, dtype=np.float64)
 
-    shaded = [logs(draw(spectra[_typical(logs(spectra))], 30_000, rng)) for spectra in tissues]
+    shaded = [logs(draw(spectra[typical(spectra, floor)], 30_000, rng)) for spectra in tissues]
     bands = shaded[0].shape[1]
     within = np.mean([np.atleast_2d(np.cov(each.T)) for each in shaded], axis=0)
-    variances, directions = np.linalg.eigh(within + LEAST_SPREAD**2 * np.eye(bands))
+    variances, directions = np.linalg.eigh(within + least_spread**2 * np.eye(bands))
     whitening = (directions / np.sqrt(variances)).T
 
     means = np.array([each.mean(axis=0) for each in shaded])
@@ -73,8 +75,9 @@ def fit_space(tissues: Sequence[Floats], backgrounds: Sequence[Floats], floor: f
     return SpectralSpace(floor, rotation.astype(np.float32), (rotation @ centre).astype(np.float32))
 
 
-def _typical(logs: NDArray[np.float64]) -> NDArray[np.bool_]:
+def typical(spectra: Floats, floor: float) -> NDArray[np.bool_]:
     """Glints and slips of the brush would widen a tissue's spread, and hide foreign matter in it."""
+    logs = np.log(np.maximum(spectra, 0) + floor, dtype=np.float64)
     keep = np.ones(len(logs), bool)
     for _ in range(3):
         covariance = np.atleast_2d(np.cov(logs[keep].T)) + LEAST_SPREAD**2 * np.eye(logs.shape[1])

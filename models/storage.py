@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from pydantic import ConfigDict, TypeAdapter
 
 from models.estimation.estimator import Estimator
+from models.migrations import with_known_spectra
 from models.model import Description, Model
 from models.registry import step_named
+
+FORMAT_VERSION = 2
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -29,13 +32,18 @@ def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
     }
 
 
-def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
+def from_parts(arrays: Arrays, facts: dict[str, Any], format_version: int = FORMAT_VERSION) -> Model:
     def typed(kind: type, plain: Any) -> Any:
         return _adapter(kind).validate_python([_with_arrays(plain, arrays)])[0]
 
+    steps: dict[str, Any] = {}
+    for name, fitted in facts["steps"].items():
+        if format_version == 1 and name == "foreign_patches":
+            fitted = with_known_spectra(fitted, steps["sort_pixels"])
+        steps[name] = typed(step_named(name), fitted)
     return Model(
         typed(Description, facts["about"]),
-        {name: typed(step_named(name), fitted) for name, fitted in facts["steps"].items()},
+        steps,
         {name: typed(step_named(name), settings) for name, settings in facts["describers"].items()},
         facts["estimator"] and typed(Estimator, facts["estimator"]),
         {name: typed(step_named(name), settings) for name, settings in facts["finders"].items()},

@@ -1,6 +1,7 @@
 """Trains the steps of a recipe that learn from painted pixels."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,34 +11,52 @@ from models.model import Description, Inputs, Model
 from models.part import Part, measurement_name
 from models.recipe import Recipe
 from models.registry import step_named
+from models.roles import ROLES, Role, roles_of
 from models.step import Step
 
 # A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
 STRAY_SHARE = 0.25
 
 
-def train(recipe: Recipe, examples: list[Example], inputs: Inputs, colors: dict[str, str | int], seed: int) -> Model:
+def train(
+    recipe: Recipe,
+    examples: list[Example],
+    inputs: Inputs,
+    colors: dict[str, str | int],
+    seed: int,
+    stated_roles: Mapping[str, Role] | None = None,
+) -> Model:
     """`colors` gives each class's colour, in the order of the masks' indices."""
     classes = tuple(colors)
     if "background" not in classes:
         classes += ("background",)
         colors = colors | {"background": next(iter(_unused_colors(colors)))}
-    _check_names([name for name in classes if name not in recipe.background])
-    tissues = _tissues_by_product(examples, [name for name in classes if name not in recipe.background])
+    roles = roles_of(classes, stated_roles or {}, recipe)
+    product, background, foreign = (tuple(name for name in classes if roles[name] == role) for role in ROLES)
+    _check_names(product)
+    tissues = _tissues_by_product(examples, product)
     overviews = [Part(example.overview, example.overview_mm_per_px) for example in examples]
-    lesson = Lesson(examples, overviews, classes, recipe.background, tissues, np.random.default_rng(seed))
+    lesson = Lesson(examples, overviews, classes, background, foreign, tissues, np.random.default_rng(seed))
     steps: dict[str, Step] = {}
     for name, settings in recipe.steps.items():
         steps[name] = step_named(name).fit(settings, lesson)
         if any(name in step_named(later).after for later in recipe.steps):
             for overview in overviews:
                 steps[name].apply(overview)
-    painted = tuple(name for name in classes if any(name in example.painted for example in examples))
+    painted = tuple(name for name in classes if lesson.is_painted(name))
     products = {product: own for product, own in tissues.items() if product is not None}
     if products and "identify_product" not in steps:
         raise ModelError("the examples name products, but the recipe has no step 'identify_product'")
     about = Description(
-        recipe.name, recipe.text, inputs, classes, tuple(colors.values()), recipe.background, painted, products
+        recipe.name,
+        recipe.text,
+        inputs,
+        classes,
+        tuple(colors.values()),
+        background,
+        painted,
+        products,
+        foreign=foreign,
     )
     return Model(about, steps, recipe.describers, finders=recipe.finders)
 
@@ -48,7 +67,7 @@ def _unused_colors(colors: dict[str, str | int]) -> list[str | int]:
     return [color for color in candidates if color not in colors.values()]
 
 
-def _check_names(tissues: list[str]) -> None:
+def _check_names(tissues: Sequence[str]) -> None:
     if len(tissues) > 32:
         raise ModelError(f"{len(tissues)} classes are more than the 32 that a pixel map can hold")
     counts = Counter(measurement_name(name, "pct") for name in ("unknown", *tissues))
@@ -57,7 +76,7 @@ def _check_names(tissues: list[str]) -> None:
             raise ModelError(f"class '{name}' would give {measurement_name(name, 'pct')}, which is taken; rename it")
 
 
-def _tissues_by_product(examples: list[Example], tissues: list[str]) -> dict[str | None, tuple[str, ...]]:
+def _tissues_by_product(examples: list[Example], tissues: Sequence[str]) -> dict[str | None, tuple[str, ...]]:
     found: dict[str | None, tuple[str, ...]] = {}
     for product in dict.fromkeys(example.label for example in examples):
         masks = [each.painted for each in examples if each.label == product and each.painted.keys() & tissues]

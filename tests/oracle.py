@@ -1,5 +1,6 @@
-"""A plain exhaustive search of a meat model, in double precision, that shares no code with the fast path."""
+"""What the answers should be, worked out with no code of the path under test."""
 
+import cv2
 import numpy as np
 from scipy.cluster.vq import vq
 
@@ -11,7 +12,10 @@ def _projected(space, spectra):
 
 
 def compare_with_exhaustive_search(model, cube):
-    """The share of pixels whose labels agree, in the worse of both steps, and the largest gap in a share."""
+    """A plain search of a meat model in double precision.
+
+    Gives the share of pixels whose labels agree, in the worse of both steps, and the largest gap in a share.
+    """
     first, part = model.steps["sort_pixels"], model.measure(cube)
     [third] = [each for each in model.steps["tissue_shares"].maps if each.product == part.label]
     spectra = cube.reshape(len(cube), -1).T.astype(float)
@@ -31,3 +35,16 @@ def compare_with_exhaustive_search(model, cube):
     fast = [part.measurements[f"{name.replace(' ', '_')}_pct"] for name in third.tissues]
     drawn_alike = drawn[product] == third.classes[winners]
     return min(sorted_alike.mean(), drawn_alike.mean()), np.abs(100 * totals / totals.sum() - fast).max()
+
+
+def bands_apart_px(optics, calibration, scene, found):
+    """How far the bands lie from their mean place, RMS over the contents, by the simulator's truth."""
+    maps, nowhere = calibration.rectifier.maps(found.heights, found.travel_mm), (np.nan, np.nan)
+    places_mm = np.stack(
+        [
+            cv2.remap(camera.sees_mm(scene.true_heights_mm(camera)), own, None, cv2.INTER_LINEAR, borderValue=nowhere)
+            for camera, own in zip(optics, maps, strict=True)
+        ]
+    )
+    squares = np.square(places_mm - places_mm.mean(axis=0)).sum(axis=-1)
+    return float(np.sqrt(np.nanmean(squares)) / calibration.geometry.grid.mm_per_px)

@@ -16,9 +16,9 @@ from inline.files.images import Image, read_image, write_image
 from tests.support import run
 
 
-def true_positions_mm(optics, calibration, height_mm, found_mm=None, travel_mm=None):
+def true_positions_mm(optics, calibration, height_mm):
     """Where on the belt each band's grid pixels really lie."""
-    maps = calibration.rectifier.maps(found_mm or height_mm, travel_mm)
+    maps = calibration.rectifier.maps(height_mm)
     nowhere = (np.nan, np.nan)
     return np.stack(
         [
@@ -28,8 +28,8 @@ def true_positions_mm(optics, calibration, height_mm, found_mm=None, travel_mm=N
     )
 
 
-def misalignment_px(optics, calibration, height_mm, found_mm=None, travel_mm=None):
-    positions = true_positions_mm(optics, calibration, height_mm, found_mm, travel_mm)
+def misalignment_px(optics, calibration, height_mm):
+    positions = true_positions_mm(optics, calibration, height_mm)
     squares = np.square(positions - positions.mean(axis=0)).sum(axis=-1)
     return np.sqrt(np.nanmean(squares)) / calibration.geometry.grid.mm_per_px
 

@@ -51,7 +51,7 @@ def test_from_init_to_the_first_pass(tmp_path, array):
 
     rng = np.random.default_rng(5)
     scenes = [box_scene(rng, "fat trim", None, fill_mm) for fill_mm in (40, 80, 120, 60)]
-    while scenes[-1].boxes[0].plastic != scenes[0].boxes[0].plastic:
+    while scenes[-1].boxes[0].crate.plastic != scenes[0].boxes[0].crate.plastic:
         scenes[-1] = box_scene(rng, "fat trim", None, 60)
     with running_station(folder, folder.read_config()) as station:
         assert [grade(station, scene)["reason_code"] for scene in scenes[:3]] == 3 * ["no_model"]
@@ -60,10 +60,10 @@ def test_from_init_to_the_first_pass(tmp_path, array):
     # The simulator stands in for the person who paints.
     classes = [MaskClass(name, COLORS[name]) for name in ("background", "box", "meat", "fat")]
     write_classes(training / "classes.csv", classes)
-    names, rectifier = [each.name for each in classes], read_calibration(folder.calibration).content.rectifier
+    names, calibration = [each.name for each in classes], read_calibration(folder.calibration).content
     indices = np.array([names.index(name) if name in names else -1 for name in (*PAINT_CLASSES, "")], np.int16)
     for part, scene in zip(read_recording(folder.path), scenes[:3], strict=True):
-        pixel_map = rectifier.maps(part.result["measurements"]["fill_height_mm"])[1]
+        pixel_map = calibration.rectifier.maps(calibration.aligner.align(part.capture().pixels).heights)[1]
         mask = cv2.remap(indices[scene.painted(array.optics[1])], pixel_map, None, cv2.INTER_NEAREST, borderValue=-1)
         assert (training / f"{sample_name(part.result)}_preview.png").exists()
         write_labels(training / f"{sample_name(part.result)}_mask.png", mask, classes)

@@ -84,6 +84,7 @@ def test_results_arrive_an_alarm_is_acknowledged_and_every_page_is_accessible(se
     page.goto(f"{server.url}/#part/{decided['seq']}")
     page.get_by_alt_text("The part in colour").hover()
     expect(page.get_by_role("img", name="Reflectance")).to_be_visible()
+    expect(page.get_by_alt_text("The height of its surface")).to_be_visible()
     assert_accessible(page)
     pages = {"#line": "Recent parts", "#history": "Older", "#teach": "ambiguous", "#limits": "Save limits"}
     for place, words in (pages | {"#laboratory": "B1", "#instrument": "What", "docs": "/api/v1/parts"}).items():
@@ -128,6 +129,9 @@ def test_a_new_product_is_taught_and_its_name_stays_text(serve, folder, meat_tra
             press(page, "New class")
             page.get_by_role("dialog").get_by_label("Name").fill("liver")
             press(page, "Add")
+            expect(page.get_by_role("dialog")).to_be_visible()  # it asks what the class is
+            page.get_by_role("dialog").get_by_label("What it is").select_option("product")
+            press(page, "Add")
             press(page, "liver")
         canvas = page.locator("canvas")
         canvas.scroll_into_view_if_needed()
@@ -142,6 +146,9 @@ def test_a_new_product_is_taught_and_its_name_stays_text(serve, folder, meat_tra
         assert canvas.evaluate("canvas => canvas.toDataURL()") != painted
         press(page, "Undo")
         assert canvas.evaluate("canvas => canvas.toDataURL()") == painted
+    for role in ("foreign", "product"):
+        page.get_by_role("combobox", name="liver").select_option(role)
+        eventually(lambda role=role: read_training_folder(folder.training / "meat").classes[-1].role == role)
     assert_accessible(page)
     press(page, "Train")
     expect(page.locator("main")).to_contain_text("Labels right", timeout=120_000)

@@ -63,7 +63,7 @@ class Specks:
 
 def test_a_station_serves_an_object_recipe_unchanged(folder, array, calibration, tmp_path):
     rng = np.random.default_rng(0)
-    for number in range(16):
+    for number in range(24):
         shape = ("disc", "bar")[number % 2]
         cube = rectified(array.shoot(Specks(rng, shape, 1), rng), array.wavelengths_nm, calibration)
         write_image(tmp_path / "data" / shape / f"{number}.tif", Image(cube.data, cube.wavelengths_nm, cube.mm_per_px))

@@ -58,7 +58,7 @@ def test_yield_agrees_with_the_simulators_truth(folder):
             truth[product].append((kg, scene.true_shares_pct()["fat"]))
         grade(station, scene)  # not weighed
         station.labels.announce(Label("glove", "lean trim", None, 50))
-        grade(station, box_scene(rng, "lean trim", "glove"))
+        grade(station, box_scene(rng, "lean trim", "plastic"))
         rows = totals(station.results.every(Filter()), "lot", PlantConfig())
 
         station.labels.announce(Label("over-fat", "lean trim"))

@@ -6,13 +6,14 @@ World axes are in millimetres: x along the belt, y across it, heights up from it
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Height = TypeVar("Height", float, Floats)
 
 CAMERA_HEIGHT_MM = 1300.0
 CAMERA_PITCH_MM = 35.0
@@ -33,12 +34,27 @@ class Pose:
     angle_deg: float = 0.0
 
 
+@dataclass(frozen=True)
+class Rays:
+    """Some of a camera's rays, in the axes of a thing that it looks at."""
+
+    camera_mm: tuple[float, float]
+    along: Floats  # (y, x): millimetres along the thing for each millimetre down
+    across: Floats
+    mm_per_px: float  # on the belt
+
+    def at(self, height_mm: Floats | float) -> tuple[Floats, Floats]:
+        """Where (x, y) they are at a height, which may differ from ray to ray."""
+        depth_mm = np.subtract(CAMERA_HEIGHT_MM, height_mm, dtype=np.float32)
+        return self.along * depth_mm + self.camera_mm[0], self.across * depth_mm + self.camera_mm[1]
+
+
 class Scene(Protocol):
     def radiance(self, optics: "Optics", wavelength_nm: float) -> Floats:
         """Light that reaches each pixel, (y, x); 1 is a perfect white lying on the belt."""
 
 
-def irradiance(height_mm: float) -> float:
+def irradiance(height_mm: Height) -> Height:
     """Light on a surface relative to the belt, by the inverse square law."""
     return (LIGHT_HEIGHT_MM / (LIGHT_HEIGHT_MM - height_mm)) ** 2
 
@@ -82,9 +98,27 @@ class Optics:
         other._position_mm = self._position_mm + np.array([along_mm, 0])
         return other
 
-    def sees_mm(self, height_mm: float) -> Floats:
-        """The world position (y, x, 2) at which each pixel's ray meets a height."""
-        return np.asarray(self._position_mm + self._slopes * (CAMERA_HEIGHT_MM - height_mm), np.float32)
+    def sees_mm(self, height_mm: Floats | float) -> Floats:
+        """The world position (y, x, 2) at which each pixel's ray meets a height, which may be one a pixel."""
+        return np.dstack(self.rays(Pose()).at(height_mm))
+
+    def rays(self, pose: Pose, window: tuple[slice, slice] = np.s_[:, :]) -> Rays:
+        """Those of a window of the frame, in the axes of a thing that lies at `pose`."""
+        angle = np.radians(pose.angle_deg)
+        turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        x_mm, y_mm = (turn @ (self._position_mm - (pose.x_mm, pose.y_mm))).tolist()
+        along, across = (np.asarray(each, np.float32) for each in cv2.split(cv2.transform(self._slopes[window], turn)))
+        return Rays((x_mm, y_mm), along, across, CAMERA_HEIGHT_MM / (FOCAL_LENGTH_IN_WIDTHS * self.shape[1]))
+
+    def window(self, pose: Pose, size_mm: tuple[float, float], height_mm: float) -> tuple[slice, slice] | None:
+        """The part of the frame that shows a rectangle at a height, if any does."""
+        stride = 8
+        x_mm, y_mm = self.rays(pose, np.s_[::stride, ::stride]).at(height_mm)
+        rows, columns = np.nonzero((np.abs(x_mm) < size_mm[0] / 2) & (np.abs(y_mm) < size_mm[1] / 2))
+        if not rows.size:
+            return None
+        down, along = (slice(stride * max(each.min() - 1, 0), stride * (each.max() + 1)) for each in (rows, columns))
+        return down, along
 
     def project(self, texture: Floats, texel_mm: float, pose: Pose, height_mm: float) -> Floats:
         """What each pixel sees of a flat texture (rows, columns[, channels]) whose edge goes on for ever."""

@@ -17,11 +17,14 @@ REFLECTANCE = {
     "cartilage": (0.46, 0.50, 0.49, 0.51, 0.47, 0.29),
     "rind": (0.28, 0.35, 0.44, 0.55, 0.58, 0.37),
     "liver": (0.06, 0.05, 0.06, 0.17, 0.44, 0.27),
-    "glove": (0.42, 0.27, 0.12, 0.10, 0.62, 0.64),
+    "blue plastic": (0.42, 0.27, 0.12, 0.10, 0.62, 0.64),
+    "black plastic": (0.045, 0.045, 0.045, 0.045, 0.05, 0.05),
+    "white plastic": (0.80, 0.84, 0.85, 0.85, 0.84, 0.78),
     "white box": (0.78, 0.80, 0.80, 0.80, 0.79, 0.70),
     "blue box": (0.36, 0.16, 0.08, 0.07, 0.52, 0.55),
     "belt": (0.075, 0.085, 0.08, 0.075, 0.085, 0.085),
 }
+_LINER_TRANSMITTANCE = (0.96, 0.87, 0.76, 0.73, 0.95, 0.95)  # in and out through one pale blue film
 
 # One standard deviation of log reflectance along each mode, (mode, band).
 _MEAT_MODES = (
@@ -45,7 +48,12 @@ def reflectance(material: str, wavelength_nm: float) -> float:
     return _at(wavelength_nm, REFLECTANCE[material])
 
 
+def liner_transmittance(wavelength_nm: float) -> float:
+    return _at(wavelength_nm, _LINER_TRANSMITTANCE)
+
+
 def modes(material: str, wavelength_nm: float) -> list[float]:
     """How the material's log reflectance varies; the assumed tissues vary half as much as fat."""
-    known = {"meat": _MEAT_MODES, "fat": _FAT_MODES, "glove": _PLASTIC_MODES}
-    return [_at(wavelength_nm, mode) for mode in np.asarray(known.get(material, np.divide(_FAT_MODES, 2)))]
+    assumed = _PLASTIC_MODES if material.endswith(("plastic", "box")) else np.divide(_FAT_MODES, 2)
+    known = {"meat": _MEAT_MODES, "fat": _FAT_MODES}
+    return [_at(wavelength_nm, mode) for mode in np.asarray(known.get(material, assumed))]

@@ -112,7 +112,7 @@ def rectify(
         raise UserError(f"A cube is written as TIFF. Name it {output.with_suffix('.tif')}.")
     cube = read_cube(capture, read_calibration(calibration).content)
     write_image(output, cube.as_image())
-    for name, value in cube.measurements.items():
-        print(f"{name}: {shown(value)}")
+    if cube.heights:
+        print(f"fill_height_mm: {shown(cube.heights.middle_mm)}")
     for doubt in cube.doubts:
         note(f"A station would not grade this capture: {doubt.reason}.")

@@ -55,7 +55,7 @@ class TrainingJob:
             self._busy.release()
 
     def _arguments(self, name: str, workspace: Workspace, active: Saved[Model] | None, target: str) -> list[object]:
-        recipe = workspace.path / "recipe.toml"
+        recipe = workspace.recipe_file
         if active and not recipe.exists():
             recipe.write_text(active.content.about.recipe, encoding="utf-8")
         arguments: list[object] = [recipe if recipe.exists() else name, workspace.path, "-o", workspace.candidate_file]

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -18,7 +18,7 @@ from models import storage
 from models.errors import ModelError
 from models.model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 1}
 ID_DIGITS = 16
 
 Content = TypeVar("Content")
@@ -28,6 +28,7 @@ Content = TypeVar("Content")
 class Saved(Generic[Content]):
     content: Content
     id: str  # the start of the content's SHA-256
+    stored: bytes = field(default=b"", repr=False)  # a model as it was read, before any migration
 
 
 def write_model(path: Path, model: Model) -> str:
@@ -36,11 +37,18 @@ def write_model(path: Path, model: Model) -> str:
 
 def read_model(path: Path) -> Saved[Model]:
     with reading(path):
-        arrays, facts, identity = _read(path, "model")
+        arrays, header = _read(path, "model")
         try:
-            return Saved(storage.from_parts(arrays, facts), identity)
+            model = storage.from_parts(arrays, json.loads(header["facts"]), int(header["format_version"]))
         except ModelError as error:
             raise UserError(f"{path}: {error}.") from None
+        return Saved(model, header["sha256"][:ID_DIGITS], save(arrays, header))
+
+
+def copy_model(path: Path, model: Saved[Model]) -> None:
+    """In the format that it came in, so that it keeps the id by which results name it."""
+    with replacing(path) as temporary:
+        temporary.write_bytes(model.stored)
 
 
 def write_calibration(path: Path, calibration: Calibration) -> str:
@@ -49,31 +57,31 @@ def write_calibration(path: Path, calibration: Calibration) -> str:
 
 def read_calibration(path: Path) -> Saved[Calibration]:
     with reading(path):
-        arrays, facts, identity = _read(path, "calibration")
-        return Saved(Calibration.from_parts(arrays, facts), identity)
+        arrays, header = _read(path, "calibration")
+        return Saved(Calibration.from_parts(arrays, json.loads(header["facts"])), header["sha256"][:ID_DIGITS])
 
 
 def _write(path: Path, kind: str, arrays: storage.Arrays, facts: dict[str, Any]) -> str:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = json.dumps(facts, allow_nan=False)
     digest = _digest(arrays, text)
-    header = {"kind": kind, "format_version": str(FORMAT_VERSION), "sha256": digest, "facts": text}
+    header = {"kind": kind, "format_version": str(FORMAT_VERSIONS[kind]), "sha256": digest, "facts": text}
     with replacing(path) as temporary:
         temporary.write_bytes(save(arrays, header))
     return digest[:ID_DIGITS]
 
 
-def _read(path: Path, kind: str) -> tuple[storage.Arrays, dict[str, Any], str]:
+def _read(path: Path, kind: str) -> tuple[storage.Arrays, dict[str, str]]:
     with safe_open(path, "numpy") as file:
         header = file.metadata() or {}
         if header.get("kind") != kind:
             raise UserError(f"{path} is no {kind} file, but a {header.get('kind', 'file of another program')}.")
-        if int(header["format_version"]) > FORMAT_VERSION:
+        if int(header["format_version"]) > FORMAT_VERSIONS[kind]:
             raise UserError(f"{path} has format {header['format_version']}, from a later release. Upgrade inline.")
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
     if _digest(arrays, header["facts"]) != header["sha256"]:
         raise damaged(path)
-    return arrays, json.loads(header["facts"]), header["sha256"][:ID_DIGITS]
+    return arrays, header
 
 
 def _digest(arrays: storage.Arrays, facts: str) -> str:

@@ -14,7 +14,8 @@ from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.pictures import opened
 from inline.files.reading import folded
-from inline.files.tables import read_table, write_table
+from inline.files.tables import Table, read_table, write_table
+from models.roles import ROLES, Role
 
 UNLABELLED = -1
 MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.
@@ -27,6 +28,7 @@ _LOUD = (_MAGENTA, 0xFFFF00, 0x00FFFF, 0xFF8000)
 class MaskClass:
     name: str
     color: str | int  # "#rrggbb" in lower case, or an index
+    role: Role | None = None  # without one, the recipe decides by the name
 
 
 def class_names(classes: Sequence[MaskClass]) -> tuple[str, ...]:
@@ -47,11 +49,27 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
             raise table.error(row, f"{text} mixes colours and indices. Use one kind for all classes.")
     if len(names) > MAX_COLORS:
         raise UserError(f"{path} lists {len(names)} colours, and the limit is {MAX_COLORS}. Use fewer.")
-    return tuple(MaskClass(name, color) for color, name in names.items())
+    roles = _read_roles(table)
+    return tuple(MaskClass(name, color, roles.get(name)) for color, name in names.items())
+
+
+def _read_roles(table: Table) -> dict[str, Role]:
+    """By class. One with several colours needs its role on one of its rows only."""
+    roles: dict[str, Role] = {}
+    typed_roles = table.texts("role") if "role" in table.columns else []
+    for row, (name, typed) in enumerate(zip(map(folded, table.filled("name")), typed_roles, strict=False)):
+        role = next((role for role in ROLES if role == folded(typed)), None)
+        if typed and role is None:
+            raise table.error(row, f"{typed!r} is no role. Write product, background or foreign.")
+        if role and roles.setdefault(name, role) != role:
+            raise table.error(row, f"`{name}` is both {roles[name]} and {role}. Give it one role.")
+    return roles
 
 
 def write_classes(path: Path, classes: Sequence[MaskClass]) -> None:
-    write_table(path, ("name", "color"), [(entry.name, str(entry.color)) for entry in classes])
+    write_table(
+        path, ("name", "color", "role"), [(entry.name, str(entry.color), entry.role or "") for entry in classes]
+    )
 
 
 def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) -> np.ndarray:

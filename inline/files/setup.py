@@ -8,7 +8,7 @@ from typing import Any
 
 from calibration.calibration import Calibration
 from inline.files.atomic import replacing
-from inline.files.bundles import Saved, read_calibration, read_model, write_calibration, write_model
+from inline.files.bundles import Saved, copy_model, read_calibration, read_model, write_calibration
 from inline.files.limits import Limits
 from inline.files.reading import reading
 from models.model import Model
@@ -37,7 +37,7 @@ def write_setup(folder: Path, setup: Setup) -> None:
         write_calibration(path, setup.calibration.content)
     for model in setup.models.values():
         if not (path := folder / f"{model.id}.model").exists():
-            write_model(path, model.content)
+            copy_model(path, model)
 
 
 def read_setup(folder: Path, ids: Mapping[str, Any]) -> Setup:

@@ -1,7 +1,7 @@
 """Turns an image into the cube that a model was trained on, or says why it cannot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from calibration.alignment import Alignment
 from calibration.calibration import Calibration
 from calibration.errors import CalibrationError
+from calibration.height_map import HeightMap
 from inline.errors import UserError
 from inline.files.images import Image, select_bands
 from inline.files.reading import listing
@@ -20,7 +21,7 @@ from models.part import Doubt, Map, Planes
 from models.som import Floats
 
 SCALE_TOLERANCE = 0.02
-HEIGHT = "fill_height_mm"
+HEIGHT, VOLUME = "fill_height_mm", "volume_l"
 _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
 
@@ -30,7 +31,7 @@ class Cube:
     wavelengths_nm: tuple[float, ...] | None
     mm_per_px: float | None
     values: Literal["counts", "reflectance"]
-    measurements: dict[str, float] = field(default_factory=dict)  # found while rectifying
+    heights: HeightMap | None = None  # where the cameras can find them
     doubts: tuple[Doubt, ...] = ()
     apart_px: float = 0.0  # how far the bands still lie from each other, where that could be measured
 
@@ -79,11 +80,11 @@ def rectified(
         raise UserError(f"The image does not fit: {error}.") from None
     found = calibration.aligner.align(frames, each) if calibration.aligner else Alignment()
     return Cube(
-        calibration.rectifier.view(frames, found.height_mm, found.travel_mm),
+        calibration.rectifier.view(frames, found.heights, found.travel_mm),
         wavelengths_nm,
         calibration.geometry.grid.mm_per_px,
         "reflectance" if calibration.references else "counts",
-        {} if found.height_mm is None else {HEIGHT: found.height_mm},
+        found.heights,
         (Doubt("not_aligned", found.problem),) if found.problem else (),
         found.leftover_px or 0.0,
     )
@@ -91,7 +92,8 @@ def rectified(
 
 def measured_by(calibration: Calibration | None) -> list[str]:
     """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
-    return [HEIGHT] if calibration is None or (calibration.aligner and calibration.aligner.finds_height) else []
+    finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
+    return [HEIGHT, VOLUME] if finds_height else []
 
 
 def conform(cube: Cube, inputs: Inputs | None) -> Cube:

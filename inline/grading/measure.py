@@ -1,9 +1,9 @@
 """Runs a station's models over one cube."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from inline.grading.inputs import Cube, conform
+from inline.grading.inputs import HEIGHT, VOLUME, Cube, conform
 from inline.grading.workers import in_parallel
 from models.model import Model
 from models.part import Doubt, Map, Outline, Part
@@ -14,6 +14,7 @@ class Measured:
     parts: tuple[Part, ...] = ()  # one a model
     cube: Cube | None = None
     failure: Doubt | None = None  # why nothing was measured
+    fill: dict[str, float] = field(default_factory=dict)  # from the height map
 
     @property
     def label(self) -> str | None:
@@ -21,7 +22,7 @@ class Measured:
 
     @property
     def measurements(self) -> dict[str, float]:
-        found = [*(part.measurements for part in self.parts), self.cube.measurements if self.cube else {}]
+        found = [*(part.measurements for part in self.parts), self.fill]
         # Rounded here, so that the number that is judged is the number that is shown.
         return {name: float(f"{value:.6g}") for each in found for name, value in each.items()}
 
@@ -37,5 +38,16 @@ class Measured:
 
 
 def measure(cube: Cube, models: Sequence[Model], each: Map = in_parallel) -> Measured:
-    parts = (model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, each) for model in models)
-    return Measured(tuple(parts), cube)
+    parts = tuple(
+        model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, each, cube.heights) for model in models
+    )
+    return Measured(parts, cube, fill=_fill(cube, parts))
+
+
+def _fill(cube: Cube, parts: Sequence[Part]) -> dict[str, float]:
+    """Only a model can tell where the product ends. Without one, the middle of the view stands for its height."""
+    if cube.heights is None:
+        return {}
+    pixels = next((part.pixels for part in parts if part.pixels), None)
+    fill = cube.heights.fill(pixels.contents, pixels.window) if pixels else None
+    return {HEIGHT: fill.mean_height_mm, VOLUME: fill.volume_l} if fill else {HEIGHT: cube.heights.middle_mm}

@@ -8,6 +8,7 @@ import numpy as np
 
 from inline.files.masks import MaskClass, display_color
 from inline.grading.inputs import Cube
+from models import regions
 from models.model import Model
 from models.part import UNKNOWN, Bytes, Part
 from models.steps.sort_pixels import SortPixels
@@ -103,7 +104,7 @@ def mask_classes(model: Model) -> list[MaskClass]:
 
 
 def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
-    """The picture with each tissue tinted in its mask colour, and foreign patches ringed."""
+    """The picture with each tissue tinted in its mask colour, and foreign matter outlined."""
     drawn = picture
     if part.draw_classes is not None:
         palette = np.zeros((256, 3), np.uint8)
@@ -120,10 +121,19 @@ def overlay(picture: Bytes, part: Part, model: Model) -> Bytes:
         color = object_color(model, each["class"])
         cv2.polylines(drawn, [np.array(each["outline"], np.int32)], True, color, 1 + drawn.shape[1] // 700, cv2.LINE_AA)
     for patch in part.patches:
-        (x, y), radius = cv2.minEnclosingCircle(patch)
-        for color, width in (((0, 0, 0), 7), ((255, 255, 255), 3)):
-            cv2.circle(drawn, (round(x), round(y)), round(radius) + 14, color, width, cv2.LINE_AA)
+        _outline(drawn, patch)
     return drawn
+
+
+def _outline(picture: Bytes, patch: regions.Contour) -> None:
+    """A line a little way around a patch, so that it hides nothing, and even a crumb catches the eye."""
+    gap_px = 2 + picture.shape[1] // 160
+    corner = patch.min(axis=0) - gap_px - 1
+    width, height = patch.max(axis=0) - corner + gap_px + 2
+    outside = ~regions.filled([patch - corner], (height, width))
+    around = regions.contours(regions.as_mask(cv2.distanceTransform(outside, cv2.DIST_L2, 5) <= gap_px))
+    for color, line_px in (((0, 0, 0), gap_px - 1), ((255, 255, 255), gap_px // 2 - 1)):
+        cv2.polylines(picture, [line + corner for line in around], True, color, max(line_px, 1), cv2.LINE_AA)
 
 
 def jpeg(picture: Bytes) -> bytes:

@@ -14,7 +14,7 @@ class Reason(Enum):
     too_many_unknown = 21, "manual", "Too many pixels are invalid or like nothing in training"
     unknown_product = 22, "manual", "The part is like no trained product"
     unsure_product = 23, "manual", "The part could be either of two products"
-    foreign_matter = 24, "manual", "A patch is unknown, box-coloured or foreign to the product"
+    foreign_matter = 24, "manual", "A patch, a strip or some crumbs do not belong in the product"
     not_one_whole_box = 25, "manual", "The box is missing, cut off, touching another or of the wrong size"
     not_aligned = 26, "manual", "The fill height or the belt's travel cannot be found, or the bands lie apart"
     unlike_training = 27, "manual", "The sample's features are like none that the model was trained on"

@@ -7,7 +7,7 @@ from typing import Any
 import tomlkit
 
 from inline.errors import UserError
-from inline.files.bundles import Saved, write_calibration, write_model
+from inline.files.bundles import Saved, copy_model, write_calibration
 from inline.files.limits import Limits
 from inline.files.setup import Setup, read_setup, write_setup
 from inline.station.setup import check_setup, load_setup
@@ -63,7 +63,7 @@ class Changer:
             for name, model in setup.models.items():
                 if name not in files or name not in old.models or model.id != old.models[name].id:
                     files[name] = f"models/{measurement_name(name, model.id)}.model"
-                    write_model(folder.file(files[name]), model.content)
+                    copy_model(folder.file(files[name]), model)
             if setup.calibration and setup.ids()["calibration"] != old.ids()["calibration"]:
                 write_calibration(folder.calibration, setup.calibration.content)
 

@@ -16,7 +16,7 @@ from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, learn_baseline
 from models.errors import ModelError
 
 NO_PRODUCT = "all"
-NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "foreign_mm2", "foreign_px")
+NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "volume_l", "foreign_mm2", "foreign_px")
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from inline.grading.height_picture import height_picture
 from inline.grading.inputs import Cube, conform, rectified
 from inline.grading.pictures import grey, jpeg, legend, overlay, true_color
 from inline.grading.workers import in_turn
@@ -29,8 +30,10 @@ class Studio:
         self._thumbnail = lru_cache(maxsize=100)(self._draw_thumbnail)
 
     def picture(self, seq: int, kind: str) -> bytes:
-        """A JPEG: 'color', 'overlay' or 'thumbnail', which is plain grey rather than missing."""
+        """A JPEG: 'color', 'overlay', 'height' or 'thumbnail', which is plain grey rather than missing."""
         with self._drawing:
+            if kind == "height":
+                return self._draw_heights(seq)
             if kind != "thumbnail":
                 return self._pair(seq)[kind]
             try:
@@ -78,6 +81,15 @@ class Studio:
         small = Cube(cube.planes[:, ::stride, ::stride], cube.wavelengths_nm, None, cube.values)
         return jpeg(np.asarray(cv2.medianBlur(true_color(small), 3)))
 
+    def _draw_heights(self, seq: int) -> bytes:
+        cube = self._cube(seq)
+        if cube.heights is None:
+            raise LookupError(seq)
+        models = (saved.content for saved in self._part(seq).setup.models.values())
+        parts = (model.find(conform(cube, model.about.inputs).planes, cube.mm_per_px, in_turn) for model in models)
+        pixels = next((part.pixels for part in parts if part.pixels), None)
+        return jpeg(height_picture(cube.heights, true_color(cube), pixels))
+
     def _draw_pair(self, seq: int) -> dict[str, bytes]:
         cube = self._cube(seq)
         color = marked = true_color(cube)
@@ -86,5 +98,5 @@ class Studio:
             planes = conform(cube, model.about.inputs).planes
             # An estimate adds nothing to the picture, unless it names objects.
             look = model.measure if model.finders else model.find
-            marked = overlay(marked, look(planes, cube.mm_per_px, in_turn), model)
+            marked = overlay(marked, look(planes, cube.mm_per_px, in_turn, cube.heights), model)
         return {"color": jpeg(color), "overlay": jpeg(marked)}

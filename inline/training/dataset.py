@@ -18,6 +18,7 @@ from inline.files.tables import read_table
 from inline.grading.inputs import Cube, conform, cube_of
 from models.model import Inputs, Model
 from models.part import Part
+from models.roles import Role
 
 Item = TypeVar("Item")
 
@@ -51,6 +52,10 @@ class Dataset:
     def colors(self) -> dict[str, str | int]:
         classes = self.folder.classes
         return {name: next(each.color for each in classes if each.name == name) for name in class_names(classes)}
+
+    @property
+    def stated_roles(self) -> dict[str, Role]:
+        return {entry.name: entry.role for entry in self.folder.classes if entry.role}
 
     def __len__(self) -> int:
         return len(self.folder.samples)

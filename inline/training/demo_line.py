@@ -11,13 +11,13 @@ from calibration.calibration import Calibration
 from calibration.corners import Board
 from drivers.simulated.array import CameraArray
 from drivers.simulated.boxes import PAINT_CLASSES, box_scene
-from drivers.simulated.contents import PRODUCTS
 from drivers.simulated.optics import Pose, Scene
 from drivers.simulated.plates import Checkerboard, Reference
+from drivers.simulated.products import PRODUCTS
 from inline.files.images import Image, write_image
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.tables import write_table
-from inline.grading.inputs import HEIGHT, Cube, cube_of
+from inline.grading.inputs import Cube, cube_of
 from inline.training.calibrating import Plates, Shot, calibrate
 from inline.training.dataset import Progress
 from models.lesson import Example
@@ -62,9 +62,7 @@ def painted_box(
     cube = cube_of(Image(array.shoot(scene, rng), array.wavelengths_nm), calibration)
     indices = np.array([*(list(COLORS).index(name) if name in COLORS else -1 for name in PAINT_CLASSES), -1], np.int16)
     strokes = indices[scene.painted(array.optics[1])]
-    mask = cv2.remap(
-        strokes, calibration.rectifier.maps(cube.measurements.get(HEIGHT))[1], None, cv2.INTER_NEAREST, borderValue=-1
-    )
+    mask = cv2.remap(strokes, calibration.rectifier.maps(cube.heights)[1], None, cv2.INTER_NEAREST, borderValue=-1)
     return cube, np.asarray(mask), scene.product
 
 

@@ -14,6 +14,7 @@ from models.lesson import Example
 from models.model import Inputs, Model
 from models.part import Part
 from models.recipe import Recipe
+from models.roles import roles_of
 from models.teaching import train
 
 MOST_FOLDS = 5
@@ -30,6 +31,7 @@ class PixelTraining:
 
     @classmethod
     def read(cls, recipe: Recipe, dataset: Dataset, inputs: Inputs, seed: int, progress: Progress) -> Self:
+        roles_of(dataset.colors, dataset.stated_roles, recipe)  # refuses before the images are read
         samples, truths = dataset.folder.samples, dataset.folder.truths.rows
         # Where an estimator follows, the labels are its own, and only painted samples teach the pixel map.
         labels = [None if recipe.estimate else truth.label for truth in truths]
@@ -45,7 +47,7 @@ class PixelTraining:
 
     def fit(self, chosen: Iterable[int] | None = None) -> Model:
         examples = self.examples if chosen is None else [self.examples[index] for index in chosen]
-        return train(self.recipe, examples, self.inputs, self.dataset.colors, self.seed)
+        return train(self.recipe, examples, self.inputs, self.dataset.colors, self.seed, self.dataset.stated_roles)
 
     def validate(self, progress: Progress) -> dict[str, Any]:
         truths = self.dataset.folder.truths.rows

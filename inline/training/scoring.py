@@ -55,7 +55,7 @@ def score(model: Model, dataset: Dataset, index: int) -> Score:
     cube, mask = dataset.read(index)
     with about(image):
         cube = conform(cube, model.about.inputs)
-    part = model.measure(cube.planes, cube.mm_per_px, in_parallel)
+    part = model.measure(cube.planes, cube.mm_per_px, in_parallel, cube.heights)
     part.doubts[:0] = cube.doubts
     found = _score_part(model, str(image), part, dataset.folder.truths.rows[index])
     if mask is None or model.estimator or not (part.draw_classes and part.guess_classes):
@@ -63,7 +63,9 @@ def score(model: Model, dataset: Dataset, index: int) -> Score:
     # The data's classes need not be the model's: one that it lacks is always wrong.
     own, names = model.about.classes, list(dataset.colors)
     truth = np.array([own.index(name) if name in own else -1 for name in names])[mask]
-    painted = np.isin(mask, [index for index, name in enumerate(names) if name not in model.about.background])
+    roles, others = dataset.stated_roles, model.about.background + model.about.foreign
+    tissues = [index for index, name in enumerate(names) if name not in others and roles.get(name) in (None, "product")]
+    painted = np.isin(mask, tissues)
     if not painted.any():
         return found
     return replace(

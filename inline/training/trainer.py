@@ -131,7 +131,7 @@ def _describe_all(model: Model, dataset: Dataset, progress: Progress) -> tuple[_
     left_out = []
     for index in progress(range(len(dataset)), "Computing features"):
         cube, _ = dataset.read(index, model.about.inputs, with_mask=False)
-        part = model.find(cube.planes, cube.mm_per_px, in_parallel)
+        part = model.find(cube.planes, cube.mm_per_px, in_parallel, cube.heights)
         try:
             if doubts := [*cube.doubts, *part.doubts]:
                 raise UnmeasurableError(doubts[0].reason)

@@ -1,7 +1,7 @@
 """An ordinary training folder, as the dashboard edits it."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,14 @@ from inline.files.masks import (
     write_labels,
 )
 from inline.files.reading import folded
+from inline.files.recipes import read_recipe
 from inline.files.tables import read_table, update_row, write_table
 from inline.grading.inputs import Cube, conform, cube_of
 from inline.grading.pictures import UNKNOWN_RGB, true_color
 from models.model import Model
 from models.part import UNKNOWN, Bytes
+from models.recipe import Recipe, parse_recipe
+from models.roles import Role, usual_role
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class Workspace:
     @property
     def candidate_file(self) -> Path:
         return self.path / "candidate.model"
+
+    @property
+    def recipe_file(self) -> Path:
+        return self.path / "recipe.toml"
+
+    def recipe(self, name: str, active: Model | None) -> Recipe:
+        """The one that training would use: the folder's own, or the active model's, or the built-in one."""
+        if self.recipe_file.exists():
+            return read_recipe(str(self.recipe_file))
+        return parse_recipe(active.about.recipe) if active else read_recipe(name)
 
     def candidate(self) -> Model | None:
         return read_model(self.candidate_file).content if self.candidate_file.exists() else None
@@ -58,14 +71,24 @@ class Workspace:
         first = {name: next(each for each in classes if each.name == name) for name in class_names(classes)}
         return [{"name": name, "rgb": display_color(each)} for name, each in first.items()]
 
-    def add_class(self, name: str, color: str) -> None:
+    def roles(self, recipe: Recipe) -> dict[str, Role | None]:
+        """By class; None where someone has yet to say."""
+        return {entry.name: entry.role or usual_role(entry.name, recipe) for entry in self.classes()}
+
+    def add_class(self, name: str, color: str, role: Role | None) -> None:
         classes = self.classes()
         if folded(name) in class_names(classes) or color in (each.color for each in classes):
             raise UserError("That name or colour is taken. Choose another.")
         indices = [each.color for each in classes if isinstance(each.color, int)]
-        write_classes(
-            self.path / "classes.csv", [*classes, MaskClass(folded(name), max(indices) + 1 if indices else color)]
-        )
+        new = MaskClass(folded(name), max(indices) + 1 if indices else color, role)
+        write_classes(self.path / "classes.csv", [*classes, new])
+
+    def set_role(self, name: str, role: Role) -> None:
+        classes = self.classes()
+        if folded(name) not in class_names(classes):
+            raise UserError(f"There is no class {name!r}.")
+        changed = [replace(entry, role=role) if entry.name == folded(name) else entry for entry in classes]
+        write_classes(self.path / "classes.csv", changed)
 
     def describe(self, sample: str, cells: dict[str, str]) -> None:
         update_row(self.samples_file, {"image": self._row(sample)["image"]} | cells, blanks_too=True)

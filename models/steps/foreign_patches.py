@@ -1,24 +1,23 @@
-"""Finds patches in the product that are unknown, box-coloured, or a tissue that this product should not hold."""
+"""Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import cv2
 import numpy as np
 from pydantic import Field
 
 from models import regions
+from models.foreign.cells import Cells
+from models.foreign.finds import Find, joined
+from models.foreign.known import KnownSpectra
+from models.foreign.search import search
 from models.lesson import Lesson
-from models.part import UNKNOWN, Bytes, Doubt, Part
+from models.part import UNKNOWN, Doubt, Part
 from models.step import StepSettings
-
-# Both in sides of a square of the largest allowed area.
-THINNEST = 0.6  # a fringe of mixed pixels is thinner, and no patch
-THINNEST_PX = 7  # however coarse the pixels
-WIDEST_NOTCH = 2.5  # a gap in the product's edge up to this wide counts as inside it
 
 
 class PatchSettings(StepSettings):
+    max_distance: float = Field(4.0, gt=0)
     max_patch_mm2: float = Field(100, gt=0, le=10_000)
     max_patch_px: float = Field(100, gt=0, le=10_000)
 
@@ -27,10 +26,13 @@ class PatchSettings(StepSettings):
 class Allowed:
     product: str | None
     tissues: list[int]
+    spectra: KnownSpectra
 
 
 @dataclass(frozen=True)
 class ForeignPatches:
+    """A patch counts by its area. What no tissue, shadow or glint could look like counts more, however thin."""
+
     Settings: ClassVar = PatchSettings
     after: ClassVar = ("sort_pixels",)
 
@@ -38,63 +40,66 @@ class ForeignPatches:
     classes: list[str]
     background: list[int]
     allowed: list[Allowed]
+    contaminants: dict[str, KnownSpectra]  # those that were painted
     unit: str
 
     @classmethod
     def fit(cls, settings: PatchSettings, lesson: Lesson) -> Self:
+        def known(*names: str) -> KnownSpectra:
+            return KnownSpectra.fit([lesson.spectra(name) for name in names], lesson.floor, lesson.rng)
+
         names = list(lesson.classes)
-        allowed = [Allowed(product, [*map(names.index, own)]) for product, own in lesson.tissues.items()]
-        background = [index for index, name in enumerate(names) if name in lesson.background]
-        return cls(settings, names, background, allowed, "mm2" if lesson.overviews[0].mm_per_px else "px")
+        return cls(
+            settings,
+            names,
+            [names.index(name) for name in lesson.background],
+            [Allowed(product, [*map(names.index, own)], known(*own)) for product, own in lesson.tissues.items()],
+            {name: known(name) for name in lesson.foreign if lesson.is_painted(name)},
+            "mm2" if lesson.overviews[0].mm_per_px else "px",
+        )
 
     def measurement_names(self) -> list[str]:
         return [f"foreign_{self.unit}"]
 
     def apply(self, part: Part) -> None:
-        pixels = part.pixels
-        assert pixels is not None
-        own = next((each.tissues for each in self.allowed if each.product == part.label), None)
+        own = next((allowed for allowed in self.allowed if allowed.product == part.label), None)
         if own is None or "unknown_pct" not in part.measurements:
             return
-        pixel_area, largest = 1.0, self.settings.max_patch_px
+        mm_per_px, limit, unit = 1.0, self.settings.max_patch_px, "pixels"
         if self.unit == "mm2" and part.mm_per_px:
-            pixel_area, largest = part.mm_per_px**2, self.settings.max_patch_mm2
-        side_px = np.sqrt(largest / pixel_area)
+            mm_per_px, limit, unit = part.mm_per_px, self.settings.max_patch_mm2, "mm²"
+        cells = Cells.of(part, mm_per_px)
+        other_class = cells.mostly(~regions.select(cells.pixels.classes, [*own.tissues, UNKNOWN]))
+        background = cells.mostly(regions.select(cells.pixels.classes, self.background))
+        patches, specks = search(cells, own.spectra, self.settings.max_distance, other_class, background, part.each)
+        part.measurements[f"foreign_{self.unit}"] = max((find.area for find in patches + specks), default=0.0)
 
-        stride, shape = part.overview_stride, pixels.classes.shape
-        body = regions.body_of(part.overview(pixels.product), max(1, round(WIDEST_NOTCH * side_px / stride)))
-        near = regions.grown(body, 2) if pixels.box_inside is None else regions.grown(body, 2) | pixels.box_inside
-        # One coarse pixel in from its edge, the body cannot lap onto the box.
-        within = regions.enlarged(body if stride == 1 else ~regions.grown(~body, 1), stride, shape)
-        strange = ~regions.select(pixels.classes, own + self.background)
-        # Something nearly the colour of the box is speckled with box, also where the product does not enclose it.
-        speckled = np.asarray(cv2.morphologyEx(strange, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)), np.uint8)
-        odd = strange | (within | speckled) & ~pixels.product
-        thick = regions.thick_parts(odd, max(THINNEST_PX, round(THINNEST * side_px)))
+        counted = [patch for patch in patches if patch.weight > limit]
+        if sum(speck.weight for speck in specks) > limit:
+            counted += specks
+        if counted:
+            self._report(part, cells, joined(cells, counted), own, unit)
 
-        area, kind = 0.0, ""
-        for contour in regions.contours(thick):
-            left, top, width, height = cv2.boundingRect(contour)
-            window = np.s_[top : top + height, left : left + width]
-            patch = (regions.filled([contour - np.array([left, top], np.int32)], (height, width)) & thick[window]) > 0
-            if not near[contour[:, 0, 1] // stride, contour[:, 0, 0] // stride].any():
-                continue
-            patch_area = float(np.count_nonzero(patch) * pixel_area)
-            if patch_area > largest:
-                part.patches.append(contour[:, 0] + np.array([each.start for each in pixels.window[::-1]], np.int32))
-            if patch_area > area:
-                area, kind = patch_area, self._describe(pixels.classes[window][patch], own)
-        part.measurements[f"foreign_{self.unit}"] = area
-        if area > largest:
-            unit = "mm²" if self.unit == "mm2" else "pixels"
-            reason = f"a patch of {area:.0f} {unit} is {kind}; {largest:g} is allowed"
-            part.doubts.append(Doubt("foreign_matter", reason))
+    def _report(self, part: Part, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> None:
+        part.patches += [cells.in_pixels(find.outline) for find in finds]
+        names = " and ".join(dict.fromkeys(self._name(cells, find, own) for find in finds))
+        area = sum(find.area for find in finds)
+        reason = f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
+        if len(finds) == 1:
+            reason = f"a patch of {area:.0f} {unit} is {names}"
+        part.doubts.append(Doubt("foreign_matter", reason))
 
-    def _describe(self, classes: Bytes, own: list[int]) -> str:
-        counts = np.bincount(classes, minlength=256)
-        counts[own] = 0
-        commonest = int(counts.argmax())
-        if commonest == UNKNOWN:
+    def _name(self, cells: Cells, find: Find, own: Allowed) -> str:
+        logs = cells.logs[:, *find.window][:, find.inside]
+        valid = np.isfinite(logs).all(axis=0)
+        if valid.mean() < 0.5:
+            return "saturated or invalid"
+        # The pixel map cannot name a contaminant that has the colour of the box or the belt.
+        distances = {name: known.distances(logs[:, valid]).min() for name, known in self.contaminants.items()}
+        if distances and min(distances.values()) < self.settings.max_distance / 2:
+            return min(distances, key=distances.__getitem__)
+        classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][find.window][find.inside]
+        commonest = int(np.bincount(classes).argmax())
+        if commonest == UNKNOWN or commonest in own.tissues:
             return "unknown matter"
-        name = self.classes[commonest]
-        return f"{name}-coloured" if commonest in self.background else name
+        return f"{self.classes[commonest]}-coloured" if commonest in self.background else self.classes[commonest]

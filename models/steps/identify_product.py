@@ -21,7 +21,7 @@ LEAST_SPREAD = 0.004  # of a cumulative share; keeps near-identical examples fro
 class IdentifySettings(StepSettings):
     bins: int = Field(24, ge=4, le=64)
     min_lead: float = Field(0.2, ge=0, lt=1)
-    max_distance: float = Field(3.0, gt=0)
+    max_distance: float = Field(3.5, gt=0)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import Field
 from models import regions
 from models.lesson import Lesson
 from models.lookup import ClassTable
-from models.part import UNKNOWN, Bytes, Doubt, Part, Pixels
+from models.part import UNKNOWN, Bytes, Doubt, Part, Pixels, WholeBox
 from models.som import Floats, means_by_neuron, nearest, train_map
 from models.spectra import SpectralSpace, fit_space, pure_and_mixed
 from models.step import StepSettings
@@ -22,6 +22,9 @@ AXES = 3
 SCOUT_STRIDES = 2  # in overview strides
 TILE_VALUES = 750_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
+SCRAP_SHARE = 0.2  # of the product's area
+TOLERANCE = 0.025  # in log units: by so much a band may differ from one day's product to the next's
+LEAST_BACKGROUND_SHARE = 0.02  # of a neuron
 
 
 class SortSettings(StepSettings):
@@ -31,6 +34,16 @@ class SortSettings(StepSettings):
     max_unknown_pct: float = Field(10, ge=0, le=100)
     min_product_pct: float = Field(2, gt=0, le=100)
     report_unknown: bool = True
+
+
+@dataclass(frozen=True)
+class _Scouted:
+    """Coarse maps of the whole view."""
+
+    surroundings: Bytes  # the class of what is not sorted in full: belt or box
+    margin: Bytes  # mask of the view's invalid margin
+    wanted: Bytes  # mask of what must be sorted in full
+    box: WholeBox | None = None  # its inside stops well short of its walls
 
 
 @dataclass(frozen=True)
@@ -52,12 +65,13 @@ class SortPixels:
     @classmethod
     def fit(cls, settings: SortSettings, lesson: Lesson) -> Self:
         names = lesson.classes
-        painted = [index for index, name in enumerate(names) if any(name in each.painted for each in lesson.examples)]
-        tissues = [index for index in painted if names[index] not in lesson.background]
-        backgrounds = [index for index in painted if index not in tissues]
-        spectra = [lesson.spectra(names[index]) for index in tissues + backgrounds]
+        painted = [index for index, name in enumerate(names) if lesson.is_painted(name)]
+        backgrounds = [index for index in painted if names[index] in lesson.background]
+        foreign = [index for index in painted if names[index] in lesson.foreign]
+        tissues = [index for index in painted if index not in backgrounds + foreign]
+        spectra = [lesson.spectra(names[index]) for index in tissues + backgrounds + foreign]
         own, others = spectra[: len(tissues)], spectra[len(tissues) :]
-        space = fit_space(own, others, lesson.floor)
+        space = fit_space(own, others, lesson.floor, TOLERANCE)
 
         # Only tissues that meet in some product can share a pixel.
         pairs = [
@@ -72,10 +86,15 @@ class SortPixels:
         winners, distances = nearest(weights, features)
         held, hits = means_by_neuron(shares, winners, len(weights))
 
-        commonest = held.argmax(axis=1)
+        # Where a contaminant looks like the box or the belt, those must still be found. It is named by a later step.
+        is_foreign = np.arange(len(spectra)) >= len(tissues) + len(backgrounds)
+        shared = held[:, len(tissues) : len(tissues) + len(backgrounds)].sum(axis=1) > LEAST_BACKGROUND_SHARE
+        commonest = np.where(shared[:, None] & is_foreign, 0, held).argmax(axis=1)
         # A background of many colours is spread thinly over its neurons, so they must reach further.
         pure_distances = distances[: len(spectra) * SPECTRA_PER_CLASS].reshape(len(spectra), -1)
-        reach = np.maximum(settings.max_distance, np.percentile(pure_distances, 99.5, axis=1))[commonest]
+        widest = np.percentile(pure_distances, 99.5, axis=1)
+        widest[: len(tissues)] = 0  # what lies far out among a tissue's spectra is glints
+        reach = np.maximum(settings.max_distance, widest)[commonest]
         product_share = held[:, : len(tissues)].sum(axis=1)
         ambiguous = np.maximum(product_share, 1 - product_share) < settings.min_purity
         used = hits > 0
@@ -83,7 +102,7 @@ class SortPixels:
             settings,
             space,
             weights[used],
-            np.array(tissues + backgrounds, np.uint8)[commonest[used]],
+            np.array(tissues + backgrounds + foreign, np.uint8)[commonest[used]],
             np.where(ambiguous, -1, reach).astype(np.float32)[used],
             [divmod(neuron, settings.side) for neuron in np.flatnonzero(used).tolist()],
             _kin(lesson, painted),
@@ -117,36 +136,35 @@ class SortPixels:
     def apply(self, part: Part) -> None:
         # A sparse look finds the box. Only what lies in it is then rectified and sorted in full.
         cube, stride = part.cube, SCOUT_STRIDES * part.overview_stride
-        surroundings, outside, box_inside = self._scout(part, stride)
-        left, top, width, height = cv2.boundingRect(regions.grown(~outside, 2) if not outside.all() else outside)
-        coarse = np.s_[top : top + height, left : left + width]
-        rows, columns = (
-            slice(each.start * stride, min(each.stop * stride, side))
-            for each, side in zip(coarse, cube.shape[1:], strict=True)
-        )
+        scouted = self._scout(part, stride)
+        wanted = regions.grown(scouted.wanted, 2) if scouted.wanted.any() else ~scouted.wanted
+        left, top, width, height = cv2.boundingRect(wanted)
+        rows = slice(top * stride, min((top + height) * stride, cube.shape[1]))
+        columns = slice(left * stride, min((left + width) * stride, cube.shape[2]))
         shape = (rows.stop - rows.start, columns.stop - columns.start)
-        classes = np.empty(shape, np.uint8)
+        classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
 
         def sort_tile(tile: slice) -> tuple[slice, Floats]:
             logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
-            classes[tile] = self.sort(logs)
+            classes[tile], invalid[tile] = self.sort(logs), _invalid(logs)
             return tile, logs
 
+        def in_full(coarse: Bytes) -> Bytes:
+            return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
+
         logs = list(part.each(sort_tile, _tiles(shape, cube.shape[0], stride)))
-        left_out = regions.enlarged(outside[coarse], stride, shape)
-        if box_inside is not None:
-            # Foreign matter in a corner lies within the product's rectangle, and the fringes of the rim beyond it.
-            solid = regions.without_strips(regions.select(part.overview(classes), self.tissues), 5)
-            left_out = ~regions.rectangle_around(solid, part.overview_stride, shape)
-            left_out &= ~regions.enlarged(box_inside[coarse], stride, shape)
-            box_inside = regions.enlarged(box_inside[coarse], SCOUT_STRIDES, solid.shape)
-        stray = left_out & regions.select(classes, [*self.tissues, UNKNOWN])
-        cv2.copyTo(regions.enlarged(surroundings[coarse], stride, shape), stray, classes)
+        in_view, box = ~(in_full(scouted.margin) & invalid), None
+        if scouted.box:
+            tissue = regions.select(part.overview(classes), self.tissues)
+            inside = regions.room_of(tissue, part.overview_stride, shape) | in_full(scouted.box.inside)
+            box = WholeBox(inside, scouted.box.logs)
+        left_out = ~box.inside if box else ~in_view | self._scraps(part, classes, in_view)
+        cv2.copyTo(in_full(scouted.surroundings), left_out & regions.select(classes, [*self.tissues, UNKNOWN]), classes)
         product = regions.select(classes, self.tissues)
-        part.pixels = Pixels((rows, columns), classes, product, box_inside, logs)
+        part.pixels = Pixels((rows, columns), classes, product, in_view, box, logs)
 
         def draw_classes(guess: Callable[[Floats], Bytes] = self.guess) -> Bytes:
-            drawn = regions.enlarged(surroundings, stride, cube.shape[1:])
+            drawn = regions.enlarged(scouted.surroundings, stride, cube.shape[1:])
             drawn[rows, columns] = classes
             drawn[rows, columns][product > 0] = guess(cube[:, rows, columns][:, product > 0].T)
             return drawn
@@ -154,25 +172,36 @@ class SortPixels:
         part.draw_classes, part.guess_classes = draw_classes, self.guess
         self._count(part, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
 
-    def _scout(self, part: Part, stride: int) -> tuple[Bytes, Bytes, Bytes | None]:
-        """Coarse maps: belt or box; what to leave out (the view's margin, a whole box's rim and belt); its inside."""
+    def _scraps(self, part: Part, classes: Bytes, in_view: Bytes) -> Bytes:
+        """The mask of unknown things that lie beside the product, and are too small to be a piece of it."""
+        coarse = part.overview(classes)
+        product = regions.select(coarse, self.tissues)
+        standing = (product | regions.select(coarse, [UNKNOWN])) & part.overview(in_view)
+        apart = standing & ~regions.touching(standing, regions.thick_parts(product))
+        large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
+        scraps = regions.enlarged(regions.grown(apart & ~large, 1), part.overview_stride, classes.shape)
+        return scraps & regions.select(classes, [UNKNOWN])
+
+    def _scout(self, part: Part, stride: int) -> _Scouted:
         logs = self.space.logs(part.cube[:, ::stride, ::stride])
         classes = self.sort(logs)
         product = regions.select(classes, self.tissues)
-        invalid = np.where(np.isnan(logs.sum(axis=0)), np.uint8(255), np.uint8(0))
-        margin, surroundings = regions.beyond_the_view(invalid, product), np.full_like(classes, self.background)
-        if self.box is None or not part.mm_per_px:
-            return surroundings, margin, None
-        boxes = regions.find_boxes(~regions.select(classes, [self.background]), margin, stride * part.mm_per_px)
-        part.outlines = [outline for outline, _ in boxes]
-        if len(boxes) != 1 or part.outlines[0].cut_off:
-            return surroundings, margin, None
-        whole, inside = (
-            regions.filled([boxes[0][1]], classes.shape),
-            regions.inside_the_walls(boxes[0][1], classes.shape),
-        )
+        margin, surroundings = regions.beyond_the_view(_invalid(logs), product), np.full_like(classes, self.background)
+        if self.box is None:
+            return _Scouted(surroundings, margin, wanted=~margin)
+        mm_per_px = stride * (part.mm_per_px or 1)
+        boxes = regions.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
+        if part.mm_per_px:
+            part.outlines = [outline for outline, _ in boxes]
+        if len(boxes) != 1 or boxes[0][0].cut_off:
+            return _Scouted(surroundings, margin, wanted=~margin)
+        [(_, contour)] = boxes
+        whole, inside = regions.filled([contour], classes.shape), regions.inside_the_walls(contour, classes.shape)
         surroundings[whole > 0] = self.box
-        return surroundings, ~(inside | whole & regions.grown(regions.without_strips(product, 3), 1)), inside
+        near_product = regions.grown(regions.without_strips(product, 3), 1)
+        plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
+        box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
+        return _Scouted(surroundings, margin, wanted=inside | (whole & near_product), box=box)
 
     def _count(self, part: Part, product_px: int, unknown_px: int) -> None:
         least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]
@@ -185,6 +214,10 @@ class SortPixels:
         if unknown_pct > self.settings.max_unknown_pct or not product_px:
             reason = f"{unknown_pct:.1f} % of the pixels are unknown; {self.settings.max_unknown_pct:g} % is allowed"
             part.doubts.append(Doubt("too_many_unknown", reason))
+
+
+def _invalid(logs: Floats) -> Bytes:
+    return regions.as_mask(np.isnan(logs.sum(axis=0)))
 
 
 def _tiles(shape: tuple[int, int], bands: int, multiple: int) -> list[slice]:

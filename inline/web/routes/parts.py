@@ -36,7 +36,7 @@ def part(service: Running, seq: Seq) -> Result:
 
 
 @router.get("/results/{seq}/{kind}.jpg")
-def picture(request: Request, seq: Seq, kind: Literal["color", "overlay", "thumbnail"]) -> Response:
+def picture(request: Request, seq: Seq, kind: Literal["color", "overlay", "height", "thumbnail"]) -> Response:
     with _studio(request) as studio:
         return Response(studio.picture(seq, kind), media_type="image/jpeg")
 

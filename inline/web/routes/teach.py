@@ -19,6 +19,7 @@ from inline.web.parameters import LARGEST, Body, Running, Text
 from models.model import Model
 from models.part import measurement_name
 from models.recipe import built_in_recipes
+from models.roles import Role
 
 router = APIRouter(prefix="/teach")
 
@@ -39,6 +40,12 @@ class Truth(Body):
 class NewClass(Body):
     name: Text
     color: str = Field(pattern="^#[0-9a-f]{6}$")
+    role: Role | None = None
+
+
+class ClassRole(Body):
+    name: Text
+    role: Role
 
 
 class Activation(Body):
@@ -70,10 +77,10 @@ def _target(model: Model | None) -> str:
 @router.get("/{name}")
 def describe(request: Request, service: Running, name: str, folder: Folder) -> dict[str, Any]:
     active, job = _active(service.station, name), request.app.state.training.state
-    shown = folder.candidate() or active
+    shown, roles = folder.candidate() or active, folder.roles(folder.recipe(name, active))
     return {
         "samples": folder.rows(),
-        "classes": folder.palette(),
+        "classes": [entry | {"role": roles[entry["name"]]} for entry in folder.palette()],
         "value_column": _target(active) if active is None or active.value_names() else None,
         "job": job if job["model"] == name else {"stage": "idle"},
         "map": kohonen_map(shown) if shown else None,
@@ -134,7 +141,13 @@ async def paint(who: Engineer, request: Request, folder: Folder, sample: str) ->
 @router.post("/{name}/classes", status_code=204)
 def add_class(who: Engineer, folder: Folder, new: NewClass) -> None:
     with _editing:
-        folder.add_class(new.name, new.color)
+        folder.add_class(new.name, new.color, new.role)
+
+
+@router.patch("/{name}/classes", status_code=204)
+def set_role(who: Engineer, folder: Folder, change: ClassRole) -> None:
+    with _editing:
+        folder.set_role(change.name, change.role)
 
 
 @router.post("/{name}/train", status_code=204)

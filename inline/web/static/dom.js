@@ -54,7 +54,7 @@ export function shown(value) {
   return Math.abs(value) >= 100 ? value.toFixed(0) : Math.abs(value) >= 1 ? value.toFixed(1) : value.toPrecision(2);
 }
 
-const UNITS = { pct: "%", mm: "mm", mm2: "mm²", px: "px" };
+const UNITS = { pct: "%", mm: "mm", mm2: "mm²", px: "px", l: "l" };
 
 /** "red_bone_pct" gives ["Red bone", "%"]. */
 export function titled(name) {

@@ -71,6 +71,7 @@ export function part(seq) {
     const spectrum = h("div", h("p.soft", "Point at the picture."));
     const probing = prober(result, spectrum);
     const [limits, ...pictures] = await Promise.all([get(`limits/${result.limits}`), picture(result, "color", "The part in colour"), picture(result, "overlay", "Its pixels by class")]);
+    const heights = result.has_frames && "fill_height_mm" in result.measurements && (await picture(result, "height", "The height of its surface"));
     const bands = now.station.wavelengths_nm.map((nm, band) =>
       h("figure", probing(h("img", { src: url(`results/${seq}/bands/${band}.jpg`), alt: `The part at ${nm} nm` })), h("figcaption", `${nm} nm`)));
     const judgedBy = [...Object.entries(result.models).map(([name, id]) => [`Model ${name}`, id]), ["Calibration", result.calibration], ["Limits", h("a", { href: url(`limits/${result.limits}`) }, result.limits)]];
@@ -79,6 +80,7 @@ export function part(seq) {
       h("div.stack",
         result.has_frames && panel("Spectrum", spectrum),
         panel("Measurements", h("div", measurements(result, limits))),
+        heights && panel("Height", heights),
         result.objects && panel("Objects", table("Objects", ["Class", "Area", "Confidence"], result.objects.slice(0, 20).map((each) => [each.class ?? "–", each.area_mm2 ?? each.area_px, each.confidence]))),
         panel("Record",
           facts([["Origin", result.origin], ["Part id", result.part_id], ["Expected", result.expected_product], ["Lot", result.lot], ["Weight (kg)", result.weight_kg], ["Decision", decision(result, load)], ...judgedBy]),

@@ -6,6 +6,13 @@ import { goBackButton } from "./limits.js";
 
 const PICKS = 9;
 const NEW_COLORS = ["#1b9e77", "#7a4a2b", "#2a6fdb", "#e7298a", "#a6d854"];
+const ROLES = { product: "Product: a tissue to measure", background: "Background: belt, box or liner", foreign: "Foreign: must not be there" };
+
+/** It starts empty where the role is not known, so that nobody makes a contaminant a tissue by not looking. */
+function roleChoice(chosen, attributes) {
+  const choices = Object.entries(ROLES).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  return h("select", { required: true, ...attributes }, !chosen && h("option", { value: "" }, "Choose…"), choices);
+}
 
 function kohonenMap(map) {
   if (!map) return h("p.soft", "This model sorts no pixels.");
@@ -39,6 +46,7 @@ export function teach(argument) {
   const name = now.station.teachable.find((each) => encodeURIComponent(each) === argument) ?? now.station.teachable[0];
   const base = `teach/${encodeURIComponent(name)}`;
   const [picks, list, easel, result, map, back] = ["div", "div.list.scroll.tall", "div.stack", "div.stack", "div.stack", "div"].map((spec) => h(spec));
+  const roles = h("div.row");
   const label = h("input", { maxlength: 100, list: "products" });
   let [folder, open, brush] = [null, null, null];
   fill(easel, h("p.soft", "Add a recent part, or choose a sample. Paint a few clear patches of each class, and leave mixed pixels alone."));
@@ -49,11 +57,25 @@ export function teach(argument) {
     redraw(list, [samples, open], () => samples.length ? samples.map(([sample, row]) =>
       h("button", { type: "button", "aria-pressed": String(sample === open), onclick: () => show(sample) }, [row.label, row[folder.value_column], sample].filter(Boolean).join(" · "))) : h("p.soft", "None yet."));
     redraw(map, folder.map, kohonenMap);
+    redraw(roles, folder.classes, (classes) => (classes.length ? classes.map(roleField) : h("p.soft", "None yet.")));
+  }
+
+  function roleField({ name, rgb, role }) {
+    async function change(event) {
+      await send("PATCH", `${base}/classes`, { name, role: event.target.value });
+      roles.drawn = null; // a refused change must not stay on the screen
+      await load();
+    }
+    return field(h("span", swatch(rgb), role ? name : `${name}: what is it?`), roleChoice(role, { onchange: change }));
   }
 
   async function addClass() {
     const color = NEW_COLORS[folder.classes.length % NEW_COLORS.length];
-    const answer = await ask("New class", [field("Name", h("input", { name: "name", required: true })), field("Colour", h("input", { name: "color", type: "color", value: color }))], "Add");
+    const answer = await ask("New class", [
+      field("Name", h("input", { name: "name", required: true })),
+      field("What it is", roleChoice(null, { name: "role" })),
+      field("Colour", h("input", { name: "color", type: "color", value: color })),
+    ], "Add");
     if (answer && (await send("POST", `${base}/classes`, answer))) await show(open);
   }
 
@@ -103,6 +125,6 @@ export function teach(argument) {
     h("div.stack",
       panel("1 · Pick parts", picking, h("datalist", { id: "products" }, options(now.station.products)), picks, h("div", button("Show the latest", loadPicks))),
       panel("Samples", list), panel("Kohonen map", map)),
-    h("div.stack", panel("2 · Paint", easel), panel("3 · Train and activate", h("div.row", button("Train", train, "main"), back), result)));
+    h("div.stack", panel("2 · Paint", easel), panel("What each class is", roles), panel("3 · Train and activate", h("div.row", button("Train", train, "main"), back), result)));
   return { node, update };
 }

@@ -1,0 +1,158 @@
+"""Finds, place by place, how far the bands of a capture lie apart.
+
+What stands nearer the cameras is displaced more, in each band along that band's own direction. So one number
+a place, the parallax p, describes all bands: band b shows at x + offset_b + p * direction_b what belongs at x.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from calibration.corners import Points
+from calibration.references import Floats
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # may spread work over threads
+
+CELL_PX = 4  # the parallax is found for squares of this side
+SWEEP_STEP_PX = 0.7  # how far the most displaced band moves from one trial to the next
+WINDOW_CELLS = 1.6  # the standard deviation of the window in which the bands are compared
+REFINEMENTS = 2
+MOST_CORRECTION_PX = 0.7  # in one refinement; beyond it the straight-line estimate means nothing
+CLEAR_CORRELATION = 0.6  # between the bands' patterns; a place with less counts for less
+BARE_SHARE = 0.05  # a place with less than this share of the usual pattern mostly follows its surroundings
+
+
+@dataclass(frozen=True)
+class Displacement:
+    """How the bands can move, in pixels. The longest direction is one pixel long."""
+
+    offsets: Points  # (band, 2)
+    directions: Points  # (band, 2)
+    least: float  # parallax
+    most: float
+
+
+@dataclass(frozen=True)
+class Parallax:
+    cells: Floats  # (y, x)
+    weights: Floats  # how much pattern each cell has to go by
+
+
+def find_parallax(patterns: Sequence[Floats], displacement: Displacement, each: Map = map) -> Parallax:
+    """`patterns` (y, x) are alike in all bands, around zero, and have sides that are multiples of `CELL_PX`."""
+    found, trust = _sweep(patterns, displacement, each)
+    for _ in range(REFINEMENTS):
+        cells, weights = _refine(aligned(patterns, displacement, found.cells, each), displacement, found.cells, each)
+        weights *= trust
+        found = Parallax(_filled_in(cells, weights).clip(displacement.least, displacement.most), weights)
+    return found
+
+
+def aligned(patterns: Sequence[Floats], displacement: Displacement, cells: Floats, each: Map = map) -> list[Floats]:
+    rows, columns = patterns[0].shape
+    parallax = cv2.resize(cells, (columns, rows), interpolation=cv2.INTER_LINEAR)
+
+    def moved(band: int) -> Floats:
+        x, y = (
+            cv2.addWeighted(parallax, float(direction), places, 1, float(offset))
+            for places, direction, offset in zip(
+                _places(rows, columns), displacement.directions[band], displacement.offsets[band], strict=True
+            )
+        )
+        return np.asarray(cv2.remap(patterns[band], x, y, cv2.INTER_LINEAR))
+
+    return list(each(moved, range(len(patterns))))
+
+
+def _sweep(patterns: Sequence[Floats], displacement: Displacement, each: Map) -> tuple[Parallax, Floats]:
+    """Try the whole range at half size, and take for each place the trial at which the bands agree best.
+
+    Also gives each cell's trust, from 0 to 1: noise has slopes too, but other ones in each band.
+    """
+    halves = [_shrunk(pattern, 2) for pattern in patterns]
+    count = max(3, 1 + int(np.ceil((displacement.most - displacement.least) / SWEEP_STEP_PX)))
+    trials, step = np.linspace(displacement.least, displacement.most, count, retstep=True)
+
+    def agreement(parallax: float) -> tuple[Floats, Floats]:
+        """The sum over all pairs of bands of their product, and what it would be if they were all alike."""
+        total, squares = np.zeros_like(halves[0]), np.zeros_like(halves[0])
+        for half, shift in zip(halves, (displacement.offsets + parallax * displacement.directions) / 2, strict=True):
+            moved = _shifted(half, shift)
+            total += moved
+            cv2.accumulateSquare(moved, squares)
+        square, squares = (_windowed(_shrunk(plane, CELL_PX // 2)) for plane in (total * total, squares))
+        return square - squares, (len(halves) - 1) * squares
+
+    scores, perfect = np.array(list(each(agreement, trials))).swapaxes(0, 1)
+    middle = scores.argmax(axis=0).clip(1, count - 2)
+    before, best, after = (np.take_along_axis(scores, middle[None] + side, axis=0)[0] for side in (-1, 0, 1))
+    vertex = 0.5 * (after - before) / np.maximum(2 * best - before - after, 1e-9)
+    cells = (trials[middle] + step * vertex.clip(-1, 1)).astype(np.float32)
+    trust = np.square((scores / np.maximum(perfect, 1e-12)).max(axis=0).clip(0) / CLEAR_CORRELATION).clip(0, 1)
+    weights = trust * np.ptp(scores, axis=0)
+    return Parallax(_filled_in(cells, weights), weights), trust
+
+
+def _refine(patterns: Sequence[Floats], displacement: Displacement, cells: Floats, each: Map) -> tuple[Floats, Floats]:
+    """One least-squares step on bands that are nearly aligned, after Lucas and Kanade: the cells, and their weights.
+
+    With T the sum of the n bands, and M their sum weighted by their directions, the parallax that is left is
+    (grad T . M - T div M) / 2 over grad T' C grad T, where C is the covariance of the directions. The second term
+    of the numerator cancels the error that comes of one band's pattern being stronger than another's.
+    """
+    directions = displacement.directions - displacement.directions.mean(axis=0)
+    mixing = np.vstack([np.ones(len(patterns)), directions.T]).astype(np.float32)
+    total, moment_x, moment_y = np.tensordot(mixing, np.asarray(patterns), axes=1)
+    slope_x, slope_y, spread_x, spread_y = each(_slope, ((total, 1), (total, 0), (moment_x, 1), (moment_y, 0)))
+
+    (xx, xy), (_, yy) = np.cov(directions.T, bias=True).tolist()
+    pull = (slope_x * moment_x + slope_y * moment_y - total * (spread_x + spread_y)) / 2
+    stiffness = slope_x * (xx * slope_x + 2 * xy * slope_y) + yy * slope_y * slope_y
+    pull, stiffness = (_shrunk(plane, CELL_PX) for plane in (pull, stiffness))
+
+    weights = _windowed(stiffness)
+    # Each cell votes for its own parallax plus its correction, so that earlier errors are not carried along.
+    voted = _windowed(stiffness * cells - pull) / np.maximum(weights, 1e-12)
+    return cells + (voted - cells).clip(-MOST_CORRECTION_PX, MOST_CORRECTION_PX), weights
+
+
+def _slope(plane_and_axis: tuple[Floats, int]) -> Floats:
+    plane, axis = plane_and_axis
+    return np.asarray(cv2.Sobel(plane, -1, dx=axis, dy=1 - axis, ksize=1, scale=0.5))
+
+
+def _filled_in(cells: Floats, weights: Floats) -> Floats:
+    """Places with little pattern take their value from ever wider surroundings."""
+    usual = float(np.sum(weights * weights) / max(weights.sum(), 1e-12))
+    return _spread(cells * weights, weights, max(BARE_SHARE * usual, 1e-12))
+
+
+def _spread(weighted: Floats, weights: Floats, prior: float) -> Floats:
+    wider: Floats | float = float(weighted.sum() / max(weights.sum(), 1e-12))
+    if min(weights.shape) > 2:
+        coarse = _spread(np.asarray(cv2.pyrDown(weighted)), np.asarray(cv2.pyrDown(weights)), prior)
+        wider = np.asarray(cv2.pyrUp(coarse, dstsize=weights.shape[::-1]))
+    return np.asarray((weighted + prior * wider) / (weights + prior), np.float32)
+
+
+def _shrunk(plane: Floats, factor: int) -> Floats:
+    return np.asarray(cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA))
+
+
+def _windowed(cells: Floats) -> Floats:
+    return np.asarray(cv2.GaussianBlur(cells, (0, 0), WINDOW_CELLS))
+
+
+def _shifted(plane: Floats, shift: Points) -> Floats:
+    matrix = np.column_stack([np.eye(2), shift])
+    return np.asarray(cv2.warpAffine(plane, matrix, plane.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))
+
+
+@lru_cache(maxsize=2)
+def _places(rows: int, columns: int) -> tuple[Floats, Floats]:
+    y, x = np.indices((rows, columns), dtype=np.float32)
+    return x, y

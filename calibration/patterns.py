@@ -1,0 +1,106 @@
+"""What the bands of a capture have in common, and where one band's pattern lies in another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.corners import Points
+from calibration.geometry import Geometry
+from calibration.parallax import CELL_PX
+from calibration.references import Floats, References
+
+COLUMNS = 600  # about; a finer picture aligns no better
+MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the part there
+BARE_CONTRAST = 0.1  # of the other bands'
+LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
+
+
+@dataclass(frozen=True)
+class Pattern:
+    edges: Floats  # (y, x), around zero
+    contrast: float  # of the reflectance in the middle, without the noise
+
+
+class PatternReader:
+    """Looks at every band on one coarse grid, as if all that is in view lay at one height."""
+
+    def __init__(self, geometry: Geometry, references: References, height_mm: float) -> None:
+        grid = geometry.grid
+        self.stride = max(1, round(grid.columns / COLUMNS))
+        self.mm_per_px = self.stride * grid.mm_per_px
+        shape = [CELL_PX * -(-side // (self.stride * CELL_PX)) for side in (grid.rows, grid.columns)]
+        rows, columns = (_middle(side, share) for side, share in zip(shape, MIDDLE_SHARES, strict=True))
+        self.middle = rows, columns
+
+        y_mm, x_mm = np.indices(shape) * self.mm_per_px
+        places_mm = np.dstack([x_mm + grid.left_mm, y_mm + grid.top_mm])
+        self._maps = geometry.pixels(places_mm, height_mm).astype(np.float32)
+        self._dark, self._gain = (
+            [_sample(*pair, outside=np.nan) for pair in zip(planes, self._maps, strict=True)]
+            for planes in (references.dark, references.gain)
+        )
+
+    def read(self, frame: NDArray[Any], band: int) -> Pattern:
+        """Edge strength, which bands share even where one is dark and the other bright."""
+        values = (_sample(frame, self._maps[band]) - self._dark[band]) * self._gain[band]
+        smooth = cv2.GaussianBlur(cv2.sqrt(values.clip(0)), (3, 3), 0.6)
+        strength = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+        cv2.patchNaNs(strength, 0)
+        # Capped, so that a glint or the rim cannot outvote the product.
+        edges = np.minimum(strength / max(float(strength[self.middle].mean()), 1e-9), 4)
+        edges -= cv2.blur(edges, (LOCAL_PX, LOCAL_PX))
+        return Pattern(np.asarray(edges, np.float32), _contrast(values[self.middle]))
+
+
+def bands_with_contrast(patterns: Sequence[Pattern]) -> list[int]:
+    contrasts = [pattern.contrast for pattern in patterns]
+    # The strongest may be the odd one out, such as a band with a spot of stray light.
+    usual = sorted(contrasts)[-2 if len(contrasts) > 2 else -1]
+    return [band for band, contrast in enumerate(contrasts) if contrast > BARE_CONTRAST * usual]
+
+
+def match(edges: Floats, wanted: Floats, window: tuple[slice, slice], reach_px: int) -> tuple[Points, float]:
+    """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there."""
+    rows, columns = window
+    around = cv2.warpAffine(
+        edges,
+        np.array([[1.0, 0, reach_px - columns.start], [0, 1, reach_px - rows.start]]),
+        (columns.stop - columns.start + 2 * reach_px, rows.stop - rows.start + 2 * reach_px),
+        flags=cv2.INTER_NEAREST,
+    )
+    scores = cv2.matchTemplate(around, wanted[window], cv2.TM_CCOEFF_NORMED)
+    _, best, _, (x, y) = cv2.minMaxLoc(scores)
+    if not (0 < x < 2 * reach_px and 0 < y < 2 * reach_px):
+        return np.zeros(2), 0.0
+
+    def vertex(before: float, after: float) -> float:
+        return 0.5 * (after - before) / max(2 * best - before - after, 1e-9)
+
+    fine = (x + vertex(scores[y, x - 1], scores[y, x + 1]), y + vertex(scores[y - 1, x], scores[y + 1, x]))
+    return np.array(fine, np.float64) - reach_px, best
+
+
+def _middle(side: int, share: float) -> slice:
+    half = min(max(8, int(share * side / 2)), side // 2)
+    return slice(side // 2 - half, side // 2 + half)
+
+
+def _contrast(values: Floats) -> float:
+    """From the covariance of pixels two apart, which share their pattern and not their noise."""
+    valid = np.isfinite(values)
+    if not valid.any():
+        return 0.0
+    detail = np.where(valid, values, values[valid].mean())
+    detail -= cv2.blur(detail, (2 * LOCAL_PX + 1,) * 2)
+    covariance = (np.mean(detail[2:] * detail[:-2]) + np.mean(detail[:, 2:] * detail[:, :-2])) / 2
+    return float(np.sqrt(max(covariance, 0)))
+
+
+def _sample(plane: NDArray[Any], positions: Floats, outside: float = 0) -> Floats:
+    if plane.dtype not in (np.uint8, np.uint16, np.float32):
+        plane = plane.astype(np.float32)
+    return np.asarray(cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderValue=outside), np.float32)

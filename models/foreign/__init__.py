@@ -1,0 +1,1 @@
+"""The search for foreign matter in a product."""
