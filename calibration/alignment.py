@@ -28,8 +28,6 @@ MOST_OUT_OF_RANGE = 0.1  # the share of the middle of the view that may stand hi
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
 RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
 
-NO_PATTERN = "the part shows no pattern by which to align the bands"
-
 
 @dataclass(frozen=True)
 class Alignment:
@@ -41,6 +39,10 @@ class Alignment:
 
 class _MismatchError(Exception):
     """The bands cannot be laid over each other. The message says why."""
+
+
+class _NoPatternError(Exception):
+    """Too few bands show anything to lay over each other."""
 
 
 class Aligner:
@@ -64,7 +66,7 @@ class Aligner:
         edges = {band: patterns[band].edges for band in bands_with_contrast(patterns)}
         try:
             if len(edges) < 2:
-                raise _MismatchError(NO_PATTERN)
+                raise _NoPatternError
             if self._sequential:
                 found = self._follow_the_belt(edges, len(frames), each)
             elif self.finds_height:
@@ -72,8 +74,10 @@ class Aligner:
             else:
                 found = Alignment(leftover_px=self._apart_px(self._leftovers(edges, each)))
         except _MismatchError as error:
-            needs_pattern = self.finds_height or self._sequential
-            return Alignment(problem=str(error) if needs_pattern or str(error) != NO_PATTERN else None)
+            return Alignment(problem=str(error))
+        except _NoPatternError:
+            needed = self.finds_height or self._sequential
+            return Alignment(problem="the part shows no pattern by which to align the bands" if needed else None)
         if (found.leftover_px or 0) > MOST_LEFTOVER_PX:
             return replace(found, problem=f"the bands lie {found.leftover_px:.1f} px apart")
         return found
@@ -198,6 +202,6 @@ def _align_locally(
 def _require_one_scene(bands: list[int], correlations: list[float]) -> None:
     unmatched = [band for band, correlation in zip(bands, correlations, strict=True) if correlation < LEAST_CORRELATION]
     if len(unmatched) >= len(bands) - 1:
-        raise _MismatchError(NO_PATTERN)
+        raise _NoPatternError
     if unmatched:
         raise _MismatchError(f"band {unmatched[0] + 1} does not show what the others show")

@@ -46,7 +46,7 @@ class Planes(Protocol):
 
 
 class Heights(Protocol):
-    """The surface of a part, in millimetres above the belt."""
+    """The surface of a part, in millimetres above the calibration's zero: the belt, or the box's floor."""
 
     def at_pixels(self, rows: range, columns: range) -> Floats: ...
 

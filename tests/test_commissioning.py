@@ -51,7 +51,8 @@ def test_from_init_to_the_first_pass(tmp_path, array):
 
     rng = np.random.default_rng(5)
     scenes = [box_scene(rng, "fat trim", None, fill_mm) for fill_mm in (40, 80, 120, 60)]
-    while scenes[-1].boxes[0].crate.plastic != scenes[0].boxes[0].crate.plastic:
+    painted = {(scene.boxes[0].crate.plastic, scene.boxes[0].crate.is_lined) for scene in scenes[:3]}
+    while (scenes[-1].boxes[0].crate.plastic, scenes[-1].boxes[0].crate.is_lined) not in painted:
         scenes[-1] = box_scene(rng, "fat trim", None, 60)
     with running_station(folder, folder.read_config()) as station:
         assert [grade(station, scene)["reason_code"] for scene in scenes[:3]] == 3 * ["no_model"]
@@ -74,7 +75,7 @@ def test_from_init_to_the_first_pass(tmp_path, array):
     run("check", folder.path)
     with running_station(folder, folder.read_config()) as station:
         result = grade(station, scenes[3])
-    assert (result["verdict"], result["origin"]) == ("pass", "simulated")
+    assert (result["verdict"], result["origin"]) == ("pass", "simulated"), result["reason"]
     assert result["measurements"]["fat_pct"] == pytest.approx(scenes[3].true_shares_pct()["fat"], abs=3)
 
     folder.edit_config(lambda document: document["bands"][2].update({"exposure_us": 1100}))

@@ -1,22 +1,30 @@
 import numpy as np
 import pytest
 
+from drivers.simulated.array import CameraArray
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.foreign import BOX_COLOURED, PLASTICS, Foreign
 from drivers.simulated.products import PRODUCTS, STRANGERS
+from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.files.images import Image
 from inline.files.limits import Limits
 from inline.grading.inputs import cube_of
 from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
+from inline.training.demo_line import calibrate_line, train_line
 
 ANYTHING_GOES = Limits(
     limits={product: {"measure_only": True} for product in PRODUCTS}, box={"length_mm": 700, "width_mm": 400}
 )
 
 
-@pytest.fixture
-def grade(array, calibration, meat_model):
+@pytest.fixture(scope="module")
+def grade():
+    """At full size, since coarser pixels lose the smallest pieces that must be found."""
+    array = CameraArray(WAVELENGTHS_NM)
+    calibration = calibrate_line(array)
+    meat_model = train_line(array, calibration, lambda items, description: items)
+
     def grade(product, flaw=None, seed=0, spoil=lambda frames: None, **options):
         rng = np.random.default_rng([99, seed])
         scene = box_scene(rng, product, flaw, **options)
@@ -40,7 +48,7 @@ def test_unseen_boxes_are_named_and_measured(grade):
         shares = {name: measured.measurements[f"{name.replace(' ', '_')}_pct"] for name in truth}
         assert sum(shares.values()) == pytest.approx(100, abs=0.01)
         errors.append(shares["fat"] - truth["fat"])
-    assert np.sqrt(np.mean(np.square(errors))) < 1.5  # half-size frames have twice the mixed pixels
+    assert np.sqrt(np.mean(np.square(errors))) < 1
 
 
 @pytest.mark.parametrize("product", STRANGERS)
@@ -63,7 +71,7 @@ def test_a_flawed_box_is_manual(grade, flaw, code, seed):
     assert grade("lean trim", flaw, seed)[1].code.name == code
 
 
-@pytest.mark.parametrize("window", [np.s_[0, 220:260, 300:340], np.s_[3, :240], np.s_[4]])
+@pytest.mark.parametrize("window", [np.s_[0, 440:520, 600:680], np.s_[3, :480], np.s_[4]])
 @pytest.mark.parametrize("counts", [0, 255])
 def test_a_blinded_camera_never_passes(grade, window, counts):
     assert grade("lean trim", spoil=lambda frames: frames[window].fill(counts))[1].verdict == "manual"

@@ -51,7 +51,8 @@ class Crate:
         shape = _from_the_walls_mm().shape
         self._films = self._glint = np.zeros(shape, np.float32)
         standoff_mm: Floats | float = 0.0
-        if rng.random() < LINED_SHARE:
+        self.is_lined = rng.random() < LINED_SHARE
+        if self.is_lined:
             # Creases run along the zero lines of two smooth fields, one each way.
             off_crease = np.minimum(np.abs(smooth_noise(rng, 6, 30, shape)), np.abs(smooth_noise(rng, 30, 6, shape)))
             self._films = 1 + 2 * (1 - off_crease / 0.2).clip(0, 1)

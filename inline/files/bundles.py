@@ -47,6 +47,7 @@ def read_model(path: Path) -> Saved[Model]:
 
 def copy_model(path: Path, model: Saved[Model]) -> None:
     """In the format that it came in, so that it keeps the id by which results name it."""
+    assert model.stored, "only a model that was read from a file can be copied"
     with replacing(path) as temporary:
         temporary.write_bytes(model.stored)
 

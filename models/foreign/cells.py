@@ -29,8 +29,9 @@ class Cells:
 
     @classmethod
     def of(cls, part: Part, mm_per_px: float) -> Self:
-        pixels, side_px = part.pixels, 1 if mm_per_px > COARSE_PIXEL_MM else 2
+        pixels = part.pixels
         assert pixels is not None
+        side_px = 1 if mm_per_px > COARSE_PIXEL_MM else 2
         logs = np.concatenate(list(part.each(lambda tile: _pooled_logs(tile[1], side_px), pixels.logs)), axis=1)
         rows, columns = (
             range(side.start, side.start + count * side_px, side_px)
@@ -73,10 +74,10 @@ class Cells:
 def _pooled_logs(logs: Floats, side: int) -> Floats:
     """A cell with a saturated pixel takes its darkest valid one, so that a glint does not grow."""
     pooled = np.array([_pooled(plane, side) for plane in logs])
-    spoiled = bands, rows, columns = np.unravel_index(np.flatnonzero(np.isnan(pooled)), pooled.shape)
+    bands, rows, columns = np.unravel_index(np.flatnonzero(np.isnan(pooled)), pooled.shape)
     for down, along in np.ndindex(side, side):
         y, x = np.minimum(side * rows + down, logs.shape[1] - 1), np.minimum(side * columns + along, logs.shape[2] - 1)
-        pooled[spoiled] = np.fmin(pooled[spoiled], logs[bands, y, x])
+        pooled[bands, rows, columns] = np.fmin(pooled[bands, rows, columns], logs[bands, y, x])
     return pooled
 
 

@@ -12,7 +12,7 @@ from models.part import Bytes
 from models.som import Floats
 
 EVEN = 0.15  # RMS, in log units: a patch whose cells differ by more is likely a cluster of glints
-LEAST_EVEN = 0.4  # squared, this is the least that an uneven patch counts
+UNEVEN_WEIGHT = 1 / 6  # the least that such a patch counts for
 SPECK_WEIGHT = 2
 SMALLEST_SPECK_MM2 = 6.0
 DARKER_THAN_AROUND = 0.55  # in log units, in some band
@@ -40,9 +40,11 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes) -> list[Find]:
         certain = certain & ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
     finds = []
     for outline, window, inside in _regions(solid):
-        evenness = np.clip(EVEN / max(_unevenness(cells.logs[:, *window][:, inside]), 1e-3), LEAST_EVEN, 1) ** 2
+        unevenness = _unevenness(cells.logs[:, *window][:, inside])
+        is_even = unevenness <= EVEN
+        discount = 1.0 if is_even else max((EVEN / unevenness) ** 2, UNEVEN_WEIGHT)
         area, certain_area = cells.area(inside), cells.area(inside & (certain[window] > 0))
-        finds.append(Find(outline, window, inside, area, float(evenness * (area + certain_area)), evenness == 1))
+        finds.append(Find(outline, window, inside, area, weight=discount * (area + certain_area), is_even=is_even))
     return finds
 
 

@@ -1,4 +1,4 @@
-"""Where to search in a box: everywhere but on its own walls and floor.
+"""Where to search in a box: the room that the product takes up, less the walls and the floor that show in it.
 
 Colour cannot tell those from a piece of the same plastic. But they lie in the shade and only where a box has
 them, and a piece lies in the light.
@@ -10,28 +10,44 @@ import cv2
 import numpy as np
 
 from models import regions
-from models.foreign import finds
 from models.foreign.cells import SAME_HUE, Cells
 from models.foreign.finds import AROUND_CELLS, Find
 from models.foreign.known import KnownSpectra
+from models.foreign.place import Place
 from models.part import Bytes
 from models.regions import as_mask
 from models.som import Floats
 
 RIM_PERCENTILE = 90  # of the brightness of all the box's plastic
-BLACKEST_SHADOW, SHADED_FLOOR, SHADED_WALL = 0.15, 0.75, 0.85  # of the light on the rim
+
+# Light, as a share of that on the rim.
+BLACKEST_SHADOW = 0.15
+SHADED_FLOOR = 0.75
+SHADED_WALL = 0.85
+BRIGHTEST_FLOOR = 1.1
+BRIGHTEST_PLASTIC = 1.4
+
 BRIGHTER_THAN_THE_WALL = 1.06  # a wall only grows darker towards the product
 WALL_MM = 30.0  # how far a wall can show inside the product's outline, where the fill is low beside it
 SHALLOW_MM = 40.0  # only a fill this low has gaps down to the floor
 SHADOW_MM = 6.0  # further than this from any product, the floor is in the light
 
-PIECE_MM, LARGE_PIECE_MM = 10.0, 15.0  # the search laps less far onto the rim
+# How thick things are along a wall.
+FRINGE_MM = 7.5  # at most: the bands see the rim and the product's outline a little apart
+SLIVER_MM = 10.0  # at most, for the bit of rim that the search laps onto
+PIECE_MM = 15.0  # at least, for a piece of the box's own plastic that does not reach into the product
+GLINT_MM2 = 600.0  # the largest glint on a liner
 SAME_LOOK = 0.1  # RMS, in log units
-# The share of the cells around a find that are product. Along a straight wall it is under a half.
-CORNER_SHARE, OTHER_NOTCH_SHARE, NOTCH_SHARE = 0.35, 0.48, 0.56  # the last is for the box's own plastic
+
+# The share of product among the cells around a find. Beside a straight edge of the product it is under a half.
+IN_A_CORNER = 0.35
+IN_A_NOTCH = 0.48
+IN_A_DEEP_NOTCH = 0.56  # asked of the box's own plastic, since a wall shows in every shallow one
+
+CORNER_SURROUNDINGS = 0.4  # the share that is inside the box: a half along a wall, and a quarter in a corner
 
 
-class InABox:
+class InABox(Place):
     """Without heights nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
 
     def __init__(self, cells: Cells, box_coloured: Bytes, tissues: KnownSpectra) -> None:
@@ -43,27 +59,24 @@ class InABox:
         self._shallow = np.zeros_like(box_coloured)
         if cells.heights_mm is not None:
             self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
-        self.inside = cells.mostly(box.inside)
-        self.near_the_walls = regions.grown(~self.inside, cells.count(WALL_MM))
-
+        self._inside = cells.mostly(box.inside)
+        self._near_the_walls = regions.grown(~self._inside, cells.count(WALL_MM))
         # A piece of a blue box is foreign in a white one.
-        plastic = self._plastic = cells.of_one_hue(box_coloured, self._rim) & as_mask(self._light > BLACKEST_SHADOW)
-        walls, floor = self._walls(plastic & self.near_the_walls), self._floor(plastic & self.inside)
-        self.searched: Bytes = self.inside & ~walls & ~floor
-        self.beside = ~self.inside | walls | regions.opened(floor, 3)
+        self._plastic = cells.of_one_hue(box_coloured, self._rim)
+        self._plastic &= as_mask((self._light > BLACKEST_SHADOW) & (self._light < BRIGHTEST_PLASTIC))
 
-    def strangeness(self, by_colour: Floats) -> Floats:
-        return by_colour
+        walls, floor = self._walls(), self._floor()
+        self.searched = self._inside & ~walls & ~floor
+        self.beside = ~self._inside | walls | regions.opened(floor, 3)
 
-    def patches(self, solid: Bytes, certain: Bytes) -> list[Find]:
-        return [patch for patch in finds.patches(self._cells, solid, certain) if not self._is_the_box(patch)]
+    def allowance(self, strangeness: Floats) -> float:
+        return 1.0
 
-    def specks(self, glaring: Bytes) -> list[Find]:
-        found = finds.specks(self._cells, glaring & ~self._narrow_gaps(glaring))
-        return [speck for speck in found if not self._is_the_box(speck)]
+    def clear_of_fringes(self, strange: Bytes) -> Bytes:
+        return ~self._near_the_walls | regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
 
-    def _narrow_gaps(self, specks: Bytes) -> Bytes:
-        """Those specks that are gaps too narrow for a pure cell of floor: a blend of box and tissue, in the shade."""
+    def gaps(self, specks: Bytes) -> Bytes:
+        """A gap is a blend of the box and a tissue, in the shade."""
         chosen, floor = (specks & self._shallow) > 0, self._tissues.space.floor
         spectra = np.exp(self._cells.logs[:, chosen]) - floor
         is_gap = np.zeros(spectra.shape[1], bool)
@@ -76,44 +89,50 @@ class InABox:
         chosen[chosen] = is_gap
         return as_mask(chosen)
 
-    def _is_the_box(self, find: Find) -> bool:
-        """Whether a find is a bit of rim or a glint of the liner, which are lit too, and lap into the search.
-
-        A piece fills a notch or a corner of the product, or else differs from the wall and is large or even.
-        """
+    def is_container(self, find: Find) -> bool:
+        """A bit of rim and a glint on the liner are lit too. They join a wall, and do not reach into the product."""
         window, mask = find.window, as_mask(find.inside)
         around = regions.grown(mask, AROUND_CELLS) > regions.grown(mask, 1)
-        if not (self.beside[window] & self.near_the_walls[window])[around].any():
+        if not (self.beside[window] & self._near_the_walls[window])[around].any():
             return False
-        logs = self._cells.logs[:, *window]
-        differences = logs[:, around].T - np.median(logs[:, find.inside], axis=1)
-        stands_out = not (np.sqrt(np.square(differences).mean(axis=1)) < SAME_LOOK).any()
         enclosed = np.mean(self._cells.product[window][around] > 0)
+        runs_on = self._has_its_like_in(around, find)
+        is_sliver = not self._is_as_thick(mask, SLIVER_MM)
 
-        is_this_plastic, is_thick = find.share_of(self._plastic) > 0.5, self._is_as_thick(mask, PIECE_MM)
-        in_a_notch = enclosed > (NOTCH_SHARE if is_this_plastic else OTHER_NOTCH_SHARE)
-        in_a_corner = find.share_of(self._corners) > 0 and (is_thick or (stands_out and enclosed > CORNER_SHARE))
-        is_large = self._is_as_thick(mask, LARGE_PIECE_MM) and (stands_out or not is_this_plastic)
-        is_other_plastic = is_thick and find.is_even and not is_this_plastic
-        return not (in_a_notch or in_a_corner or is_large or is_other_plastic)
+        fills_a_corner = not is_sliver or (enclosed > IN_A_CORNER and not runs_on)
+        if fills_a_corner and find.share_of(self._corners) > 0:
+            return False
+        if find.share_of(self._plastic) > 1 / 2:
+            holds_other_matter = self._is_as_thick(mask & ~self._plastic[window], SLIVER_MM)
+            is_a_piece = holds_other_matter or (not runs_on and self._is_as_thick(mask, PIECE_MM))
+            return bool(enclosed <= IN_A_DEEP_NOTCH) and not is_a_piece
+        could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
+        return bool(enclosed <= IN_A_NOTCH) and could_be_a_glint
+
+    def _has_its_like_in(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
+        logs = self._cells.logs[:, *find.window]
+        differences = logs[:, around].T - np.median(logs[:, find.inside], axis=1)
+        return bool((np.sqrt(np.square(differences).mean(axis=1)) < SAME_LOOK).any())
 
     def _is_as_thick(self, mask: Bytes, width_mm: float) -> bool:
         return bool(regions.opened(np.pad(mask, 1), self._cells.across(width_mm)).any())
 
     @cached_property
     def _corners(self) -> Bytes:
-        """Along a straight wall half of the surroundings are inside the box, and in a corner a quarter."""
         window = (self._cells.across(2 * WALL_MM),) * 2
-        return as_mask(cv2.blur(self.inside, window, borderType=cv2.BORDER_CONSTANT) < 0.4 * 255)
+        return as_mask(cv2.blur(self._inside, window, borderType=cv2.BORDER_CONSTANT) < CORNER_SURROUNDINGS * 255)
 
-    def _walls(self, plastic: Bytes) -> Bytes:
-        dim, window = (plastic > 0) & (self._light < SHADED_WALL), (2 * self._cells.count(WALL_MM) + 1,) * 2
+    def _walls(self) -> Bytes:
+        plastic = self._plastic & self._near_the_walls
+        dim = (plastic > 0) & (self._light < SHADED_WALL)
+        window = (2 * self._cells.count(WALL_MM) + 1,) * 2
         weights = cv2.blur(dim.astype(np.float32), window)
         wall_light = cv2.blur(np.where(dim, self._light, np.float32(0)), window) / np.maximum(weights, 1e-6)
         shaded = as_mask(dim & (self._light < BRIGHTER_THAN_THE_WALL * wall_light))
-        return shaded & self.inside & regions.touching(plastic | ~self.inside, ~self.inside)
+        return shaded & self._inside & regions.touching(plastic | ~self._inside, ~self._inside)
 
-    def _floor(self, plastic: Bytes) -> Bytes:
+    def _floor(self) -> Bytes:
+        plastic = self._plastic & self._inside & as_mask(self._light < BRIGHTEST_FLOOR)
         shaded = as_mask(self._light < SHADED_FLOOR)
         in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
         # A bare floor has no pattern to give its height, so a shallow place along its edge speaks for it.

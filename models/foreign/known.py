@@ -1,11 +1,12 @@
 """What some painted classes look like in all bands, and how far a spectrum is from that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from models.part import Bytes
 from models.som import Floats, nearest, train_map
 from models.spectra import SpectralSpace, fit_space, typical
 
@@ -15,6 +16,7 @@ MIXED_SHARE = 0.3
 TOLERANCE = 0.04  # in log units: by so much a band differs between days, or at a border that is not quite aligned
 SHADOW = 0.5  # in log units: the spread of the light that crevices take
 BRIGHTNESS_SPREAD = 0.04  # in log units
+MOST_EXTRA_LIGHT = 0.3  # in log units: a part may be this much brighter than any in training
 DEEPEST_SHADOW = 1.0  # in log units, below the darkest that was painted
 
 
@@ -46,6 +48,14 @@ class KnownSpectra:
         extremes = np.array([np.percentile(space.logs(spectra).mean(axis=1), [1, 99]) for spectra in clear])
         means = np.array([np.median(spectra, axis=0) for spectra in clear])
         return cls(space, prototypes, float(extremes.min()) - DEEPEST_SHADOW, float(extremes.max()), means)
+
+    def in_the_light_of(self, logs: Floats, product: Bytes) -> Self:
+        """The same for a part, with log spectra (band, y, x), whose product is brighter all over."""
+        brightness = logs[:, ::3, ::3].mean(axis=0)[product[::3, ::3] > 0]
+        if not np.isfinite(brightness).any():
+            return self
+        own = float(np.nanpercentile(brightness, 98)) + BRIGHTNESS_SPREAD
+        return replace(self, brightest=float(np.clip(own, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
 
     def distances(self, logs: Floats) -> Floats:
         """The distance (...) of log spectra (band, ...) from the nearest prototype, in spreads. NaN if invalid."""

@@ -1,8 +1,11 @@
 """Weighs how strange each cell is with its shape and its place, and gives the finds."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from models import regions
+from models.foreign import finds
 from models.foreign.cells import Cells
 from models.foreign.finds import Find
 from models.foreign.in_a_box import InABox
@@ -12,38 +15,64 @@ from models.part import Bytes, Map
 from models.regions import as_mask
 
 # Strangeness, where 1 is the recipe's `max_distance`.
-ENOUGH_FOR_ANOTHER_CLASS, CERTAIN, GLARING = 0.5, 2.0, 2.5
+ENOUGH_IF_THE_MAP_AGREES = 0.5
+CERTAIN = 2.0
+GLARING = 2.5
 
 THINNEST_MM = 5.0  # the fringes along borders are thinner
-THINNEST_IN_DOUBT_MM = 7.5  # for what could be a glint, or the fringe along a wall
+THICKEST_GLINT_MM = 7.5
 MIXED_BORDER_MM = 3.0
+CREVICE = (0.7, 1.6)  # in log units, below the brightest tissue
 DARK = 0.7  # of the darkest tissue in a band
 
 
+@dataclass(frozen=True)
+class Sorted:
+    """Masks of the cells that the pixel map did not give to one of this product's tissues."""
+
+    background: Bytes
+    contaminant: Bytes
+    other_tissue: Bytes
+    unknown: Bytes
+
+
 def search(
-    cells: Cells, tissues: KnownSpectra, max_distance: float, other_class: Bytes, background: Bytes, each: Map
+    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, each: Map
 ) -> tuple[list[Find], list[Find]]:
-    """The solid patches, and the specks and strips that are too glaring to be anything but foreign.
+    """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
+    place = InABox(cells, sorted_as.background, tissues) if cells.pixels.box else OnTheBelt(cells, sorted_as.background)
+    distances = tissues.in_the_light_of(cells.logs, cells.product).distances
+    strangeness = np.concatenate(list(each(distances, np.array_split(cells.logs, 2, axis=1)))) / max_distance
+    allowance = place.allowance(strangeness)
+    strangeness /= allowance
 
-    The masks are of the cells that the pixel map gave to a class that is not of this product, and to a background.
-    """
-    place = InABox(cells, background, tissues) if cells.pixels.box else OnTheBelt(cells, background)
-    distances = np.concatenate(list(each(tissues.distances, np.array_split(cells.logs, 2, axis=1))))
-    strangeness = place.strangeness(distances / max_distance)
-
-    invalid, dark = as_mask(np.isnan(strangeness)), _darker_than_any_tissue(cells, tissues)
-    misplaced = background | (other_class & as_mask(strangeness > ENOUGH_FOR_ANOTHER_CLASS))
+    invalid, odd = as_mask(np.isnan(strangeness)), strangeness > ENOUGH_IF_THE_MAP_AGREES
+    misplaced = sorted_as.background | sorted_as.contaminant | (sorted_as.other_tissue & as_mask(odd))
     strange = as_mask(strangeness > 1) | misplaced | invalid
-    certain = as_mask(strangeness > CERTAIN) | misplaced | invalid
+    # A dried edge is unknown too, so there the map's doubt adds nothing.
+    unknown = sorted_as.unknown & as_mask(odd & (allowance == 1))
+    certain = as_mask(strangeness > CERTAIN) | sorted_as.contaminant | invalid
+    certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
-    thin, thick = cells.across(THINNEST_MM), cells.across(THINNEST_IN_DOUBT_MM)
-    no_glint = regions.opened(strange & place.searched & (dark | misplaced), thin)
-    no_fringe = ~place.near_the_walls | regions.opened(strange & place.inside, thick)
-    solid = (no_glint & no_fringe) | regions.opened(strange & place.searched, thick)
+    # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
+    dark = _darker_than_any_tissue(cells, tissues)
+    thick = regions.opened((strange | unknown) & place.searched, cells.across(THICKEST_GLINT_MM))
+    thin = regions.opened(strange & place.searched & (dark | misplaced), cells.across(THINNEST_MM))
+    patches = finds.patches(cells, thick | (thin & place.clear_of_fringes(strange)), certain)
 
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
     glaring = as_mask(strangeness > GLARING) & dark & unmixed
-    return place.patches(solid, certain), place.specks(glaring)
+    specks = finds.specks(cells, glaring & ~place.gaps(glaring))
+    return (
+        [patch for patch in patches if not place.is_container(patch)],
+        [speck for speck in specks if not place.is_container(speck)],
+    )
+
+
+def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
+    """In such a shade, the map takes a pale tissue for the box."""
+    shade = tissues.brightest - cells.logs.mean(axis=0)
+    return as_mask((shade > CREVICE[0]) & (shade < CREVICE[1]))
 
 
 def _darker_than_any_tissue(cells: Cells, tissues: KnownSpectra) -> Bytes:

@@ -10,10 +10,12 @@ from models import regions
 from models.foreign.cells import Cells
 from models.foreign.finds import Find, joined
 from models.foreign.known import KnownSpectra
-from models.foreign.search import search
+from models.foreign.search import Sorted, search
 from models.lesson import Lesson
 from models.part import UNKNOWN, Doubt, Part
 from models.step import StepSettings
+
+PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
 
 
 class PatchSettings(StepSettings):
@@ -69,25 +71,32 @@ class ForeignPatches:
         if self.unit == "mm2" and part.mm_per_px:
             mm_per_px, limit, unit = part.mm_per_px, self.settings.max_patch_mm2, "mm²"
         cells = Cells.of(part, mm_per_px)
-        other_class = cells.mostly(~regions.select(cells.pixels.classes, [*own.tissues, UNKNOWN]))
-        background = cells.mostly(regions.select(cells.pixels.classes, self.background))
-        patches, specks = search(cells, own.spectra, self.settings.max_distance, other_class, background, part.each)
+        patches, specks = search(cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, part.each)
         part.measurements[f"foreign_{self.unit}"] = max((find.area for find in patches + specks), default=0.0)
 
         counted = [patch for patch in patches if patch.weight > limit]
-        if sum(speck.weight for speck in specks) > limit:
+        all_specks = sum(speck.weight for speck in specks)
+        if all_specks > limit:
             counted += specks
         if counted:
-            self._report(part, cells, joined(cells, counted), own, unit)
+            finds = joined(cells, counted)
+            part.patches += [cells.in_pixels(find.outline) for find in finds]
+            weight = max([all_specks, *(patch.weight for patch in patches)])
+            reason = f"{self._describe(cells, finds, own, unit)}; that counts as {weight:.0f}, and {limit:g} is allowed"
+            part.doubts.append(Doubt("foreign_matter", reason))
 
-    def _report(self, part: Part, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> None:
-        part.patches += [cells.in_pixels(find.outline) for find in finds]
+    def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
+        contaminants = [self.classes.index(name) for name in self.contaminants]
+        other_tissues = sorted(set(range(len(self.classes))) - {*own.tissues, *self.background, *contaminants})
+        groups = (self.background, contaminants, other_tissues, [UNKNOWN])
+        return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
+
+    def _describe(self, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> str:
         names = " and ".join(dict.fromkeys(self._name(cells, find, own) for find in finds))
         area = sum(find.area for find in finds)
-        reason = f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
         if len(finds) == 1:
-            reason = f"a patch of {area:.0f} {unit} is {names}"
-        part.doubts.append(Doubt("foreign_matter", reason))
+            return f"a patch of {area:.0f} {unit} is {names}"
+        return f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
 
     def _name(self, cells: Cells, find: Find, own: Allowed) -> str:
         logs = cells.logs[:, *find.window][:, find.inside]
@@ -95,7 +104,10 @@ class ForeignPatches:
         if valid.mean() < 0.5:
             return "saturated or invalid"
         # The pixel map cannot name a contaminant that has the colour of the box or the belt.
-        distances = {name: known.distances(logs[:, valid]).min() for name, known in self.contaminants.items()}
+        distances = {
+            name: np.percentile(known.distances(logs[:, valid]), PURE_PERCENTILE)
+            for name, known in self.contaminants.items()
+        }
         if distances and min(distances.values()) < self.settings.max_distance / 2:
             return min(distances, key=distances.__getitem__)
         classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][find.window][find.inside]

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from models import regions
+from models import outlines, regions
 from models.lesson import Lesson
 from models.lookup import ClassTable
 from models.part import UNKNOWN, Bytes, Doubt, Part, Pixels, WholeBox
@@ -22,7 +22,8 @@ AXES = 3
 SCOUT_STRIDES = 2  # in overview strides
 TILE_VALUES = 750_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
-SCRAP_SHARE = 0.2  # of the product's area
+GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
+SCRAP_SHARE = 0.05  # of the product's area
 TOLERANCE = 0.025  # in log units: by so much a band may differ from one day's product to the next's
 LEAST_BACKGROUND_SHARE = 0.02  # of a neuron
 
@@ -43,6 +44,7 @@ class _Scouted:
     surroundings: Bytes  # the class of what is not sorted in full: belt or box
     margin: Bytes  # mask of the view's invalid margin
     wanted: Bytes  # mask of what must be sorted in full
+    within_the_rim: Bytes  # mask of the one whole box less its outer edge, which mixes with the belt
     box: WholeBox | None = None  # its inside stops well short of its walls
 
 
@@ -153,11 +155,12 @@ class SortPixels:
             return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
 
         logs = list(part.each(sort_tile, _tiles(shape, cube.shape[0], stride)))
-        in_view, box = ~(in_full(scouted.margin) & invalid), None
+        in_view = ~(in_full(scouted.margin) & invalid)
+        box = None
         if scouted.box:
-            tissue = regions.select(part.overview(classes), self.tissues)
-            inside = regions.room_of(tissue, part.overview_stride, shape) | in_full(scouted.box.inside)
-            box = WholeBox(inside, scouted.box.logs)
+            room = self._room(part, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
+            box = WholeBox(room, scouted.box.logs)
+        # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
         left_out = ~box.inside if box else ~in_view | self._scraps(part, classes, in_view)
         cv2.copyTo(in_full(scouted.surroundings), left_out & regions.select(classes, [*self.tissues, UNKNOWN]), classes)
         product = regions.select(classes, self.tissues)
@@ -171,6 +174,20 @@ class SortPixels:
 
         part.draw_classes, part.guess_classes = draw_classes, self.guess
         self._count(part, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
+
+    def _room(self, part: Part, classes: Bytes, within_the_rim: Bytes) -> Bytes:
+        """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
+        coarse, stride = part.overview(classes), part.overview_stride
+        product = regions.select(coarse, self.tissues)
+        other = regions.opened(self._neither_box_nor_tissue(coarse) & part.overview(within_the_rim), 3)
+        other = regions.larger_than(other, GLINT_SHARE * part.cube.shape[1] * part.cube.shape[2] / stride**2)
+        return outlines.room_of(product, stride, classes.shape) | regions.enlarged(
+            regions.grown(other, 1), stride, classes.shape
+        )
+
+    def _neither_box_nor_tissue(self, classes: Bytes) -> Bytes:
+        assert self.box is not None
+        return ~regions.select(classes, [*self.tissues, self.box])
 
     def _scraps(self, part: Part, classes: Bytes, in_view: Bytes) -> Bytes:
         """The mask of unknown things that lie beside the product, and are too small to be a piece of it."""
@@ -186,22 +203,24 @@ class SortPixels:
         logs = self.space.logs(part.cube[:, ::stride, ::stride])
         classes = self.sort(logs)
         product = regions.select(classes, self.tissues)
-        margin, surroundings = regions.beyond_the_view(_invalid(logs), product), np.full_like(classes, self.background)
+        margin, surroundings = outlines.beyond_the_view(_invalid(logs), product), np.full_like(classes, self.background)
         if self.box is None:
-            return _Scouted(surroundings, margin, wanted=~margin)
+            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         mm_per_px = stride * (part.mm_per_px or 1)
-        boxes = regions.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
+        boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
         if part.mm_per_px:
             part.outlines = [outline for outline, _ in boxes]
         if len(boxes) != 1 or boxes[0][0].cut_off:
-            return _Scouted(surroundings, margin, wanted=~margin)
+            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         [(_, contour)] = boxes
-        whole, inside = regions.filled([contour], classes.shape), regions.inside_the_walls(contour, classes.shape)
+        whole, inside = regions.filled([contour], classes.shape), outlines.inside_the_walls(contour, classes.shape)
         surroundings[whole > 0] = self.box
-        near_product = regions.grown(regions.without_strips(product, 3), 1)
+        within_the_rim = ~regions.grown(~whole, 2)
+        other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
+        near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
         plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
         box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
-        return _Scouted(surroundings, margin, wanted=inside | (whole & near_product), box=box)
+        return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, box)
 
     def _count(self, part: Part, product_px: int, unknown_px: int) -> None:
         least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]

@@ -82,6 +82,21 @@ def test_a_piece_of_the_box_is_found_wherever_it_lies(in_a_box, place):
     assert codes(in_a_box, drawn(1, box=[place])[0]) == ["foreign_matter"]
 
 
+@pytest.mark.parametrize("place", [np.s_[70:105, 80:400], np.s_[70:80, 80:400], np.s_[70:250, 340:400]])
+def test_matter_that_covers_a_whole_side_of_the_box_is_found(in_a_box, place):
+    assert codes(in_a_box, drawn(1, card=[place])[0])
+
+
+@pytest.mark.parametrize("place", [np.s_[70:85, 80:400], np.s_[60:260, 370:410]])
+def test_matter_that_covers_a_whole_edge_on_the_belt_is_found(on_the_belt, place):
+    assert "foreign_matter" in codes(on_the_belt, drawn(1, False, glove=[place])[0])
+
+
+@pytest.mark.parametrize("light", [0.7, 1.25])
+def test_more_or_less_light_on_all_of_a_part_is_not_foreign(on_the_belt, light):
+    assert codes(on_the_belt, light * drawn(1, False)[0]) == []
+
+
 def test_a_corner_is_searched_also_without_a_scale():
     assert codes(trained(mm_per_px=None), drawn(1, box=[np.s_[70:88, 80:98]])[0], None) == ["foreign_matter"]
 
@@ -153,7 +168,7 @@ def test_a_painted_contaminant_is_named(painted, tmp_path, name):
     write_image(tmp_path / "dirty.tif", Image(drawn(1, **{name: [np.s_[150:165, 200:215]]})[0], None, 1.0))
     clean, dirty = run_json("inspect", tmp_path / "m.model", tmp_path / "clean.tif", tmp_path / "dirty.tif")
     assert (clean["verdict"], dirty["reason_code"]) == (None, "foreign_matter")
-    assert dirty["reason"].endswith(f"is {name}")
+    assert f"mm² is {name};" in dirty["reason"]
 
 
 def test_any_name_can_be_a_tissue_or_a_background_by_its_role(painted):
