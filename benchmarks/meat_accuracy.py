@@ -11,7 +11,7 @@ from drivers.simulated.products import PRODUCTS, STRANGERS
 from drivers.simulated.relief import UNEVEN
 from tests.draped import draped_measurements, salami_days, salami_model
 
-SEED = 2025
+SEED = 2027
 GOOD, FLAWED = 300, 20
 
 

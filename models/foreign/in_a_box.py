@@ -66,7 +66,8 @@ class InABox(Place):
         self._plastic &= as_mask((self._light > BLACKEST_SHADOW) & (self._light < BRIGHTEST_PLASTIC))
 
         walls, floor = self._walls(), self._floor()
-        self.searched = self._inside & ~walls & ~floor
+        around_the_floor = regions.grown(regions.opened(floor, 3), cells.count(SHADOW_MM)) & ~floor
+        self.searched = self._inside & ~walls & ~floor & ~self._shaded_blends(around_the_floor)
         self.beside = ~self._inside | walls | regions.opened(floor, 3)
 
     def allowance(self, strangeness: Floats) -> float:
@@ -76,18 +77,7 @@ class InABox(Place):
         return ~self._near_the_walls | regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
 
     def gaps(self, specks: Bytes) -> Bytes:
-        """A gap is a blend of the box and a tissue, in the shade."""
-        chosen, floor = (specks & self._shallow) > 0, self._tissues.space.floor
-        spectra = np.exp(self._cells.logs[:, chosen]) - floor
-        is_gap = np.zeros(spectra.shape[1], bool)
-        for tissue in self._tissues.means:
-            both = np.column_stack([np.exp(self._rim) - floor, tissue])
-            amounts = (np.linalg.pinv(both) @ spectra).clip(0)
-            fits = np.linalg.norm(spectra - both @ amounts, axis=0) < SAME_HUE * np.linalg.norm(spectra, axis=0)
-            light = amounts.sum(axis=0)
-            is_gap |= fits & (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
-        chosen[chosen] = is_gap
-        return as_mask(chosen)
+        return self._shaded_blends(specks & self._shallow)
 
     def is_container(self, find: Find) -> bool:
         """A bit of rim and a glint on the liner are lit too. They join a wall, and do not reach into the product."""
@@ -108,6 +98,20 @@ class InABox(Place):
             return bool(enclosed <= IN_A_DEEP_NOTCH) and not is_a_piece
         could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
         return bool(enclosed <= IN_A_NOTCH) and could_be_a_glint
+
+    def _shaded_blends(self, among: Bytes) -> Bytes:
+        """Those of some cells that are a blend of the box and a tissue, in the shade."""
+        chosen, floor = among > 0, self._tissues.space.floor
+        spectra = np.exp(self._cells.logs[:, chosen]) - floor
+        is_blend = np.zeros(spectra.shape[1], bool)
+        for tissue in self._tissues.means:
+            both = np.column_stack([np.exp(self._rim) - floor, tissue])
+            amounts = (np.linalg.pinv(both) @ spectra).clip(0)
+            fits = np.linalg.norm(spectra - both @ amounts, axis=0) < SAME_HUE * np.linalg.norm(spectra, axis=0)
+            light = amounts.sum(axis=0)
+            is_blend |= fits & (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
+        chosen[chosen] = is_blend
+        return as_mask(chosen)
 
     def _has_its_like_in(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
         logs = self._cells.logs[:, *find.window]

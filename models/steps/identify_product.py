@@ -15,6 +15,7 @@ from models.som import Floats, means_by_neuron, nearest, train_map
 from models.step import StepSettings
 
 LEAST_EXAMPLES = 3
+RIDGE = 10  # times the mean variance; ten boxes a product show only the strongest ways in which boxes differ
 LEAST_SPREAD = 0.004  # of a cumulative share; keeps near-identical examples from making every box a stranger
 
 
@@ -112,7 +113,7 @@ def _fit_whitening(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
     means, _ = means_by_neuron(histograms, codes, codes.max() + 1)
     residuals = (histograms - means[codes]) / np.sqrt(len(codes))
     _, spreads, directions = np.linalg.svd(residuals, full_matrices=False)
-    ridge = max(np.square(spreads).sum() / histograms.shape[1], LEAST_SPREAD**2)
+    ridge = RIDGE * max(np.square(spreads).sum() / histograms.shape[1], LEAST_SPREAD**2)
     kept = np.sqrt(ridge / (ridge + spreads**2))
     return np.asarray(np.sqrt(1 - kept)[:, None] * directions, dtype=np.float32)
 
@@ -127,7 +128,9 @@ def _usual_distances(histograms: Floats, codes: NDArray[np.intp]) -> list[float]
     counted[np.unique(np.column_stack([codes, histograms]), axis=0, return_index=True)[1]] = True
     counted |= np.bincount(codes[counted])[codes] == 1  # a distance takes two, even if they are copies
     distances = _held_out_distances(histograms[counted], codes[counted])
-    return [float(np.median(distances[codes[counted] == code])) for code in np.unique(codes)]
+    usual = np.array([np.median(distances[codes[counted] == code]) for code in np.unique(codes)])
+    # A few boxes can be alike by chance, so no product is held to less than the products' median.
+    return [float(distance) for distance in np.maximum(usual, np.median(usual))]
 
 
 def _held_out_distances(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
