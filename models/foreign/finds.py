@@ -34,8 +34,8 @@ class Find:
         return float(np.mean(mask[self.window][self.inside] > 0))
 
 
-def patches(cells: Cells, solid: Bytes, certain: Bytes) -> list[Find]:
-    """Cells that are `certain` count twice, and a patch that is uneven counts less."""
+def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> list[Find]:
+    """Cells that are `certain` count twice, and a patch that is uneven counts less, except where it can be no glint."""
     if cells.side_px == 1:
         certain = certain & ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
     finds = []
@@ -43,8 +43,9 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes) -> list[Find]:
         unevenness = _unevenness(cells.logs[:, *window][:, inside])
         is_even = unevenness <= EVEN
         discount = 1.0 if is_even else max((EVEN / unevenness) ** 2, UNEVEN_WEIGHT)
-        area, certain_area = cells.area(inside), cells.area(inside & (certain[window] > 0))
-        finds.append(Find(outline, window, inside, area, weight=discount * (area + certain_area), is_even=is_even))
+        weights = np.where(certain[window][inside], 2, 1) * np.where(no_glint[window][inside], 1, discount)
+        area = cells.area(inside)
+        finds.append(Find(outline, window, inside, area, weight=area * float(weights.mean()), is_even=is_even))
     return finds
 
 

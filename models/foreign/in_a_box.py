@@ -50,7 +50,7 @@ CORNER_SURROUNDINGS = 0.4  # the share that is inside the box: a half along a wa
 class InABox(Place):
     """Without heights nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
 
-    def __init__(self, cells: Cells, box_coloured: Bytes, tissues: KnownSpectra) -> None:
+    def __init__(self, cells: Cells, box_coloured: Bytes, other_tissue: Bytes, tissues: KnownSpectra) -> None:
         box = cells.pixels.box
         assert box is not None
         self._cells, self._tissues = cells, tissues
@@ -67,6 +67,7 @@ class InABox(Place):
 
         walls, floor = self._walls(), self._floor()
         around_the_floor = regions.grown(regions.opened(floor, 3), cells.count(SHADOW_MM)) & ~floor
+        around_the_floor &= ~regions.opened(other_tissue, cells.across(FRINGE_MM))  # bone is like a white floor
         self.searched = self._inside & ~walls & ~floor & ~self._shaded_blends(around_the_floor)
         self.beside = ~self._inside | walls | regions.opened(floor, 3)
 

@@ -11,6 +11,7 @@ from models.foreign.finds import Find
 from models.foreign.in_a_box import InABox
 from models.foreign.known import KnownSpectra
 from models.foreign.on_the_belt import OnTheBelt
+from models.foreign.place import Place
 from models.part import Bytes, Map
 from models.regions import as_mask
 
@@ -23,7 +24,10 @@ THINNEST_MM = 5.0  # the fringes along borders are thinner
 THICKEST_GLINT_MM = 7.5
 MIXED_BORDER_MM = 3.0
 CREVICE = (0.7, 1.6)  # in log units, below the brightest tissue
-DARK = 0.7  # of the darkest tissue in a band
+
+# As a share of the darkest tissue in a band. A glint only adds light, but may lie in a crevice.
+DARK = 0.7
+BLACK = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,11 @@ def search(
     cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, each: Map
 ) -> tuple[list[Find], list[Find]]:
     """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
-    place = InABox(cells, sorted_as.background, tissues) if cells.pixels.box else OnTheBelt(cells, sorted_as.background)
+    place: Place
+    if cells.pixels.box:
+        place = InABox(cells, sorted_as.background, sorted_as.other_tissue, tissues)
+    else:
+        place = OnTheBelt(cells, sorted_as.background)
     distances = tissues.in_the_light_of(cells.logs, cells.product).distances
     strangeness = np.concatenate(list(each(distances, np.array_split(cells.logs, 2, axis=1)))) / max_distance
     allowance = place.allowance(strangeness)
@@ -55,13 +63,14 @@ def search(
     certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
     # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
-    dark = _darker_than_any_tissue(cells, tissues)
+    dark = as_mask(_bands_darker(cells, tissues, DARK) > 0)
+    black = as_mask(_bands_darker(cells, tissues, BLACK) > 1)  # blue plastic in the shade is as dark in one
     thick = regions.opened((strange | unknown) & place.searched, cells.across(THICKEST_GLINT_MM))
     thin = regions.opened(strange & place.searched & (dark | misplaced), cells.across(THINNEST_MM))
-    patches = finds.patches(cells, thick | (thin & place.clear_of_fringes(strange)), certain)
+    patches = finds.patches(cells, thick | (thin & place.clear_of_fringes(strange)), certain, no_glint=black)
 
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
-    glaring = as_mask(strangeness > GLARING) & dark & unmixed
+    glaring = unmixed & ((dark & as_mask(strangeness > GLARING)) | (black & as_mask(strangeness > 1)))
     specks = finds.specks(cells, glaring & ~place.gaps(glaring))
     return (
         [patch for patch in patches if not place.is_container(patch)],
@@ -75,7 +84,7 @@ def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
     return as_mask((shade > CREVICE[0]) & (shade < CREVICE[1]))
 
 
-def _darker_than_any_tissue(cells: Cells, tissues: KnownSpectra) -> Bytes:
-    """In some band. A glint only adds light, so such a cell is none."""
-    darkest = np.log(DARK * tissues.means.min(axis=0) + tissues.space.floor)
-    return as_mask((cells.logs < darkest[:, None, None]).any(axis=0))
+def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> np.typing.NDArray[np.uint16]:
+    """In how many bands each cell has under a share of what the darkest tissue reflects there."""
+    darkest = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
+    return np.asarray((cells.logs < darkest[:, None, None]).sum(axis=0, dtype=np.uint16))

@@ -119,6 +119,19 @@ def test_a_thin_strip_is_found(on_the_belt):
     assert codes(on_the_belt, drawn(1, False, glove=[np.s_[151:153, 150:250]])[0]) == ["foreign_matter"]
 
 
+def test_a_black_strip_is_found(on_the_belt):
+    cube, _ = drawn(1, False)
+    cube[:, 151:154, 150:250] = 0.045
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
+def test_a_glint_does_not_hide_a_black_piece(on_the_belt):
+    cube, _ = drawn(1, False)
+    cube[:, 150:162, 200:214] = 0.045
+    cube[:, 150:162, 207:216] += np.random.default_rng(0).exponential(0.3, (5, 12, 9))
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
 def test_what_lies_beside_the_product_is_not_in_it(on_the_belt):
     clean, beside = (
         on_the_belt.measure(drawn(1, False, glove=places)[0], 1.0) for places in ([], [np.s_[15:55, 200:260]])
