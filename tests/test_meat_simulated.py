@@ -42,6 +42,7 @@ def test_unseen_boxes_are_named_and_measured(grade):
         measured, judgement, scene = grade(product, seed=seed, fill_mm=20 + 13 * seed)
         truth = scene.true_shares_pct()
         assert (measured.label, judgement.verdict) == (product, "pass"), judgement
+        assert measured.measurements["foreign_mm2"] <= 100
         true_mm = scene.boxes[0].contents.heights_mm.mean()
         assert measured.measurements["fill_height_mm"] == pytest.approx(true_mm, abs=4)
         assert measured.measurements["volume_l"] == pytest.approx(scene.true_volume_l(), rel=0.05)

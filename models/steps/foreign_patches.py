@@ -72,7 +72,9 @@ class ForeignPatches:
             mm_per_px, limit, unit = part.mm_per_px, self.settings.max_patch_mm2, "mm²"
         cells = Cells.of(part, mm_per_px)
         patches, specks = search(cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, part.each)
-        part.measurements[f"foreign_{self.unit}"] = max((find.area for find in patches + specks), default=0.0)
+        # Less what is put down to glints, or a wet box would pass beside a figure that is above the limit.
+        areas = (min(find.area, find.weight) for find in patches + specks)
+        part.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
 
         counted = [patch for patch in patches if patch.weight > limit]
         all_specks = sum(speck.weight for speck in specks)
