@@ -130,7 +130,8 @@ def _usual_distances(histograms: Floats, codes: NDArray[np.intp]) -> list[float]
     distances = _held_out_distances(histograms[counted], codes[counted])
     usual = np.array([np.median(distances[codes[counted] == code]) for code in np.unique(codes)])
     # A few boxes can be alike by chance, so no product is held to less than the products' median.
-    return [float(distance) for distance in np.maximum(usual, np.median(usual))]
+    # It is the lower median, so that one product that varies widely cannot loosen the only other.
+    return [float(distance) for distance in np.maximum(usual, np.quantile(usual, 0.5, method="lower"))]
 
 
 def _held_out_distances(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
