@@ -8,10 +8,10 @@ import numpy as np
 
 from drivers.simulated.array import CameraArray
 from drivers.simulated.spectra import WAVELENGTHS_NM
+from inline.config.folder import StationFolder
+from inline.config.template import write_station_toml
+from inline.demo.meat import calibrate_line, train_line
 from inline.files.bundles import read_calibration, read_model, write_calibration, write_model
-from inline.files.config import StationFolder
-from inline.files.templates import write_station_toml
-from inline.training.demo_line import calibrate_line, train_line
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 STATION = StationFolder(Path(__file__).parent / ".station")  # `make bench` starts without one

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from inline.cli.demo import prepare_demo
-from inline.files.config import StationFolder
-from inline.files.templates import write_station_toml
+from inline.config.folder import StationFolder
+from inline.config.template import write_station_toml
+from inline.demo.preparing import prepare_demo
 from tests.support import Server, edit
 
 PARTS = 10_000

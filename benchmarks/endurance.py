@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 
 from benchmarks.common import meat_line, race
 from benchmarks.service import fresh_folder
-from inline.files.plant_config import PlantConfig
+from inline.config.plant import PlantConfig
+from inline.domain.clock import stamp
+from inline.monitoring.supervisor import Supervisor
+from inline.reports.totals import totals
 from inline.station.hardware import Hardware
-from inline.station.setup import load_setup
+from inline.station.setup_checks import load_setup
 from inline.station.station import Station
-from inline.station.supervisor import Supervisor
-from inline.station.totals import totals
-from inline.store.clock import stamp
 from inline.store.database import Database
 from inline.store.results import Filter, Results
 from tests.support import a_result

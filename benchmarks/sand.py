@@ -11,14 +11,14 @@ import numpy as np
 
 from drivers.simulated import sand
 from drivers.simulated.array import CameraArray
+from inline.demo.meat import calibrate_line
+from inline.demo.sand import COLORS, painted, photographed
 from inline.files.bundles import read_model
 from inline.files.images import write_image
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.tables import write_table
-from inline.grading.inputs import rectified
+from inline.grading.cube import rectified
 from inline.grading.measure import measure
-from inline.training.demo_line import calibrate_line
-from inline.training.demo_sand import COLORS, painted, photographed
 from tests.support import INLINE
 
 TRAINING, PAINTED, UNSEEN = 60, 10, 45

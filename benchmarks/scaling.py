@@ -11,10 +11,10 @@ from calibration.lens import Lens
 from calibration.references import fit_references
 from inline.files.recipes import read_recipe
 from inline.grading.workers import in_parallel
-from models.lesson import Example
-from models.model import Inputs
-from models.part import Part
-from models.teaching import train
+from models.core.findings import Findings
+from models.core.model import Inputs
+from models.core.painting import Example
+from models.core.training import train
 
 COLORS = {"background": 0, "meat": 1, "fat": 2}
 
@@ -34,7 +34,7 @@ def slab(bands, rows, columns):
 
 
 def fit(cube, mask, images=1):
-    examples = [Example.of(Part(cube), mask, tuple(COLORS), None) for _ in range(images)]
+    examples = [Example.of(Findings(cube), mask, tuple(COLORS), None) for _ in range(images)]
     return train(read_recipe("meat"), examples, Inputs(len(cube), None, "reflectance", None), COLORS, seed=0)
 
 

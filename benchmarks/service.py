@@ -20,10 +20,10 @@ from benchmarks.common import STATION, meat_line, race
 from drivers.camera import Frame
 from drivers.capture import Capture
 from drivers.simulated.boxes import box_scene
-from inline.files.config import StationFolder
+from inline.config.folder import StationFolder
 from inline.grading.inspection import inspect_capture
 from inline.station.hardware import Hardware
-from inline.station.setup import load_setup
+from inline.station.setup_checks import load_setup
 from inline.station.station import Station
 from inline.store.database import Database
 from tests.support import Server, edit

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.common import SHARED_DATA, meat_line, race
 from benchmarks.expert import THREADS, ExpertStack
 from drivers.simulated.boxes import box_scene
-from inline.files.limits import Limits
-from inline.grading.inputs import Cube
+from inline.domain.limits import Limits
+from inline.grading.cube import Cube
 from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
 from inline.grading.workers import in_parallel

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from drivers.capture import Capture
 from inline.files.recordings import read_recording
-from inline.grading.regrading import Fault, Replacements, Replayed, regrade
+from inline.grading.replay import Fault, Replacements, Replayed, regrade
 
 __all__ = ["Fault", "Replayed", "change_frame", "dim_band", "drop_frame", "replay", "shift_band"]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from models.foreign.known import KnownSpectra
-from models.som import Floats
-from models.steps.sort_pixels import AXES, SortPixels
+from models.core.arrays import Floats
+from models.pixels.foreign.known import KnownSpectra
+from models.pixels.sort_pixels import AXES, SortPixels
 
 SPECTRA_PER_TISSUE = 3000
 NEURON_SPREAD = 0.5  # how far, in tissue spreads, the spectra that a neuron stands for lie from it

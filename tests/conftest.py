@@ -5,12 +5,12 @@ import pytest
 
 from drivers.simulated.array import CameraArray
 from drivers.simulated.spectra import WAVELENGTHS_NM
-from inline.cli.demo import prepare_demo
+from inline.config.folder import StationFolder
+from inline.config.template import write_station_toml
+from inline.demo.meat import calibrate_line, train_line
+from inline.demo.preparing import prepare_demo
 from inline.files.bundles import write_calibration, write_model
-from inline.files.config import StationFolder
-from inline.files.templates import write_station_toml
 from inline.store.database import Database
-from inline.training.demo_line import calibrate_line, train_line
 from tests.support import Server, edit, program
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

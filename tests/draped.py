@@ -10,12 +10,12 @@ from drivers.simulated.surface import Surface, sample
 from inline.files.images import read_image
 from inline.files.masks import read_classes, read_mask
 from inline.files.recipes import read_recipe
-from inline.grading.inputs import rectified
+from inline.grading.cube import rectified
 from inline.grading.measure import measure
-from models.lesson import Example
-from models.model import Inputs
-from models.part import Part
-from models.teaching import train
+from models.core.findings import Findings
+from models.core.model import Inputs
+from models.core.painting import Example
+from models.core.training import train
 
 TEXEL_MM = 0.76  # about one texel a pixel
 VIEW_MM = (850, 1100)
@@ -48,7 +48,7 @@ def salami_days(folder):
 
 def salami_model(days, seed=0):
     colors = {"background": "#000000", "meat": "#0000ff", "fat": "#00ff00"}
-    examples = [Example.of(Part(cube, TEXEL_MM), mask, tuple(colors), None) for cube, mask in days]
+    examples = [Example.of(Findings(cube, TEXEL_MM), mask, tuple(colors), None) for cube, mask in days]
     return train(read_recipe("meat"), examples, Inputs(6, None, "reflectance", TEXEL_MM), colors, seed)
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.cluster.vq import vq
 
-from models.part import UNKNOWN
+from models.core.findings import UNKNOWN
 
 
 def _projected(space, spectra):

@@ -15,8 +15,8 @@ import pytest
 from typer.testing import CliRunner
 
 from inline.cli import app
-from inline.station.running import running_service
-from inline.store.clock import stamp
+from inline.domain.clock import stamp
+from inline.service import running_service
 
 INLINE = (sys.executable, "-m", "inline")
 

@@ -7,7 +7,7 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from inline.station.running import running_service
+from inline.service import running_service
 from inline.store.accounts import Accounts
 from inline.web.app import create_app
 from tests.support import bearer, edit, program, run, token_for

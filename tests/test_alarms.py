@@ -13,14 +13,14 @@ import pytest
 from drivers.camera import Frame
 from drivers.capture import Capture
 from drivers.simulated.boxes import box_scene
-from inline.files.plant_config import DriftConfig
+from inline.config.plant import DriftConfig
+from inline.connect.webhook import Webhook
 from inline.grading.inspection import inspect_capture
-from inline.station.alarms import Alarms, Cause
-from inline.station.drift import Drift
-from inline.station.instrument import InstrumentWatch
-from inline.station.running import running_service
-from inline.station.setup import load_setup
-from inline.station.webhook import Webhook
+from inline.monitoring.alarms import Alarms, Cause
+from inline.monitoring.instrument_drift import InstrumentWatch
+from inline.monitoring.product_drift import Drift
+from inline.service import running_service
+from inline.station.setup_checks import load_setup
 from inline.store.changes import latest_changes
 from inline.store.results import Results
 from tests.support import a_result, edit, eventually, program

@@ -11,7 +11,7 @@ from drivers.simulated.optics import Pose, irradiance
 from drivers.simulated.plates import Reference
 from drivers.simulated.relief import relief_mm
 from drivers.simulated.surface import Surface, sample
-from inline.training.demo_line import calibrate_line
+from inline.demo.meat import calibrate_line
 from tests.oracle import bands_apart_px
 
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from drivers.simulated.boxes import PAINT_CLASSES, box_scene
+from inline.config.folder import StationFolder
+from inline.demo.meat import COLORS
 from inline.files.bundles import read_calibration
-from inline.files.config import StationFolder
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.recordings import read_recording
 from inline.station.hardware import Hardware
 from inline.training.collecting import sample_name
-from inline.training.demo_line import COLORS
 from tests.support import edit, eventually, run, running_station
 
 SERIALS = [f"0815-000{place}" for place in range(6)]

@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from inline.files.samples import read_training_folder
+from inline.files.training_folders import read_training_folder
 from tests.support import edit, eventually
 
 HTML = '<img src=x onerror="document.title=1"> & <b>co</b>'

@@ -3,8 +3,8 @@ import pytest
 
 from drivers.simulated.boxes import box_scene
 from inline.grading.workers import in_parallel
-from models import storage
-from models.part import UNKNOWN
+from models.core import storage
+from models.core.findings import UNKNOWN
 from tests.oracle import compare_with_exhaustive_search
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from inline.files.recordings import read_recording
-from inline.files.setup import read_setup, write_setup
-from inline.grading.inputs import rectified
+from inline.files.setup_archive import read_setup, write_setup
+from inline.grading.cube import rectified
 from inline.store.accounts import Accounts
 from inline.store.database import Database
 from inline.store.results import Results

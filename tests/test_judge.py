@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inline.files.limits import Limits
+from inline.domain.limits import Limits
+from inline.domain.reasons import Reason
 from inline.grading.judge import Context, judge
 from inline.grading.measure import Measured
-from inline.grading.reasons import Reason
-from models.part import Doubt, Outline, Part
+from models.core.findings import Doubt, Findings, Outline
 
 LIMITS = Limits(
     limits={
@@ -26,7 +26,7 @@ WHOLE = Outline(740, 425, cut_off=False)
 
 def measured(label="lean trim", outlines=(WHOLE,), doubts=(), **measurements):
     values = {"unknown_pct": 1} | measurements
-    part = Part(np.empty(0), label=label, measurements=values, doubts=list(doubts), outlines=list(outlines))
+    part = Findings(np.empty(0), label=label, measurements=values, doubts=list(doubts), outlines=list(outlines))
     return Measured((part,))
 
 
@@ -67,6 +67,6 @@ def test_pass_needs_everything_to_be_right(fat_pct, cut_off, fault, late):
 
 
 def test_every_reason_is_documented():
-    page = (Path(__file__).parents[1] / "docs" / "verdicts.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "operate" / "verdicts.md").read_text()
     for reason in Reason:
         assert f"| {reason.number} | `{reason.name}` | {reason.verdict} | {reason.meaning} |" in page

@@ -7,11 +7,11 @@ import pytest
 
 from inline.files.images import read_image
 from inline.files.recipes import read_recipe
-from inline.grading.inputs import cube_of
-from models.lesson import Example
-from models.model import Inputs
-from models.part import Part
-from models.teaching import train
+from inline.grading.cube import cube_of
+from models.core.findings import Findings
+from models.core.model import Inputs
+from models.core.painting import Example
+from models.core.training import train
 from tests.draped import draped_measurements, salami_days, salami_model
 from tests.support import run, run_json
 
@@ -38,7 +38,7 @@ def test_salami_as_the_readme_types_it(shared_data, tmp_path):
 
 
 def fit(cubes_and_masks, seed=0):
-    examples = [Example.of(Part(cube), mask, tuple(COLORS), None) for cube, mask in cubes_and_masks]
+    examples = [Example.of(Findings(cube), mask, tuple(COLORS), None) for cube, mask in cubes_and_masks]
     inputs = Inputs(len(cubes_and_masks[0][0]), None, "counts", None)
     return train(read_recipe("meat"), examples, inputs, COLORS, seed)
 

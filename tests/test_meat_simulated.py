@@ -6,12 +6,12 @@ from drivers.simulated.boxes import box_scene
 from drivers.simulated.foreign import BOX_COLOURED, PLASTICS, Foreign
 from drivers.simulated.products import PRODUCTS, STRANGERS
 from drivers.simulated.spectra import WAVELENGTHS_NM
+from inline.demo.meat import calibrate_line, train_line
+from inline.domain.limits import Limits
 from inline.files.images import Image
-from inline.files.limits import Limits
-from inline.grading.inputs import cube_of
+from inline.grading.cube import cube_of
 from inline.grading.judge import Context, judge
 from inline.grading.measure import measure
-from inline.training.demo_line import calibrate_line, train_line
 
 ANYTHING_GOES = Limits(
     limits={product: {"measure_only": True} for product in PRODUCTS}, box={"length_mm": 700, "width_mm": 400}

@@ -12,8 +12,8 @@ import numpy as np
 
 from drivers.simulated.optics import Pose, irradiance
 from inline.files.images import Image, write_image
-from inline.grading.inputs import rectified
-from inline.station.studio import Studio
+from inline.grading.cube import rectified
+from inline.web.part_pictures import PartPictures
 from tests.support import INLINE, run, running_station
 from tests.test_commissioning import grade
 
@@ -26,7 +26,7 @@ def berries(rng, *colors):
 
 
 def test_the_plug_in_of_the_docs(tmp_path):
-    page = (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "integrate" / "plugins.md").read_text()
     for name, text in re.findall(r"^`([\w.]+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE):
         (tmp_path / name).write_text(text)
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", "site", "."], cwd=tmp_path, check=True)
@@ -79,6 +79,8 @@ def test_a_station_serves_an_object_recipe_unchanged(folder, array, calibration,
 
     with running_station(folder, folder.edit_config(use_it)) as station:
         result = grade(station, Specks(rng, "bar", 3))
-        assert Studio(station).picture(result["seq"], "overlay") != Studio(station).picture(result["seq"], "color")
+        assert PartPictures(station).picture(result["seq"], "overlay") != PartPictures(station).picture(
+            result["seq"], "color"
+        )
     assert (result["label"], result["reason"]) == ("bar", "object_count 3 is above 2")
     assert all(1800 < each["area_mm2"] < 4000 for each in result["objects"])

@@ -12,11 +12,11 @@ from fastapi.testclient import TestClient
 from pymodbus.client import ModbusTcpClient
 
 from drivers.capture import Capture
+from inline.connect.plc.fields import ABSENT, FIRST_INPUT, OUTPUTS, Inputs, Refusal, Withheld, register_table
+from inline.connect.plc.handshake import Handshake
+from inline.connect.plc.modbus import serving_modbus
 from inline.errors import UserError
-from inline.plc.fields import ABSENT, FIRST_INPUT, OUTPUTS, Inputs, Refusal, Withheld, register_table
-from inline.plc.handshake import Handshake
-from inline.plc.modbus import serving_modbus
-from inline.station.running import running_service
+from inline.service import running_service
 from inline.web.app import create_app
 from tests.support import INLINE, a_result, bearer, edit, eventually, program, token_for
 
@@ -267,5 +267,5 @@ def test_a_port_in_use_is_named(folder):
 
 
 def test_the_documented_registers_are_those_of_the_code():
-    assert f"\n\n{register_table()}\n\n" in (Path(__file__).parents[1] / "docs" / "plc.md").read_text()
+    assert f"\n\n{register_table()}\n\n" in (Path(__file__).parents[1] / "docs" / "integrate" / "plc.md").read_text()
     assert 2 * len(OUTPUTS) <= FIRST_INPUT <= 125  # one Modbus read

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from inline import testing
+from inline.config.folder import StationFolder
+from inline.config.template import write_station_toml
 from inline.files.bundles import write_calibration, write_model
-from inline.files.config import StationFolder
 from inline.files.recordings import read_recording
-from inline.files.templates import write_station_toml
 from tests.support import edit, eventually, run, run_json, running_station
 
 
@@ -74,7 +74,7 @@ def test_no_part_passes_with_an_injected_fault(recorded, fault):
 
 
 def test_the_example_in_the_docs_runs(recorded, tmp_path):
-    page = (Path(__file__).parents[1] / "docs" / "recording.md").read_text()
+    page = (Path(__file__).parents[1] / "docs" / "integrate" / "replay-tests.md").read_text()
     (tmp_path / "test_example.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
     shutil.copytree(recorded[0].recordings, tmp_path / "recordings")
     shutil.copy(recorded[0].path / "models" / "meat.model", tmp_path / "new.model")

@@ -7,14 +7,14 @@ import pytest
 
 from drivers.simulated import sand
 from drivers.simulated.boxes import box_scene
+from inline.demo.sand import photographed
+from inline.demo.simulation import simulated_array
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model, write_calibration, write_model
 from inline.files.images import Image, write_image
 from inline.files.tables import read_table, write_table
-from inline.grading.inputs import Cube, conform, rectified
+from inline.grading.cube import Cube, conform, rectified
 from inline.grading.measure import measure
-from inline.station.simulation import simulated_array
-from inline.training.demo_sand import photographed
 from tests.support import run, run_json
 
 

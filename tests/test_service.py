@@ -53,7 +53,7 @@ def test_an_installed_wheel_runs_the_demo_outside_the_checkout(serve, folder, tm
     install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site"]
     subprocess.run([*install, Path(__file__).parents[1]], check=True)
     where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
-    code = "import inline, models.recipe as r; print(inline.__file__, *r.built_in_recipes())"
+    code = "import inline, models.core.recipe as r; print(inline.__file__, *r.built_in_recipes())"
     found = subprocess.check_output([sys.executable, "-c", code], text=True, **where)
     assert found.startswith(str(tmp_path / "site"))
     assert " meat" in found

@@ -15,10 +15,10 @@ from drivers.simulated.boxes import box_scene
 from inline.errors import UserError
 from inline.files.bundles import write_calibration
 from inline.station.hardware import Hardware
-from inline.station.setup import load_setup
+from inline.station.setup_checks import load_setup
 from inline.station.station import Station
 from inline.store.database import Database
-from models.model import Model
+from models.core.model import Model
 from tests.support import edit, eventually
 
 

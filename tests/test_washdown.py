@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from drivers.simulated.boxes import BoxScene
+from inline.domain.clock import stamp
 from inline.errors import UserError
-from inline.station.running import running_service
-from inline.station.totals import totals
-from inline.store.clock import stamp
+from inline.reports.totals import totals
+from inline.service import running_service
 from inline.store.results import Filter, Results
 from tests.support import a_result, eventually
 

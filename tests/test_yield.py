@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from drivers.simulated.boxes import box_scene
-from inline.files.plant_config import PartsConfig, PlantConfig
-from inline.station.labels import Label, Labels
-from inline.station.totals import totals
-from inline.store.clock import stamp
+from inline.config.plant import PartsConfig, PlantConfig
+from inline.domain.clock import stamp
+from inline.reports.totals import totals
+from inline.station.tracking import Label, Labels
 from inline.store.results import Filter
 from tests.support import a_result, edit, run, running_station
 from tests.test_commissioning import grade

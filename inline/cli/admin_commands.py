@@ -25,7 +25,7 @@ def users(
     """List, add or revoke a station's accounts. It takes effect at once."""
     from contextlib import closing
 
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
     from inline.store.accounts import Accounts
     from inline.store.database import Database
 
@@ -55,7 +55,7 @@ def backup(
     recordings: Annotated[bool, typer.Option("--recordings", help="Copy the recordings too.")] = False,
 ) -> None:
     """Copy a station, also while it runs. To restore, put the copy in its place."""
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
     from inline.station.backup import back_up
 
     path = directory.resolve()

@@ -49,16 +49,16 @@ def calibrate(
 ) -> None:
     """Make a calibration from captures of a checkerboard and of white and black plates, or from live cameras."""
     from calibration.corners import Board
+    from inline.commissioning import fitting
     from inline.files.bundles import write_calibration
     from inline.files.images import read_image
-    from inline.training import calibrating
-    from inline.training.report import write_page
+    from inline.reports.training import write_page
 
-    def shots(texts: list[str]) -> list[calibrating.Shot]:
+    def shots(texts: list[str]) -> list[fitting.Shot]:
         places = [_at_height(text) for text in texts]
         refuse_to_overwrite(output or Path(), [path for path, _ in places])
         named = numbers("--wavelengths", wavelengths)
-        return [calibrating.Shot(str(path), read_image(path, named), height_mm) for path, height_mm in places]
+        return [fitting.Shot(str(path), read_image(path, named), height_mm) for path, height_mm in places]
 
     bright = numbers("--white-reflectance", white_reflectance) or ()
     if station and not (board or white or black or output):
@@ -68,14 +68,14 @@ def calibrate(
         report = report or station / "calibration.html"
     elif board and square_mm and output and not station:
         dim = numbers("--black-reflectance", black_reflectance) or ()
-        plates = calibrating.Plates(shots(white or []), shots([*map(str, black or [])]), bright, dim, saturated_at)
+        plates = fitting.Plates(shots(white or []), shots([*map(str, black or [])]), bright, dim, saturated_at)
         pattern = Board(*corner_counts(corners), square_mm)
-        made = calibrating.calibrate(shots(board), pattern, plates, mm_per_px, sequential)
+        made = fitting.calibrate(shots(board), pattern, plates, mm_per_px, sequential)
         write_calibration(output, made.calibration)
     else:
         raise UserError("Give either --station DIR, or --board, --corners, --square-mm and -o.")
     print_table(made.bands)
-    facts = calibrating.facts(made)
+    facts = fitting.facts(made)
     for name, value in [*facts, ("Wrote", output)]:
         print(f"{name}: {shown(value)}")
     for text in made.notes:
@@ -90,7 +90,7 @@ def print_board(
 ) -> None:
     """Write a checkerboard to print, as a PDF."""
     from calibration.corners import Board
-    from inline.files.boards import write_board
+    from inline.commissioning.board_pdf import write_board
 
     width_mm, height_mm = write_board(output, Board(*corner_counts(corners), square_mm))
     print(f"Wrote {output}: {width_mm:g} x {height_mm:g} mm. Print it at 100 % on a laser printer, and mount it flat.")

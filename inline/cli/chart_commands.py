@@ -23,7 +23,7 @@ def chart(
     report: Report = None,
 ) -> None:
     """Flag the rows of a table that have drifted from a baseline."""
-    from inline.training.charting import chart_table
+    from inline.reports.chart import chart_table
 
     if report:
         console.refuse_to_overwrite(report, [table, baseline])

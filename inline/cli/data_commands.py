@@ -25,7 +25,7 @@ def lab(
     """List a station's laboratory samples with laboratory minus estimate, import values, or make training data."""
     from contextlib import closing
 
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
     from inline.store.database import Database
     from inline.store.laboratory import Laboratory
     from inline.training.collecting import collect_laboratory, read_lab_values
@@ -69,11 +69,11 @@ def export(
     import sys
     from contextlib import closing
 
+    from inline.config.folder import StationFolder
+    from inline.domain.clock import typed_time
     from inline.files.atomic import replacing
-    from inline.files.config import StationFolder
-    from inline.station.export import results_csv, table_csv
-    from inline.station.totals import totals
-    from inline.store.clock import typed_time
+    from inline.reports.export import results_csv, table_csv
+    from inline.reports.totals import totals
     from inline.store.database import Database
     from inline.store.results import Filter, Results
 

@@ -8,13 +8,13 @@ import typer
 
 from calibration.corners import Board
 from inline.cli.console import note, numbers
+from inline.commissioning.fitting import Calibrated
 from inline.commissioning.guide import Plan, guided_calibration
 from inline.commissioning.levelling import write_levels
+from inline.config.folder import StationFolder
 from inline.files.bundles import write_calibration
-from inline.files.config import StationFolder
+from inline.service import sole_use
 from inline.station.hardware import Hardware
-from inline.station.running import sole_use
-from inline.training.calibrating import Calibrated
 
 
 def calibrate_station(

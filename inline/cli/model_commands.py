@@ -21,7 +21,7 @@ Data = Annotated[
 def recipes(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None) -> None:
     """List the built-in recipes, or print one to edit."""
     from inline.files.recipes import read_recipe
-    from models.recipe import built_in_recipes
+    from models.core.recipe import built_in_recipes
 
     if name:
         print(read_recipe(name).text, end="")
@@ -91,7 +91,7 @@ def evaluate(
 
 
 def _show(figures: dict[str, Any], as_json: bool, report: Path | None) -> None:
-    from inline.training.report import facts, tables, write_report
+    from inline.reports.training import facts, tables, write_report
 
     if report:
         write_report(report, figures)
@@ -115,7 +115,7 @@ def inspect(
     wavelengths: Wavelengths = None,
 ) -> None:
     """Measure images with a model. An input that cannot be read does not stop the others."""
-    from inline.training.inspector import Inspector
+    from inline.grading.inspector import Inspector
 
     inspector = Inspector.load(model, calibration, limits, numbers("--wavelengths", wavelengths))
     if labels:

@@ -27,8 +27,8 @@ def replay(
 ) -> None:
     """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did."""
     from inline.files.recordings import read_recording
-    from inline.grading.archive import regrade_all
-    from inline.grading.regrading import Replacements
+    from inline.grading.replay import Replacements
+    from inline.grading.replay_jobs import regrade_all
 
     # Workers may have another working directory.
     parts = read_recording(recording.absolute())[-(latest or 0) :]

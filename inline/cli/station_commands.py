@@ -21,8 +21,8 @@ def demo(
     rate: Annotated[float | None, typer.Option(min=0.01, max=100, metavar="PARTS_PER_SECOND")] = None,
 ) -> None:
     """Calibrate, train and run a simulated line. With the same --dir it goes on where it stopped."""
-    from inline.cli.demo import at_rate, prepare_demo
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
+    from inline.demo.preparing import at_rate, prepare_demo
     from inline.web.server import serve_station
 
     folder = StationFolder(directory or Path(f"demo-{line}"))
@@ -37,8 +37,8 @@ def init(
     sequential: Annotated[bool, typer.Option("--sequential", help="One camera, and LED bands in turn.")] = False,
 ) -> None:
     """Make a station folder with a commented station.toml."""
-    from inline.files.config import StationFolder
-    from inline.files.templates import write_station_toml
+    from inline.config.folder import StationFolder
+    from inline.config.template import write_station_toml
 
     folder = StationFolder(directory)
     write_station_toml(folder, driver=driver, sequential=sequential)
@@ -48,11 +48,11 @@ def init(
 @app.command()
 def cameras(cti: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask this GenTL producer.")] = None) -> None:
     """List the Basler cameras, or those of a GenTL producer. This broadcasts on every network interface."""
-    from drivers import basler, genicam
     from drivers.camera import DeviceError
+    from drivers.genicam import basler, gentl
 
     try:
-        found = genicam.discover(cti) if cti else basler.discover()
+        found = gentl.discover(cti) if cti else basler.discover()
     except DeviceError as error:
         raise UserError(str(error)) from None
     if not found:
@@ -64,7 +64,7 @@ def cameras(cti: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask t
 def check(directory: Directory) -> None:
     """Try the config, cameras, lights, calibration, models and disk, and say what to mend."""
     from inline.commissioning.checks import check_station
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
 
     failed = False
     for finding in check_station(StationFolder(directory)):
@@ -77,7 +77,7 @@ def check(directory: Directory) -> None:
 @app.command()
 def serve(directory: Directory, port: Port = None) -> None:
     """Run a station, with its API and dashboard."""
-    from inline.files.config import StationFolder
+    from inline.config.folder import StationFolder
     from inline.web.server import serve_station
 
     folder = StationFolder(directory)

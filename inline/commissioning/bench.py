@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.capture import Capture, Rig
-from drivers.keeping import NOT_CONNECTED
+from drivers.reconnecting import NOT_CONNECTED
 from drivers.simulated.optics import Scene
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
 from inline.station.hardware import Hardware
 
 CONNECT_S = 30

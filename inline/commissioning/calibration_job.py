@@ -4,13 +4,13 @@ import threading
 from dataclasses import replace
 from typing import Any
 
+from inline.commissioning.fitting import facts
 from inline.commissioning.guide import Plan, guided_calibration
 from inline.commissioning.levelling import write_levels
 from inline.errors import UserError
 from inline.files.bundles import Saved, write_calibration
-from inline.station.running import Service
-from inline.training.calibrating import facts
-from inline.training.report import write_page
+from inline.reports.training import write_page
+from inline.service import Service
 
 PATIENCE_S = 1800
 

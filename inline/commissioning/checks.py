@@ -10,12 +10,13 @@ import numpy as np
 
 from drivers.simulated.plates import Reference
 from inline.commissioning.bench import Bench, open_bench
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
+from inline.domain.names import folded, listing
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
-from inline.files.reading import folded, listing
-from inline.files.setup import Setup
-from inline.station.running import sole_use
-from inline.station.setup import load_setup, misfit
+from inline.files.setup_archive import Setup
+from inline.service import sole_use
+from inline.station.setup_checks import load_setup, misfit
 
 LEAST_RESPONSE = 0.01  # of full scale; a bare belt gives more
 

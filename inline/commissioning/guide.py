@@ -7,11 +7,12 @@ from calibration.corners import Board, find_corners
 from drivers.simulated.optics import Pose
 from drivers.simulated.plates import Checkerboard, Reference
 from inline.commissioning.bench import Bench, open_bench
+from inline.commissioning.fitting import Calibrated, Plates, Shot, calibrate
 from inline.commissioning.levelling import level, white_levels
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
 from inline.files.images import Image
-from inline.training.calibrating import Calibrated, Plates, Shot, calibrate
 
 AVERAGED = 6
 BOARD_TRIES = 3

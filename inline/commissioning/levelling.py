@@ -11,8 +11,9 @@ from drivers.camera import DeviceError
 from drivers.gardasoft import check_duty
 from drivers.simulated.optics import Scene
 from inline.commissioning.bench import open_bench
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
 
 TARGET = 0.85  # of full scale, at the plate's brightest; the rest is room for the rim and for noise
 TOLERANCE = 0.04

@@ -14,9 +14,9 @@ from calibration.calibration import Calibration
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.reading import damaged, reading
-from models import storage
-from models.errors import ModelError
-from models.model import Model
+from models.core import storage
+from models.core.errors import ModelError
+from models.core.model import Model
 
 FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 1}
 ID_DIGITS = 16

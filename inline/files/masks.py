@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from inline.domain.names import folded
 from inline.errors import UserError
 from inline.files.atomic import replacing
-from inline.files.pictures import opened
-from inline.files.reading import folded
+from inline.files.images.pictures import opened
 from inline.files.tables import Table, read_table, write_table
-from models.roles import ROLES, Role
+from models.core.roles import ROLES, Role
 
 UNLABELLED = -1
 MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.

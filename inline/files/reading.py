@@ -1,12 +1,12 @@
-"""What all readers of users' files share: plain errors, and names as people type them."""
+"""What all readers of users' files share: plain errors, and folders without their clutter."""
 
 import re
-import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from inline.domain.names import folded
 from inline.errors import UserError
 
 
@@ -40,28 +40,6 @@ def truncated(path: Path, size: int, needed: int) -> UserError:
     return UserError(
         f"{path} is truncated: it has {size:,} bytes and needs at least {needed:,}. Copy or export it again."
     )
-
-
-def tidy(text: str) -> str:
-    """Text with single spaces between its words and one encoding of its accents."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
-
-
-def folded(text: str) -> str:
-    """The form in which two spellings of one name are equal."""
-    return tidy(text).lower()
-
-
-def unify(labels: Sequence[str]) -> list[str]:
-    """Give labels that differ only by case or spacing the spelling that comes first."""
-    spellings: dict[str, str] = {}
-    return [spellings.setdefault(folded(label), tidy(label)) for label in labels]
-
-
-def listing(items: Sequence[object], most: int = 20) -> str:
-    """Items for a message, cut short where they are many."""
-    shown = ", ".join(f"{item:g}" if isinstance(item, float) else str(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
 
 
 def entries(folder: Path) -> list[Path]:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from inline.domain.names import listing
 from inline.errors import UserError
-from inline.files.reading import listing
-from inline.files.settings import read_text
-from models.errors import ModelError
-from models.recipe import Recipe, built_in_recipes, parse_recipe
+from inline.files.toml import read_text
+from models.core.errors import ModelError
+from models.core.recipe import Recipe, built_in_recipes, parse_recipe
 
 
 def read_recipe(name: str) -> Recipe:

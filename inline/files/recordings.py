@@ -11,10 +11,11 @@ import numpy as np
 
 from drivers.camera import Frame
 from drivers.capture import Capture
+from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.images import Image, read_image, write_image
-from inline.files.reading import listing, reading
-from inline.files.setup import Setup, read_setup, write_setup
+from inline.files.reading import reading
+from inline.files.setup_archive import Setup, read_setup, write_setup
 
 FORMAT_VERSION = 1
 INDEX = "index.jsonl"

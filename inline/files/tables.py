@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from inline.domain.names import folded, listing
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.numerals import is_missing, proven_marks, readings
-from inline.files.reading import folded, listing, reading
+from inline.files.reading import reading
 
 MAX_TABLE_BYTES = 100 * 2**20
 

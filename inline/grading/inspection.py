@@ -4,11 +4,11 @@ import logging
 
 from drivers.capture import Capture
 from inline.errors import UserError
-from inline.files.setup import Setup
-from inline.grading.inputs import rectified
+from inline.files.setup_archive import Setup
+from inline.grading.cube import rectified
 from inline.grading.measure import Measured, measure
 from inline.grading.workers import in_parallel
-from models.part import Doubt, Map
+from models.core.findings import Doubt, Map
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from inline.domain.limits import EVERY_PRODUCT, BoxSize, Limits
+from inline.domain.names import folded, listing
+from inline.domain.reasons import Reason
 from inline.errors import UserError
-from inline.files.limits import EVERY_PRODUCT, BoxSize, Limits
-from inline.files.reading import folded, listing
 from inline.grading.measure import Measured
-from inline.grading.reasons import Reason
-from models.model import Model
-from models.part import Doubt, Outline
+from models.core.findings import Doubt, Outline
+from models.core.model import Model
 
 
 @dataclass(frozen=True)

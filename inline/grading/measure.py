@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from inline.grading.inputs import HEIGHT, VOLUME, Cube, conform
+from inline.grading.cube import HEIGHT, VOLUME, Cube, conform
 from inline.grading.workers import in_parallel
-from models.model import Model
-from models.part import Doubt, Map, Outline, Part
+from models.core.findings import Doubt, Findings, Map, Outline
+from models.core.model import Model
 
 
 @dataclass(frozen=True)
 class Measured:
-    parts: tuple[Part, ...] = ()  # one a model
+    parts: tuple[Findings, ...] = ()  # one a model
     cube: Cube | None = None
     failure: Doubt | None = None  # why nothing was measured
     fill: dict[str, float] = field(default_factory=dict)  # from the height map
@@ -44,7 +44,7 @@ def measure(cube: Cube, models: Sequence[Model], each: Map = in_parallel) -> Mea
     return Measured(parts, cube, fill=_fill(cube, parts))
 
 
-def _fill(cube: Cube, parts: Sequence[Part]) -> dict[str, float]:
+def _fill(cube: Cube, parts: Sequence[Findings]) -> dict[str, float]:
     """Only a model can tell where the product ends. Without one, the middle of the view stands for its height."""
     if cube.heights is None:
         return {}

@@ -5,8 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from inline.config.folder import StationFolder
 from inline.errors import UserError
-from inline.files.config import StationFolder
 
 # The station goes on numbering after the copy is made. A restored one must start beyond all of those.
 SKIPPED = {"results": 100_000_000, "lab_samples": 10_000}

@@ -10,23 +10,25 @@ from pathlib import Path
 from typing import Any, Literal
 
 from calibration.calibration import Instrument
-from drivers import basler, gardasoft, genicam
+from drivers import gardasoft
 from drivers.camera import Action, Camera, CameraSettings, DeviceError, Trigger
 from drivers.capture import Deliver, Rig
-from drivers.keeping import KeptLights
+from drivers.genicam import basler, gentl
 from drivers.lights import AlwaysOn, Lights, StrobeLines
-from drivers.matching import Timing
-from drivers.replay import ReplayRig
-from drivers.sequential import SequentialRig
+from drivers.reconnecting import ReconnectingLights
+from drivers.rigs.matching import Timing
+from drivers.rigs.replay import ReplayRig
+from drivers.rigs.sequential import SequentialRig
+from drivers.rigs.simultaneous import SimultaneousRig
 from drivers.simulated.cameras import FedCamera, SimulatedCamera, simulated_serial
 from drivers.simulated.line import SimulatedLine
-from drivers.simultaneous import SimultaneousRig
+from inline.config.folder import StationFolder
+from inline.config.hardware import CameraKeys
+from inline.config.station import StationConfig
+from inline.demo.simulation import simulated_line
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
-from inline.files.hardware_config import CameraKeys
 from inline.files.reading import reading
 from inline.files.recordings import read_recording
-from inline.station.simulation import simulated_line
 
 Origin = Literal["live", "replayed", "simulated"]
 
@@ -45,7 +47,7 @@ class Hardware:
         self.cameras = [self._camera(settings) for settings in self.settings]
         self.lights = self._lights()
         cti = self.settings[0].cti if self.settings else None
-        emulated = self.line is not None or (cti is not None and genicam.is_emulated(cti))
+        emulated = self.line is not None or (cti is not None and gentl.is_emulated(cti))
         self.origin: Origin = "replayed" if config.replay else "simulated" if emulated else "live"
 
     @contextmanager
@@ -82,7 +84,7 @@ class Hardware:
             parts = read_recording(self.folder.file(config.replay.recording))
             pace: Any = "triggered" if config.trigger.source == "software" else config.replay.pace
             return ReplayRig(lambda: (part.capture(config.wavelengths_nm) for part in parts), pace, deliver)
-        lights = KeptLights(self.lights, config.levels_pct)
+        lights = ReconnectingLights(self.lights, config.levels_pct)
         if config.sequential:
             pulse = self.line.pulse if self.line else None
             return SequentialRig(self.cameras[0], lights, config.levels_pct, self.timing, deliver, pulse)
@@ -122,7 +124,7 @@ class Hardware:
                 raise self._mistake(f"camera {settings.serial} is real, and others are emulated. Use one kind")
             place = sorted(each.serial for each in self.settings).index(settings.serial)
             return FedCamera(partial(basler.BaslerCamera, settings), self.line, place)
-        built_in = {"basler": basler.BaslerCamera, "genicam": genicam.GenICamCamera}
+        built_in = {"basler": basler.BaslerCamera, "genicam": gentl.GenICamCamera}
         camera: Camera = (
             built_in.get(driver) or self._plugin("cameras", driver, "simulated, replay, basler, genicam")
         )(settings)

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from collections import deque
 
-from inline.grading.reasons import Reason
+from inline.domain.reasons import Reason
 from inline.store.results import Result, Results
 
 log = logging.getLogger(__name__)

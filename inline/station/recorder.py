@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drivers.capture import Capture
+from inline.config.station import StationConfig
 from inline.errors import UserError
-from inline.files.config import StationConfig
 from inline.files.recordings import capture_file, day_folder, record
-from inline.files.setup import Setup
+from inline.files.setup_archive import Setup
 from inline.grading.judge import Context
 from inline.store.results import Result
 

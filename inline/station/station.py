@@ -10,25 +10,25 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from drivers.capture import Capture, Rig
-from drivers.keeping import HUNG, NOT_CONNECTED
+from drivers.reconnecting import HUNG, NOT_CONNECTED
+from inline.domain.clock import stamp
+from inline.domain.names import folded, listing
 from inline.errors import UserError
-from inline.files.reading import folded, listing
 from inline.files.recordings import capture_file, day_folder
-from inline.files.setup import Setup
+from inline.files.setup_archive import Setup
 from inline.grading.inspection import inspect_capture
 from inline.grading.judge import Context, judge, outcome
+from inline.monitoring.instrument_drift import InstrumentWatch
+from inline.monitoring.metrics import Metrics
 from inline.station.gallery import Gallery
 from inline.station.hardware import Hardware
-from inline.station.instrument import InstrumentWatch
-from inline.station.labels import Label, Labels
-from inline.station.metrics import Metrics
 from inline.station.publisher import MOST_HELD, Publisher
 from inline.station.recorder import Graded, Recorder
-from inline.station.setup import misfit
-from inline.store.clock import stamp
+from inline.station.setup_checks import misfit
+from inline.station.tracking import Label, Labels
 from inline.store.database import Database
 from inline.store.results import Result, Results
-from models.part import Doubt
+from models.core.findings import Doubt
 
 WAITING_CAPTURES = 4  # further triggers wait without their frames
 IDLE_S = 0.2

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from inline.domain.clock import stamp
 from inline.errors import UserError
 from inline.store.changes import log_change
-from inline.store.clock import stamp
 from inline.store.database import Database
 
 Role = Literal["viewer", "operator", "plc", "engineer"]

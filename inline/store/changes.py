@@ -4,7 +4,7 @@ import json
 import sqlite3
 from typing import Any
 
-from inline.store.clock import stamp
+from inline.domain.clock import stamp
 from inline.store.database import Database
 
 

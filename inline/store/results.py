@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from inline.domain.clock import stamp
 from inline.errors import UserError
 from inline.store.changes import log_change
-from inline.store.clock import stamp
 from inline.store.database import Database
 
 Result = dict[str, Any]

@@ -13,17 +13,18 @@ from drivers.capture import Capture
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.bundles import Saved
-from inline.files.features import is_numeric
+from inline.files.feature_tables import is_numeric
 from inline.files.images import write_image
 from inline.files.masks import MaskClass, write_classes
 from inline.files.recordings import RecordedPart, read_recording
-from inline.files.setup import Setup
+from inline.files.setup_archive import Setup
 from inline.files.tables import read_table, update_row
-from inline.grading.inputs import rectified
-from inline.grading.pictures import mask_classes, true_color
+from inline.grading.cube import rectified
 from inline.grading.workers import in_turn
+from inline.pictures.color import true_color
+from inline.pictures.overlay import mask_classes
 from inline.training.dataset import Progress
-from models.part import measurement_name
+from models.core.findings import measurement_name
 
 STARTING_CLASSES = (
     MaskClass("background", "#000000"),

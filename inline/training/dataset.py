@@ -13,12 +13,12 @@ from calibration.calibration import Calibration
 from inline.errors import UserError
 from inline.files.images import read_image
 from inline.files.masks import class_names, read_mask
-from inline.files.samples import TrainingFolder
 from inline.files.tables import read_table
-from inline.grading.inputs import Cube, conform, cube_of
-from models.model import Inputs, Model
-from models.part import Part
-from models.roles import Role
+from inline.files.training_folders import TrainingFolder
+from inline.grading.cube import Cube, conform, cube_of
+from models.core.findings import Findings
+from models.core.model import Inputs, Model
+from models.core.roles import Role
 
 Item = TypeVar("Item")
 
@@ -79,7 +79,7 @@ class Dataset:
         return cube, read_mask(sample.mask, self.folder.classes, shape) if sample.mask and with_mask else None
 
 
-def measured_rows(model: Model, path: Path) -> list[tuple[str, Part]]:
+def measured_rows(model: Model, path: Path) -> list[tuple[str, Findings]]:
     """Each row of a table of ready features, with its file and line."""
     if model.estimator is None:
         raise UserError(f"{path} is a table, but the model measures images. Give it those.")

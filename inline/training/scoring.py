@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from calibration.calibration import Calibration
-from inline.files.features import Truth, is_feature_table, read_truths
-from inline.files.reading import folded
-from inline.files.samples import read_training_folder
+from inline.domain.names import folded
+from inline.files.feature_tables import Truth, is_feature_table, read_truths
 from inline.files.tables import read_table
-from inline.grading.inputs import conform
+from inline.files.training_folders import read_training_folder
+from inline.grading.cube import conform
 from inline.grading.workers import in_parallel
 from inline.training.dataset import Dataset, Progress, about, measured_rows
-from models.model import Model
-from models.part import Part
+from models.core.findings import Findings
+from models.core.model import Model
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def score(model: Model, dataset: Dataset, index: int) -> Score:
     )
 
 
-def _score_part(model: Model, source: str, part: Part, truth: Truth) -> Score:
+def _score_part(model: Model, source: str, part: Findings, truth: Truth) -> Score:
     manual = part.doubts[0].reason if part.doubts else None
     if names := model.value_names():
         low, high = (part.measurements.get(name) for name in names[1:])

@@ -8,18 +8,18 @@ import numpy as np
 
 from calibration.calibration import Calibration
 from inline.errors import UserError
-from inline.files.features import Truths, is_feature_table, read_features
-from inline.files.samples import read_training_folder
+from inline.files.feature_tables import Truths, is_feature_table, read_features
+from inline.files.training_folders import read_training_folder
 from inline.grading.workers import in_parallel
 from inline.training.dataset import Dataset, Progress
-from inline.training.pixels import PixelTraining
 from inline.training.scoring import Score, summary
-from models.describing import UnmeasurableError
-from models.errors import ModelError
+from inline.training.validation import PixelTraining
+from models.core.describer import UnmeasurableError
+from models.core.errors import ModelError
+from models.core.model import Description, Inputs, Model
+from models.core.recipe import Recipe
 from models.estimation.estimator import Examples, fit, validate
 from models.estimation.separation import separation
-from models.model import Description, Inputs, Model
-from models.recipe import Recipe
 
 Report = dict[str, Any]
 

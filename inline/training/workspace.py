@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
+from inline.domain.names import folded
 from inline.errors import UserError
 from inline.files.bundles import read_model
 from inline.files.images import read_image
@@ -21,15 +22,16 @@ from inline.files.masks import (
     write_classes,
     write_labels,
 )
-from inline.files.reading import folded
 from inline.files.recipes import read_recipe
 from inline.files.tables import read_table, update_row, write_table
-from inline.grading.inputs import Cube, conform, cube_of
-from inline.grading.pictures import UNKNOWN_RGB, true_color
-from models.model import Model
-from models.part import UNKNOWN, Bytes
-from models.recipe import Recipe, parse_recipe
-from models.roles import Role, usual_role
+from inline.grading.cube import Cube, conform, cube_of
+from inline.pictures.color import true_color
+from inline.pictures.overlay import UNKNOWN_RGB
+from models.core.arrays import Bytes
+from models.core.findings import UNKNOWN
+from models.core.model import Model
+from models.core.recipe import Recipe, parse_recipe
+from models.core.roles import Role, usual_role
 
 
 @dataclass(frozen=True)

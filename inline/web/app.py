@@ -10,14 +10,14 @@ from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from inline.commissioning.calibration_job import CalibrationJob
-from inline.commissioning.training_job import TrainingJob
-from inline.station.running import Service
-from inline.station.studio import Studio
+from inline.service import Service
+from inline.training.job import TrainingJob
 from inline.web.access import may_read
 from inline.web.guard import Guard
 from inline.web.metrics import StationCollector
+from inline.web.part_pictures import PartPictures
 from inline.web.problems import answer_with_problems
-from inline.web.routes import alarms, instrument, line, parts, plc, results, session, setup, teach
+from inline.web.routes import alarms, changes, instrument, line, parts, plc, results, session, teach
 
 STATIC = Path(__file__).parent / "static"
 
@@ -33,13 +33,13 @@ def create_app(service: Service) -> FastAPI:
 
     # FastAPI's own pages load scripts from the internet, so the dashboard lists the routes itself.
     app = FastAPI(title="inline", docs_url=None, redoc_url=None, lifespan=lifespan)
-    app.state.service, app.state.studio, app.state.attempts = service, Studio(station), session.Attempts()
+    app.state.service, app.state.studio, app.state.attempts = service, PartPictures(station), session.Attempts()
     app.state.training, app.state.calibrating = training, CalibrationJob(service)
     station.metrics.registry.register(StationCollector(service))
     answer_with_problems(app)
     app.mount("/static", StaticFiles(directory=STATIC))
     reading = [Depends(may_read)]
-    for routes in (line, results, parts, alarms, setup, teach, instrument, plc):
+    for routes in (line, results, parts, alarms, changes, teach, instrument, plc):
         app.include_router(routes.router, prefix="/api/v1", dependencies=reading)
     app.include_router(session.router)
     app.add_middleware(Guard, names=[station.config.web.host, *station.config.web.names])

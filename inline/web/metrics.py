@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from inline.station.alarms import PRIORITIES
-from inline.station.running import Service
+from inline.monitoring.alarms import PRIORITIES
+from inline.service import Service
 
 
 class StationCollector(Collector):

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from fastapi import Depends, HTTPException, Path, Query, Request
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
-from inline.station.running import Service
-from inline.store.clock import typed_time
+from inline.domain.clock import typed_time
+from inline.service import Service
 from inline.store.results import Filter, Result
 
 LARGEST = 2**63 - 1

@@ -12,12 +12,13 @@ from contextlib import ExitStack, closing, contextmanager
 
 import uvicorn
 
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
+from inline.connect.plc.handshake import Handshake
+from inline.connect.plc.modbus import serving_modbus
+from inline.connect.systemd import Notifier
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
-from inline.plc.handshake import Handshake
-from inline.plc.modbus import serving_modbus
-from inline.station.notify import Notifier
-from inline.station.running import Service, running_service
+from inline.service import Service, running_service
 from inline.store.accounts import Accounts
 from inline.web.app import create_app
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from models.charts import textbook
-from models.errors import ModelError
+from models.core.errors import ModelError
 
 MIN_ROWS = 30
 TAIL_ROWS = 400  # with fewer, the ten largest values are no tail, and a curve through them ends far too wide

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from models.errors import ModelError
+from models.core.errors import ModelError
 from models.estimation.examples import Examples
 from models.estimation.figures import classification_figures, regression_figures
 from models.estimation.folds import group_folds, repeats

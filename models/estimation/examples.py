@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from models.errors import ModelError
+from models.core.errors import ModelError
 from models.estimation.forms import Array
 from models.estimation.scaling import varying
 

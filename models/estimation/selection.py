@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from models.errors import ModelError
+from models.core.errors import ModelError
 from models.estimation.folds import tuning_folds
 from models.estimation.forms import Array, Form, is_classes
 from models.estimation.methods import CLASSIFICATION, REGRESSION

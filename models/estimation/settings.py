@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from models.core.step import StepSettings
 from models.estimation.methods import CLASSIFICATION, REGRESSION
 from models.estimation.scaling import Scaling
-from models.step import StepSettings
 
 
 class EstimateSettings(StepSettings):

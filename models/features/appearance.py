@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.morphology import skeletonize
 
-from models.describing import Describer, Region
+from models.core.describer import Describer, Region
 
 Plane = NDArray[Any]
 Features = Iterator[tuple[str, Any]]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from models.describing import Describer, Region
+from models.core.describer import Describer, Region
 from models.features.moments import Moments, moments
 
 PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)

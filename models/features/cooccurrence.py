@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.special import entr
 from skimage.feature import graycomatrix
 
-from models.describing import Describer, Region
+from models.core.describer import Describer, Region
 
 
 class Cooccurrence(Describer):

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from models.describing import Describer, Region
+from models.core.arrays import Floats
+from models.core.describer import Describer, Region
 from models.features.skeleton import depth_of
-from models.som import Floats
 
 RINGS = 4
 SIGMAS_PX = (1, 2, 4, 8)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from models.describing import Describer, Region
+from models.core.describer import Describer, Region
 
 SMOOTHING_PX = 2.0  # hides the pixels' staircase
 LEAST_POINTS = 64

@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from models.describing import Describer, Region
+from models.core.describer import Describer, Region
 
 AROUND = np.ones((3, 3), np.uint8)
 

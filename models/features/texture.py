@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from models.describing import Describer, Region, UnmeasurableError
+from models.core.arrays import Floats
+from models.core.describer import Describer, Region, UnmeasurableError
 from models.features.moments import moments
 from models.features.window import Window, box_sums
-from models.som import Floats
 
 B3_SPLINE = np.array([1, 4, 6, 4, 1], np.float32) / 16
 FAINTEST = 1e-5  # contrast below this is rounding

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from models.describing import Region, UnmeasurableError
-from models.som import Floats
+from models.core.arrays import Floats
+from models.core.describer import Region, UnmeasurableError
 
 PINHOLE = 7  # gaps in the mask that are narrower than this many pixels get filled
 SEARCH_STRIDE = 8

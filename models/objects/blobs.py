@@ -6,9 +6,9 @@ from scipy import ndimage
 from skimage.measure import regionprops
 from skimage.segmentation import watershed
 
-from models.describing import UnmeasurableError
+from models.core.arrays import Floats
+from models.core.describer import UnmeasurableError
 from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
-from models.som import Floats
 
 SIGMAS = 5  # how far a colony stands out of the agar's own variation
 FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise

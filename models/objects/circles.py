@@ -4,9 +4,9 @@ import numpy as np
 from skimage.filters import threshold_otsu
 from skimage.measure import CircleModel, regionprops
 
+from models.core.arrays import Floats
 from models.objects.blobs import LARGE, round_pieces
 from models.objects.dish import Circle, Labels, Mask, unlike_agar
-from models.som import Floats
 
 SECTOR = np.radians(135)
 

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import Field
 from skimage.measure import regionprops
 
-from models.describing import Region, UnmeasurableError
-from models.finding import Finder, Found
+from models.core.arrays import Floats
+from models.core.describer import Region, UnmeasurableError
+from models.core.finder import Finder, Found
 from models.objects.blobs import by_contrast
 from models.objects.circles import by_circles, outward_sector
 from models.objects.dish import Circle, find_dish
 from models.objects.pursuit import by_pursuit
-from models.som import Floats
 
 SMALLEST_PX = 40  # radius
 MOST_INVALID = 0.25  # of the searched area

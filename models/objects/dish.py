@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.measure import CircleModel, ransac
 
-from models.describing import UnmeasurableError
-from models.som import Floats
+from models.core.arrays import Floats
+from models.core.describer import UnmeasurableError
 
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int32]  # 0 for the agar, then a number for each colony

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy import ndimage
 
-from models.describing import Region
-from models.finding import Finder, Found
-from models.som import Floats
+from models.core.arrays import Floats
+from models.core.describer import Region
+from models.core.finder import Finder, Found
 
 MOST_REFLECTANCE = 2
 DARKEST = 1e-3

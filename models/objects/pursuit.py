@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 from scipy import ndimage, optimize, signal
 
-from models.describing import UnmeasurableError
+from models.core.arrays import Floats
+from models.core.describer import UnmeasurableError
 from models.objects.blobs import LARGE, round_pieces
 from models.objects.dish import Circle, Labels
-from models.som import Floats
 
 BINS = 64
 PIXELS = 4000

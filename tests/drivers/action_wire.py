@@ -3,8 +3,8 @@
 import socket
 import subprocess
 
-from drivers.basler import send_action
 from drivers.camera import Action, DeviceError
+from drivers.genicam.basler import send_action
 from tests.drivers.fake_nodes import ptp_camera
 
 assert not subprocess.check_output(["ip", "address", "show", "up"]), "not a new network namespace"

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from types import SimpleNamespace
 
-from drivers.nodes import Nodes
+from drivers.genicam.nodes import Nodes
 
 
 def fake_nodes(**values):

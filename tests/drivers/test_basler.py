@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from drivers.basler import BaslerCamera, discover
 from drivers.camera import Action, CameraSettings, DeviceError, Trigger
+from drivers.genicam.basler import BaslerCamera, discover
 
 
 @pytest.fixture

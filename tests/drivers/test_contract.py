@@ -10,11 +10,12 @@ import pytest
 
 from drivers.camera import Frame
 from drivers.capture import Capture
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
+from inline.domain.limits import Limits
 from inline.errors import UserError
-from inline.files.config import StationConfig, StationFolder
-from inline.files.limits import Limits
 from inline.files.recordings import record
-from inline.files.setup import Setup
+from inline.files.setup_archive import Setup
 from inline.station.hardware import Hardware
 from tests.drivers.gardasoft_server import GardasoftServer
 from tests.support import eventually

@@ -1,7 +1,7 @@
 import pytest
 
-from drivers import features
 from drivers.camera import Action, CameraSettings, DeviceError, Trigger
+from drivers.genicam import features
 from tests.drivers.fake_nodes import fake_nodes
 
 TRIGGER = {

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from drivers import features
 from drivers.camera import CameraInfo, CameraSettings, DeviceError, Trigger
-from drivers.genicam import GenICamCamera, decode, discover, is_emulated
-from drivers.nodes import Nodes
+from drivers.genicam import features
+from drivers.genicam.gentl import GenICamCamera, decode, discover, is_emulated
+from drivers.genicam.nodes import Nodes
 
 VIKY = Path(str(files("genicam") / "viky.cti"))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from drivers.camera import Frame
-from drivers.matching import Matcher, Timing
+from drivers.rigs.matching import Matcher, Timing
 
 TIMING = Timing(window_s=0.1, min_gap_s=0.4, timeout_s=1.0)
 CAMERAS = 6

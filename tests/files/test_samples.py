@@ -1,9 +1,9 @@
 import pytest
 
 from inline.errors import UserError
-from inline.files.features import Truth, Truths
+from inline.files.feature_tables import Truth, Truths
 from inline.files.masks import MaskClass
-from inline.files.samples import Sample, read_training_folder
+from inline.files.training_folders import Sample, read_training_folder
 
 
 def touch(folder, *names):

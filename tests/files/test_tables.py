@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from inline.errors import UserError
-from inline.files.features import Truth, read_features
+from inline.files.feature_tables import Truth, read_features
 from inline.files.tables import MAX_TABLE_BYTES, read_table
 
 

@@ -9,7 +9,7 @@ from benchmarks import drift
 from inline.cli.chart_commands import app
 from models.charts import textbook
 from models.charts.monitor import Baseline, Monitor, learn_baseline
-from models.errors import ModelError
+from models.core.errors import ModelError
 
 FAULTS = (1, 4, 5, 6, 8, 10, 11, 13, 14, 18, 19, 21)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from models.describing import UnmeasurableError
+from models.core.describer import UnmeasurableError
 from models.objects.colonies import FindColonies
 from tests.support import run, run_json
 

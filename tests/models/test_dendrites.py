@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from models.describing import Region, UnmeasurableError
+from models.core.describer import Region, UnmeasurableError
 from models.features.deposit import Deposit
 from models.features.skeleton import Skeleton
 from models.objects.dendrites import FindDendrites

@@ -14,8 +14,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, LassoLars, LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from models import storage
-from models.errors import ModelError
+from models.core import storage
+from models.core.errors import ModelError
 from models.estimation import classification, regression
 from models.estimation.estimator import EstimateSettings, Estimator, Examples, fit, validate
 from models.estimation.folds import group_folds

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from models.describing import Region, UnmeasurableError
+from models.core.describer import Region, UnmeasurableError
 from models.features.bands import BandHistograms, BandStatistics
 from models.features.texture import Curvelets, ScaleSpace, Wavelets
 

@@ -8,10 +8,10 @@ from inline.errors import UserError
 from inline.files.images import Image, write_image
 from inline.files.masks import MaskClass, write_labels
 from inline.files.recipes import read_recipe
-from models.lesson import Example
-from models.model import Inputs
-from models.part import Part
-from models.teaching import train
+from models.core.findings import Findings
+from models.core.model import Inputs
+from models.core.painting import Example
+from models.core.training import train
 from tests.support import run, run_json
 
 SPECTRA = {
@@ -44,7 +44,7 @@ def drawn(seed=0, boxed=True, **things):
 
 def trained(boxed=True, mm_per_px=1.0):
     cube, classes = drawn(boxed=boxed)
-    example = Example.of(Part(cube, mm_per_px), classes, CLASSES, None)
+    example = Example.of(Findings(cube, mm_per_px), classes, CLASSES, None)
     colors = {name: index for index, name in enumerate(CLASSES)}
     return train(read_recipe("meat"), [example], Inputs(5, None, "reflectance", mm_per_px), colors, 0)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from models.steps.identify_product import LEAST_SPREAD, _usual_distances
+from models.pixels.identify_product import LEAST_SPREAD, _usual_distances
 
 
 def test_examples_given_twice_do_not_narrow_a_product():

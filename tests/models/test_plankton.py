@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from models.describing import Region
+from models.core.describer import Region
 from models.features.appearance import Appearance
 from models.features.cooccurrence import Cooccurrence
 from models.features.shape import Shape

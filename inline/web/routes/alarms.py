@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
+from inline.domain.clock import typed_time
 from inline.store.changes import latest_changes
-from inline.store.clock import typed_time
 from inline.web.access import Engineer, Operator
 from inline.web.parameters import LARGEST, LARGEST_PAGE, Body, Limit, Position, Running, Seq, Text
 

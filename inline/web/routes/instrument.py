@@ -8,7 +8,7 @@ from pydantic import Field
 
 from calibration.corners import Board
 from inline.commissioning.guide import Plan
-from inline.grading.inputs import measured_by
+from inline.grading.cube import measured_by
 from inline.web.access import Engineer
 from inline.web.parameters import Body, Running
 from inline.web.routes.teach import teachable

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import AliasChoices, Field
 
-from inline.station.labels import Label
-from inline.station.samples import mark_for_laboratory
+from inline.station.kept_parts import mark_for_laboratory
+from inline.station.tracking import Label
 from inline.store.laboratory import Laboratory
 from inline.web.access import Controller, Engineer, Operator
 from inline.web.parameters import LARGEST, LARGEST_PAGE, Body, Running, Text

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 
-from inline.station.studio import Studio
 from inline.store.results import Filter, Result
 from inline.web.access import Operator
 from inline.web.parameters import Body, Running, Seq, Text, found
+from inline.web.part_pictures import PartPictures
 
 router = APIRouter()
 
@@ -22,7 +22,7 @@ class Decision(Body):
 
 
 @contextmanager
-def _studio(request: Request) -> Iterator[Studio]:
+def _studio(request: Request) -> Iterator[PartPictures]:
     try:
         yield request.app.state.studio
     except LookupError:

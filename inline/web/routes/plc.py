@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request
 
+from inline.connect.plc.fields import Inputs
+from inline.connect.plc.handshake import Handshake
 from inline.errors import UserError
-from inline.plc.fields import Inputs
-from inline.plc.handshake import Handshake
 from inline.web.access import Plc
 
 router = APIRouter()

@@ -8,9 +8,9 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from inline.station.export import results_csv, table_csv
-from inline.station.totals import Period, shift_start, totals
-from inline.store.clock import stamp
+from inline.domain.clock import stamp
+from inline.reports.export import results_csv, table_csv
+from inline.reports.totals import Period, shift_start, totals
 from inline.store.results import Result
 from inline.web.parameters import LARGEST, LARGEST_PAGE, Limit, Position, Running, Seq, Wanted, found
 

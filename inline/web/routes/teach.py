@@ -9,17 +9,18 @@ from pydantic import Field
 
 from inline.errors import UserError
 from inline.files.bundles import read_model
-from inline.grading.pictures import jpeg, kohonen_map
-from inline.station.samples import find_part
+from inline.pictures.color import jpeg
+from inline.pictures.overlay import kohonen_map
+from inline.station.kept_parts import find_part
 from inline.station.station import Station
 from inline.training.collecting import add_sample
 from inline.training.workspace import Workspace
 from inline.web.access import Engineer
 from inline.web.parameters import LARGEST, Body, Running, Text
-from models.model import Model
-from models.part import measurement_name
-from models.recipe import built_in_recipes
-from models.roles import Role
+from models.core.findings import measurement_name
+from models.core.model import Model
+from models.core.recipe import built_in_recipes
+from models.core.roles import Role
 
 router = APIRouter(prefix="/teach")
 

@@ -1,0 +1,241 @@
+"""Any GenICam camera, through harvesters and its maker's GenTL producer (a .cti file)."""
+
+import queue
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.camera import CameraInfo, CameraSettings, DeviceError, Frame
+from drivers.genicam import features
+from drivers.genicam.nodes import Nodes, connected, device_errors
+
+_BUFFERS = 32
+_POLL_MS = 10
+_SCAN_MS = 1000
+_enumerating = threading.Lock()
+
+
+def is_emulated(cti: Path) -> bool:
+    return cti.resolve().name == "viky.cti"
+
+
+def discover(cti: Path) -> list[dict[str, str]]:
+    """A GigE producer broadcasts on every interface."""
+    keys = {"serial": "serial_number", "model": "model", "vendor": "vendor", "interface": "tl_type"}
+    with _enumerating, device_errors(f"Cannot list the cameras of {cti}", "Check the maker's installation."):
+        found = _producer(cti.resolve()).scan()
+        return [{key: info.property_dict[name] or "" for key, name in keys.items()} for info in found]
+
+
+class GenICamCamera:
+    def __init__(self, settings: CameraSettings) -> None:
+        self.settings = settings
+        self._name = f"Camera {settings.serial}"
+        self._lock = threading.RLock()  # selectors make node access a sequence of steps
+        self._device: Any = None
+        self._acquirer: Any = None
+        self._nodes: Nodes | None = None
+        self._snapshots: queue.Queue[Frame] | None = None  # only for a camera that has no trigger
+        self._snapshot_count = 0
+        self._incomplete = False
+
+    def open(self) -> CameraInfo:
+        self.close()
+        if self.settings.cti is None:
+            raise DeviceError(f"{self._name} has no cti. Give the path of its maker's GenTL producer.")
+        if self.settings.pfs is not None:
+            raise DeviceError(f"{self._name} cannot load {self.settings.pfs}. Leave pfs out, or use the Basler driver.")
+        mend = "Check its power and cable, and close any other program that uses it."
+        try:
+            with device_errors(f"{self._name} cannot be opened", mend):
+                model = self._connect(self.settings.cti)
+                node_map = self._acquirer.remote_device.node_map
+                nodes = Nodes(self.settings.serial, lambda name: getattr(node_map, name, None))
+                self._info = replace(features.configure_image(nodes, self.settings), model=model)
+                self._arm(nodes)
+        except DeviceError:
+            self.close()
+            raise
+        self._nodes = nodes
+        return self._info
+
+    def _connect(self, cti: Path) -> str:
+        core = _harvesters()
+        with _enumerating:
+            found = {info.property_dict["serial_number"]: info for info in _producer(cti.resolve()).scan()}
+            if (info := found.get(self.settings.serial)) is None:
+                raise DeviceError(
+                    f"{self._name} was not found through {cti} (found: {', '.join(map(str, found)) or 'none'}). "
+                    "Check the serial number, and the camera's power, cable and subnet."
+                )
+            self._device = info.create_device()
+            self._device.open(core.DEVICE_ACCESS_FLAGS_LIST.DEVICE_ACCESS_EXCLUSIVE)
+            on_interrupt = signal.getsignal(signal.SIGINT)
+            try:
+                self._acquirer = core.ImageAcquirer(
+                    parent=None, device_proxy=core.Device(module=self._device, parent=info.parent)
+                )
+            finally:
+                if threading.current_thread() is threading.main_thread():  # there, harvesters takes Ctrl-C for itself
+                    signal.signal(signal.SIGINT, on_interrupt)
+        self._acquirer.timeout_period_on_update_event_data_call = _POLL_MS
+        callback = core.Callback()
+        callback.emit = lambda context=None: setattr(self, "_incomplete", True)
+        self._acquirer.add_callback(self._acquirer.Events.INCOMPLETE_BUFFER, callback)
+        return str(info.property_dict["model"] or "")
+
+    def _arm(self, nodes: Nodes) -> None:
+        trigger = self.settings.trigger
+        triggered = nodes.has("TriggerMode")
+        if triggered:
+            features.configure_trigger(nodes, trigger)
+        elif trigger.source != "software":
+            raise DeviceError(f'{self._name} has no trigger input for source "{trigger.source}". Use "software".')
+        self._snapshots = None if triggered else queue.Queue(_BUFFERS)
+        self._counter_chunk = features.count_triggers(nodes, trigger)
+        self._ticks_per_s = features.ticks_per_s(nodes)
+        if triggered:
+            self._acquirer.num_buffers = max(_BUFFERS, self._acquirer.min_num_buffers)
+            self._acquirer.start()
+
+    @contextmanager
+    def _open_nodes(self, doing: str) -> Iterator[Nodes]:
+        with self._lock, connected(self._name, self._nodes, doing) as nodes:
+            yield nodes
+
+    def trigger(self) -> None:
+        with self._open_nodes("trigger") as nodes:
+            if self._snapshots is None:
+                features.fire(nodes)
+                return
+            if self._snapshots.full():
+                raise DeviceError(f"{self._name} has {_BUFFERS} frames waiting. Trigger it less often.")
+            self._acquirer.start()
+            try:
+                frame = self._fetch(nodes, 2 + (self._info.exposure_us or 0) / 1e6)
+            finally:
+                self._acquirer.stop()
+            if frame is None:
+                raise DeviceError(f"{self._name} sent no frame. Check its cable and packet size.")
+            self._snapshot_count += 1  # the camera's own ids start again with each frame
+            self._snapshots.put(replace(frame, frame_id=self._snapshot_count))
+
+    def set_strobe(self, line: str, on: bool) -> None:
+        with self._open_nodes("switch a strobe") as nodes:
+            features.set_strobe(nodes, line, on)
+
+    def grab(self, timeout_s: float) -> Frame | None:
+        if self._nodes is None:
+            raise DeviceError(f"{self._name} is not connected. Check its power and cable.")
+        if self._snapshots is not None:
+            with suppress(queue.Empty):
+                return self._snapshots.get(timeout=max(timeout_s, 0))
+        else:
+            with device_errors(f"{self._name} stopped streaming"):
+                if frame := self._fetch(self._nodes, timeout_s):
+                    return frame
+        with self._open_nodes("answer"):  # an unplugged camera's stream is merely silent, so read past the cache
+            self._acquirer.remote_device.node_map.Width.get_value(False, True)
+        return None
+
+    def _fetch(self, nodes: Nodes, timeout_s: float) -> Frame | None:
+        self._incomplete = False
+        buffer = self._acquirer.try_fetch(timeout=max(timeout_s, _POLL_MS / 1000), is_raw=True)  # 0 would block
+        if buffer is None:
+            return Frame(None) if self._incomplete else None
+        try:
+            ticks = _optional(buffer, "timestamp") or 0
+            return Frame(
+                decode(buffer, self._info),
+                _optional(buffer, "frame_id"),
+                nodes.get(self._counter_chunk) if self._counter_chunk else None,
+                (_optional(buffer, "timestamp_ns") or 0) / 1e9 or ticks / self._ticks_per_s or None,
+            )
+        finally:
+            buffer.parent.queue_buffer(buffer)
+
+    def close(self) -> None:
+        with self._lock, _enumerating:
+            acquirer, device = self._acquirer, self._device
+            self._acquirer = self._device = self._nodes = None
+            if acquirer is not None:
+                with suppress(Exception):
+                    acquirer._finalizer()  # destroy(), and drop the exit hook that would keep it in memory
+            if device is not None:
+                with suppress(Exception):
+                    device.close()  # a destroy() that failed halfway leaves the camera "in use"
+
+
+def decode(buffer: Any, info: CameraInfo) -> NDArray[Any] | None:
+    """A GenTL buffer's pixels as a new array, or None if rows are missing. harvesters leaves row padding in."""
+    from harvesters.util.pfnc import Dictionary
+
+    _, _, width, height = info.region
+    if 0 < (_optional(buffer, "delivered_image_height") or 0) < height:
+        return None
+    row_bits = width * features.MONO_FORMATS[info.pixel_format][1]
+    data = np.frombuffer(buffer.raw_buffer, np.uint8, offset=_optional(buffer, "image_offset") or 0)
+    if padding := _optional(buffer, "padding_x"):
+        row_bytes = -(-row_bits // 8)
+        rows = data[: height * (row_bytes + padding)].reshape(height, -1)[:, :row_bytes]
+    else:
+        rows = data[: -(-row_bits * height // 8)].reshape(1, -1)
+    # The unpackers want whole groups of 2, 3 or 5 bytes. Padding to them is also the copy out of the reused buffer.
+    whole = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 30)))
+    pixels: NDArray[Any] = Dictionary.get_proxy(symbolic=info.pixel_format).expand(whole.ravel())
+    return pixels.reshape(len(rows), -1)[:, : width * height // len(rows)].reshape(height, width)
+
+
+def _optional(buffer: Any, name: str) -> Any:
+    """A producer raises for each fact that it does not keep."""
+    with suppress(_harvesters().GenTL_GenericException):
+        return getattr(buffer, name)
+    return None
+
+
+class _Producer:
+    """Stands in for Harvester, whose rescan closes every open camera and which hides why a file did not load."""
+
+    def __init__(self, cti: Path) -> None:
+        core = _harvesters()
+        with device_errors(f"Cannot load {cti}", "Give the path of the .cti file that the camera's maker installs."):
+            library = core.GenTLProducer.create_producer()
+            library.open(str(cti))
+            system = library.create_system()
+            system.open()
+        self._system = core.System(module=system, parent=core.Producer(module=library))
+        self._interfaces: dict[str, Any] = {}
+
+    def scan(self) -> list[Any]:
+        core = _harvesters()
+        found = []
+        self._system.update_interface_info_list(_SCAN_MS)
+        for listed in self._system.interface_info_list:
+            with suppress(core.GenTL_GenericException):  # one dead interface must not hide the others
+                if listed.id_ not in self._interfaces:
+                    opened = listed.create_interface()
+                    opened.open()
+                    self._interfaces[listed.id_] = core.Interface(module=opened, parent=self._system)
+                interface = self._interfaces[listed.id_]
+                interface.update_device_info_list(_SCAN_MS)
+                found += [core.DeviceInfo(module=info, parent=interface) for info in interface.device_info_list]
+        return found
+
+
+_producer = cache(_Producer)  # a process can open a producer only once
+
+
+def _harvesters() -> Any:
+    try:
+        from harvesters import core
+    except ImportError as error:
+        raise DeviceError(f"GenICam cameras need harvesters ({error}). Install inline-inspection[genicam].") from error
+    return core

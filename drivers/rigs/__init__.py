@@ -1,0 +1,1 @@
+"""Rigs, which turn each trigger into one capture of all bands."""

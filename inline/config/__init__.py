@@ -1,0 +1,1 @@
+"""A station's folder, and the keys of its station.toml."""

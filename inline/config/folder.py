@@ -1,0 +1,64 @@
+"""A station's folder: where each of its files lies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from inline.config.station import StationConfig
+from inline.domain.section import checked
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.toml import read_text, read_toml
+
+
+@dataclass(frozen=True)
+class StationFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "station.toml"
+
+    @property
+    def calibration(self) -> Path:
+        return self.path / "station.calibration"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "results.db"
+
+    @property
+    def recordings(self) -> Path:
+        return self.path / "recordings"
+
+    @property
+    def laboratory(self) -> Path:
+        return self.path / "laboratory"
+
+    @property
+    def versions(self) -> Path:
+        return self.path / "versions"
+
+    @property
+    def training(self) -> Path:
+        return self.path / "training"
+
+    def file(self, typed: str) -> Path:
+        return self.path / typed.replace("\\", "/")
+
+    def read_config(self) -> StationConfig:
+        if not self.config.is_file():
+            raise UserError(f"{self.path} holds no station.toml. Make a station there with `inline init {self.path}`.")
+        return checked(StationConfig, read_toml(self.config), self.config)
+
+    def edit_config(self, edit: Callable[[Any], None]) -> StationConfig:
+        """Change station.toml, keeping its comments. Nothing is written unless the result is valid."""
+        document = tomlkit.parse(read_text(self.config))
+        edit(document)
+        config = checked(StationConfig, document.unwrap(), self.config)
+        with replacing(self.config) as temporary:
+            temporary.write_text(tomlkit.dumps(document), encoding="utf-8")
+        return config

@@ -1,0 +1,1 @@
+"""The plant's other systems: the PLC, a webhook and systemd."""

@@ -1,0 +1,93 @@
+"""The numbers that cross to and from a PLC. Each is a signed 32-bit integer, and order fixes its register."""
+
+from enum import IntEnum
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from inline.config.plc import LARGEST_DINT, SLOTS
+
+MAP_VERSION = 1
+TEST_WORD = 0x01020304
+ABSENT = -(2**31)
+FIRST_INPUT = 100
+
+STATES = {"preoperational": 1, "operational": 2, "halted": 3, "error": 4}
+ORIGINS = {"live": 1, "replayed": 2, "simulated": 3}
+VERDICTS = {"pass": 1, "reject": 2, "manual": 3}
+
+Whole = Annotated[int, Field(ge=0, le=LARGEST_DINT)]
+
+
+class Withheld(IntEnum):
+    store_fails = 1
+    earlier_boot = 2
+    late = 3
+    not_live = 4
+    no_part_id = 5
+    unknown_product = 6
+
+
+class Refusal(IntEnum):
+    acknowledgement = 1
+    part_id = 2
+    expected_product = 3
+    trigger = 4
+    halt = 5
+    resume = 6
+
+
+def _codes(codes: dict[str, int] | type[IntEnum]) -> str:
+    pairs = codes if isinstance(codes, dict) else codes.__members__
+    return ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in pairs.items())
+
+
+OUTPUTS = {
+    "map_version": f"{MAP_VERSION}",
+    "test_word": f"{TEST_WORD} (16#{TEST_WORD:08X}) when the byte order is right",
+    "boot_id": "Another at each start of the station",
+    "heartbeat": "Counts while the inspection loop runs, also on an idle belt",
+    "state": _codes(STATES),
+    "ready": "1 while operational",
+    "busy": "1 while grading, halting or resuming",
+    "fault": "1 while a fault keeps parts from passing",
+    "origin": _codes(ORIGINS),
+    "refusals": "Counts refused inputs",
+    "refused": f"The latest of them: {_codes(Refusal)}",
+    "queued": "Results that wait, this one included",
+    "overrun": "1 if results before this one were dropped from the queue",
+    "seq": "The oldest waiting result; 0 if there is none",
+    "part_id": "The id that was latched at its trigger; 0 if there was none",
+    "verdict": f"0 no result, {_codes(VERDICTS)}",
+    "reason": "The number of its [reason code](../operate/verdicts.md#reason-codes)",
+    "withheld": f"Why a stored pass reads as manual: {_codes(Withheld)}",
+    "age_ms": f"From its trigger to this read; {LARGEST_DINT} if unknown",
+    "product": "The product that was seen; 0 if it has no number",
+    "valid": "Bit n - 1 is set if `value_n` holds a measurement",
+} | {f"value_{slot}": f"Measurement times scale; {ABSENT} if not valid" for slot in range(1, SLOTS + 1)}
+
+
+class Inputs(BaseModel):
+    """One that is left out keeps its value."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    acknowledge: Whole = Field(0, description="The `seq` that the PLC has dealt with")
+    part_id: Whole = Field(0, description="A new value labels the next trigger, once")
+    expected_product: Whole = Field(0, description="A number from `[plc.products]`, taken with each new id; 0 for none")
+    weight_g: Whole = Field(0, description="Taken with the next new id, once; 0 for none")
+    trigger: Whole = Field(0, description="A change to anything but 0 triggers")
+    belt_running: Whole = Field(0, description="1 while the belt runs")
+    halt: Whole = Field(0, description="A change to anything but 0 halts")
+    resume: Whole = Field(0, description="A change to anything but 0 resumes, if the view is clear")
+
+
+def register_table() -> str:
+    """As it stands in docs/integrate/plc.md."""
+    inputs = {name: field.description for name, field in Inputs.model_fields.items()}
+    rows = [
+        f"| {first + 2 * place} | {access} | `{name}` | {meaning} |"
+        for first, access, fields in ((0, "read", OUTPUTS), (FIRST_INPUT, "write", inputs))
+        for place, (name, meaning) in enumerate(fields.items())
+    ]
+    return "\n".join(["| Register | Access | Field | Meaning |", "|---|---|---|---|", *rows])

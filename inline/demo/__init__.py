@@ -1,0 +1,1 @@
+"""The simulated line. No other package imports the simulator."""

@@ -1,0 +1,1 @@
+"""The station's types and rules. Nothing here reads or writes."""

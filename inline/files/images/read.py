@@ -1,0 +1,141 @@
+"""Reads an image by its kind of file, and names and picks its bands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from inline.domain.names import listing
+from inline.errors import UserError
+from inline.files.images.arrays import read_mat, read_npy
+from inline.files.images.envi import DATA_SUFFIXES, header_of, read_envi
+from inline.files.images.pictures import read_picture
+from inline.files.images.raster import Image, check_size, in_nanometres, stated_wavelength, wavelengths_in
+from inline.files.images.tiff import read_tiff
+from inline.files.reading import entries, reading
+
+BAND_TOLERANCE_NM = 5.0  # Half the width of a usual band-pass filter.
+
+_PICTURES = (".png", ".jpg", ".jpeg", ".bmp")
+_TIFFS = (".tif", ".tiff")
+
+
+def read_image(path: Path, wavelengths_nm: Sequence[float] | None = None) -> Image:
+    """Read a file, or a folder with one image a band. `wavelengths_nm` names its bands, in their order."""
+    with reading(path):
+        bands = None if wavelengths_nm is None else len(wavelengths_nm)
+        image = _read_folder(path) if path.is_dir() else _read_file(path, bands)
+        image = replace(image, data=np.ascontiguousarray(image.data, image.data.dtype.newbyteorder("=")))
+    return image if wavelengths_nm is None else _with_wavelengths(path, image, wavelengths_nm)
+
+
+def select_bands(image: Image, wavelengths_nm: Sequence[float]) -> Image:
+    """The band nearest to each wanted wavelength, in the wanted order. Errors do not name the file."""
+    own = image.wavelengths_nm
+    if own is None:
+        raise UserError(
+            f"The image does not state its wavelengths, so {listing(wavelengths_nm)} nm cannot be picked. "
+            f"Give those of its {len(image.data)} bands with --wavelengths."
+        )
+    distances = np.abs(np.subtract.outer(wavelengths_nm, own))
+    missing = [nm for nm, row in zip(wavelengths_nm, distances, strict=True) if not row.min() <= BAND_TOLERANCE_NM]
+    if missing:
+        raise UserError(
+            f"The image has no band within {BAND_TOLERANCE_NM:g} nm of {listing(missing)} nm; it has "
+            f"{listing(own)} nm. Pick from those, or use an image with the wanted bands."
+        )
+    picks = distances.argmin(axis=1).tolist()
+    if shared := [nm for nm, pick in zip(wavelengths_nm, picks, strict=True) if picks.count(pick) > 1]:
+        raise UserError(f"{listing(shared)} nm would pick the same band twice. Ask for each band once.")
+    return Image(image.data[picks], tuple(own[pick] for pick in picks), image.mm_per_px)
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The images in a folder, in natural order. An ENVI pair counts once, by its header."""
+    suffixes = (*_PICTURES, *_TIFFS, ".npy", ".mat", ".hdr")
+    return [path for path in entries(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
+
+
+def _read_file(path: Path, bands: int | None) -> Image:
+    suffix = path.suffix.lower()
+    if suffix in _TIFFS:
+        return read_tiff(path)
+    if suffix in _PICTURES:
+        return read_picture(path)
+    if suffix == ".npy":
+        return read_npy(path, bands)
+    if suffix == ".mat":
+        return read_mat(path, bands)
+    if suffix == ".hdr":
+        return read_envi(path)
+    if suffix != ".hips" and (header := header_of(path)):
+        return read_envi(header, path)
+    if suffix in DATA_SUFFIXES:
+        raise UserError(f"{path} has no ENVI header. Put {path.stem}.hdr beside it, or export it as TIFF.")
+    raise UserError(f"{path}: {suffix} images are not supported. Export it as TIFF or ENVI.")
+
+
+def _read_folder(folder: Path) -> Image:
+    files, wavelengths = _band_files(folder)
+    first = _read_band(files[0])
+    check_size(folder, len(files), first.shape[0], first.shape[1], first.dtype)
+    data = np.empty((len(files), *first.shape), first.dtype)
+    for index, file in enumerate(files):
+        band = _read_band(file) if index else first
+        if (band.shape, band.dtype) != (first.shape, first.dtype):
+            this, that = (f"{b.shape[1]} x {b.shape[0]} pixels of {b.dtype}" for b in (band, first))
+            raise UserError(f"{file} has {this}, but {files[0].name} has {that}. Export all bands alike.")
+        data[index] = band
+    return Image(data, wavelengths)
+
+
+def _band_files(folder: Path) -> tuple[list[Path], tuple[float, ...] | None]:
+    files = image_files(folder)
+    if not files:
+        raise UserError(f"{folder} holds no images. Give an image, or a folder with one image for each band.")
+    wavelengths = wavelengths_in([file.stem for file in files])
+    if wavelengths is None:
+        numbered = [file.stem for file in files if any(map(str.isdigit, file.stem))]
+        named = numbered if wavelengths_in(numbered) else list(filter(stated_wavelength, numbered))
+        if named:
+            strays = [file.name for file in files if file.stem not in named]
+            raise UserError(
+                f"{folder}: {listing(strays)} has no wavelength in its name, unlike the other images. "
+                "Rename it, or move it out of the folder."
+            )
+        return files, None
+    if twins := [f.name for f, nm in zip(files, wavelengths, strict=True) if wavelengths.count(nm) > 1]:
+        raise UserError(f"{folder}: {listing(twins)} share a wavelength. Keep one image for each band.")
+    return [files[index] for index in np.argsort(wavelengths)], tuple(sorted(wavelengths))
+
+
+def _read_band(file: Path) -> np.ndarray:
+    data = read_image(file).data
+    band: np.ndarray = data[0]
+    if len(data) > 1 and not (len(data) == 3 and (data == band).all()):  # Grey is often saved as RGB.
+        raise UserError(
+            f"{file} has {len(data)} bands, but a folder is read as one image with a file for each band. "
+            "Give the files one by one, or move this one out."
+        )
+    return band
+
+
+def _with_wavelengths(path: Path, image: Image, wavelengths_nm: Sequence[float]) -> Image:
+    given = tuple(float(nm) for nm in wavelengths_nm)
+    if len(given) != len(image.data):
+        raise UserError(
+            f"{path} has {len(image.data)} bands, but {len(given)} wavelengths were given. "
+            "Give one for each band, in the file's order."
+        )
+    if len(set(given)) < len(given) or in_nanometres(given, "nm") is None:
+        raise UserError(f"{path}: the wavelengths {listing(given)} must be positive and distinct. Mend the list.")
+    if image.wavelengths_nm is None:
+        return replace(image, wavelengths_nm=given)
+    for band, (own, nm) in enumerate(zip(image.wavelengths_nm, given, strict=True), 1):
+        if abs(own - nm) > BAND_TOLERANCE_NM:
+            raise UserError(
+                f"{path} says that band {band} is {own:g} nm, but {nm:g} nm was given. "
+                "Leave out --wavelengths, or use an image with those bands."
+            )
+    return image

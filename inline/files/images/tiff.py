@@ -1,0 +1,126 @@
+"""TIFF: bands as pages or as samples, with the wavelengths of OME, ImageJ, GDAL or our own writer."""
+
+import logging
+import math
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+
+from inline.domain.names import listing
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.images.raster import Image, check_size, in_nanometres, wavelengths_in
+from inline.files.reading import damaged, truncated
+
+_complaints: ContextVar[list[logging.LogRecord]] = ContextVar("complaints")
+
+
+def _collect(record: logging.LogRecord) -> bool:
+    """tifffile logs a broken page or tag and reads on without it. Keep those records for `read_tiff`."""
+    if (complaints := _complaints.get(None)) is not None:
+        complaints.append(record)
+    return complaints is None
+
+
+tifffile.logger().addFilter(_collect)
+
+
+def write_image(path: Path, image: Image) -> None:
+    """Write one uncompressed page a band, with the wavelengths and the scale in the description."""
+    wavelengths = None if image.wavelengths_nm is None else [float(nm) for nm in image.wavelengths_nm]
+    scale = None if image.mm_per_px is None else float(image.mm_per_px)
+    with replacing(path) as temporary:
+        tifffile.imwrite(
+            temporary,
+            image.data,
+            photometric="minisblack",
+            ome=False,
+            metadata={"axes": "CYX", "inline": {"wavelengths_nm": wavelengths, "mm_per_px": scale}},
+            resolution=(10 / scale, 10 / scale) if scale else None,
+            resolutionunit="centimeter" if scale else None,
+        )
+
+
+def read_tiff(path: Path) -> Image:
+    complaints: list[logging.LogRecord] = []
+    token = _complaints.set(complaints)
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            _check_whole(path, tiff)
+            data = _read_bands(path, tiff)
+            ours = (tiff.shaped_metadata or [{}])[0].get("inline", {})
+            wavelengths = ours.get("wavelengths_nm") or _wavelengths(tiff) or ()
+            promised = (tiff.imagej_metadata or {}).get("images", 1)
+    finally:
+        _complaints.reset(token)
+    if len(data) < promised or any(record.levelno >= logging.ERROR for record in complaints):
+        raise damaged(path)
+    return Image(data, tuple(wavelengths) if len(wavelengths) == len(data) else None, ours.get("mm_per_px"))
+
+
+def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
+    """The chain of pages must end in a zero, and each page's pixels must lie inside the file."""
+    file = tiff.filehandle
+    first = tiff.pages.first
+    check_size(path, len(tiff.pages), first.imagelength, first.imagewidth, np.dtype("u1"))
+    for page in tiff.pages:
+        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        if end > file.size:
+            raise truncated(path, file.size, end)
+    file.seek(tiff.pages.next_page_offset or 0)
+    if file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+        raise damaged(path)
+    if any(page is None for series in tiff.series for page in series):
+        raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
+
+
+def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
+    """A writer that adds page after page makes each a series of its own, so equal series are bands too."""
+    stack = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
+    first = stack[0]
+    if len({(series.shape, series.dtype) for series in stack}) > 1:
+        kinds = [f"{' x '.join(map(str, series.shape))} {series.dtype}" for series in stack]
+        raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
+    shape, axes = (len(stack), *first.shape), "I" + first.axes
+    if axes == "IQYX" and 2 * shape[3] < min(shape[1:3]):
+        axes = "IYXS"  # tifffile stores a (y, x, band) array as one page a row.
+    others = [(axis, size) for axis, size in zip(axes, shape, strict=True) if axis not in "YX" and size > 1]
+    if frames := dict(others).get("T"):
+        raise UserError(f"{path} is a time series of {frames} frames, not one cube. Export a single frame.")
+    if len(others) > 1:
+        raise UserError(f"{path} is a stack of {others[0][1]} images with several bands each. Export one of them.")
+    y, x = axes.index("Y"), axes.index("X")
+    bands = math.prod(size for _, size in others)
+    check_size(path, bands, shape[y], shape[x], first.dtype)
+    values = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
+    data = np.moveaxis(values.reshape(shape), (y, x), (-2, -1)).reshape(bands, shape[y], shape[x])
+    # Writers call any fourth band alpha, so only an opaque one is taken at its word.
+    has_alpha = any(first.keyframe.extrasamples) and data.dtype.kind == "u"
+    return data[:-1] if has_alpha and data[-1].min() == np.iinfo(data.dtype).max else data
+
+
+def _wavelengths(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
+    try:
+        if tiff.ome_metadata:
+            channels = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Channel")
+            values = [float(channel.get("EmissionWavelength", 0)) for channel in channels]
+            unit = channels[0].get("EmissionWavelengthUnit", "nm") if channels else ""
+            return in_nanometres(values, unit) or wavelengths_in([c.get("Name", "") for c in channels])
+        if gdal := tiff.pages.first.tags.valueof("GDAL_METADATA"):
+            items = ElementTree.fromstring(gdal).findall("Item[@sample]")
+            items.sort(key=lambda item: int(item.attrib["sample"]))
+
+            def texts(name: str) -> list[str]:
+                return [item.text or "" for item in items if item.get("name", "").lower() == name]
+
+            unit = next(iter(texts("wavelength_units")), "")
+            values = [float(text) for text in texts("wavelength")]
+            return in_nanometres(values, unit) or wavelengths_in(texts("description"))
+    except (ElementTree.ParseError, ValueError):
+        return None
+    labels: Any = (tiff.imagej_metadata or {}).get("Labels", [])
+    return wavelengths_in([labels] if isinstance(labels, str) else labels)

@@ -1,0 +1,112 @@
+"""Training folders: a samples.csv with the files that it lists, or one folder for each class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from inline.domain.names import folded, listing, unify
+from inline.errors import UserError
+from inline.files.feature_tables import Truth, Truths, read_truths
+from inline.files.images import image_files
+from inline.files.masks import MaskClass, read_classes
+from inline.files.reading import entries, reading
+from inline.files.tables import Table, read_table
+
+
+@dataclass(frozen=True)
+class Sample:
+    image: Path
+    mask: Path | None
+
+
+@dataclass(frozen=True)
+class TrainingFolder:
+    samples: tuple[Sample, ...]
+    classes: tuple[MaskClass, ...]  # empty without classes.csv
+    truths: Truths  # a row a sample
+
+
+def read_training_folder(
+    path: Path, *, target: str | None = None, group: str | None = None, numeric: bool = True
+) -> TrainingFolder:
+    """Read a training folder, or its samples.csv. `target` and `group` name columns of that file."""
+    with reading(path):
+        index = _find(path, "samples.csv") if path.is_dir() else path
+    if index:
+        return _read_listed(table := read_table(index), read_truths(table, target, group, numeric))
+    if target or group:
+        raise UserError(f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option.")
+    return _read_class_folders(path)
+
+
+def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
+    table.filled("image")
+    mask = table.optional(None, "mask")
+    images = _files(table, "image")
+    masks = _files(table, mask) if mask else {}
+
+    first_rows: dict[Path, int] = {}
+    for row, image in images.items():
+        if (first := first_rows.setdefault(image.resolve(), row)) != row:
+            raise table.error(row, f"{image.name} is already listed on line {table.lines[first]}. Keep one row.")
+    classes = _find(table.path.parent, "classes.csv")
+    if mask and not classes:
+        raise UserError(f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`.")
+    samples = tuple(Sample(images[row], masks.get(row)) for row in images)
+    return TrainingFolder(samples, read_classes(classes) if classes else (), truths)
+
+
+def _read_class_folders(path: Path) -> TrainingFolder:
+    folders = [entry for entry in entries(path) if entry.is_dir()]
+    if not folders and (images := image_files(path)):
+        return TrainingFolder(tuple(Sample(image, None) for image in images), (), Truths([Truth()] * len(images)))
+    if not folders:
+        raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
+    samples: list[Sample] = []
+    rows: list[Truth] = []
+    for folder, label in zip(folders, unify([folder.name for folder in folders]), strict=True):
+        images = image_files(folder) + [entry for entry in entries(folder) if entry.is_dir()]
+        if not images:
+            raise UserError(f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it.")
+        samples += [Sample(image, None) for image in images]
+        rows += [Truth(label)] * len(images)
+    return TrainingFolder(tuple(samples), (), Truths(rows, "label"))
+
+
+def _files(table: Table, column: str) -> dict[int, Path]:
+    """The file of each row that names one. All that are missing are reported at once."""
+    contents = cache(_contents)
+    texts = table.texts(column)
+    found = {row: _find(table.path.parent, text, contents) for row, text in enumerate(texts) if text}
+    if missing := [f"{texts[row]} (line {table.lines[row]})" for row, path in found.items() if not path]:
+        raise UserError(
+            f"{table.path}: the {column} {listing(missing, 5)} does not exist. "
+            "Give paths relative to the folder of this file."
+        )
+    return {row: path for row, path in found.items() if path}
+
+
+def _contents(folder: Path) -> dict[str, list[Path]]:
+    contents: dict[str, list[Path]] = {}
+    for entry in entries(folder) if folder.is_dir() else ():
+        contents.setdefault(folded(entry.name), []).append(entry)
+    return contents
+
+
+def _find(folder: Path, typed: str, contents: Callable[[Path], dict[str, list[Path]]] = _contents) -> Path | None:
+    """Follow a path as Windows or macOS would: either slash, any letter case, either encoding of accents."""
+    if len(typed) > 2 and typed[0] == typed[-1] and typed[0] in "\"'":
+        typed = typed[1:-1]
+    path = folder
+    try:
+        for part in Path(typed.replace("\\", "/")).parts:
+            matches = [path / part] if (path / part).exists() else contents(path).get(folded(part), [])
+            if len(matches) > 1:
+                raise UserError(f"{folder}: {typed} could be {listing([m.name for m in matches])}. Rename one.")
+            if not matches:
+                return None
+            path = matches[0]
+    except OSError as error:
+        raise UserError(f"{folder / typed} cannot be opened: {error.strerror}. Check the path.") from error
+    return path

@@ -1,0 +1,124 @@
+"""Turns an image into the cube that a model was trained on, or says why it cannot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.alignment import Alignment
+from calibration.calibration import Calibration
+from calibration.errors import CalibrationError
+from calibration.height_map import HeightMap
+from inline.domain.names import listing
+from inline.errors import UserError
+from inline.files.images import Image, select_bands
+from inline.grading.workers import in_parallel
+from models.core.arrays import Floats
+from models.core.findings import Doubt, Map, Planes
+from models.core.model import Inputs
+
+SCALE_TOLERANCE = 0.02
+HEIGHT, VOLUME = "fill_height_mm", "volume_l"
+_VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
+
+
+@dataclass(frozen=True)
+class Cube:
+    planes: Planes  # (band, y, x); NaN where invalid
+    wavelengths_nm: tuple[float, ...] | None
+    mm_per_px: float | None
+    values: Literal["counts", "reflectance"]
+    heights: HeightMap | None = None  # where the cameras can find them
+    doubts: tuple[Doubt, ...] = ()
+    apart_px: float = 0.0  # how far the bands still lie from each other, where that could be measured
+
+    @cached_property
+    def data(self) -> Floats:
+        return self.planes[:, :, :]
+
+    def as_image(self) -> Image:
+        return Image(self.data, self.wavelengths_nm, self.mm_per_px)
+
+    def with_bands(self, wavelengths_nm: tuple[float, ...]) -> "Cube":
+        if wavelengths_nm == self.wavelengths_nm:
+            return self
+        picked = select_bands(self.as_image(), wavelengths_nm)
+        return replace(self, planes=picked.data, wavelengths_nm=picked.wavelengths_nm)
+
+
+def cube_of(image: Image, calibration: Calibration | None = None) -> Cube:
+    """With a calibration the image is a raw capture; without, it is a cube already."""
+    if calibration is not None:
+        return _from_capture(image, calibration)
+    data = image.data.astype(np.float32)
+    counts = image.data.dtype.kind in "iu"
+    data[image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)] = np.nan  # saturated
+    return Cube(data, image.wavelengths_nm, image.mm_per_px, "counts" if counts else "reflectance")
+
+
+def _from_capture(image: Image, calibration: Calibration) -> Cube:
+    wanted = calibration.wavelengths_nm
+    if image.mm_per_px:
+        raise UserError("The image is rectified already. Leave out --calibration.")
+    if wanted and image.wavelengths_nm and wanted != image.wavelengths_nm:
+        image = select_bands(image, wanted)
+    return rectified(image.data, wanted or image.wavelengths_nm, calibration)
+
+
+def rectified(
+    frames: Sequence[NDArray[Any]] | NDArray[Any],
+    wavelengths_nm: tuple[float, ...] | None,
+    calibration: Calibration,
+    each: Map = in_parallel,
+) -> Cube:
+    try:
+        calibration.rectifier.check(frames)
+    except CalibrationError as error:
+        raise UserError(f"The image does not fit: {error}.") from None
+    found = calibration.aligner.align(frames, each) if calibration.aligner else Alignment()
+    return Cube(
+        calibration.rectifier.view(frames, found.heights, found.travel_mm),
+        wavelengths_nm,
+        calibration.geometry.grid.mm_per_px,
+        "reflectance" if calibration.references else "counts",
+        found.heights,
+        (Doubt("not_aligned", found.problem),) if found.problem else (),
+        found.leftover_px or 0.0,
+    )
+
+
+def measured_by(calibration: Calibration | None) -> list[str]:
+    """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
+    finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
+    return [HEIGHT, VOLUME] if finds_height else []
+
+
+def conform(cube: Cube, inputs: Inputs | None) -> Cube:
+    """The model's own bands of the cube. Errors do not name the file."""
+    if inputs is None:
+        raise UserError("The model was trained on a table of features, and reads no images. Give it such a table.")
+    if cube.values != inputs.values:
+        mend = "Give its --calibration." if cube.values == "counts" else "Give the same kind, or train anew."
+        raise UserError(f"The image holds {_VALUES[cube.values]}, but the model knows {_VALUES[inputs.values]}. {mend}")
+    if inputs.mm_per_px and not cube.mm_per_px:
+        raise UserError(
+            "The model measures in millimetres, but the image has no scale. "
+            "Give a cube from `inline rectify`, or a raw capture with --calibration."
+        )
+    if inputs.exact_scale and inputs.mm_per_px and abs((cube.mm_per_px or 0) / inputs.mm_per_px - 1) > SCALE_TOLERANCE:
+        raise UserError(
+            f"The image has {cube.mm_per_px:.4g} mm per pixel, but the model knows {inputs.mm_per_px:.4g}. "
+            f"Calibrate with --mm-per-px {inputs.mm_per_px:.4g}, or train anew."
+        )
+    if cube.wavelengths_nm is None and cube.planes.shape[0] == len(inputs.picked_from_nm or ()):
+        cube = replace(cube, wavelengths_nm=inputs.picked_from_nm)
+    if inputs.wavelengths_nm and cube.wavelengths_nm:
+        return cube.with_bands(inputs.wavelengths_nm)
+    if cube.planes.shape[0] != inputs.bands:
+        named = f" ({listing(inputs.wavelengths_nm)} nm)" if inputs.wavelengths_nm else ""
+        mend = "Name the image's with --wavelengths." if named else "Give an image with the same bands."
+        raise UserError(f"The image has {cube.planes.shape[0]} bands, but the model has {inputs.bands}{named}. {mend}")
+    return cube

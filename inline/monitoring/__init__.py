@@ -1,0 +1,1 @@
+"""What watches the line: alarms, product drift, instrument drift and metrics."""

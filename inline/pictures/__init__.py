@@ -1,0 +1,1 @@
+"""Cubes, their classes and their heights as pictures for people."""

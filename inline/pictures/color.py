@@ -1,0 +1,67 @@
+"""A cube as the eye would see it."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from inline.grading.cube import Cube
+from models.core.arrays import Bytes
+
+VISIBLE_NM = (380, 720)
+
+# The CIE 1931 observer as lopsided Gaussians (weight, peak, left width, right width), after Wyman, Sloan and
+# Shirley (2013).
+_OBSERVER = (
+    ((1.056, 599.8, 37.9, 31.0), (0.362, 442.0, 16.0, 26.7), (-0.065, 501.1, 20.4, 26.2)),
+    ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
+    ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
+)
+_XYZ_TO_SRGB = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
+
+
+def color_weights(wavelengths_nm: Sequence[float] | None, bands: int) -> np.typing.NDArray[np.float64]:
+    """(3, band) from a spectrum to linear red, green and blue, with a flat spectrum grey."""
+    visible = sorted((nm, band) for band, nm in enumerate(wavelengths_nm or ()) if VISIBLE_NM[0] <= nm <= VISIBLE_NM[1])
+    if len(visible) < 3:
+        if bands == 3 and not wavelengths_nm:
+            return np.eye(3)  # an ordinary photograph
+        return np.eye(bands)[[bands // 2, bands // 4, 0]]
+    nm = np.arange(*VISIBLE_NM, 2.0)
+    observer = [
+        sum(
+            weight * np.exp(-0.5 * ((nm - peak) / np.where(nm < peak, left, right)) ** 2)
+            for weight, peak, left, right in lobes
+        )
+        for lobes in _OBSERVER
+    ]
+    # The spectrum between the bands is taken to be a straight line.
+    known_nm, order = zip(*visible, strict=True)
+    spread = np.array([np.interp(nm, known_nm, np.equal(order, band).astype(float)) for band in range(bands)])
+    weights = _XYZ_TO_SRGB @ np.array(observer) @ spread.T
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def true_color(cube: Cube) -> Bytes:
+    """(y, x, 3) sRGB. What is invalid is black."""
+    weights = color_weights(cube.wavelengths_nm, len(cube.data)).astype(np.float32)
+    linear = cv2.merge(list(np.tensordot(weights, cube.data, axes=1)))
+    invalid = np.isnan(linear[..., 0])
+    cv2.patchNaNs(linear, 0)
+    if cube.values == "counts":
+        linear /= max(float(np.percentile(linear[::4, ::4], 99.5)), 1.0)
+    picture = grey(linear)
+    # Single dead pixels would pepper the picture; larger holes stay black.
+    return np.asarray(cv2.copyTo(cv2.medianBlur(picture, 5), invalid.astype(np.uint8), picture), np.uint8)
+
+
+def grey(linear: np.typing.NDArray[np.floating]) -> Bytes:
+    """Linear light from 0 to 1, as a screen wants it."""
+    return np.asarray(cv2.convertScaleAbs(cv2.sqrt(np.fmax(linear, 0, dtype=np.float32)), alpha=255), np.uint8)
+
+
+def jpeg(picture: Bytes) -> bytes:
+    """Encode a grey or RGB picture."""
+    in_opencv_order = picture[..., ::-1] if picture.ndim == 3 else picture
+    _, encoded = cv2.imencode(".jpg", in_opencv_order, [cv2.IMWRITE_JPEG_QUALITY, 88])
+    return encoded.tobytes()

@@ -1,0 +1,1 @@
+"""Totals, exports and report pages."""

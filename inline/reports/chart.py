@@ -1,0 +1,95 @@
+"""Control charts of a table, and their page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.feature_tables import is_numeric, matching
+from inline.files.tables import Table, read_table
+from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
+from models.core.errors import ModelError
+
+MOST_SINGLE_CHARTS = 12
+TOP_SCORE = 4  # drawn; higher ones would flatten the limit
+
+
+@dataclass(frozen=True)
+class Charted:
+    title: str
+    baseline: Baseline
+    values: np.ndarray
+    points: list[Point]
+
+    def summary(self) -> str:
+        return (
+            f"{sum(point.alarm for point in self.points)} of {len(self.points)} rows flagged, against a baseline of "
+            f"{self.baseline.rows} rows at a false alarm rate of {self.baseline.false_alarm_rate:.3g} a row."
+        )
+
+    def alarms(self) -> list[dict[str, Any]]:
+        flagged = np.flatnonzero([point.alarm for point in self.points])
+        runs = np.split(flagged, np.flatnonzero(np.diff(flagged) > QUIET_ROWS) + 1) if len(flagged) else []
+        return [
+            {"From row": run[0] + 1, "To row": run[-1] + 1, "Flagged": len(run), "Cause": _cause(self.points[run[0]])}
+            for run in runs
+        ]
+
+    def write_page(self, path: Path) -> None:
+        names, flagged = self.baseline.names, [point for point in self.points if point.alarm]
+        blamed = [name for point in flagged for name, _ in point.contributors[:1]]
+        scores = np.minimum([point.score for point in self.points], TOP_SCORE)
+        marks = np.array([point.alarm for point in self.points])
+        plots = [_plot(f"Deciding chart: 1 is the limit, drawn up to {TOP_SCORE}", scores, (0, 1), marks)]
+        for name in sorted(names, key=blamed.count, reverse=True)[:MOST_SINGLE_CHARTS]:
+            values, band = self.values[:, names.index(name)], self.baseline.band(name)
+            plots.append(_plot(name, values, band, (values < band[0]) | (values > band[2])))
+        template = Environment(loader=PackageLoader("inline.reports", "."), autoescape=True).get_template("chart.html")
+        with replacing(path) as temporary:
+            temporary.write_text(template.render(chart=self, plots=plots), encoding="utf-8")
+
+
+def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
+    normal, table = read_table(baseline_path), read_table(path)
+    names = matching(normal, normal.columns, features) if features else _measurements(normal)
+    history, values = (np.column_stack([each.numbers(name) for name in names]) for each in (normal, table))
+    if len(gaps := np.argwhere(np.isnan(history))):
+        row, column = gaps[0]
+        raise normal.error(row, f"`{names[column]}` has no value. Fill it in, delete the row, or pick with --features.")
+    try:
+        baseline = learn_baseline(names, history, false_alarm_rate)
+    except ModelError as error:
+        raise UserError(f"Cannot chart against {baseline_path}: {error}.") from None
+    monitor = Monitor(baseline)
+    points = [monitor.update(dict(zip(names, row, strict=True))) for row in values]
+    return Charted(f"{path.name} against {baseline_path.name}", baseline, values, points)
+
+
+def _measurements(table: Table) -> list[str]:
+    numeric = [name for name in table.columns if is_numeric(table.texts(name))]
+    if not numeric:
+        raise UserError(f"{table.path} has no column of numbers to chart. Check that it is the right table.")
+    # A row number or a clock leaves its baseline by nature.
+    return [name for name in numeric if not (np.diff(table.numbers(name)) > 0).all()] or numeric
+
+
+def _cause(point: Point) -> str:
+    shifts = [f"{name} {'up' if by > 0 else 'down'} {abs(by):.3g}" for name, by in point.contributors[:3]]
+    return ", ".join(shifts or [f"{name} has no value" for name in point.missing])
+
+
+def _plot(title: str, values: np.ndarray, levels: tuple[float, ...], marked: np.ndarray) -> dict[str, Any]:
+    """In a frame of 900 by 150."""
+    present = np.isfinite(values)
+    low, high = values[present].min(initial=levels[0]), values[present].max(initial=levels[-1])
+    places = np.column_stack([np.linspace(0, 900, len(values)), np.interp(values, [low, high], [150, 0])]).round(1)
+    return {
+        "title": title,
+        "line": places[present].tolist(),
+        "marks": places[present & marked].tolist(),
+        "levels": [(f"{level:.5g}", round(np.interp(level, [low, high], [150, 0]), 1)) for level in levels],
+    }

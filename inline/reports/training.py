@@ -1,0 +1,119 @@
+"""The figures of `train` and `evaluate`, laid out for a terminal or as a page."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from inline.files.atomic import replacing
+
+Figures = dict[str, Any]
+
+WORDS = {
+    "model": "Model",
+    "id": "Id",
+    "recipe": "Recipe",
+    "samples": "Samples",
+    "columns": "Columns used",
+    "bands": "Bands",
+    "wavelengths_nm": "Wavelengths (nm)",
+    "classes": "Painted classes",
+    "unlabelled_pixels": "Pixels in unlisted colours",
+    "measurements": "Measurements",
+    "without_target": "Rows left out for a blank target",
+    "note": "Note",
+    "method": "Chosen method",
+    "feature_count": "Features kept",
+    "features": "Their names",
+    "not_validated": "Not validated",
+    "folds": "Cross-validation folds",
+    "accuracy_pct": "Labels right (%)",
+    "baseline_accuracy_pct": "Always guessing the commonest (%)",
+    "rmse": "Error (RMS)",
+    "baseline_rmse": "Error of always guessing the mean",
+    "beats_baseline": "Clearly better than guessing",
+    "interval_coverage_pct": "Truths inside their interval (%)",
+    "pixel_accuracy_pct": "Product pixels right (%)",
+    "gated_pixel_accuracy_pct": "The same, with unknown as wrong (%)",
+    "manual_pct": "Samples that would be manual (%)",
+}
+
+
+def _flat(figures: Figures) -> Figures:
+    return figures | (figures.get("validation") or {})
+
+
+def facts(figures: Figures) -> list[tuple[str, Any]]:
+    figures = _flat(figures)
+    return [(words, figures[name]) for name, words in WORDS.items() if figures.get(name) not in (None, (), [])]
+
+
+def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
+    figures = _flat(figures)
+    confusion = figures.get("confusion", {})
+    guesses = list(dict.fromkeys([*confusion, *(guess for row in confusion.values() for guess in row)]))
+    found = {
+        "Tissues of each product": [
+            {"product": product, "tissues": tissues} for product, tissues in figures.get("products", {}).items()
+        ],
+        "Methods compared, on all samples": figures.get("comparison", []),
+        "Features that contribute most": [
+            {"feature": name, "weight": value} for name, value in figures.get("contributions", {}).items()
+        ],
+        "Mahalanobis distance and Hotelling's T² (in-sample and after selection, so they flatter)": figures.get(
+            "separation", []
+        ),
+        "Left out": figures.get("left_out", []),
+        "Truth (rows) against best guess": [
+            {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()
+        ],
+        "Samples": [
+            {
+                "sample": Path(each["source"]).name,
+                "truth": each["truth"],
+                "guess": each["guess"],
+                "low": each["low"],
+                "high": each["high"],
+                "pixels right (%)": each["pixel_accuracy_pct"],
+                "with unknown (%)": each["gated_pixel_accuracy_pct"],
+                "manual": each["manual"],
+            }
+            for each in figures.get("per_sample", ())
+        ],
+    }
+    return {title: _without_empty_columns(rows) for title, rows in found.items() if rows}
+
+
+def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    return [{name: row[name] for name in used} for row in rows]
+
+
+def _scatter(figures: Figures) -> Figures | None:
+    """Predicted against measured, on a common scale from 0 to 1."""
+    pairs = [(each["truth"], each["guess"]) for each in _flat(figures).get("per_sample", ())]
+    if not (pairs := [pair for pair in pairs if all(isinstance(value, float) for value in pair)]):
+        return None
+    low, high = min(map(min, pairs)), max(map(max, pairs))
+    return {
+        "low": low,
+        "high": high,
+        "points": [[(value - low) / (high - low or 1) for value in pair] for pair in pairs],
+    }
+
+
+def write_report(path: Path, figures: Figures) -> None:
+    write_page(path, Path(figures["model"]).name, facts(figures), tables(figures), _scatter(figures))
+
+
+def write_page(
+    path: Path,
+    title: str,
+    facts: list[tuple[str, Any]],
+    tables: dict[str, list[dict[str, Any]]],
+    scatter: Figures | None = None,
+) -> None:
+    template = Environment(loader=PackageLoader("inline.reports", "."), autoescape=True).get_template("report.html")
+    page = template.render(title=title, facts=facts, tables=tables, scatter=scatter)
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")

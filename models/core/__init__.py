@@ -1,0 +1,1 @@
+"""What every model is made of: steps, their findings, recipes, training and storage."""

@@ -1,0 +1,1 @@
+"""The Kohonen map of pixels, and the steps that work on it."""

@@ -1,0 +1,149 @@
+"""Where to search in a box: the room that the product takes up, less the walls and the floor that show in it.
+
+Colour cannot tell those from a piece of the same plastic. But they lie in the shade and only where a box has
+them, and a piece lies in the light.
+"""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from models.core.arrays import Bytes, Floats
+from models.pixels import regions
+from models.pixels.foreign.cells import SAME_HUE, Cells
+from models.pixels.foreign.finds import AROUND_CELLS, Find
+from models.pixels.foreign.known import KnownSpectra
+from models.pixels.foreign.place import Place
+from models.pixels.regions import as_mask
+
+RIM_PERCENTILE = 90  # of the brightness of all the box's plastic
+
+# Light, as a share of that on the rim.
+BLACKEST_SHADOW = 0.15
+SHADED_FLOOR = 0.75
+SHADED_WALL = 0.85
+BRIGHTEST_FLOOR = 1.1
+BRIGHTEST_PLASTIC = 1.4
+
+BRIGHTER_THAN_THE_WALL = 1.06  # a wall only grows darker towards the product
+WALL_MM = 30.0  # how far a wall can show inside the product's outline, where the fill is low beside it
+SHALLOW_MM = 40.0  # only a fill this low has gaps down to the floor
+SHADOW_MM = 6.0  # further than this from any product, the floor is in the light
+
+# How thick things are along a wall.
+FRINGE_MM = 7.5  # at most: the bands see the rim and the product's outline a little apart
+SLIVER_MM = 10.0  # at most, for the bit of rim that the search laps onto
+PIECE_MM = 15.0  # at least, for a piece of the box's own plastic that does not reach into the product
+GLINT_MM2 = 600.0  # the largest glint on a liner
+SAME_LOOK = 0.1  # RMS, in log units
+
+# The share of product among the cells around a find. Beside a straight edge of the product it is under a half.
+IN_A_CORNER = 0.35
+IN_A_NOTCH = 0.48
+IN_A_DEEP_NOTCH = 0.56  # asked of the box's own plastic, since a wall shows in every shallow one
+
+CORNER_SURROUNDINGS = 0.4  # the share that is inside the box: a half along a wall, and a quarter in a corner
+
+
+class InABox(Place):
+    """Without heights nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
+
+    def __init__(self, cells: Cells, box_coloured: Bytes, other_tissue: Bytes, tissues: KnownSpectra) -> None:
+        box = cells.pixels.box
+        assert box is not None
+        self._cells, self._tissues = cells, tissues
+        self._rim = _lit_plastic(box.logs)
+        self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())
+        self._shallow = np.zeros_like(box_coloured)
+        if cells.heights_mm is not None:
+            self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
+        self._inside = cells.mostly(box.inside)
+        self._near_the_walls = regions.grown(~self._inside, cells.count(WALL_MM))
+        # A piece of a blue box is foreign in a white one.
+        self._plastic = cells.of_one_hue(box_coloured, self._rim)
+        self._plastic &= as_mask((self._light > BLACKEST_SHADOW) & (self._light < BRIGHTEST_PLASTIC))
+
+        walls, floor = self._walls(), self._floor()
+        around_the_floor = regions.grown(regions.opened(floor, 3), cells.count(SHADOW_MM)) & ~floor
+        around_the_floor &= ~regions.opened(other_tissue, cells.across(FRINGE_MM))  # bone is like a white floor
+        self.searched = self._inside & ~walls & ~floor & ~self._shaded_blends(around_the_floor)
+        self.beside = ~self._inside | walls | regions.opened(floor, 3)
+
+    def allowance(self, strangeness: Floats) -> float:
+        return 1.0
+
+    def clear_of_fringes(self, strange: Bytes) -> Bytes:
+        return ~self._near_the_walls | regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
+
+    def gaps(self, specks: Bytes) -> Bytes:
+        return self._shaded_blends(specks & self._shallow)
+
+    def is_container(self, find: Find) -> bool:
+        """A bit of rim and a glint on the liner are lit too. They join a wall, and do not reach into the product."""
+        window, mask = find.window, as_mask(find.inside)
+        around = regions.grown(mask, AROUND_CELLS) > regions.grown(mask, 1)
+        if not (self.beside[window] & self._near_the_walls[window])[around].any():
+            return False
+        enclosed = np.mean(self._cells.product[window][around] > 0)
+        runs_on = self._has_its_like_in(around, find)
+        is_sliver = not self._is_as_thick(mask, SLIVER_MM)
+
+        fills_a_corner = not is_sliver or (enclosed > IN_A_CORNER and not runs_on)
+        if fills_a_corner and find.share_of(self._corners) > 0:
+            return False
+        if find.share_of(self._plastic) > 1 / 2:
+            holds_other_matter = self._is_as_thick(mask & ~self._plastic[window], SLIVER_MM)
+            is_a_piece = holds_other_matter or (not runs_on and self._is_as_thick(mask, PIECE_MM))
+            return bool(enclosed <= IN_A_DEEP_NOTCH) and not is_a_piece
+        could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
+        return bool(enclosed <= IN_A_NOTCH) and could_be_a_glint
+
+    def _shaded_blends(self, among: Bytes) -> Bytes:
+        """Those of some cells that are a blend of the box and a tissue, in the shade."""
+        chosen, floor = among > 0, self._tissues.space.floor
+        spectra = np.exp(self._cells.logs[:, chosen]) - floor
+        is_blend = np.zeros(spectra.shape[1], bool)
+        for tissue in self._tissues.means:
+            both = np.column_stack([np.exp(self._rim) - floor, tissue])
+            amounts = (np.linalg.pinv(both) @ spectra).clip(0)
+            fits = np.linalg.norm(spectra - both @ amounts, axis=0) < SAME_HUE * np.linalg.norm(spectra, axis=0)
+            light = amounts.sum(axis=0)
+            is_blend |= fits & (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
+        chosen[chosen] = is_blend
+        return as_mask(chosen)
+
+    def _has_its_like_in(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
+        logs = self._cells.logs[:, *find.window]
+        differences = logs[:, around].T - np.median(logs[:, find.inside], axis=1)
+        return bool((np.sqrt(np.square(differences).mean(axis=1)) < SAME_LOOK).any())
+
+    def _is_as_thick(self, mask: Bytes, width_mm: float) -> bool:
+        return bool(regions.opened(np.pad(mask, 1), self._cells.across(width_mm)).any())
+
+    @cached_property
+    def _corners(self) -> Bytes:
+        window = (self._cells.across(2 * WALL_MM),) * 2
+        return as_mask(cv2.blur(self._inside, window, borderType=cv2.BORDER_CONSTANT) < CORNER_SURROUNDINGS * 255)
+
+    def _walls(self) -> Bytes:
+        plastic = self._plastic & self._near_the_walls
+        dim = (plastic > 0) & (self._light < SHADED_WALL)
+        window = (2 * self._cells.count(WALL_MM) + 1,) * 2
+        weights = cv2.blur(dim.astype(np.float32), window)
+        wall_light = cv2.blur(np.where(dim, self._light, np.float32(0)), window) / np.maximum(weights, 1e-6)
+        shaded = as_mask(dim & (self._light < BRIGHTER_THAN_THE_WALL * wall_light))
+        return shaded & self._inside & regions.touching(plastic | ~self._inside, ~self._inside)
+
+    def _floor(self) -> Bytes:
+        plastic = self._plastic & self._inside & as_mask(self._light < BRIGHTEST_FLOOR)
+        shaded = as_mask(self._light < SHADED_FLOOR)
+        in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
+        # A bare floor has no pattern to give its height, so a shallow place along its edge speaks for it.
+        return regions.touching(plastic & (shaded | in_the_open), plastic & shaded & self._shallow)
+
+
+def _lit_plastic(logs: Floats) -> Floats:
+    """The log spectrum of the rim, from those (n, band) of all the box's plastic."""
+    brightness = logs.mean(axis=1)
+    return np.asarray(np.median(logs, axis=0) + np.percentile(brightness, RIM_PERCENTILE) - np.median(brightness))

@@ -1,0 +1,67 @@
+"""What some painted classes look like in all bands, and how far a spectrum is from that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from models.core.arrays import Bytes, Floats
+from models.pixels.som import nearest, train_map
+from models.pixels.spectra import SpectralSpace, fit_space, typical
+
+SIDE = 6  # of the map of prototypes
+SAMPLES = 20_000
+MIXED_SHARE = 0.3
+TOLERANCE = 0.04  # in log units: by so much a band differs between days, or at a border that is not quite aligned
+SHADOW = 0.5  # in log units: the spread of the light that crevices take
+BRIGHTNESS_SPREAD = 0.04  # in log units
+MOST_EXTRA_LIGHT = 0.3  # in log units: a part may be this much brighter than any in training
+DEEPEST_SHADOW = 1.0  # in log units, below the darkest that was painted
+
+
+@dataclass(frozen=True)
+class KnownSpectra:
+    """Prototypes of the classes, their mixtures and their shadows.
+
+    Shadow can make a tissue far darker, but nothing makes it much brighter. So brightness, the mean of a log
+    spectrum, has limits of its own, which tell white plastic from bone.
+    """
+
+    space: SpectralSpace
+    prototypes: Floats  # (prototype, axis)
+    darkest: float
+    brightest: float
+    means: Floats  # (class, band): each class's usual spectrum
+
+    @classmethod
+    def fit(cls, classes: Sequence[Floats], floor: float, rng: np.random.Generator) -> Self:
+        """From each class's spectra (n, band)."""
+        clear = [spectra[typical(spectra, floor)].clip(0) for spectra in classes]
+        space = fit_space(clear, [], floor, TOLERANCE)
+        pool = np.concatenate([rng.choice(spectra, SAMPLES // len(clear)) for spectra in clear])
+        blend = rng.random((len(pool), 1)) * (rng.random((len(pool), 1)) < MIXED_SHARE)
+        light = np.exp(-np.abs(rng.normal(0, SHADOW, blend.shape)) * (rng.random(blend.shape) < 0.5))
+        samples = ((pool + blend * (rng.permutation(pool) - pool)) * light).astype(np.float32)
+
+        prototypes = train_map(space.project(samples), SIDE, rng)
+        extremes = np.array([np.percentile(space.logs(spectra).mean(axis=1), [1, 99]) for spectra in clear])
+        means = np.array([np.median(spectra, axis=0) for spectra in clear])
+        return cls(space, prototypes, float(extremes.min()) - DEEPEST_SHADOW, float(extremes.max()), means)
+
+    def in_the_light_of(self, logs: Floats, product: Bytes) -> Self:
+        """The same for a part, with log spectra (band, y, x), whose product is brighter all over."""
+        brightness = logs[:, ::3, ::3].mean(axis=0)[product[::3, ::3] > 0]
+        if not np.isfinite(brightness).any():
+            return self
+        own = float(np.nanpercentile(brightness, 98)) + BRIGHTNESS_SPREAD
+        return replace(self, brightest=float(np.clip(own, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
+
+    def distances(self, logs: Floats) -> Floats:
+        """The distance (...) of log spectra (band, ...) from the nearest prototype, in spreads. NaN if invalid."""
+        flat = logs.reshape(len(logs), -1)
+        with np.errstate(invalid="ignore"):
+            _, distances = nearest(self.prototypes, flat.T @ self.space.rotation.T - self.space.centre)
+            brightness = flat.mean(axis=0)
+            beyond = brightness - brightness.clip(self.darkest, self.brightest)
+        return np.asarray(np.hypot(distances, beyond / BRIGHTNESS_SPREAD).reshape(logs.shape[1:]))

@@ -1,0 +1,74 @@
+"""Where to search a product that lies loose on the belt, and how its edge differs from its middle."""
+
+import cv2
+import numpy as np
+
+from models.core.arrays import Bytes, Floats
+from models.pixels import regions
+from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.finds import Find
+from models.pixels.foreign.place import Place
+
+NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
+WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
+WIDEST_BITE_MM = 200.0  # in a gap up to this wide, only what has the hue of the belt nearby is taken for belt
+FILLED_SHARE = 0.9  # of the view: a product that covers more has no belt around it
+
+EDGE_SHARE = 0.5  # of the way from the edge to the middle
+EDGE_PERCENTILE = 80
+ABOVE_THE_EDGE = 1.6  # times what is usual there
+MOST_ALLOWANCE = 3.0
+
+
+class OnTheBelt(Place):
+    """The product with all that lies on it or across its edge. What lies apart from it is left out."""
+
+    def __init__(self, cells: Cells, belt_coloured: Bytes) -> None:
+        self._in_view = ~regions.grown(cells.mostly(~cells.pixels.in_view), 1)
+        product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
+        body = regions.closed(product, cells.count(WIDEST_NOTCH_MM))
+        if cells.area(body & self._in_view) > FILLED_SHARE * cells.area(self._in_view):
+            self.searched = self._in_view
+        else:
+            belt = _belt(cells, belt_coloured & self._in_view & ~body, product)
+            # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
+            on_the_belt = regions.opened(~belt & self._in_view, 3)
+            self.searched = regions.touching(on_the_belt | body, body) & self._in_view
+        self.beside = ~self.searched
+
+    def allowance(self, strangeness: Floats) -> Floats | float:
+        """The edge of a cut dries, falls away from the light and takes colour from the belt.
+
+        It does so all round, which foreign matter does not. So a cell there is held against the others that lie as
+        far from the edge.
+        """
+        belt = self.beside & self._in_view
+        measured = (self.searched > 0) & np.isfinite(strangeness)
+        if not belt.any() or not measured.any():
+            return 1.0
+        depths = cv2.distanceTransform(~belt, cv2.DIST_L2, 3).round().astype(np.intp)
+        on_edge = measured & (depths <= EDGE_SHARE * depths[measured].max())
+        edge_depths, edge_values = depths[on_edge], strangeness[on_edge]
+        usual = np.zeros(depths.max() + 1, np.float32)
+        for depth in np.unique(edge_depths):
+            usual[depth] = np.percentile(edge_values[edge_depths == depth], EDGE_PERCENTILE)
+        return np.asarray(np.clip(ABOVE_THE_EDGE * usual, 1, MOST_ALLOWANCE)[depths])
+
+    def clear_of_fringes(self, strange: Bytes) -> Bytes:
+        return self.searched  # the allowance covers the fringe along the belt
+
+    def gaps(self, specks: Bytes) -> Bytes:
+        return np.zeros_like(specks)
+
+    def is_container(self, find: Find) -> bool:
+        return False
+
+
+def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:
+    """The pixel map takes much for belt. Where that bites into the product, it must have the belt's own hue."""
+    bites = regions.closed(product, cells.count(WIDEST_BITE_MM))
+    nearby = belt_coloured & regions.grown(bites, cells.count(WIDEST_NOTCH_MM))
+    if not nearby.any():
+        return belt_coloured
+    usual = np.median(cells.logs[:, nearby > 0], axis=1)
+    return (belt_coloured & ~bites) | cells.of_one_hue(belt_coloured & bites, usual)

@@ -1,0 +1,29 @@
+"""What the search needs to know about where the product lies."""
+
+from abc import ABC, abstractmethod
+
+from models.core.arrays import Bytes, Floats
+from models.pixels.foreign.finds import Find
+
+
+class Place(ABC):
+    """All masks are of cells."""
+
+    searched: Bytes
+    beside: Bytes  # what adjoins the searched cells, and mixes its colour into those at their border
+
+    @abstractmethod
+    def allowance(self, strangeness: Floats) -> Floats | float:
+        """How many times stranger than elsewhere a cell may be, for where it lies."""
+
+    @abstractmethod
+    def clear_of_fringes(self, strange: Bytes) -> Bytes:
+        """Where even a thin patch cannot be the fringe of something beside the product."""
+
+    @abstractmethod
+    def gaps(self, specks: Bytes) -> Bytes:
+        """Those specks that are gaps in the product, too narrow for a pure cell of what lies under it."""
+
+    @abstractmethod
+    def is_container(self, find: Find) -> bool:
+        """Whether a find is part of what holds the product."""

@@ -1,0 +1,91 @@
+"""Weighs how strange each cell is with its shape and its place, and gives the finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.core.arrays import Bytes
+from models.core.findings import Map
+from models.pixels import regions
+from models.pixels.foreign import finds
+from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.finds import Find
+from models.pixels.foreign.in_a_box import InABox
+from models.pixels.foreign.known import KnownSpectra
+from models.pixels.foreign.on_the_belt import OnTheBelt
+from models.pixels.foreign.place import Place
+from models.pixels.regions import as_mask
+
+# Strangeness, where 1 is the recipe's `max_distance`.
+ENOUGH_IF_THE_MAP_AGREES = 0.5
+CERTAIN = 2.0
+GLARING = 2.5
+
+THINNEST_MM = 5.0  # the fringes along borders are thinner
+THICKEST_GLINT_MM = 7.5
+MIXED_BORDER_MM = 3.0
+CREVICE = (0.7, 1.6)  # in log units, below the brightest tissue
+
+# As a share of the darkest tissue in a band. A glint only adds light, but may lie in a crevice.
+DARK = 0.7
+BLACK = 0.2
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """Masks of the cells that the pixel map did not give to one of this product's tissues."""
+
+    background: Bytes
+    contaminant: Bytes
+    other_tissue: Bytes
+    unknown: Bytes
+
+
+def search(
+    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, each: Map
+) -> tuple[list[Find], list[Find]]:
+    """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
+    place: Place
+    if cells.pixels.box:
+        place = InABox(cells, sorted_as.background, sorted_as.other_tissue, tissues)
+    else:
+        place = OnTheBelt(cells, sorted_as.background)
+    distances = tissues.in_the_light_of(cells.logs, cells.product).distances
+    strangeness = np.concatenate(list(each(distances, np.array_split(cells.logs, 2, axis=1)))) / max_distance
+    allowance = place.allowance(strangeness)
+    strangeness /= allowance
+
+    invalid, odd = as_mask(np.isnan(strangeness)), strangeness > ENOUGH_IF_THE_MAP_AGREES
+    misplaced = sorted_as.background | sorted_as.contaminant | (sorted_as.other_tissue & as_mask(odd))
+    strange = as_mask(strangeness > 1) | misplaced | invalid
+    # A dried edge is unknown too, so there the map's doubt adds nothing.
+    unknown = sorted_as.unknown & as_mask(odd & (allowance == 1))
+    certain = as_mask(strangeness > CERTAIN) | sorted_as.contaminant | invalid
+    certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
+
+    # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
+    dark = as_mask(_bands_darker(cells, tissues, DARK) > 0)
+    black = as_mask(_bands_darker(cells, tissues, BLACK) > 1)  # blue plastic in the shade is as dark in one
+    thick = regions.opened((strange | unknown) & place.searched, cells.across(THICKEST_GLINT_MM))
+    thin = regions.opened(strange & place.searched & (dark | misplaced), cells.across(THINNEST_MM))
+    patches = finds.patches(cells, thick | (thin & place.clear_of_fringes(strange)), certain, no_glint=black)
+
+    unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
+    glaring = unmixed & ((dark & as_mask(strangeness > GLARING)) | (black & as_mask(strangeness > 1)))
+    specks = finds.specks(cells, glaring & ~place.gaps(glaring))
+    return (
+        [patch for patch in patches if not place.is_container(patch)],
+        [speck for speck in specks if not place.is_container(speck)],
+    )
+
+
+def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
+    """In such a shade, the map takes a pale tissue for the box."""
+    shade = tissues.brightest - cells.logs.mean(axis=0)
+    return as_mask((shade > CREVICE[0]) & (shade < CREVICE[1]))
+
+
+def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> np.typing.NDArray[np.uint16]:
+    """In how many bands each cell has under a share of what the darkest tissue reflects there."""
+    darkest = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
+    return np.asarray((cells.logs < darkest[:, None, None]).sum(axis=0, dtype=np.uint16))

@@ -1,0 +1,119 @@
+"""Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from models.core.findings import UNKNOWN, Doubt, Findings
+from models.core.painting import Lesson
+from models.core.step import StepSettings
+from models.pixels import regions
+from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.finds import Find, joined
+from models.pixels.foreign.known import KnownSpectra
+from models.pixels.foreign.search import Sorted, search
+
+PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
+
+
+class PatchSettings(StepSettings):
+    max_distance: float = Field(4.0, gt=0)
+    max_patch_mm2: float = Field(100, gt=0, le=10_000)
+    max_patch_px: float = Field(100, gt=0, le=10_000)
+
+
+@dataclass(frozen=True)
+class Allowed:
+    product: str | None
+    tissues: list[int]
+    spectra: KnownSpectra
+
+
+@dataclass(frozen=True)
+class ForeignPatches:
+    """A patch counts by its area. What no tissue, shadow or glint could look like counts more, however thin."""
+
+    Settings: ClassVar = PatchSettings
+    after: ClassVar = ("sort_pixels",)
+
+    settings: PatchSettings
+    classes: list[str]
+    background: list[int]
+    allowed: list[Allowed]
+    contaminants: dict[str, KnownSpectra]  # those that were painted
+    unit: str
+
+    @classmethod
+    def fit(cls, settings: PatchSettings, lesson: Lesson) -> Self:
+        def known(*names: str) -> KnownSpectra:
+            return KnownSpectra.fit([lesson.spectra(name) for name in names], lesson.floor, lesson.rng)
+
+        names = list(lesson.classes)
+        return cls(
+            settings,
+            names,
+            [names.index(name) for name in lesson.background],
+            [Allowed(product, [*map(names.index, own)], known(*own)) for product, own in lesson.tissues.items()],
+            {name: known(name) for name in lesson.foreign if lesson.is_painted(name)},
+            "mm2" if lesson.overviews[0].mm_per_px else "px",
+        )
+
+    def measurement_names(self) -> list[str]:
+        return [f"foreign_{self.unit}"]
+
+    def apply(self, part: Findings) -> None:
+        own = next((allowed for allowed in self.allowed if allowed.product == part.label), None)
+        if own is None or "unknown_pct" not in part.measurements:
+            return
+        mm_per_px, limit, unit = 1.0, self.settings.max_patch_px, "pixels"
+        if self.unit == "mm2" and part.mm_per_px:
+            mm_per_px, limit, unit = part.mm_per_px, self.settings.max_patch_mm2, "mm²"
+        cells = Cells.of(part, mm_per_px)
+        patches, specks = search(cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, part.each)
+        # Less what is put down to glints, or a wet box would pass beside a figure that is above the limit.
+        areas = (min(find.area, find.weight) for find in patches + specks)
+        part.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
+
+        counted = [patch for patch in patches if patch.weight > limit]
+        all_specks = sum(speck.weight for speck in specks)
+        if all_specks > limit:
+            counted += specks
+        if counted:
+            finds = joined(cells, counted)
+            part.patches += [cells.in_pixels(find.outline) for find in finds]
+            weight = max([all_specks, *(patch.weight for patch in patches)])
+            reason = f"{self._describe(cells, finds, own, unit)}; that counts as {weight:.0f}, and {limit:g} is allowed"
+            part.doubts.append(Doubt("foreign_matter", reason))
+
+    def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
+        contaminants = [self.classes.index(name) for name in self.contaminants]
+        other_tissues = sorted(set(range(len(self.classes))) - {*own.tissues, *self.background, *contaminants})
+        groups = (self.background, contaminants, other_tissues, [UNKNOWN])
+        return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
+
+    def _describe(self, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> str:
+        names = " and ".join(dict.fromkeys(self._name(cells, find, own) for find in finds))
+        area = sum(find.area for find in finds)
+        if len(finds) == 1:
+            return f"a patch of {area:.0f} {unit} is {names}"
+        return f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
+
+    def _name(self, cells: Cells, find: Find, own: Allowed) -> str:
+        logs = cells.logs[:, *find.window][:, find.inside]
+        valid = np.isfinite(logs).all(axis=0)
+        if valid.mean() < 0.5:
+            return "saturated or invalid"
+        # The pixel map cannot name a contaminant that has the colour of the box or the belt.
+        distances = {
+            name: np.percentile(known.distances(logs[:, valid]), PURE_PERCENTILE)
+            for name, known in self.contaminants.items()
+        }
+        if distances and min(distances.values()) < self.settings.max_distance / 2:
+            return min(distances, key=distances.__getitem__)
+        classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][find.window][find.inside]
+        commonest = int(np.bincount(classes).argmax())
+        if commonest == UNKNOWN or commonest in own.tissues:
+            return "unknown matter"
+        return f"{self.classes[commonest]}-coloured" if commonest in self.background else self.classes[commonest]

@@ -1,0 +1,91 @@
+"""The outlines of the view, of a box and of its contents. They are large, so they are found on coarse maps."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Bytes
+from models.core.findings import Outline
+from models.pixels.regions import Contour, closed, contours, filled, grown, hull_of, select, thick_parts, without_strips
+
+LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
+WIDEST_MARGIN_SHARE = 0.12  # of the view's side; a high part is seen on that much less of the grid
+CORNER_SHARE = 0.2  # of the product's width: what lies this near a corner tells where the corner is
+NOTCH_SHARE = 0.2  # of the product's width: the widest notch that belongs to its room
+WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
+
+
+def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
+    """The invalid margin that rectification leaves.
+
+    Beside the product, anything invalid that reaches the edge is margin. Where it may hide product, it must also
+    look like one: narrow, and around a view without dents.
+    """
+    framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
+    cv2.floodFill(framed, None, (0, 0), 1, flags=8)
+    # A margin can be too narrow to show on a coarse map.
+    margin = grown(select(np.asarray(framed[1:-1, 1:-1]), [1]), 1) | _frame(invalid.shape)
+    if (grown(margin, 1) & thick_parts(product)).any():
+        rows, columns = (round(WIDEST_MARGIN_SHARE * side) + 1 for side in margin.shape)
+        margin &= grown(~hull_of(~invalid), 2) | _frame(margin.shape)
+        margin[rows:-rows, columns:-columns] = 0
+    return margin
+
+
+def _frame(shape: tuple[int, ...]) -> Bytes:
+    frame = np.full(shape, 255, np.uint8)
+    frame[1:-1, 1:-1] = 0
+    return frame
+
+
+def find_boxes(standing: Bytes, margin: Bytes, mm_per_px: float) -> list[tuple[Outline, Contour]]:
+    """Everything of some size that stands on the belt, largest first."""
+    edge = grown(margin | _frame(margin.shape), 1)
+    found = contours(thick_parts(standing & ~margin))
+    boxes = []
+    for contour in sorted(found, key=cv2.contourArea, reverse=True):
+        if cv2.contourArea(contour) > LEAST_OUTLINE_SHARE * edge.size:
+            width, length = sorted(cv2.minAreaRect(contour)[1])
+            cut_off = bool(edge[contour[:, 0, 1], contour[:, 0, 0]].any())
+            boxes.append((Outline(length * mm_per_px, width * mm_per_px, cut_off), contour))
+    return boxes
+
+
+def inside_the_walls(box: Contour, shape: tuple[int, ...]) -> Bytes:
+    centre, sides, angle = cv2.minAreaRect(box)
+    walls = 2 * WALL_SHARE * min(sides)
+    corners = cv2.boxPoints((centre, (sides[0] - walls, sides[1] - walls), angle))
+    return filled([np.rint(corners).astype(np.int32)], shape)
+
+
+def room_of(product: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
+    """At full size, the room that a box's product takes up, from its mask at every `stride`-th pixel.
+
+    It holds the notches and corners where foreign matter could lie, and leaves out the rim and its fringes.
+    """
+    solid, room = without_strips(product, 5), np.zeros(shape, np.uint8)
+    if not solid.any():
+        return room
+    corners = _corners(np.asarray(cv2.findNonZero(solid), np.float32).reshape(-1, 2))
+    notches_px = NOTCH_SHARE * np.ptp(corners, axis=0).min()
+    for outline in (corners, *contours(closed(solid, notches_px))):
+        cv2.fillPoly(room, [np.rint(stride * outline).astype(np.int32)], (255,))
+    return grown(room, stride // 2)
+
+
+def _corners(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The corners (4, 2) of the smallest rectangle around points, each drawn in to the points near it.
+
+    The low end of a sloping fill is further from the cameras, and looks narrower than the high end.
+    """
+    rectangle = np.asarray(cv2.boxPoints(cv2.minAreaRect(points)), np.float32)
+    corners = rectangle.copy()
+    for turn, corner in enumerate(rectangle):
+        sides = rectangle[[turn - 1, turn - 3]] - corner
+        lengths = np.linalg.norm(sides, axis=1).clip(1e-6)
+        inwards = sides / lengths[:, None]
+        depths = inwards @ (points - corner).T
+        near = depths.max(axis=0) < CORNER_SHARE * lengths.min()
+        if near.any():
+            corners[turn] += depths[:, near].min(axis=1) @ inwards
+    return corners

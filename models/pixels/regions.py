@@ -1,0 +1,87 @@
+"""Shapes in masks, which are (y, x) of 0 or 255."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from models.core.arrays import Bytes
+
+Contour = NDArray[np.int32]
+
+
+def as_mask(chosen: NDArray[np.bool_]) -> Bytes:
+    return chosen.view(np.uint8) * np.uint8(255)
+
+
+def select(classes: Bytes, wanted: list[int]) -> Bytes:
+    table = np.zeros(256, np.uint8)
+    table[wanted] = 255
+    return np.asarray(cv2.LUT(classes, table))
+
+
+def enlarged(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
+    """The full-size map of which `coarse` is every `stride`-th row and column."""
+    padded = cv2.copyMakeBorder(coarse, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
+    wide = cv2.resize(padded, None, fx=stride, fy=1, interpolation=cv2.INTER_NEAREST)
+    half = stride // 2
+    return np.repeat(np.asarray(wide, np.uint8)[:, half : half + shape[1]], stride, axis=0)[half : half + shape[0]]
+
+
+def contours(mask: Bytes) -> list[Contour]:
+    return [np.asarray(each) for each in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
+
+
+def filled(outlines: list[Contour], shape: tuple[int, ...]) -> Bytes:
+    return np.asarray(cv2.drawContours(np.zeros(shape, np.uint8), outlines, -1, 255, cv2.FILLED))
+
+
+def grown(mask: Bytes, pixels: int) -> Bytes:
+    return np.asarray(cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)))
+
+
+def opened(mask: Bytes, width_px: int) -> Bytes:
+    """Only what a disc of this odd width fits into."""
+    shape = cv2.MORPH_ELLIPSE if width_px > 3 else cv2.MORPH_RECT  # OpenCV's smallest disc is a cross
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_OPEN, cv2.getStructuringElement(shape, (width_px, width_px))))
+
+
+def touching(mask: Bytes, seeds: Bytes) -> Bytes:
+    """Those connected parts of a mask that hold a seed."""
+    count, numbered = cv2.connectedComponents(mask)
+    labels = np.asarray(numbered, np.int32)
+    kept = np.zeros(count, np.uint8)
+    kept[labels[(seeds & mask) > 0]] = 255
+    return kept.take(labels)
+
+
+def larger_than(mask: Bytes, area_px: float) -> Bytes:
+    """Those connected parts of a mask that have more pixels."""
+    _, labels, figures, _ = cv2.connectedComponentsWithStats(mask)
+    return as_mask(figures[:, cv2.CC_STAT_AREA] > area_px).take(np.asarray(labels, np.int32)) & mask
+
+
+def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
+    """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
+    return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
+
+
+def without_strips(mask: Bytes, width_px: int) -> Bytes:
+    """Only what is at least so wide. The fringe of a rim that the bands see apart can look like a strip of product."""
+    square, solid = np.ones((width_px | 1,) * 2, np.uint8), thick_parts(mask)
+    # By default OpenCV takes all beyond the edge as set, and a strip along it would pass for wide.
+    return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)))
+
+
+def hull_of(mask: Bytes) -> Bytes:
+    found = contours(mask)
+    return filled([np.asarray(cv2.convexHull(np.concatenate(found)), np.int32)] if found else [], mask.shape)
+
+
+def closed(mask: Bytes, width_px: float) -> Bytes:
+    """With its holes filled, and its notches too where they are narrower than `width_px`."""
+    radius = width_px / 2
+    border = int(radius) + 2  # keeps the frame's edge from closing a gap
+    # Distances cost the same at any width, where a wide disc is slow.
+    out_of_reach = cv2.distanceTransform(~np.pad(mask, border), cv2.DIST_L2, 5) > radius
+    kept = cv2.distanceTransform((~out_of_reach).view(np.uint8), cv2.DIST_L2, 5) > radius
+    return filled(contours(mask | kept[border:-border, border:-border].view(np.uint8)), mask.shape)

@@ -1,0 +1,264 @@
+"""Step 1 of the meat paper: a Kohonen map sorts pixels into box, product and unknown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import ClassVar, Self
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from models.core.arrays import Bytes, Floats
+from models.core.findings import UNKNOWN, Doubt, Findings, Pixels, WholeBox
+from models.core.painting import Lesson
+from models.core.step import StepSettings
+from models.pixels import outlines, regions
+from models.pixels.lookup import ClassTable
+from models.pixels.som import means_by_neuron, nearest, train_map
+from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
+
+AXES = 3
+SCOUT_STRIDES = 2  # in overview strides
+TILE_VALUES = 750_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
+SPECTRA_PER_CLASS = 6000
+GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
+SCRAP_SHARE = 0.05  # of the product's area
+TOLERANCE = 0.025  # in log units: by so much a band may differ from one day's product to the next's
+LEAST_BACKGROUND_SHARE = 0.02  # of a neuron
+
+
+class SortSettings(StepSettings):
+    side: int = Field(15, ge=2, le=15)
+    min_purity: float = Field(0.8, ge=0.5, le=1)
+    max_distance: float = Field(4.0, gt=0)
+    max_unknown_pct: float = Field(10, ge=0, le=100)
+    min_product_pct: float = Field(2, gt=0, le=100)
+    report_unknown: bool = True
+
+
+@dataclass(frozen=True)
+class _Scouted:
+    """Coarse maps of the whole view."""
+
+    surroundings: Bytes  # the class of what is not sorted in full: belt or box
+    margin: Bytes  # mask of the view's invalid margin
+    wanted: Bytes  # mask of what must be sorted in full
+    within_the_rim: Bytes  # mask of the one whole box less its outer edge, which mixes with the belt
+    box: WholeBox | None = None  # its inside stops well short of its walls
+
+
+@dataclass(frozen=True)
+class SortPixels:
+    Settings: ClassVar = SortSettings
+    after: ClassVar[tuple[str, ...]] = ()
+
+    settings: SortSettings
+    space: SpectralSpace
+    weights: Floats  # (neuron, feature)
+    classes: Bytes  # each neuron's commonest class
+    reach: Floats  # how far from each neuron a spectrum is still known; negative for an ambiguous neuron
+    places: list[tuple[int, int]]  # each neuron's row and column on the map
+    kin: Bytes  # by class: the first class that belongs to just the same products
+    tissues: list[int]
+    background: int
+    box: int | None
+
+    @classmethod
+    def fit(cls, settings: SortSettings, lesson: Lesson) -> Self:
+        names = lesson.classes
+        painted = [index for index, name in enumerate(names) if lesson.is_painted(name)]
+        backgrounds = [index for index in painted if names[index] in lesson.background]
+        foreign = [index for index in painted if names[index] in lesson.foreign]
+        tissues = [index for index in painted if index not in backgrounds + foreign]
+        spectra = [lesson.spectra(names[index]) for index in tissues + backgrounds + foreign]
+        own, others = spectra[: len(tissues)], spectra[len(tissues) :]
+        space = fit_space(own, others, lesson.floor, TOLERANCE)
+
+        # Only tissues that meet in some product can share a pixel.
+        pairs = [
+            (first, second)
+            for first, second in combinations(range(len(tissues)), 2)
+            if any({names[tissues[first]], names[tissues[second]]} <= set(each) for each in lesson.tissues.values())
+        ]
+        mixed = SPECTRA_PER_CLASS * len(tissues) // 2
+        samples, shares = pure_and_mixed(spectra, SPECTRA_PER_CLASS, mixed, lesson.rng, pairs)
+        features = _features(space, samples)
+        weights = train_map(features, settings.side, lesson.rng)
+        winners, distances = nearest(weights, features)
+        held, hits = means_by_neuron(shares, winners, len(weights))
+
+        # Where a contaminant looks like the box or the belt, those must still be found. It is named by a later step.
+        is_foreign = np.arange(len(spectra)) >= len(tissues) + len(backgrounds)
+        shared = held[:, len(tissues) : len(tissues) + len(backgrounds)].sum(axis=1) > LEAST_BACKGROUND_SHARE
+        commonest = np.where(shared[:, None] & is_foreign, 0, held).argmax(axis=1)
+        # A background of many colours is spread thinly over its neurons, so they must reach further.
+        pure_distances = distances[: len(spectra) * SPECTRA_PER_CLASS].reshape(len(spectra), -1)
+        widest = np.percentile(pure_distances, 99.5, axis=1)
+        widest[: len(tissues)] = 0  # what lies far out among a tissue's spectra is glints
+        reach = np.maximum(settings.max_distance, widest)[commonest]
+        product_share = held[:, : len(tissues)].sum(axis=1)
+        ambiguous = np.maximum(product_share, 1 - product_share) < settings.min_purity
+        used = hits > 0
+        return cls(
+            settings,
+            space,
+            weights[used],
+            np.array(tissues + backgrounds + foreign, np.uint8)[commonest[used]],
+            np.where(ambiguous, -1, reach).astype(np.float32)[used],
+            [divmod(neuron, settings.side) for neuron in np.flatnonzero(used).tolist()],
+            _kin(lesson, painted),
+            tissues,
+            names.index("background"),
+            next((index for index in backgrounds if names[index] == "box"), None),
+        )
+
+    def measurement_names(self) -> list[str]:
+        return ["unknown_pct"] if self.settings.report_unknown else []
+
+    def guess(self, spectra: Floats) -> Bytes:
+        return self.classes[nearest(self.weights, _features(self.space, spectra))[0]]
+
+    @cached_property
+    def lookup(self) -> ClassTable:
+        return ClassTable(self.weights, self.kin[self.classes], self.reach)
+
+    def sort(self, logs: Floats) -> Bytes:
+        """The kin (y, x) of log spectra (band, y, x), or UNKNOWN."""
+        table, axes = self.lookup, min(AXES, len(logs))
+        origin = np.zeros(len(logs), np.float32)
+        origin[:axes] = table.origin[:axes]
+        places = self.space.project_logs(logs, origin, table.cell)
+        rest = np.sqrt(np.einsum("ij,ij->j", places[axes:], places[axes:]))
+        if len(places) == axes:
+            places = np.vstack([places, rest])
+        np.subtract(rest, table.origin[axes] / np.float32(table.cell), out=places[axes])
+        return table.classes(places[: axes + 1]).reshape(logs.shape[1:])
+
+    def apply(self, part: Findings) -> None:
+        # A sparse look finds the box. Only what lies in it is then rectified and sorted in full.
+        cube, stride = part.cube, SCOUT_STRIDES * part.overview_stride
+        scouted = self._scout(part, stride)
+        wanted = regions.grown(scouted.wanted, 2) if scouted.wanted.any() else ~scouted.wanted
+        left, top, width, height = cv2.boundingRect(wanted)
+        rows = slice(top * stride, min((top + height) * stride, cube.shape[1]))
+        columns = slice(left * stride, min((left + width) * stride, cube.shape[2]))
+        shape = (rows.stop - rows.start, columns.stop - columns.start)
+        classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
+
+        def sort_tile(tile: slice) -> tuple[slice, Floats]:
+            logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
+            classes[tile], invalid[tile] = self.sort(logs), _invalid(logs)
+            return tile, logs
+
+        def in_full(coarse: Bytes) -> Bytes:
+            return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
+
+        logs = list(part.each(sort_tile, _tiles(shape, cube.shape[0], stride)))
+        in_view = ~(in_full(scouted.margin) & invalid)
+        box = None
+        if scouted.box:
+            room = self._room(part, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
+            box = WholeBox(room, scouted.box.logs)
+        # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
+        left_out = ~box.inside if box else ~in_view | self._scraps(part, classes, in_view)
+        cv2.copyTo(in_full(scouted.surroundings), left_out & regions.select(classes, [*self.tissues, UNKNOWN]), classes)
+        product = regions.select(classes, self.tissues)
+        part.pixels = Pixels((rows, columns), classes, product, in_view, box, logs)
+
+        def draw_classes(guess: Callable[[Floats], Bytes] = self.guess) -> Bytes:
+            drawn = regions.enlarged(scouted.surroundings, stride, cube.shape[1:])
+            drawn[rows, columns] = classes
+            drawn[rows, columns][product > 0] = guess(cube[:, rows, columns][:, product > 0].T)
+            return drawn
+
+        part.draw_classes, part.guess_classes = draw_classes, self.guess
+        self._count(part, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
+
+    def _room(self, part: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
+        """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
+        coarse, stride = part.overview(classes), part.overview_stride
+        product = regions.select(coarse, self.tissues)
+        other = regions.opened(self._neither_box_nor_tissue(coarse) & part.overview(within_the_rim), 3)
+        other = regions.larger_than(other, GLINT_SHARE * part.cube.shape[1] * part.cube.shape[2] / stride**2)
+        return outlines.room_of(product, stride, classes.shape) | regions.enlarged(
+            regions.grown(other, 1), stride, classes.shape
+        )
+
+    def _neither_box_nor_tissue(self, classes: Bytes) -> Bytes:
+        assert self.box is not None
+        return ~regions.select(classes, [*self.tissues, self.box])
+
+    def _scraps(self, part: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
+        """The mask of unknown things that lie beside the product, and are too small to be a piece of it."""
+        coarse = part.overview(classes)
+        product = regions.select(coarse, self.tissues)
+        standing = (product | regions.select(coarse, [UNKNOWN])) & part.overview(in_view)
+        apart = standing & ~regions.touching(standing, regions.thick_parts(product))
+        large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
+        scraps = regions.enlarged(regions.grown(apart & ~large, 1), part.overview_stride, classes.shape)
+        return scraps & regions.select(classes, [UNKNOWN])
+
+    def _scout(self, part: Findings, stride: int) -> _Scouted:
+        logs = self.space.logs(part.cube[:, ::stride, ::stride])
+        classes = self.sort(logs)
+        product = regions.select(classes, self.tissues)
+        margin, surroundings = outlines.beyond_the_view(_invalid(logs), product), np.full_like(classes, self.background)
+        if self.box is None:
+            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
+        mm_per_px = stride * (part.mm_per_px or 1)
+        boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
+        if part.mm_per_px:
+            part.outlines = [outline for outline, _ in boxes]
+        if len(boxes) != 1 or boxes[0][0].cut_off:
+            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
+        [(_, contour)] = boxes
+        whole, inside = regions.filled([contour], classes.shape), outlines.inside_the_walls(contour, classes.shape)
+        surroundings[whole > 0] = self.box
+        within_the_rim = ~regions.grown(~whole, 2)
+        other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
+        near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
+        plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
+        box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
+        return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, box)
+
+    def _count(self, part: Findings, product_px: int, unknown_px: int) -> None:
+        least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]
+        if product_px + unknown_px < least_px:
+            part.doubts.append(
+                Doubt("empty", "there is too little product in view" if product_px else "there is no product in view")
+            )
+            return
+        unknown_pct = part.measurements["unknown_pct"] = 100 * unknown_px / (product_px + unknown_px)
+        if unknown_pct > self.settings.max_unknown_pct or not product_px:
+            reason = f"{unknown_pct:.1f} % of the pixels are unknown; {self.settings.max_unknown_pct:g} % is allowed"
+            part.doubts.append(Doubt("too_many_unknown", reason))
+
+
+def _invalid(logs: Floats) -> Bytes:
+    return regions.as_mask(np.isnan(logs.sum(axis=0)))
+
+
+def _tiles(shape: tuple[int, int], bands: int, multiple: int) -> list[slice]:
+    """An even number of runs of rows, each a multiple of `multiple` long."""
+    count = 2 * max(1, round(shape[0] * shape[1] * bands / TILE_VALUES / 2))
+    rows = multiple * -(-shape[0] // (count * multiple))
+    return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+
+
+def _kin(lesson: Lesson, painted: list[int]) -> Bytes:
+    """Where meat and fat always come together, the border between them matters only to the third step."""
+    homes = [
+        name
+        if name in lesson.background or index not in painted
+        else tuple(product for product, own in lesson.tissues.items() if name in own) or name
+        for index, name in enumerate(lesson.classes)
+    ]
+    return np.array([homes.index(home) for home in homes], np.uint8)
+
+
+def _features(space: SpectralSpace, spectra: Floats) -> Floats:
+    """The leading axes, and the length of the rest, which grows for spectra unlike any in training."""
+    z = space.project(spectra)
+    return np.column_stack([z[:, :AXES], np.linalg.norm(z[:, AXES:], axis=1)])

@@ -1,0 +1,116 @@
+"""Step 3 of the meat paper: the product's own Kohonen map gives each tissue's share."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import ClassVar, Literal, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from models.core.arrays import Bytes, Floats
+from models.core.errors import ModelError
+from models.core.findings import Findings, measurement_name
+from models.core.painting import Lesson
+from models.core.step import StepSettings
+from models.pixels.lookup import WinnerTable
+from models.pixels.som import means_by_neuron, nearest, train_map
+from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
+
+SPECTRA_PER_TISSUE = 30_000
+# With less, undoing the tissues' confusion would more than triple every error.
+LEAST_DISTINCTNESS = 0.3
+
+
+class SharesSettings(StepSettings):
+    side: int = Field(12, ge=2, le=15)
+    count: Literal["shares", "labels"] = "shares"
+    mixed_pixels: float = Field(0.2, ge=0, le=5)
+
+
+@dataclass(frozen=True)
+class TissueMap:
+    product: str | None
+    tissues: list[str]
+    space: SpectralSpace
+    weights: Floats  # (neuron, axis)
+    classes: Bytes  # each neuron's commonest tissue, as an index into the model's classes
+    shares: Floats  # (neuron, tissue): what a pixel adds to each tissue's total
+
+    def winners(self, spectra: Floats) -> NDArray[np.intp]:
+        return nearest(self.weights, self.space.project(spectra))[0]
+
+    @cached_property
+    def _table(self) -> WinnerTable:
+        return WinnerTable(self.weights)
+
+    def totals(self, logs: Floats, inside: Bytes) -> NDArray[np.float64]:
+        """Each tissue's amount in the log spectra (band, y, x) that lie inside a mask."""
+        winners = self._table.read(self.space.project_logs(logs, self._table.origin, self._table.cell))
+        hits = cv2.calcHist([winners.reshape(inside.shape)], [0], inside, [256], [0, 256]).ravel()
+        return np.asarray(hits[1 : len(self.weights) + 1] @ self.shares.astype(float))
+
+
+@dataclass(frozen=True)
+class TissueShares:
+    Settings: ClassVar = SharesSettings
+    after: ClassVar = ("sort_pixels",)
+
+    maps: list[TissueMap]
+
+    @classmethod
+    def fit(cls, settings: SharesSettings, lesson: Lesson) -> Self:
+        return cls([_fit_map(settings, lesson, product) for product in lesson.tissues])
+
+    def measurement_names(self) -> list[str]:
+        return list(dict.fromkeys(measurement_name(name, "pct") for each in self.maps for name in each.tissues))
+
+    def apply(self, part: Findings) -> None:
+        pixels, first_guess, first_drawing = part.pixels, part.guess_classes, part.draw_classes
+        assert pixels is not None
+        assert first_guess is not None
+        assert first_drawing is not None
+        own = next((each for each in self.maps if each.product == part.label), None)
+        if own is None or "unknown_pct" not in part.measurements or not pixels.product.any():
+            return
+        counts = list(part.each(lambda tile: own.totals(tile[1], pixels.product[tile[0]]), pixels.logs))
+        totals = np.sum(counts, axis=0).clip(0)
+        names = (measurement_name(name, "pct") for name in own.tissues)
+        part.measurements = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True)) | part.measurements
+        any_tissue = np.concatenate([each.classes for each in self.maps])
+
+        def guess_classes(spectra: Floats) -> Bytes:
+            classes = first_guess(spectra)
+            return np.where(np.isin(classes, any_tissue), own.classes[own.winners(spectra)], classes)
+
+        part.draw_classes = partial(first_drawing, lambda spectra: own.classes[own.winners(spectra)])
+        part.guess_classes = guess_classes
+
+
+def _fit_map(settings: SharesSettings, lesson: Lesson, product: str | None) -> TissueMap:
+    tissues = list(lesson.tissues[product])
+    spectra = [lesson.spectra(name) for name in tissues]
+    space = fit_space(spectra, [], lesson.floor).leading(max(1, len(tissues) - 1))
+    pure = SPECTRA_PER_TISSUE * len(tissues)
+    mixed = round(settings.mixed_pixels * pure) if settings.count == "shares" else 0
+    samples, true_shares = pure_and_mixed(spectra, SPECTRA_PER_TISSUE, mixed, lesson.rng)
+    points = space.project(samples)
+    weights = train_map(points, settings.side, lesson.rng)
+    winners, _ = nearest(weights, points)
+    shares, hits = means_by_neuron(true_shares, winners, len(weights))
+
+    # Pure meat reads as a little fat, and pure fat as a little meat. Undoing that keeps lean boxes from
+    # reading fatter than they are, and fat boxes leaner.
+    confusion = shares[winners[:pure]].reshape(len(tissues), -1, len(tissues)).mean(axis=1)
+    if np.linalg.svd(confusion, compute_uv=False)[-1] < LEAST_DISTINCTNESS:
+        first, second = np.unravel_index((confusion * (1 - np.eye(len(tissues)))).argmax(), confusion.shape)
+        raise ModelError(
+            f"'{tissues[first]}' and '{tissues[second]}' look too much alike in these bands to be measured apart; "
+            "check their painting, or make them one class"
+        )
+    commonest = shares.argmax(axis=1)
+    counted = shares @ np.linalg.inv(confusion) if settings.count == "shares" else np.eye(len(tissues))[commonest]
+    classes = np.array([lesson.classes.index(name) for name in tissues], np.uint8)[commonest]
+    used = hits > 0
+    return TissueMap(product, tissues, space, weights[used], classes[used], counted[used].astype(np.float32))
