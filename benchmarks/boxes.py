@@ -10,13 +10,14 @@ from benchmarks.common import meat_line
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.foreign import Foreign
 from drivers.simulated.relief import UNEVEN
+from inline.domain.graded import Context
 from inline.domain.reasons import Reason
 from inline.grading.cube import rectified
-from inline.grading.judge import Context, judge
+from inline.grading.judge import judge
 from inline.grading.measure import measure
 from inline.grading.workers import in_turn
+from tests.accuracy.test_meat_simulated import ANYTHING_GOES
 from tests.oracle import bands_apart_px
-from tests.test_meat_simulated import ANYTHING_GOES
 
 
 @dataclass(frozen=True)

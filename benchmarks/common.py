@@ -12,13 +12,10 @@ from inline.config.folder import StationFolder
 from inline.config.template import write_station_toml
 from inline.demo.meat import calibrate_line, train_line
 from inline.files.bundles import read_calibration, read_model, write_calibration, write_model
+from models.core.training_set import quietly
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 STATION = StationFolder(Path(__file__).parent / ".station")  # `make bench` starts without one
-
-
-def quietly(items, description):
-    return items
 
 
 @cache

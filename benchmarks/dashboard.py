@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from inline.config.folder import StationFolder
 from inline.config.template import write_station_toml
 from inline.demo.preparing import prepare_demo
+from models.core.training_set import quietly
 from tests.support import Server, edit
 
 PARTS = 10_000
@@ -21,7 +22,7 @@ def main():
         write_station_toml(folder, demo="meat")
         edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 320\ndistinct_parts = 4")
         edit(folder.config, '# keep = "not_passed"', 'keep = "none"')
-        prepare_demo(folder, "meat", lambda items, description: items)
+        prepare_demo(folder, "meat", quietly)
         with Server("demo", "--dir", folder.path, "--rate", 50) as server:
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
             page.goto(server.url)

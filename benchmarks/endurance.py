@@ -1,6 +1,6 @@
 """Fifty kills, and a database of five million results against one of fifty thousand."""
 
-import json
+import sqlite3
 import tempfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -9,15 +9,12 @@ from benchmarks.common import meat_line, race
 from benchmarks.service import fresh_folder
 from inline.config.plant import PlantConfig
 from inline.domain.clock import stamp
-from inline.monitoring.supervisor import Supervisor
 from inline.reports.totals import totals
-from inline.station.hardware import Hardware
-from inline.station.setup_checks import load_setup
-from inline.station.station import Station
-from inline.store.database import Database
-from inline.store.results import Filter, Results
+from inline.store import Store
+from inline.store.results import Filter
+from tests.hand_fed import hand_fed
 from tests.support import a_result
-from tests.test_faults import kill_at_random
+from tests.system.test_faults import kill_at_random
 
 FILL = """
 WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
@@ -27,15 +24,15 @@ SELECT strftime('%Y-%m-%dT%H:%M:%fZ', ?2 - 2.4 * (?1 - i), 'unixepoch'), 'pass',
 
 
 def costs(folder, count):
-    config, now = folder.read_config(), datetime.now(UTC)
-    database = Database(folder.database, "simulated")
-    with database.writing() as db:
-        db.execute(FILL, (count, now.timestamp(), json.dumps(a_result(measurements={"fat_pct": 12.5}))))
-    results, shift = Results(database), Filter(stamp(now - timedelta(hours=8)))
+    now = datetime.now(UTC)
+    results = Store(folder.database, "simulated").results
+    with closing(sqlite3.connect(folder.database)) as db, db:
+        db.execute(FILL, (count, now.timestamp(), a_result(measurements={"fat_pct": 12.5}).model_dump_json()))
+    shift = Filter(stamp(now - timedelta(hours=8)))
 
     def start():
-        with closing(Database(folder.database, "simulated")) as opened:
-            Supervisor(Station(Hardware(folder, config), load_setup(folder, config), opened))
+        with hand_fed(folder):
+            pass
 
     return {
         "start-up": start,

@@ -19,6 +19,7 @@ from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.tables import write_table
 from inline.grading.cube import rectified
 from inline.grading.measure import measure
+from models.estimation.step import Estimate
 from tests.support import INLINE
 
 TRAINING, PAINTED, UNSEEN = 60, 10, 45
@@ -49,7 +50,7 @@ def main():
             assert status == 0
             model = read_model(folder / recipe).content
             seconds, mb = time.monotonic() - started, usage.ru_maxrss / 1000
-            print(f"{recipe}: {seconds:.0f} s, {mb:.0f} MB; {model.estimator.method}")
+            print(f"{recipe}: {seconds:.0f} s, {mb:.0f} MB; {model.step(Estimate).estimator.method}")
             return model
 
         models = [train("moisture", "--target", "moisture_pct"), train("aggregate")]

@@ -12,9 +12,9 @@ from calibration.references import fit_references
 from inline.files.recipes import read_recipe
 from inline.grading.workers import in_parallel
 from models.core.findings import Findings
-from models.core.model import Inputs
 from models.core.painting import Example
-from models.core.training import train
+from models.core.sources import Inputs
+from models.core.training import train_on_masks
 
 COLORS = {"background": 0, "meat": 1, "fat": 2}
 
@@ -35,7 +35,7 @@ def slab(bands, rows, columns):
 
 def fit(cube, mask, images=1):
     examples = [Example.of(Findings(cube), mask, tuple(COLORS), None) for _ in range(images)]
-    return train(read_recipe("meat"), examples, Inputs(len(cube), None, "reflectance", None), COLORS, seed=0)
+    return train_on_masks(read_recipe("meat"), examples, Inputs(len(cube), None, "reflectance", None), COLORS, seed=0)
 
 
 def cost(bands, rows, columns):

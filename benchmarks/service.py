@@ -8,7 +8,6 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
@@ -22,10 +21,8 @@ from drivers.capture import Capture
 from drivers.simulated.boxes import box_scene
 from inline.config.folder import StationFolder
 from inline.grading.inspection import inspect_capture
-from inline.station.hardware import Hardware
 from inline.station.setup_checks import load_setup
-from inline.station.station import Station
-from inline.store.database import Database
+from tests.hand_fed import hand_fed
 from tests.support import Server, edit
 
 
@@ -44,17 +41,11 @@ def overhead(folder):
     setup, parts = load_setup(folder, config), 300
     measured = inspect_capture(Capture(frames, 0, 0), setup, config.wavelengths_nm)
     path_ms = race({"": lambda: inspect_capture(Capture(frames, 0, 0), setup, config.wavelengths_nm)})[""]
-    with closing(Database(folder.database, "simulated")) as database:
-        station = Station(Hardware(folder, config), setup, database)
-        with patch("inline.station.station.inspect_capture", return_value=measured):
-            station.start()
-            started = time.perf_counter()
-            for seq in range(1, parts + 1):
-                station.submit(Capture(frames, time.monotonic(), time.monotonic()))
-                while station.latest_seq < seq:
-                    time.sleep(0.0002)
-            service_ms = 1000 * (time.perf_counter() - started) / parts
-            station.stop()
+    with hand_fed(folder, frames) as line, patch("inline.station.loop.inspect_capture", return_value=measured):
+        started = time.perf_counter()
+        for _ in range(parts):
+            line.box()
+        service_ms = 1000 * (time.perf_counter() - started) / parts
     return path_ms, service_ms
 
 

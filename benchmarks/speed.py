@@ -7,11 +7,13 @@ import numpy as np
 from benchmarks.common import SHARED_DATA, meat_line, race
 from benchmarks.expert import THREADS, ExpertStack
 from drivers.simulated.boxes import box_scene
+from inline.domain.graded import Context
 from inline.domain.limits import Limits
 from inline.grading.cube import Cube
-from inline.grading.judge import Context, judge
+from inline.grading.judge import judge
 from inline.grading.measure import measure
 from inline.grading.workers import in_parallel
+from models.pixels.class_map import class_map
 from tests.draped import Draped, salami_days, salami_model
 from tests.oracle import compare_with_exhaustive_search
 
@@ -30,14 +32,16 @@ def our_path(frames, calibration, model, limits):
     data = calibration.rectifier.view(frames, HEIGHT_MM)
     measured = measure(Cube(data, None, calibration.geometry.grid.mm_per_px, "reflectance"), [model])
     judge(measured, limits, Context())
-    return measured.parts[0]
+    return measured.findings[0]
 
 
 def compare(name, frames, calibration, model):
     limits = Limits(limits={"all": {"fat_pct": {"max": 25}}})
     part = our_path(frames, calibration, model, limits)
     cube = part.cube[:, :, :]
-    expert = ExpertStack(calibration, HEIGHT_MM, cube, np.isin(part.draw_classes(), model.steps["sort_pixels"].tissues))
+    expert = ExpertStack(
+        calibration, HEIGHT_MM, cube, np.isin(class_map(cube, part.pixels), model.steps["sort_pixels"].tissues)
+    )
     sample = np.nan_to_num(cube[:, 400, :1000].T)
     ms = race(
         {

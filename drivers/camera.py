@@ -46,6 +46,7 @@ class CameraSettings:
     frame_delay_ticks: int | None = None
     pfs: Path | None = None  # applied first
     cti: Path | None = None  # the GenTL producer
+    options: Any = None  # a plug-in's own keys, as an instance of its class `Options`
 
 
 @dataclass(frozen=True)

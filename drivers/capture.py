@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
@@ -23,6 +23,14 @@ class Capture:
         return [frame.pixels for frame in self.frames if frame and frame.pixels is not None]
 
 
+@dataclass(frozen=True)
+class DeviceFault:
+    code: Literal["connecting", "device_failed", "device_hung"]
+    device: str
+    text: str
+    bands: tuple[int, ...] = ()  # of a camera: the places of the bands that it serves
+
+
 Deliver = Callable[[Capture], None]  # gets every capture in order
 
 
@@ -38,8 +46,8 @@ class Rig(Protocol):
     def light(self, levels_pct: Sequence[float]) -> None:
         """Use these levels from now on, one a band."""
 
-    def faults(self) -> dict[str, str]:
-        """What is wrong, by device."""
+    def faults(self) -> list[DeviceFault]:
+        """What is wrong now, one entry a device."""
 
     def cameras(self) -> list[CameraInfo | None]:
         """Each band's camera, as it last connected."""

@@ -2,8 +2,13 @@
 
 from drivers.camera import Camera, CameraInfo, CameraSettings, DeviceError, Frame
 from drivers.lights import Lights
-from models.core.describer import Describer, Region, UnmeasurableError
+from inline.domain.section import Section as DriverOptions
+from models.core.describer import Describer
+from models.core.errors import ModelError, UnmeasurableError
 from models.core.finder import Finder, Found
+from models.core.findings import Doubt, Findings, Region
+from models.core.step import Step, StepSettings
+from models.core.training_set import TrainingSet
 
 __all__ = [
     "Camera",
@@ -11,10 +16,17 @@ __all__ = [
     "CameraSettings",
     "Describer",
     "DeviceError",
+    "Doubt",
+    "DriverOptions",
     "Finder",
+    "Findings",
     "Found",
     "Frame",
     "Lights",
+    "ModelError",
     "Region",
+    "Step",
+    "StepSettings",
+    "TrainingSet",
     "UnmeasurableError",
 ]

@@ -1,103 +1,142 @@
-"""Starts a station's parts in order, and stops them in reverse."""
+"""Builds a station with everything around it, starts them in order, and stops them in reverse."""
 
-import fcntl
+import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from datetime import timedelta
+from functools import partial
+from typing import Protocol
 
-from inline.config.folder import StationFolder
-from inline.config.station import StationConfig
-from inline.demo.scenarios import DemoScenarios
+from inline.commissioning.job import CalibrationJob
+from inline.commissioning.operator import Operator
+from inline.connect.plc.handshake import Handshake
+from inline.connect.webhook import Webhook
+from inline.domain.clock import SYSTEM_CLOCK, Clock, stamp
 from inline.errors import UserError
-from inline.monitoring.supervisor import INTERVAL_S, Supervisor
-from inline.station.devices import Devices
+from inline.monitoring.alarms import Alarms
+from inline.monitoring.metrics import Metrics
+from inline.monitoring.product_drift import ProductDrift
+from inline.monitoring.supervisor import Supervisor
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import load_setup
-from inline.station.setup_history import SetupHistory
 from inline.station.station import Station
-from inline.station.washdown import Washdown
-from inline.store.database import Database
+from inline.store import Store
+from inline.training.job import TrainingJob
+
+log = logging.getLogger(__name__)
+
+ALARM_CHECK_S = 0.25
+DELETION_S = 0.25  # each time deletes a page at most
+
+
+class Simulation(Protocol):
+    """What a simulated line adds to a service. `inline.demo` has it, and a real line has none."""
+
+    @property
+    def switches(self) -> Mapping[str, bool]: ...
+
+    def set_switches(self, switches: Mapping[str, bool]) -> None: ...
+
+    def follow(self, station: Station, drift: ProductDrift) -> None:
+        """Called once, before the station runs."""
+
+    def operator(self, person: Operator) -> Operator:
+        """An operator who lays simulated plates, once the person has been asked."""
+
+
+@dataclass(frozen=True)
+class Line:
+    hardware: Hardware
+    simulation: Simulation | None = None
+
+    def operator(self, person: Operator) -> Operator:
+        return self.simulation.operator(person) if self.simulation else person
+
+
+@dataclass(frozen=True)
+class Service:
+    station: Station
+    store: Store
+    clock: Clock
+    alarms: Alarms
+    drift: ProductDrift
+    supervisor: Supervisor
+    metrics: Metrics
+    plc: Handshake
+    calibration: CalibrationJob
+    training: TrainingJob
+    simulation: Simulation | None
 
 
 @contextmanager
-def sole_use(folder: StationFolder) -> Iterator[None]:
-    """The kernel lets go of this lock however the process ends."""
-    with (folder.path / ".lock").open("a") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"Another process is using the station {folder.path}. Stop it first.") from None
-        yield
+def running_service(
+    line: Line, clock: Clock = SYSTEM_CLOCK, feed_watchdog: Callable[[], None] = lambda: None
+) -> Iterator[Service]:
+    folder, config, origin = line.hardware.folder, line.hardware.config, line.hardware.origin
+    with ExitStack() as stack:
+        stack.enter_context(folder.sole_use())
+        setup = load_setup(folder, config)
+        store = stack.enter_context(closing(Store(folder.database, origin, clock)))
+        station = Station(line.hardware, setup, store, clock, feed_watchdog)
+
+        url = str(config.alarms.webhook) if config.alarms.webhook else None
+        webhook = stack.enter_context(closing(Webhook(url, config.name, origin)))
+        alarms = Alarms(store, config.alarms.off_delay_s, webhook.send, clock)
+        drift = ProductDrift(store, config.drift)
+        supervisor = Supervisor(station, config, alarms, drift, clock)
+        metrics = Metrics(station, alarms, folder.path, lambda: webhook.dropped)
+        station.subscribe(metrics.on_event)
+        plc = Handshake(station, store, supervisor.set_belt, clock)
+        if line.simulation:
+            line.simulation.follow(station, drift)
+
+        stack.enter_context(station.running())
+        stack.callback(plc.close)
+        stack.enter_context(_every(ALARM_CHECK_S, "alarms", supervisor.check_alarms))
+        if days := config.recording.delete_results_after_days:
+            stack.enter_context(_every(DELETION_S, "deletion", partial(_delete_old_results, store, clock, days)))
+        if interval_s := config.trigger.interval_s:
+            stack.enter_context(_every(interval_s, "timer", partial(_trigger_by_timer, station)))
+
+        calibration = CalibrationJob(station, line.operator)
+        training = stack.enter_context(closing(TrainingJob(folder)))
+        yield Service(
+            station, store, clock, alarms, drift, supervisor, metrics, plc, calibration, training, line.simulation
+        )
+
+
+def _delete_old_results(store: Store, clock: Clock, days: float) -> None:
+    store.results.delete_before(stamp(clock.now() - timedelta(days)))
+
+
+def _trigger_by_timer(station: Station) -> None:
+    if not station.halted:
+        with suppress(UserError):  # someone else has just triggered
+            station.trigger()
 
 
 @contextmanager
-def every(interval_s: float, job: Callable[[], object]) -> Iterator[None]:
+def _every(interval_s: float, name: str, job: Callable[[], None]) -> Iterator[None]:
+    """Repeat a job on a thread of its own. It outlives failures such as a locked store, and logs each once."""
     stopping = threading.Event()
 
     def run() -> None:
+        failure = None
         while not stopping.wait(interval_s):
-            with suppress(UserError):
+            try:
                 job()
+                failure = None
+            except Exception as error:
+                if failure != str(error):
+                    log.exception("the %s thread is held up", name)
+                failure = str(error)
 
-    thread = threading.Thread(target=run, daemon=True)
+    thread = threading.Thread(target=run, name=name, daemon=True)
     thread.start()
     try:
         yield
     finally:
         stopping.set()
         thread.join()
-
-
-@dataclass(frozen=True)
-class Service:
-    station: Station
-    supervisor: Supervisor
-    changer: SetupHistory
-    washdown: Washdown
-    mischief: DemoScenarios
-    devices: Devices
-
-    def status(self) -> dict[str, Any]:
-        station = self.station
-        faults, running = station.faults(), station.labels.running
-        return {
-            "name": station.config.name,
-            "state": station.state,
-            "origin": station.origin,
-            "faults": faults,
-            "latest_seq": station.latest_seq or None,
-            "product": running.expected_product,
-            "lot": running.lot,
-            "heartbeat": station.heartbeat,
-            "waiting": station.queue_depth,
-            "lost_results": station.publisher.lost,
-            "unrecorded_parts": station.recorder.missed,
-            **station.setup.ids(),
-        }
-
-
-@contextmanager
-def running_service(
-    folder: StationFolder, config: StationConfig, alive: Callable[[], None] = lambda: None
-) -> Iterator[Service]:
-    with ExitStack() as stack:
-        stack.enter_context(sole_use(folder))
-        setup, hardware = load_setup(folder, config), Hardware(folder, config)
-        database = stack.enter_context(closing(Database(folder.database, hardware.origin)))
-        station = Station(hardware, setup, database, alive)
-        supervisor = Supervisor(station)
-        washdown, mischief = Washdown(station), DemoScenarios(station, supervisor.drift)
-        service = Service(
-            station, supervisor, SetupHistory(station), washdown, mischief, Devices(station, washdown.apply)
-        )
-        stack.callback(supervisor.webhook.stopping.set)
-        station.start()
-        stack.callback(station.stop)
-        stack.callback(service.devices.stop)
-        service.devices.start()
-        stack.enter_context(every(INTERVAL_S, supervisor.look))
-        if config.trigger.interval_s:
-            stack.enter_context(every(config.trigger.interval_s, lambda: None if station.halted else station.trigger()))
-        yield service

@@ -17,12 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.capture import Capture
+from inline.domain.result import Result
 from inline.files.recordings import read_recording
-from inline.grading.replay import Fault, Replacements, Replayed, regrade
+from inline.grading.replay import CaptureFault, Replacements, Replayed, regrade
 
-__all__ = ["Fault", "Replayed", "change_frame", "dim_band", "drop_frame", "replay", "shift_band"]
+__all__ = ["Fault", "Replayed", "Result", "change_frame", "dim_band", "drop_frame", "replay", "shift_band"]
 
 File = str | PathLike[str]
+Fault = CaptureFault
 
 
 def replay(
@@ -34,7 +36,7 @@ def replay(
     faults: Sequence[Fault] = (),
 ) -> list[Replayed]:
     """Grade every recorded part again, after spoiling its capture with each of `faults`."""
-    replacements = Replacements(*(Path(each) if each else None for each in (model, calibration, limits)))
+    replacements = Replacements(*(Path(file) if file else None for file in (model, calibration, limits)))
     return [regrade(part, replacements, faults) for part in read_recording(Path(recording))]
 
 
@@ -50,11 +52,8 @@ def change_frame(
         assert capture.recorded is not None
         band = capture.recorded["wavelengths_nm"].index(wavelength_nm)
         frame = capture.frames[band] if capture.frames else None
-        if (
-            frame is None
-            or frame.pixels is None
-            or (seqs is not None and capture.recorded["result"]["seq"] not in seqs)
-        ):
+        is_spared = seqs is not None and capture.recorded["result"]["seq"] not in seqs
+        if is_spared or frame is None or frame.pixels is None:
             return capture
         pixels = change(frame.pixels.copy())
         frames = (*capture.frames[:band], replace(frame, pixels=pixels), *capture.frames[band + 1 :])

@@ -1,19 +1,23 @@
 from contextlib import ExitStack, closing
-from pathlib import Path
 
+import numpy as np
 import pytest
 
+from drivers.camera import Frame
 from drivers.simulated.array import CameraArray
+from drivers.simulated.boxes import box_scene
 from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.config.folder import StationFolder
 from inline.config.template import write_station_toml
 from inline.demo.meat import calibrate_line, train_line
 from inline.demo.preparing import prepare_demo
 from inline.files.bundles import write_calibration, write_model
-from inline.store.database import Database
-from tests.support import Server, edit, program
+from inline.store import Store
+from models.core.training_set import quietly
+from tests.hand_fed import ManualClock
+from tests.support import ROOT, Server, edit, program
 
-SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+SHARED_DATA = ROOT.parent / "shared" / "data"
 
 
 def pytest_addoption(parser):
@@ -52,7 +56,7 @@ def meat_training(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def meat_model(array, calibration, meat_training):
-    return train_line(array, calibration, lambda items, description: items, meat_training)
+    return train_line(array, calibration, quietly, meat_training)
 
 
 @pytest.fixture
@@ -90,11 +94,23 @@ def sand_station(tmp_path_factory):
     write_station_toml(folder, demo="sand", sequential=True)
     edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
     edit(folder.config, "deadline_ms = 4000", "deadline_ms = 20000")
-    prepare_demo(folder, "sand", lambda items, description: items)
+    prepare_demo(folder, "sand", quietly)
     return folder
 
 
+@pytest.fixture(scope="session")
+def lean_box(array):
+    """The frames of a box that the demo's station passes."""
+    rng = np.random.default_rng(3)
+    return tuple(map(Frame, array.shoot(box_scene(rng, "lean trim", fatness=(0.1, 0.12)), rng)))
+
+
 @pytest.fixture
-def database(tmp_path):
-    with closing(Database(tmp_path / "results.db", "simulated")) as database:
-        yield database
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def store(tmp_path, clock):
+    with closing(Store(tmp_path / "results.db", "simulated", clock)) as store:
+        yield store

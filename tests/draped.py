@@ -13,9 +13,9 @@ from inline.files.recipes import read_recipe
 from inline.grading.cube import rectified
 from inline.grading.measure import measure
 from models.core.findings import Findings
-from models.core.model import Inputs
 from models.core.painting import Example
-from models.core.training import train
+from models.core.sources import Inputs
+from models.core.training import train_on_masks
 
 TEXEL_MM = 0.76  # about one texel a pixel
 VIEW_MM = (850, 1100)
@@ -49,7 +49,7 @@ def salami_days(folder):
 def salami_model(days, seed=0):
     colors = {"background": "#000000", "meat": "#0000ff", "fat": "#00ff00"}
     examples = [Example.of(Findings(cube, TEXEL_MM), mask, tuple(colors), None) for cube, mask in days]
-    return train(read_recipe("meat"), examples, Inputs(6, None, "reflectance", TEXEL_MM), colors, seed)
+    return train_on_masks(read_recipe("meat"), examples, Inputs(6, None, "reflectance", TEXEL_MM), colors, seed)
 
 
 def draped_measurements(array, calibration, model, cube, relief):

@@ -5,6 +5,7 @@ import numpy as np
 from scipy.cluster.vq import vq
 
 from models.core.findings import UNKNOWN
+from models.pixels.class_map import class_map
 
 
 def _projected(space, spectra):
@@ -17,18 +18,18 @@ def compare_with_exhaustive_search(model, cube):
     Gives the share of pixels whose labels agree, in the worse of both steps, and the largest gap in a share.
     """
     first, part = model.steps["sort_pixels"], model.measure(cube)
-    [third] = [each for each in model.steps["tissue_shares"].maps if each.product == part.label]
+    [third] = [own for own in model.steps["tissue_shares"].maps if own.product == part.label]
     spectra = cube.reshape(len(cube), -1).T.astype(float)
     valid = (spectra > -first.space.floor).all(axis=1)
 
     z = _projected(first.space, spectra[valid])
     winners, distances = vq(np.column_stack([z[:, :3], np.linalg.norm(z[:, 3:], axis=1)]), first.weights.astype(float))
     classes = np.full(len(spectra), UNKNOWN)
-    classes[valid] = np.where(distances <= first.reach[winners], first.kin[first.classes[winners]], UNKNOWN)
+    classes[valid] = np.where(distances <= first.reach[winners], first.class_groups[first.classes[winners]], UNKNOWN)
     sorted_alike = first.sort(first.space.logs(cube)).ravel() == classes
 
     # The margin of the view and a box's surroundings are cleared by shape, after the search.
-    drawn = part.draw_classes().ravel()
+    drawn = class_map(cube, part.pixels).ravel()
     product = np.isin(classes, first.tissues) & (np.isin(drawn, first.tissues) | ~sorted_alike)
     winners, _ = vq(_projected(third.space, spectra[product]), third.weights.astype(float))
     totals = third.shares[winners].sum(axis=0, dtype=float).clip(0)

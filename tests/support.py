@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
@@ -15,9 +16,13 @@ import pytest
 from typer.testing import CliRunner
 
 from inline.cli import app
-from inline.domain.clock import stamp
-from inline.service import running_service
+from inline.cli.lines import line_of
+from inline.domain.clock import SYSTEM_CLOCK
+from inline.domain.result import NewResult, PartLabel
+from inline.service import Service, running_service
+from inline.station.hardware import Hardware
 
+ROOT = Path(__file__).parents[1]
 INLINE = (sys.executable, "-m", "inline")
 
 
@@ -33,7 +38,7 @@ def edit(path, old, new):
 
 def run(*arguments, status=0):
     """Run a command in this process. A user's mistake is raised as UserError."""
-    result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
 
@@ -110,12 +115,43 @@ class Server:
 
 
 @contextmanager
-def running_station(folder, config):
-    with running_service(folder, config) as service:
-        yield service.station
+def running(folder, config=None):
+    """A service in this process, on the line that the commands would give it."""
+    line = line_of(folder, config or folder.read_config())
+    with running_service(line) as service:
+        yield RunningLine(service, line.hardware)
+
+
+@dataclass
+class RunningLine:
+    service: Service
+    hardware: Hardware
+
+    def __post_init__(self):
+        self.station, self.results = self.service.station, self.service.store.results
+
+    def grade(self, scene=None):
+        """Trigger a simulated line by software, over a scene of the test's or the line's next part."""
+        eventually(lambda: not any(fault.device for fault in self.station.status().fault_details))
+        if scene:
+            self.hardware.line.stage(scene)
+        before = self.station.status().latest_seq or 0
+        time.sleep(self.station.config.trigger.min_gap_ms / 1000)
+        self.station.trigger()
+        eventually(lambda: (self.station.status().latest_seq or 0) > before)
+        return self.results.get(before + 1)
 
 
 def a_result(**fields):
-    usual = {"time": stamp(), "origin": "simulated", "verdict": "pass", "reason": "", "reason_code": "within_limits"}
-    labels = {"label": "lean trim", "expected_product": None, "lot": None, "part_id": None, "weight_kg": None}
-    return usual | labels | {"measurements": {}, "steady": True, "latency_ms": 1, "models": {}} | fields
+    usual = {"time": SYSTEM_CLOCK.stamp(), "source": "test", "origin": "simulated", **dict(PartLabel())}
+    usual |= {"verdict": "pass", "reason": "", "reason_code": "within_limits", "label": "lean trim"}
+    usual |= {"measurements": {}, "steady": True, "latency_ms": 1, "calibration": None, "models": {}, "limits": "0"}
+    return NewResult(**usual | fields)
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def code_blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

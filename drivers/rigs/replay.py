@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 from drivers.camera import CameraInfo
-from drivers.capture import Capture, Deliver
+from drivers.capture import Capture, Deliver, DeviceFault
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +24,13 @@ class ReplayRig:
         pace: Literal["recorded", "full", "triggered"],
         deliver: Deliver,
     ) -> None:
-        self._captures, self._pace, self._deliver = captures, pace, deliver
+        self._captures = captures
+        self._pace = pace
+        self._deliver = deliver
         self._triggers = threading.Semaphore(0)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._play, name="replay", daemon=True)
-        self._faults: dict[str, str] = {}
+        self._faults: list[DeviceFault] = []
 
     def start(self) -> None:
         self._thread.start()
@@ -44,17 +46,18 @@ class ReplayRig:
     def light(self, levels_pct: Sequence[float]) -> None:
         """The light is in the recording."""
 
-    def faults(self) -> dict[str, str]:
+    def faults(self) -> list[DeviceFault]:
         return self._faults
 
     def cameras(self) -> list[CameraInfo | None]:
         return []
 
     def _play(self) -> None:
-        offset_s = None
+        offset_s = None  # from the recording's clock to ours
         try:
             for capture in self._captures():
-                offset_s = time.monotonic() - capture.triggered_s if offset_s is None else offset_s
+                if offset_s is None:
+                    offset_s = time.monotonic() - capture.triggered_s
                 if self._pace == "triggered":
                     self._triggers.acquire()
                 elif self._pace == "recorded":
@@ -62,7 +65,7 @@ class ReplayRig:
                 if self._stopping.is_set():
                     return
                 self._deliver(replace(capture, triggered_s=time.monotonic(), completed_s=time.monotonic()))
-            self._faults = {"replay": "the recording has ended"}
+            self._faults = [DeviceFault("device_failed", "replay", "the recording has ended")]
         except Exception as error:
             log.error("replay: %s", error)
-            self._faults = {"replay": str(error)}
+            self._faults = [DeviceFault("device_failed", "replay", str(error))]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from drivers.camera import Camera, CameraInfo, Frame
-from drivers.capture import Capture, Deliver
-from drivers.reconnecting import ReconnectingLights, Reconnector, stop_all, troubles
+from drivers.capture import Capture, Deliver, DeviceFault
+from drivers.reconnecting import ReconnectingLights, Reconnector, faults_of, stop_all
 from drivers.rigs.matching import Timing
 
 POLL_S = 0.01
@@ -30,15 +30,20 @@ class SequentialRig:
         deliver: Deliver,
         fire: Callable[[], None] | None = None,
     ) -> None:
-        self._camera, self._lights, self._levels_pct = camera, lights, levels_pct
-        self._timing, self._deliver, self._fire = timing, deliver, fire or camera.trigger
+        self._camera = camera
+        self._lights = lights
+        self._levels_pct = levels_pct
+        self._timing = timing
+        self._deliver = deliver
+        self._fire = fire or camera.trigger
         self._requests: queue.Queue[float] = queue.Queue(WAITING_TRIGGERS)
         self._info: CameraInfo | None = None
         self._last_trigger_s = self._last_end_s = -math.inf
-        self._owed_frames = 0
-        self._reconnector = Reconnector(
-            "camera", self._connect, self._work, self._close, 10 + len(levels_pct) * timing.timeout_s
-        )
+        self._frame_is_owed = False  # the last capture gave up on a frame, which may still come
+        self._shown = (0, levels_pct)  # the band that is lit, and the levels that it was lit by
+        longest_capture_s = 10 + len(levels_pct) * timing.timeout_s
+        all_bands = tuple(range(len(levels_pct)))
+        self._reconnector = Reconnector("camera", self._connect, self._work, self._close, longest_capture_s, all_bands)
         self.discarded_frames = 0
 
     def start(self) -> None:
@@ -51,22 +56,23 @@ class SequentialRig:
         stop_all([self._lights.reconnector])
 
     def trigger(self) -> None:
-        if self._reconnector.fault:
-            self._give_up(time.monotonic(), f"camera: {self._reconnector.fault}")
+        if self._reconnector.failure:
+            self._give_up(time.monotonic(), f"camera: {self._reconnector.failure}")
         else:
             self._requests.put(time.monotonic())
 
     def light(self, levels_pct: Sequence[float]) -> None:
         self._levels_pct = levels_pct
 
-    def faults(self) -> dict[str, str]:
-        return troubles([self._reconnector, self._lights.reconnector])
+    def faults(self) -> list[DeviceFault]:
+        return faults_of([self._reconnector, self._lights.reconnector])
 
     def cameras(self) -> list[CameraInfo | None]:
         return [self._info] * len(self._levels_pct)
 
     def _connect(self) -> None:
-        self._info, self._owed_frames = self._camera.open(), 0
+        self._info = self._camera.open()
+        self._frame_is_owed = False
 
     def _close(self) -> None:
         self._camera.close()
@@ -77,11 +83,13 @@ class SequentialRig:
     def _work(self) -> None:
         if self._shown != (0, self._levels_pct):
             self._light_band(0)
-        first, now_s = self._camera.grab(POLL_S), time.monotonic()
+        first = self._camera.grab(POLL_S)
+        now_s = time.monotonic()
         if first is not None:
-            straggler = self._owed_frames and now_s - self._last_end_s < self._timing.min_gap_s
+            straggler = self._frame_is_owed and now_s - self._last_end_s < self._timing.min_gap_s
             if straggler or now_s - self._last_trigger_s < self._timing.debounce_s:
-                self._owed_frames, self.discarded_frames = 0, self.discarded_frames + 1
+                self._frame_is_owed = False
+                self.discarded_frames += 1
             else:
                 self._take(now_s, first)
         elif not self._requests.empty():
@@ -94,7 +102,8 @@ class SequentialRig:
     def _take(self, triggered_s: float, first: Frame | None) -> None:
         frames: list[Frame | None] = [None] * len(self._levels_pct)
         too_soon = triggered_s - self._last_trigger_s < self._timing.min_gap_s - self._timing.window_s
-        self._last_trigger_s, self._owed_frames = triggered_s, 0
+        self._last_trigger_s = triggered_s
+        self._frame_is_owed = False
         problem: str | None = "the camera failed"
         try:
             problem = "the trigger came too soon after the last" if too_soon and first else self._expose(frames, first)
@@ -107,12 +116,12 @@ class SequentialRig:
         """Fill in the frames, and return what went wrong."""
         for band in range(len(frames)):
             if not self._light_band(band):
-                return f"lights: {self._lights.reconnector.fault}"
-            if band or first is None:
-                (self._camera.trigger if band else self._fire)()
-            frame = frames[band] = first if first and not band else self._camera.grab(self._timing.timeout_s)
+                return f"lights: {self._lights.reconnector.failure}"
+            exposed_by_the_photo_eye = band == 0 and first is not None
+            frame = first if exposed_by_the_photo_eye else self._trigger_and_grab(band)
+            frames[band] = frame
             if frame is None:
-                self._owed_frames = 1
+                self._frame_is_owed = True
                 return f"no frame in time for band {band + 1}"
             if frame.pixels is None:
                 return f"a broken frame for band {band + 1}"
@@ -122,6 +131,13 @@ class SequentialRig:
             self.discarded_frames += 1
             return "the camera sent a frame too many"
         return None
+
+    def _trigger_and_grab(self, band: int) -> Frame | None:
+        if band == 0:
+            self._fire()
+        else:
+            self._camera.trigger()
+        return self._camera.grab(self._timing.timeout_s)
 
     def _light_band(self, band: int) -> bool:
         self._shown = (band, self._levels_pct)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 
 from drivers.camera import Camera, CameraInfo, DeviceError
-from drivers.capture import Deliver
-from drivers.reconnecting import ReconnectingLights, Reconnector, stop_all, troubles
+from drivers.capture import Deliver, DeviceFault
+from drivers.reconnecting import ReconnectingLights, Reconnector, faults_of, stop_all
 from drivers.rigs.matching import Matcher, Timing
 
 POLL_S = 0.05
@@ -30,13 +30,19 @@ class SimultaneousRig:
         fire: Callable[[], None] | None = None,
         prepare: Callable[[], None] = lambda: None,
     ) -> None:
-        self._cameras, self._lights, self._deliver, self._fire = list(cameras.values()), lights, deliver, fire
-        self._matcher, self._prepare = Matcher(list(cameras), timing), prepare
+        self._cameras = list(cameras.values())
+        self._lights = lights
+        self._deliver = deliver
+        self._fire = fire
+        self._prepare = prepare
+        self._matcher = Matcher(list(cameras), timing)
         self._lock = threading.Lock()
         self._infos: list[CameraInfo | None] = [None] * len(cameras)
         self._reconnectors = [
-            Reconnector(f"camera {name}", partial(self._connect, index), partial(self._grab, index), camera.close)
-            for index, (name, camera) in enumerate(cameras.items())
+            Reconnector(
+                f"camera {name}", partial(self._connect, band), partial(self._grab, band), camera.close, bands=(band,)
+            )
+            for band, (name, camera) in enumerate(cameras.items())
         ]
         self._deadlines = Reconnector("rig", lambda: None, self._watch_deadlines, lambda: None)
 
@@ -53,15 +59,16 @@ class SimultaneousRig:
         self._prepare()
         with self._lock:
             self._matcher.expect(time.monotonic())
-        for fire in [self._fire] if self._fire else [camera.trigger for camera in self._cameras]:
+        triggers = [self._fire] if self._fire else [camera.trigger for camera in self._cameras]
+        for fire in triggers:
             with suppress(DeviceError):  # the capture will lack that frame, and say so
                 fire()
 
     def light(self, levels_pct: Sequence[float]) -> None:
         self._lights.show(levels_pct)
 
-    def faults(self) -> dict[str, str]:
-        return troubles([*self._reconnectors, self._lights.reconnector])
+    def faults(self) -> list[DeviceFault]:
+        return faults_of([*self._reconnectors, self._lights.reconnector])
 
     def cameras(self) -> list[CameraInfo | None]:
         return self._infos
@@ -89,5 +96,7 @@ class SimultaneousRig:
 
     def _hand_on(self, everything: bool = False) -> None:
         for capture in self._matcher.finished(time.monotonic(), everything):
-            dark = self._lights.reconnector.fault
-            self._deliver(replace(capture, problem=f"lights: {dark}") if dark and not capture.problem else capture)
+            lights_failure = self._lights.reconnector.failure
+            if lights_failure and not capture.problem:
+                capture = replace(capture, problem=f"lights: {lights_failure}")
+            self._deliver(capture)

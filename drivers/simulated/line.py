@@ -31,12 +31,14 @@ class SimulatedLine:
     """It is also the driver of its own lights."""
 
     def __init__(self, array: CameraArray, next_part: Callable[[np.random.Generator], Scene], seed: int | None) -> None:
-        self.array, self.next_part = array, next_part
+        self.array = array
+        self.next_part = next_part
         self.cameras: Sequence[Camera] = ()  # those that the photo-eye is wired to
         bands = len(array.optics)
         self.exposures_us = [NOMINAL_EXPOSURE_US] * bands
         self.led_outputs = [1.0] * bands  # below 1 for a faded LED
-        self._levels_pct, self._working_levels_pct = [0.0] * bands, [NOMINAL_LEVEL_PCT] * bands
+        self._levels_pct = [0.0] * bands
+        self._working_levels_pct = [NOMINAL_LEVEL_PCT] * bands  # each band's level when it was last lit
         self._parts_rng, self._noise_rng = np.random.default_rng(seed).spawn(2)
         self._drawn: queue.Queue[_Part] = queue.Queue(1)
         self._recent: deque[_Part] = deque(maxlen=REPEATS)
@@ -59,8 +61,9 @@ class SimulatedLine:
         """Stop the belt, and lay something under the cameras; or with None, run it again."""
         self.staged = scene
 
-    def start(self, parts_per_s: float | None, distinct_parts: int | None = None) -> None:
-        """Without a rate, parts come only when `pulse` asks for one."""
+    def start(self, cameras: Sequence[Camera], parts_per_s: float | None, distinct_parts: int | None = None) -> None:
+        """Wire the photo-eye to the cameras. Without a rate, parts come only when `pulse` asks for one."""
+        self.cameras = cameras
         self._stopping.clear()
         self._threads = [threading.Thread(target=self._draw_ahead, args=(distinct_parts or math.inf,), daemon=True)]
         if parts_per_s:

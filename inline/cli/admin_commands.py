@@ -26,13 +26,13 @@ def users(
     from contextlib import closing
 
     from inline.config.folder import StationFolder
-    from inline.store.accounts import Accounts
-    from inline.store.database import Database
+    from inline.store import Store
 
-    folder, who = StationFolder(directory), f"{getpass.getuser()}, on the command line"
-    folder.read_config()
-    with closing(Database(folder.database)) as database:
-        accounts = Accounts(database)
+    folder = StationFolder(directory)
+    who = f"{getpass.getuser()}, on the command line"
+    folder.read_config()  # refuses a folder that is no station
+    with closing(Store(folder.database)) as store:
+        accounts = store.accounts
         if revoke:
             accounts.revoke(revoke, who)
         if add:

@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from inline.cli.console import Output, Report, Wavelengths, note, numbers, print_table, refuse_to_overwrite, shown
+from inline.cli.console import (
+    Output,
+    Report,
+    Wavelengths,
+    note,
+    numbers,
+    optional_numbers,
+    print_table,
+    refuse_to_overwrite,
+    shown,
+)
 from inline.errors import UserError
 
 app = typer.Typer()
@@ -52,22 +62,24 @@ def calibrate(
     from inline.commissioning import fitting
     from inline.files.bundles import write_calibration
     from inline.files.images import read_image
-    from inline.reports.training import write_page
 
     def shots(texts: list[str]) -> list[fitting.Shot]:
         places = [_at_height(text) for text in texts]
         refuse_to_overwrite(output or Path(), [path for path, _ in places])
-        named = numbers("--wavelengths", wavelengths)
+        named = optional_numbers("--wavelengths", wavelengths)
         return [fitting.Shot(str(path), read_image(path, named), height_mm) for path, height_mm in places]
 
-    bright = numbers("--white-reflectance", white_reflectance) or ()
+    bright = numbers("--white-reflectance", white_reflectance)
     if station and not (board or white or black or output):
         from inline.cli.guided import calibrate_station
+        from inline.config.folder import StationFolder
 
-        made, output = calibrate_station(station, corner_counts(corners), square_mm, heights, bright, views, mm_per_px)
-        report = report or station / "calibration.html"
+        folder = StationFolder(station)
+        made = calibrate_station(folder, corner_counts(corners), square_mm, heights, bright, views, mm_per_px)
+        output = folder.calibration
+        report = report or folder.calibration_report
     elif board and square_mm and output and not station:
-        dim = numbers("--black-reflectance", black_reflectance) or ()
+        dim = numbers("--black-reflectance", black_reflectance)
         plates = fitting.Plates(shots(white or []), shots([*map(str, black or [])]), bright, dim, saturated_at)
         pattern = Board(*corner_counts(corners), square_mm)
         made = fitting.calibrate(shots(board), pattern, plates, mm_per_px, sequential)
@@ -75,13 +87,12 @@ def calibrate(
     else:
         raise UserError("Give either --station DIR, or --board, --corners, --square-mm and -o.")
     print_table(made.bands)
-    facts = fitting.facts(made)
-    for name, value in [*facts, ("Wrote", output)]:
+    for name, value in [*made.facts(), ("Wrote", output)]:
         print(f"{name}: {shown(value)}")
     for text in made.notes:
         note(text)
     if report:
-        write_page(report, "Calibration", [*facts, *(("Note", text) for text in made.notes)], {"Bands": made.bands})
+        made.write_report(report)
 
 
 @app.command(name="board")
@@ -105,7 +116,7 @@ def rectify(
     """Turn a raw capture into a cube: aligned reflectance, as a float32 TIFF."""
     from inline.files.bundles import read_calibration
     from inline.files.images import write_image
-    from inline.training.dataset import read_cube
+    from inline.grading.cube import read_cube
 
     refuse_to_overwrite(output, [capture, calibration])
     if output.suffix.lower() not in (".tif", ".tiff"):

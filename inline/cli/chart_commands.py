@@ -30,7 +30,7 @@ def chart(
     charted = chart_table(table, baseline, false_alarm_rate, features)
     console.note(f"Charting {console.shown(charted.baseline.names)}")
     if report:
-        charted.write_page(report)
+        charted.write_report(report)
     if as_json:
         for number, point in enumerate(charted.points, 1):
             console.print_json({"row": number, **vars(point), "score": None if point.missing else point.score})

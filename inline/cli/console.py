@@ -71,9 +71,11 @@ def print_table(rows: Sequence[Mapping[str, Any]], title: str | None = None) -> 
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
 
 
-def numbers(option: str, text: str | None) -> tuple[float, ...] | None:
-    if text is None:
-        return None
+def optional_numbers(option: str, text: str | None) -> tuple[float, ...] | None:
+    return None if text is None else numbers(option, text)
+
+
+def numbers(option: str, text: str) -> tuple[float, ...]:
     try:
         values = tuple(float(word) for word in text.replace(",", " ").split())
     except ValueError:
@@ -90,5 +92,5 @@ def calibration_in(path: Path | None) -> "Calibration | None":
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | None]) -> None:
-    if output.exists() and any(each and each.exists() and output.samefile(each) for each in inputs):
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"{output} is also an input. Write to another file.")

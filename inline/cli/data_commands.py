@@ -26,30 +26,27 @@ def lab(
     from contextlib import closing
 
     from inline.config.folder import StationFolder
-    from inline.store.database import Database
-    from inline.store.laboratory import Laboratory
-    from inline.training.collecting import collect_laboratory, read_lab_values
+    from inline.files.lab_values import read_lab_values
+    from inline.store import Store
+    from inline.training.collecting import collect_laboratory
 
     folder = StationFolder(directory)
-    folder.read_config()
-    with closing(Database(folder.database)) as database:
+    folder.read_config()  # refuses a folder that is no station
+    with closing(Store(folder.database)) as store:
         if values:
-            Laboratory(database).enter(read_lab_values(values))
-        samples = Laboratory(database).samples()
+            store.laboratory.enter(read_lab_values(values))
+        samples = store.laboratory.samples()
     if output:
         added = collect_laboratory(folder.laboratory, samples, output, console.progress)
         console.note(f"{output} has {added} samples with values. Train with --target, and --pixel-map or masks.")
     if as_json:
-        console.print_json({"samples": samples})
+        console.print_json({"samples": [sample.to_json() for sample in samples]})
         return
-    console.print_table(
-        [
-            {key: each[key] for key in ("id", "time", "label", "group")}
-            | each["values"]
-            | {f"{name}: lab - estimate": value for name, value in each["differences"].items()}
-            for each in samples
-        ]
-    )
+    rows = []
+    for sample in samples:
+        differences = {f"{name}: lab - estimate": value for name, value in sample.differences.items()}
+        rows.append(sample.model_dump(include={"id", "time", "label", "group"}) | sample.values | differences)
+    console.print_table(rows)
 
 
 Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T06:00, on the plant's clock.")]
@@ -74,14 +71,14 @@ def export(
     from inline.files.atomic import replacing
     from inline.reports.export import results_csv, table_csv
     from inline.reports.totals import totals
-    from inline.store.database import Database
-    from inline.store.results import Filter, Results
+    from inline.store import Store
+    from inline.store.results import Filter
 
     folder = StationFolder(directory)
     plant = folder.read_config().plant
     wanted = Filter(typed_time(since, plant.time_zone), typed_time(until, plant.time_zone), product, lot)
-    with closing(Database(folder.database)) as database:
-        results = Results(database)
+    with closing(Store(folder.database)) as store:
+        results = store.results
         lines = table_csv(totals(results.every(wanted), by, plant)) if by else results_csv(results, wanted, plant)
         if output is None:
             sys.stdout.writelines(lines)

@@ -2,51 +2,64 @@
 
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 
 import typer
 
 from calibration.corners import Board
 from inline.cli.console import note, numbers
+from inline.cli.lines import line_of
 from inline.commissioning.fitting import Calibrated
 from inline.commissioning.guide import Plan, guided_calibration
-from inline.commissioning.levelling import write_levels
+from inline.commissioning.operator import Plate
+from inline.config.editing import put_levels
 from inline.config.folder import StationFolder
 from inline.files.bundles import write_calibration
-from inline.service import sole_use
-from inline.station.hardware import Hardware
+
+
+@dataclass(frozen=True)
+class TerminalOperator:
+    only_watches: bool  # on a simulated line there is nothing for a person to do
+
+    def ask(self, words: str, plate: Plate | None = None) -> None:
+        if self.only_watches:
+            note(f"{words} (simulated)")
+        else:
+            typer.prompt(f"{words} Then press Enter", "", show_default=False, err=True)
+
+    def tell(self, words: str) -> None:
+        note(words)
+
+    def answer(self, question: str, usual: str) -> str:
+        return usual if self.only_watches else str(typer.prompt(question, usual, err=True))
 
 
 def calibrate_station(
-    path: Path,
+    folder: StationFolder,
     corners: tuple[int, int],
     square_mm: float | None,
     heights: str,
     white_reflectance: Sequence[float],
     views: int,
     mm_per_px: float | None,
-) -> tuple[Calibrated, Path]:
-    folder = StationFolder(path)
+) -> Calibrated:
     config = folder.read_config()
-    simulated = Hardware(folder, config).line is not None
+    line = line_of(folder, config)
+    person = TerminalOperator(only_watches=line.simulation is not None)
 
-    def answer(question: str, usual: str) -> str:
-        return usual if simulated else str(typer.prompt(question, usual, err=True))
+    if square_mm is None:
+        square_mm = numbers("The square", person.answer("Side of one square as printed, in mm", "40"))[0]
+    if not heights and config.sequential:
+        heights = person.answer("Height of the product above the belt, in mm", "20")
+    elif not heights:
+        heights = person.answer("Lowest and highest fill, in mm", "20,140")
+    plan = Plan(Board(*corners, square_mm), numbers("--heights", heights), white_reflectance, views, mm_per_px)
 
-    def ask(words: str) -> None:
-        if simulated:
-            note(f"{words} (simulated)")
-        else:
-            typer.prompt(f"{words} Then press Enter", "", show_default=False, err=True)
-
-    square_mm = square_mm or (numbers("The square", answer("Side of one square as printed, in mm", "40")) or ())[0]
-    question = "Height of the product above the belt, in mm" if config.sequential else "Lowest and highest fill, in mm"
-    heights_mm = numbers("--heights", heights or answer(question, "20" if config.sequential else "20,140")) or ()
-    plan = Plan(Board(*corners, square_mm), heights_mm, white_reflectance, views, mm_per_px)
-    with sole_use(folder):
-        made, config = guided_calibration(folder, config, plan, ask, note)
+    with folder.sole_use():
+        made, levels = guided_calibration(line.hardware, plan, line.operator(person))
         if folder.calibration.exists():
             shutil.copyfile(folder.calibration, folder.calibration.with_suffix(".calibration.previous"))
         write_calibration(folder.calibration, made.calibration)
-        write_levels(folder, config)
-    return made, folder.calibration
+        folder.edit_config(partial(put_levels, levels))
+    return made

@@ -1,13 +1,25 @@
 """recipes, train, evaluate, inspect."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from inline.cli import console
-from inline.cli.console import CalibrationFile, Json, Output, Report, Wavelengths, numbers, progress, shown
+from inline.cli.console import (
+    CalibrationFile,
+    Json,
+    Output,
+    Report,
+    Wavelengths,
+    optional_numbers,
+    progress,
+    shown,
+)
 from inline.errors import UserError
+
+if TYPE_CHECKING:
+    from inline.domain.result import Outcome
 
 app = typer.Typer()
 
@@ -26,7 +38,9 @@ def recipes(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None
     if name:
         print(read_recipe(name).text, end="")
     else:
-        console.print_table([{"recipe": each, "does": read_recipe(each).description} for each in built_in_recipes()])
+        console.print_table(
+            [{"recipe": recipe, "does": read_recipe(recipe).description} for recipe in built_in_recipes()]
+        )
 
 
 @app.command()
@@ -53,8 +67,8 @@ def train(
     console.refuse_to_overwrite(output, [data, Path(recipe), calibration])
     options = Options(
         console.calibration_in(calibration),
-        numbers("--wavelengths", wavelengths),
-        numbers("--bands", bands),
+        optional_numbers("--wavelengths", wavelengths),
+        optional_numbers("--bands", bands),
         target,
         features,
         group,
@@ -85,7 +99,8 @@ def evaluate(
     from inline.files.bundles import read_model
     from inline.training import scoring
 
-    saved, named = read_model(model), numbers("--wavelengths", wavelengths)
+    saved = read_model(model)
+    named = optional_numbers("--wavelengths", wavelengths)
     figures = scoring.evaluate(saved.content, data, console.calibration_in(calibration), named, progress)
     _show({"model": str(model), "id": saved.id} | figures, as_json, report)
 
@@ -115,11 +130,11 @@ def inspect(
     wavelengths: Wavelengths = None,
 ) -> None:
     """Measure images with a model. An input that cannot be read does not stop the others."""
-    from inline.grading.inspector import Inspector
+    from inline.grading.inspector import Inspector, check_label_files
 
-    inspector = Inspector.load(model, calibration, limits, numbers("--wavelengths", wavelengths))
+    inspector = Inspector.load(model, calibration, limits, optional_numbers("--wavelengths", wavelengths))
     if labels:
-        inspector.check_label_files(inputs, labels)
+        check_label_files(inputs, labels)
     failed = False
     for path in inputs:
         try:
@@ -128,13 +143,16 @@ def inspect(
             console.note(f"Error: {error}")
             failed = True
             continue
-        for result in results:
-            console.print_json(result) if as_json else print(_in_words(result))
+        for inspected in results:
+            if as_json:
+                console.print_json(inspected.to_json())
+            else:
+                print(f"{inspected.source}: {_in_words(inspected.outcome)}")
     if failed:
         raise typer.Exit(1)
 
 
-def _in_words(result: dict[str, Any]) -> str:
-    words = [result["label"], *(f"{name} {shown(value)}" for name, value in result["measurements"].items())]
-    verdict = f" - {result['verdict']}: {result['reason']}" if result["verdict"] else ""
-    return f"{result['source']}: {', '.join(filter(None, words))}{verdict}"
+def _in_words(outcome: "Outcome") -> str:
+    words = [outcome.label, *(f"{name} {shown(value)}" for name, value in outcome.measurements.items())]
+    verdict = f" - {outcome.verdict}: {outcome.reason}" if outcome.verdict else ""
+    return ", ".join(filter(None, words)) + verdict

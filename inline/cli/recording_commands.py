@@ -31,21 +31,20 @@ def replay(
     from inline.grading.replay_jobs import regrade_all
 
     # Workers may have another working directory.
-    parts = read_recording(recording.absolute())[-(latest or 0) :]
-    replacements = Replacements(*(path and path.absolute() for path in (model, calibration, limits)))
+    parts = read_recording(recording.absolute())
+    replacements = Replacements(*(path.absolute() if path else None for path in (model, calibration, limits)))
+    if latest:
+        parts = parts[-latest:]
     changed = verdicts = 0
-    for _, replayed in zip(
-        progress(parts, "Replaying"), regrade_all(parts, replacements, jobs, scheduler), strict=True
-    ):
-        changed, verdicts = changed + bool(replayed.changed), verdicts + replayed.verdict_changed
+    all_replayed = regrade_all(parts, replacements, jobs, scheduler)
+    for _, replayed in zip(progress(parts, "Replaying"), all_replayed, strict=True):
+        changed += bool(replayed.changed)
+        verdicts += replayed.verdict_changed
         if as_json:
             console.print_json(replayed.result | {"changed": replayed.changed, "recorded": replayed.recorded})
-        elif replayed.changed:
-            then, now = ({**each["measurements"], **each} for each in (replayed.recorded, replayed.result))
-            steps = (
-                f"{name} {shown(then.get(name)) or '-'} -> {shown(now.get(name)) or '-'}" for name in replayed.changed
-            )
-            print(f"{now['seq']}: {', '.join(steps)}")
+        elif differences := replayed.differences.items():
+            words = (f"{name} {shown(then) or '-'} -> {shown(now) or '-'}" for name, (then, now) in differences)
+            print(f"{replayed.now.seq}: {', '.join(words)}")
     note(f"{len(parts)} parts: {changed} changed, {verdicts} in their verdict.")
     raise typer.Exit(1 if verdicts else 0)
 
@@ -67,17 +66,16 @@ def collect(
     from inline.files.recordings import read_recording
     from inline.training import collecting
 
-    parts = [
-        part
-        for part in read_recording(recording)
-        if first <= part.result["seq"] <= (last or part.result["seq"]) and all(part.line["frames"] or [None])
-    ]
-    count, other = min(count, len(parts)), read_calibration(calibration) if calibration else None
+    in_range = (part for part in read_recording(recording) if first <= part.result.seq <= (last or part.result.seq))
+    parts = [part for part in in_range if part.has_all_frames]
+    count = min(count, len(parts))
+    other_calibration = read_calibration(calibration) if calibration else None
     added = 0
     for part in progress([parts[n * len(parts) // count] for n in range(count)], "Rectifying"):
-        if unfit := collecting.collect(part, output, other, {"label": label}):
-            note(unfit)
-        added += not unfit
+        if why_unfit := collecting.collect(part, output, other_calibration, {"label": label}):
+            note(why_unfit)
+        else:
+            added += 1
     print(
         f"Added {added} parts to {output}. Paint each *_mask.png over its *_preview.png in the colours of classes.csv."
     )

@@ -21,13 +21,14 @@ def demo(
     rate: Annotated[float | None, typer.Option(min=0.01, max=100, metavar="PARTS_PER_SECOND")] = None,
 ) -> None:
     """Calibrate, train and run a simulated line. With the same --dir it goes on where it stopped."""
+    from inline.cli.lines import line_of
     from inline.config.folder import StationFolder
     from inline.demo.preparing import at_rate, prepare_demo
     from inline.web.server import serve_station
 
     folder = StationFolder(directory or Path(f"demo-{line}"))
     config = prepare_demo(folder, line, progress)
-    serve_station(folder, at_rate(config, rate) if rate else config, port, demo=True)
+    serve_station(line_of(folder, at_rate(config, rate) if rate else config), port, with_sign_in_link=True)
 
 
 @app.command()
@@ -63,11 +64,13 @@ def cameras(cti: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask t
 @app.command()
 def check(directory: Directory) -> None:
     """Try the config, cameras, lights, calibration, models and disk, and say what to mend."""
+    from inline.cli.lines import line_of
     from inline.commissioning.checks import check_station
     from inline.config.folder import StationFolder
 
+    folder = StationFolder(directory)
     failed = False
-    for finding in check_station(StationFolder(directory)):
+    for finding in check_station(folder, lambda config: line_of(folder, config).hardware):
         failed |= not finding.ok
         text = finding.text.replace("\n", "\n" + 18 * " ")
         print(f"{'ok' if finding.ok else 'MEND':<6}{finding.subject:<12}{text}", flush=True)
@@ -77,8 +80,9 @@ def check(directory: Directory) -> None:
 @app.command()
 def serve(directory: Directory, port: Port = None) -> None:
     """Run a station, with its API and dashboard."""
+    from inline.cli.lines import line_of
     from inline.config.folder import StationFolder
     from inline.web.server import serve_station
 
     folder = StationFolder(directory)
-    serve_station(folder, folder.read_config(), port)
+    serve_station(line_of(folder, folder.read_config()), port)

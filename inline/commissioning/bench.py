@@ -10,30 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.capture import Capture, Rig
-from drivers.reconnecting import NOT_CONNECTED
-from drivers.simulated.optics import Scene
-from inline.config.folder import StationFolder
-from inline.config.station import StationConfig
 from inline.errors import UserError
 from inline.station.hardware import Hardware
 
 CONNECT_S = 30
+FRAME_TIMEOUT_MS = 5000  # nothing is waiting on the belt
 SETTLE_S = 0.05  # for LEDs to reach a new level
 TRIES = 3
 
 
 class Bench:
     def __init__(self, hardware: Hardware, rig: Rig, captures: "queue.Queue[Capture]") -> None:
-        self.hardware, self.rig, self._captures = hardware, rig, captures
+        self.hardware = hardware
+        self.rig = rig
+        self._captures = captures
 
     @property
     def top_counts(self) -> NDArray[np.int64]:
         return np.array([camera.top_count for camera in self.rig.cameras() if camera])
-
-    def stage(self, scene: Scene) -> None:
-        """On a simulated line, lay down what a person would on a real one."""
-        if self.hardware.line:
-            self.hardware.line.stage(scene)
 
     def capture(self, levels_pct: Sequence[float] | None = None) -> NDArray[Any]:
         """Raw counts (band, y, x), by default at the configured levels."""
@@ -50,21 +44,25 @@ class Bench:
 
 
 @contextmanager
-def open_bench(folder: StationFolder, config: StationConfig) -> Iterator[Bench]:
-    """Raises one error that lists every device that failed."""
+def open_bench(hardware: Hardware) -> Iterator[Bench]:
+    """Open the devices, triggered by software. Raises one error that lists every device that failed."""
+    config = hardware.config
     if config.replay:
-        raise UserError(f"{folder.path} plays a recording, and has no cameras.")
+        raise UserError(f"{hardware.folder.path} plays a recording, and has no cameras.")
     source = "action" if config.trigger.source == "action" else "software"
-    hardware = Hardware(folder, config.changed(trigger={"source": source, "frame_timeout_ms": 5000}))
-    captures: queue.Queue[Capture] = queue.Queue()  # holds one at a time
-    with hardware.running(captures.put, belt=False) as rig:
+    hardware = hardware.with_config(config.changed(trigger={"source": source, "frame_timeout_ms": FRAME_TIMEOUT_MS}))
+    captures: queue.Queue[Capture] = queue.Queue()
+    with hardware.running(captures.put) as rig:
         deadline_s = time.monotonic() + CONNECT_S
-        # Strobe lights fail until their cameras are there, and then come good.
-        while time.monotonic() < deadline_s and (
-            NOT_CONNECTED in rig.faults().values()
-            or (config.lights.driver == "strobe" and [*rig.faults()] == ["lights"])
-        ):
+        while _may_yet_connect(rig, config.lights.driver) and time.monotonic() < deadline_s:
             time.sleep(0.05)
         if faults := rig.faults():
-            raise UserError("\n".join(f"{device}: {fault}" for device, fault in faults.items()))
+            raise UserError("\n".join(f"{fault.device}: {fault.text}" for fault in faults))
         yield Bench(hardware, rig, captures)
+
+
+def _may_yet_connect(rig: Rig, lights_driver: str) -> bool:
+    faults = rig.faults()
+    # Strobe lights fail until their cameras are there, and then come good.
+    only_the_strobes = lights_driver == "strobe" and [fault.device for fault in faults] == ["lights"]
+    return only_the_strobes or any(fault.code == "connecting" for fault in faults)

@@ -1,7 +1,8 @@
 """A calibration from captures of a checkerboard and of white and black plates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from calibration.quality import edge_width_px, noise_pct
 from calibration.references import References, fit_references
 from inline.errors import UserError
 from inline.files.images import Image
+from inline.reports.page import Facts, write_page
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,21 @@ class Plates:
 class Calibrated:
     calibration: Calibration
     bands: list[dict[str, Any]]  # figures of quality
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+
+    def facts(self) -> Facts:
+        geometry = self.calibration.geometry
+        grid = geometry.grid
+        return [
+            ("Grid", f"{grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel"),
+            ("Heights (mm)", sorted(geometry.heights_mm)),
+        ]
+
+    def facts_and_notes(self) -> Facts:
+        return [*self.facts(), *(("Note", text) for text in self.notes)]
+
+    def write_report(self, path: Path) -> None:
+        write_page(path, "report.html", title="Calibration", facts=self.facts_and_notes(), tables={"Bands": self.bands})
 
 
 def calibrate(
@@ -69,7 +85,9 @@ def calibrate(
         figures = {
             "saturated_pct": 100 * (whites[0] >= references.saturated_at).mean(axis=(1, 2)),
             "invalid_pct": 100 * np.isnan(references.gain).mean(axis=(1, 2)),
-        } | ({"noise_pct": noise_pct(whites, references.gain)} if len(whites) > 1 else {})
+        }
+        if len(whites) > 1:
+            figures["noise_pct"] = noise_pct(whites, references.gain)
         for index, band in enumerate(bands):
             band.update({name: float(values[index]) for name, values in figures.items()})
         if len(geometry.heights_mm) > 1 and len(references.heights_mm) < 2:
@@ -98,7 +116,7 @@ def _check_alike(shots: Sequence[Shot]) -> None:
     first = shots[0]
     for shot in shots:
         if shot.image.data.shape != first.image.data.shape:
-            this, that = ("{0} bands of {2} x {1}".format(*each.image.data.shape) for each in (shot, first))
+            this, that = ("{0} bands of {2} x {1}".format(*either.image.data.shape) for either in (shot, first))
             raise UserError(f"{shot.name} has {this} pixels, but {first.name} has {that}. Capture all alike.")
     if len({shot.image.wavelengths_nm for shot in shots} - {None}) > 1:
         raise UserError("The captures name different wavelengths. Take all with the same cameras, in one order.")
@@ -115,11 +133,3 @@ def _references(plates: Plates, plane_mm: float) -> References:
         whites.setdefault(plane_mm if shot.height_mm is None else shot.height_mm, []).append(shot.image.data)
     blacks = [shot.image.data for shot in plates.blacks]
     return fit_references(whites, blacks, plates.white_reflectance, plates.black_reflectance, plates.saturated_at)
-
-
-def facts(made: Calibrated) -> list[tuple[str, Any]]:
-    grid = made.calibration.geometry.grid
-    return [
-        ("Grid", f"{grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel"),
-        ("Heights (mm)", sorted(made.calibration.geometry.heights_mm)),
-    ]

@@ -1,18 +1,17 @@
 """The guided calibration: it asks for one plate after another, and captures each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from calibration.corners import Board, find_corners
-from drivers.simulated.optics import Pose
-from drivers.simulated.plates import Checkerboard, Reference
 from inline.commissioning.bench import Bench, open_bench
 from inline.commissioning.fitting import Calibrated, Plates, Shot, calibrate
 from inline.commissioning.levelling import level, white_levels
-from inline.config.folder import StationFolder
+from inline.commissioning.operator import BoardPlate, Operator, WhitePlate
 from inline.config.station import StationConfig
 from inline.errors import UserError
 from inline.files.images import Image
+from inline.station.hardware import Hardware
 
 AVERAGED = 6
 BOARD_TRIES = 3
@@ -27,51 +26,27 @@ class Plan:
     mm_per_px: float | None = None
 
 
-def guided_calibration(
-    folder: StationFolder, config: StationConfig, plan: Plan, ask: Callable[[str], None], say: Callable[[str], None]
-) -> tuple[Calibrated, StationConfig]:
-    """`ask` returns once the person has done as told. Returns the config too, with the levels that were found."""
-    heights_mm, board = sorted(set(plan.heights_mm), reverse=True), plan.board
-    if board.symmetric and len(config.bands) > 1 and not config.sequential:
+def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tuple[Calibrated, StationConfig]:
+    """Returns the config too, with the exposures and LED levels that were found. Nothing is written."""
+    board = plan.board
+    if board.symmetric and len(hardware.config.bands) > 1 and not hardware.config.sequential:
         raise UserError(
             f"A board of {board.columns} x {board.rows} corners looks the same upside down, so a camera mounted "
             "that way would go unnoticed. Use one odd and one even count; `inline board` prints such a board."
         )
+    highest_mm, *lower_mm = sorted(set(plan.heights_mm), reverse=True)
 
-    def white_plate(height_mm: float) -> Reference:
-        ask(f"Lay the white plate {height_mm:g} mm above the belt, filling the view.")
-        return Reference(plan.white_reflectance[0], height_mm)
-
-    highest = white_plate(heights_mm[0])  # nearest the lights, so brightest
-    config = level(folder, config, highest, say)
-    with open_bench(folder, config) as bench:
-
-        def shots(height_mm: float | None, levels_pct: list[float] | None = None) -> list[Shot]:
-            images = (Image(bench.capture(levels_pct), config.wavelengths_nm) for _ in range(AVERAGED))
-            return [Shot("plate", image, height_mm) for image in images]
-
-        whites = []
-        for height_mm in heights_mm:
-            bench.stage(highest if height_mm == heights_mm[0] else white_plate(height_mm))
-            whites += shots(height_mm)
-        if config.lights.driver == "none":
-            ask("Cap the lenses, or switch the lights off.")
-        blacks = shots(None, [0.0] * len(config.bands))
-        if config.lights.driver == "none":
-            ask("Uncap the lenses, and switch the lights on.")
-
-        boards = []
-        for height_mm in heights_mm:
-            bench.stage(Checkerboard(height_mm, (board.columns, board.rows), board.square_mm))
-            words = (
-                f"Lay the checkerboard flat, {height_mm:g} mm above the belt, square to it, in the middle of the view."
-            )
-            boards.append(replace(_board_shot(bench, board, words, ask), height_mm=height_mm))
-        for view in range(plan.extra_views):
-            pose = Pose(40 * (-1) ** view, 20 * (-1) ** (view // 2))
-            bench.stage(Checkerboard(heights_mm[-1], (board.columns, board.rows), board.square_mm, pose))
-            boards.append(_board_shot(bench, board, "Move the board towards another corner of the view.", ask))
-        instrument, top_counts = bench.hardware.instrument(bench.rig), bench.top_counts
+    _ask_for_white(operator, plan, highest_mm)  # nearest the lights, so brightest
+    config = level(hardware, operator)
+    with open_bench(hardware.with_config(config)) as bench:
+        whites = _plate_shots(bench, highest_mm)
+        for height_mm in lower_mm:
+            _ask_for_white(operator, plan, height_mm)
+            whites += _plate_shots(bench, height_mm)
+        blacks = _dark_shots(bench, operator)
+        boards = _board_shots(bench, operator, plan, [highest_mm, *lower_mm])
+        instrument = bench.hardware.instrument(bench.rig)
+        top_counts = bench.top_counts
 
     plates = Plates(whites, blacks, plan.white_reflectance, saturated_at=float(top_counts.min()))
     made = calibrate(boards, board, plates, plan.mm_per_px, config.sequential)
@@ -80,18 +55,52 @@ def guided_calibration(
     return replace(made, calibration=replace(made.calibration, instrument=instrument)), config
 
 
-def _board_shot(bench: Bench, board: Board, words: str, ask: Callable[[str], None]) -> Shot:
+def _ask_for_white(operator: Operator, plan: Plan, height_mm: float) -> None:
+    words = f"Lay the white plate {height_mm:g} mm above the belt, filling the view."
+    operator.ask(words, WhitePlate(height_mm, plan.white_reflectance[0]))
+
+
+def _plate_shots(bench: Bench, height_mm: float | None, levels_pct: list[float] | None = None) -> list[Shot]:
+    wavelengths_nm = bench.hardware.config.wavelengths_nm
+    return [Shot("plate", Image(bench.capture(levels_pct), wavelengths_nm), height_mm) for _ in range(AVERAGED)]
+
+
+def _dark_shots(bench: Bench, operator: Operator) -> list[Shot]:
+    config = bench.hardware.config
+    switched_by_hand = config.lights.driver == "none"
+    if switched_by_hand:
+        operator.ask("Cap the lenses, or switch the lights off.")
+    shots = _plate_shots(bench, None, [0.0] * len(config.bands))
+    if switched_by_hand:
+        operator.ask("Uncap the lenses, and switch the lights on.")
+    return shots
+
+
+def _board_shots(bench: Bench, operator: Operator, plan: Plan, heights_mm: list[float]) -> list[Shot]:
+    shots = []
+    for height_mm in heights_mm:
+        words = f"Lay the checkerboard flat, {height_mm:g} mm above the belt, square to it, in the middle of the view."
+        image = _board_image(bench, operator, words, BoardPlate(plan.board, height_mm))
+        shots.append(Shot("the board", image, height_mm))
+    for view in range(plan.extra_views):
+        words = "Move the board towards another corner of the view."
+        image = _board_image(bench, operator, words, BoardPlate(plan.board, heights_mm[-1], view))
+        shots.append(Shot("the board", image))  # it refines the lenses, so its height does not matter
+    return shots
+
+
+def _board_image(bench: Bench, operator: Operator, words: str, plate: BoardPlate) -> Image:
+    board = plate.board
     wavelengths_nm = bench.hardware.config.wavelengths_nm
     for _ in range(BOARD_TRIES):
-        ask(words)
+        operator.ask(words, plate)
         frames = bench.capture()
-        blind = [
-            f"{nm:g}" for nm, frame in zip(wavelengths_nm, frames, strict=True) if find_corners(frame, board) is None
-        ]
-        if not blind:
-            return Shot("the board", Image(frames, wavelengths_nm))
+        bands = zip(wavelengths_nm, frames, strict=True)
+        unseen_nm = [f"{nm:g}" for nm, frame in bands if find_corners(frame, board) is None]
+        if not unseen_nm:
+            return Image(frames, wavelengths_nm)
         words = (
-            f"No board of {board.columns} x {board.rows} inner corners is seen at {', '.join(blind)} nm. "
+            f"No board of {board.columns} x {board.rows} inner corners is seen at {', '.join(unseen_nm)} nm. "
             "Keep all of it in view, and use a laser print, since ink can vanish in the infrared."
         )
     raise UserError(words)

@@ -1,6 +1,8 @@
 """A station's folder: where each of its files lies."""
 
-from collections.abc import Callable
+import fcntl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,10 @@ class StationFolder:
         return self.path / "station.calibration"
 
     @property
+    def calibration_report(self) -> Path:
+        return self.path / "calibration.html"
+
+    @property
     def database(self) -> Path:
         return self.path / "results.db"
 
@@ -49,15 +55,30 @@ class StationFolder:
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
 
+    def mistake(self, text: str) -> UserError:
+        """An error about station.toml."""
+        return UserError(f"{self.config}: {text}.")
+
+    @contextmanager
+    def sole_use(self) -> Iterator[None]:
+        """Keep other processes off the station. The kernel lets go of this lock however the process ends."""
+        with (self.path / ".lock").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"Another process is using the station {self.path}. Stop it first.") from None
+            yield
+
     def read_config(self) -> StationConfig:
         if not self.config.is_file():
             raise UserError(f"{self.path} holds no station.toml. Make a station there with `inline init {self.path}`.")
         return checked(StationConfig, read_toml(self.config), self.config)
 
-    def edit_config(self, edit: Callable[[Any], None]) -> StationConfig:
+    def edit_config(self, *edits: Callable[[Any], None]) -> StationConfig:
         """Change station.toml, keeping its comments. Nothing is written unless the result is valid."""
         document = tomlkit.parse(read_text(self.config))
-        edit(document)
+        for edit in edits:
+            edit(document)
         config = checked(StationConfig, document.unwrap(), self.config)
         with replacing(self.config) as temporary:
             temporary.write_text(tomlkit.dumps(document), encoding="utf-8")

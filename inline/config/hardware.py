@@ -1,33 +1,52 @@
 """The tables of station.toml that describe cameras, lights and triggers."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from inline.domain.section import Section
+
+BUILT_IN_CAMERAS = ("simulated", "replay", "basler", "genicam")
+BUILT_IN_LIGHTS = ("none", "strobe", "gardasoft", "simulated")
 
 # People type a serial number without quotes.
 Serial = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 
 
 class CameraKeys(Section):
-    """What `[cameras]` sets for all, and a band for its own."""
+    """What `[cameras]` sets for all cameras, and a band for its own."""
 
     serial: Serial | None = None
+    """The camera's serial number, from `inline cameras`. Simulated cameras need none."""
     exposure_us: float | None = Field(None, gt=0)
+    """The exposure time. The guided calibration changes it where the LED level is not enough."""
     gain_db: float | None = None
+    """The gain."""
     region: tuple[int, int, int, int] | None = None
+    """The part of the sensor to read: left, top, width and height, in pixels."""
     pixel_format: str | None = None
+    """From "Mono8" to "Mono16", also packed."""
     packet_size: int | None = Field(None, gt=0)
+    """Of a GigE camera's packets, in bytes. Use the largest that the network carries."""
     packet_delay_ticks: int | None = Field(None, ge=0)
+    """The pause between a GigE camera's packets."""
     frame_delay_ticks: int | None = Field(None, ge=0)
+    """How long a GigE camera waits before it sends a frame, so that cameras on one link can take turns."""
     pfs: str | None = None
+    """A file of Basler camera settings, which is applied before the other keys."""
+    options: dict[str, Any] = {}
+    """The keys of a plug-in's camera driver."""
 
 
 class CamerasConfig(CameraKeys):
+    """The camera driver, and settings for all cameras. A setting that is left out stays as the camera has it."""
+
     driver: str
+    """One of "basler", "genicam", "simulated" and "replay", or the name of a plug-in."""
     mode: Literal["simultaneous", "sequential"] = "simultaneous"
+    """One filtered camera for each band, or one camera with the LED bands lit in turn."""
     cti: str | None = None
+    """The path of the camera maker's GenTL producer. The genicam driver needs it."""
 
     @model_validator(mode="after")
     def _has_its_producer(self) -> Self:
@@ -37,17 +56,31 @@ class CamerasConfig(CameraKeys):
 
 
 class BandConfig(CameraKeys):
+    """One table for each band. In simultaneous mode it may also hold the keys of `[cameras]`, for its own camera."""
+
     wavelength_nm: float = Field(ge=200, le=2600)
+    """The middle of the band. No two bands may have the same."""
     light_pct: float = Field(50, gt=0, le=1000)
-    light_channel: int | None = Field(None, ge=1)  # by default the band's place in the list
+    """The LED level, which the guided calibration sets. Above 100 it needs pulsed lights."""
+    light_channel: int | None = Field(None, ge=1)
+    """The light controller's channel. By default it is the band's place in the list."""
     strobe_line: str | None = None
+    """With strobe lights, the camera output that switches this band, such as "Line2"."""
 
 
 class LightsConfig(Section):
+    """What switches the LED bands."""
+
     driver: str = "none"
+    """One of "none" (always on), "gardasoft", "strobe" and "simulated", or the name of a plug-in."""
     host: str | None = None
+    """The controller's address. The gardasoft driver needs it."""
     port: int = Field(30313, ge=1, le=65535)
+    """The controller's TCP port."""
     mode: Literal["continuous", "switched", "pulsed"] = "continuous"
+    """Whether a Gardasoft controller's LEDs stay on, follow its trigger input, or flash for the exposure."""
+    options: Any = {}
+    """The keys of a plug-in's light driver."""
 
     @model_validator(mode="after")
     def _has_its_address(self) -> Self:
@@ -57,23 +90,40 @@ class LightsConfig(Section):
 
 
 class ActionConfig(Section):
+    """The GigE action command that triggers all cameras at once."""
+
     broadcast_address: str
+    """That of the cameras' subnet."""
     device_key: int = Field(1, ge=0, lt=2**32)
+    """Only cameras with this key obey. The station sets it in its cameras."""
     group_key: int = Field(1, ge=0, lt=2**32)
+    """Give stations that share a subnet different ones."""
     group_mask: int = Field(1, ge=1, lt=2**32)
+    """Only cameras whose mask shares a bit with this obey."""
 
 
 class TriggerConfig(Section):
+    """What starts a capture, and which frames belong to it."""
+
     source: Literal["line", "software", "action"] = "line"
+    """A photo-eye wired to the cameras; or a request, sent to each camera in turn or as one action command."""
     line: str = "Line1"
+    """The camera input that the photo-eye is wired to."""
     edge: Literal["rising", "falling"] = "rising"
+    """The edge of the photo-eye's signal that triggers."""
     filter_us: float = Field(0, ge=0)
+    """The cameras ignore shorter pulses."""
     interval_s: float | None = Field(None, gt=0)
+    """Trigger by a timer. It needs the source "software" or "action"."""
     action: ActionConfig | None = None
     window_ms: float = Field(100, gt=0)
+    """The frames of one trigger are exposed this close together."""
     min_gap_ms: float = Field(400, gt=0)
+    """A trigger that follows the last one sooner is `manual`. At least twice `window_ms`."""
     debounce_ms: float = Field(0, ge=0)
+    """A trigger that follows the last one sooner is ignored. Below `min_gap_ms`."""
     frame_timeout_ms: float = Field(1000, gt=0)
+    """How long to wait for a missing frame. At least `window_ms`."""
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
@@ -89,15 +139,28 @@ class TriggerConfig(Section):
 
 
 class SimulationConfig(Section):
+    """The line under simulated or emulated cameras."""
+
     line: Literal["meat", "sand"] = "meat"
+    """What it carries."""
     parts_per_s: float = Field(0.5, gt=0, le=100)
+    """How often a part passes the photo-eye."""
     flawed_share: float = Field(0.15, ge=0, le=1)
-    distinct_parts: int | None = Field(None, ge=1, le=4)  # then they go round, and drawing costs nothing
+    """The share of parts that are cut off, touching, empty or never trained, or hold foreign matter."""
+    distinct_parts: int | None = Field(None, ge=1, le=4)
+    """Draw only so many parts and let them go round, so that drawing costs nothing."""
     fill_mm: tuple[float, float] = (20, 140)
+    """The lowest and the highest fill of a box."""
     width_px: int = Field(1280, ge=320, le=4096, multiple_of=4)
+    """The width of the cameras' frames, a multiple of 4."""
     seed: int | None = Field(None, ge=0)
+    """With a seed, the same parts come at every start."""
 
 
 class ReplayConfig(Section):
+    """What the camera driver "replay" plays."""
+
     recording: str
+    """A station's folder, or one day of its recordings."""
     pace: Literal["recorded", "full"] = "recorded"
+    """As the parts once came, or as fast as the station takes them."""

@@ -10,14 +10,23 @@ from inline.domain.section import Section
 
 
 class PlantConfig(Section):
+    """The plant's clock, for totals and exports."""
+
     time_zone: ZoneInfo = ZoneInfo("UTC")
-    shifts: list[time] = Field([time(6), time(14), time(22)], min_length=1)  # when each starts, on the wall clock
+    """Such as "Europe/Copenhagen"."""
+    shifts: list[time] = Field([time(6), time(14), time(22)], min_length=1)
+    """When each shift starts, on the wall clock."""
 
 
 class PartsConfig(Section):
-    announced: bool = False  # whether every box must have been announced
-    earliest_ms: float = Field(2000, gt=0)  # before its trigger
+    """How a box's id, sent ahead of it, finds its trigger."""
+
+    announced: bool = False
+    """If true, a box that was not announced is `manual`."""
+    earliest_ms: float = Field(2000, gt=0)
+    """An id may be sent at most this long before its trigger. Keep it below the time between boxes."""
     latest_ms: float = Field(0, ge=0)
+    """An id must be sent at least this long before its trigger."""
 
     @model_validator(mode="after")
     def _is_a_window(self) -> Self:
@@ -27,18 +36,29 @@ class PartsConfig(Section):
 
 
 class DriftConfig(Section):
+    """The control charts that watch each product."""
+
     false_alarms_per_shift: float = Field(1, gt=0, le=100)
+    """For the whole station. It applies to baselines that are learned from then on."""
     parts_per_shift: int = Field(12_000, ge=200)
-    baseline_parts: int = Field(2000, ge=30, le=20_000)  # of each product
-    measurements: list[str] | None = None  # by default all that describe the product
+    """How many parts a shift has."""
+    baseline_parts: int = Field(2000, ge=30, le=20_000)
+    """A product's first so many parts become its baseline."""
+    measurements: list[str] | None = None
+    """The names to chart. By default shares, counts and estimates, but not the fill's height or volume."""
 
 
 class InstrumentConfig(Section):
-    # Left, top, width and height of a tile in the cube, as shares of its sides; by default the belt's far edge.
+    """How the station watches its own light, focus and triggers."""
+
     reference: tuple[float, float, float, float] = (0.3, 0.06, 0.4, 0.04)
+    """Where light is read: left, top, width and height, as shares of the cube. By default the belt's far edge."""
     max_drift_pct: float = Field(5, gt=0)
+    """Parts are `manual` once a band's light has changed by so much. The alarm comes at half of it."""
     max_calibration_days: float = Field(90, gt=0)
+    """An alarm asks for a new calibration so long after the first use of the last."""
     max_idle_s: float = Field(120, gt=0)
+    """An alarm is raised when the belt runs for so long without a trigger."""
 
     @model_validator(mode="after")
     def _lies_in_the_view(self) -> Self:
@@ -49,5 +69,9 @@ class InstrumentConfig(Section):
 
 
 class AlarmsConfig(Section):
+    """Where alarms go, and when they end."""
+
     webhook: HttpUrl | None = None
-    off_delay_s: float = Field(5, ge=0)  # how long a cause must stay away before its alarm returns
+    """A URL to which each change of an alarm is posted."""
+    off_delay_s: float = Field(5, ge=0)
+    """How long a cause must stay away before its alarm counts as returned."""

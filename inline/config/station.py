@@ -5,6 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, IPvAnyNetwork, model_validator
 
 from inline.config.hardware import (
+    BUILT_IN_CAMERAS,
+    BUILT_IN_LIGHTS,
     BandConfig,
     CameraKeys,
     CamerasConfig,
@@ -20,17 +22,29 @@ from inline.domain.section import Section
 
 
 class ModelConfig(Section):
+    """One table for each model that measures the parts. The first that names a product gives the label."""
+
     name: str = Field(min_length=1)
+    """By which results name it."""
     file: str
+    """The model's file, from `inline train`."""
 
 
 class WebConfig(Section):
+    """Where the API and the dashboard are served, and who may read them."""
+
     host: str = "127.0.0.1"
+    """The address to listen on. By default only this machine can connect."""
     port: int = Field(8000, ge=0, le=65535)
-    names: list[str] = []  # by which it is reached, besides addresses and the machine's own name
-    readers: list[IPvAnyNetwork] = []  # clients that may read without a credential
+    """With 0, a free one is picked."""
+    names: list[str] = []
+    """Host names by which the station is reached, besides its addresses and the machine's own name."""
+    readers: list[IPvAnyNetwork] = []
+    """Addresses or networks, such as "192.0.2.0/24", that may read without a credential."""
     certificate: str | None = None
+    """A PEM file. With `key`, it turns TLS on."""
     key: str | None = None
+    """The certificate's private key, as a PEM file."""
 
     @model_validator(mode="after")
     def _has_both_or_neither(self) -> Self:
@@ -40,17 +54,29 @@ class WebConfig(Section):
 
 
 class RecordingConfig(Section):
+    """Which raw captures are kept, and for how long."""
+
     keep: Literal["all", "not_passed", "none"] = "not_passed"
+    """Which parts are recorded. A station without a model records all."""
     sample_every: int = Field(50, ge=1)
+    """With "not_passed", one part in so many is recorded whatever its verdict."""
     max_gb: float = Field(50, gt=0)
+    """Beyond this size, the oldest images are deleted."""
     max_days: float = Field(30, gt=0)
+    """Older images are deleted."""
     reserve_gb: float = Field(1, ge=0)
+    """Images are deleted, or not written, to leave this much free for results."""
     delete_results_after_days: float | None = Field(None, ge=1, le=36_500)
+    """Older results are deleted, except those of laboratory samples. By default none ever is."""
 
 
 class StationConfig(Limits):
+    """These stand before the first table."""
+
     name: str = Field(min_length=1)
+    """Shown on the dashboard, and given as the `source` of each result."""
     deadline_ms: float = Field(2000, gt=0)
+    """The longest time from a trigger to its result. A later result is `manual`."""
     cameras: CamerasConfig
     bands: list[BandConfig] = Field(min_length=1, max_length=32)
     lights: LightsConfig = LightsConfig()
@@ -81,6 +107,10 @@ class StationConfig(Limits):
             raise ValueError("sequential mode switches the lights, so it needs a `lights.driver`")
         if self.trigger.source == "action" and (self.cameras.driver != "basler" or self.sequential):
             raise ValueError("action commands need the basler driver in simultaneous mode")
+        if self.cameras.driver in BUILT_IN_CAMERAS and any(table.options for table in (self.cameras, *self.bands)):
+            raise ValueError(f"`options` are for a plug-in, and the camera driver {self.cameras.driver} has none")
+        if self.lights.driver in BUILT_IN_LIGHTS and self.lights.options:
+            raise ValueError(f"`options` are for a plug-in, and the light driver {self.lights.driver} has none")
         return self
 
     @property

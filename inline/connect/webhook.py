@@ -6,43 +6,52 @@ import queue
 import threading
 import urllib.request
 from http.client import HTTPException
-from typing import Any
+
+from inline.domain.alarm import ShownAlarm
+from inline.domain.result import Origin
 
 log = logging.getLogger(__name__)
 
-WAITING = 200
+MOST_WAITING = 200
 TIMEOUT_S = 5
-RETRIES_S = (1, 2, 5, 15, 60, 300)
+WAITS_S = (0, 1, 2, 5, 15, 60, 300)  # before each try
 
 
 class Webhook:
-    def __init__(self, url: str | None, station: dict[str, str]) -> None:
-        self._url, self._station = url, station
-        self._waiting: queue.Queue[dict[str, Any]] = queue.Queue(WAITING)
-        self.stopping = threading.Event()
+    """Without a URL it does nothing."""
+
+    def __init__(self, url: str | None, station_name: str, origin: Origin) -> None:
+        self._url = url
+        self._sender = {"station": station_name, "origin": origin}
+        self._waiting: queue.Queue[ShownAlarm] = queue.Queue(MOST_WAITING)
+        self._stopping = threading.Event()
         self.dropped = 0
         if url:
             threading.Thread(target=self._run, args=(url,), name="webhook", daemon=True).start()
 
-    def send(self, alarm: dict[str, Any]) -> None:
-        try:
-            if self._url:
-                self._waiting.put_nowait(self._station | {"alarm": alarm})
-        except queue.Full:
-            self.dropped += 1
+    def send(self, alarm: ShownAlarm) -> None:
+        if self._url:
+            try:
+                self._waiting.put_nowait(alarm)
+            except queue.Full:
+                self.dropped += 1
+
+    def close(self) -> None:
+        self._stopping.set()
 
     def _run(self, url: str) -> None:
-        while True:
-            request = urllib.request.Request(
-                url, json.dumps(self._waiting.get()).encode(), {"Content-Type": "application/json"}
-            )
-            for wait_s in (0, *RETRIES_S):
-                if self.stopping.wait(wait_s):
-                    return
-                try:
-                    urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
-                    break
-                except (OSError, HTTPException) as error:
-                    log.warning("the webhook failed: %s", type(error).__name__)  # the URL may hold a secret
-            else:
+        while not self._stopping.is_set():
+            body = json.dumps(self._sender | {"alarm": self._waiting.get().to_json()})
+            if not self._post(urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})):
                 self.dropped += 1
+
+    def _post(self, request: urllib.request.Request) -> bool:
+        for wait_s in WAITS_S:
+            if self._stopping.wait(wait_s):
+                break
+            try:
+                urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
+                return True
+            except (OSError, HTTPException) as error:
+                log.warning("the webhook failed: %s", type(error).__name__)  # the URL may hold a secret
+        return False

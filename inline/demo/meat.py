@@ -16,19 +16,21 @@ from drivers.simulated.plates import Checkerboard, Reference
 from drivers.simulated.products import PRODUCTS
 from inline.commissioning.fitting import Plates, Shot, calibrate
 from inline.files.images import Image, write_image
-from inline.files.masks import MaskClass, write_classes, write_labels
+from inline.files.masks import UNLABELLED, MaskClass, write_classes, write_labels
+from inline.files.recipes import read_recipe
 from inline.files.tables import write_table
 from inline.grading.cube import Cube, cube_of
-from inline.training.dataset import Progress
 from models.core.findings import Findings
-from models.core.model import Inputs, Model
-from models.core.painting import Example
-from models.core.recipe import built_in_recipes, parse_recipe
-from models.core.training import train
+from models.core.model import Model
+from models.core.painting import Color, Example
+from models.core.sources import Inputs
+from models.core.training import train_on_masks
+from models.core.training_set import Progress, quietly
 
 BOXES_PER_PRODUCT = 10
 WHITE_REFLECTANCE = 0.95
-COLORS: dict[str, str | int] = {
+AVERAGED_SHOTS = 4
+COLORS: dict[str, Color] = {
     "meat": "#c2453f",
     "fat": "#f6e27a",
     "white bone": "#f4f4f4",
@@ -40,15 +42,21 @@ COLORS: dict[str, str | int] = {
 }
 
 
-def calibrate_line(array: CameraArray, heights_mm: Sequence[float] = (140, 20)) -> Calibration:
+def calibrate_line(
+    array: CameraArray, heights_mm: Sequence[float] = (140, 20), progress: Progress = quietly
+) -> Calibration:
     rng = np.random.default_rng(0)
 
     def shots(scene: Scene, height_mm: float | None, count: int) -> list[Shot]:
         return [Shot("plate", Image(array.shoot(scene, rng), array.wavelengths_nm), height_mm) for _ in range(count)]
 
-    boards = [shot for mm in heights_mm for shot in shots(Checkerboard(mm, pose=Pose(mm / 10, 0, mm / 100)), mm, 1)]
-    whites = [shot for mm in heights_mm for shot in shots(Reference(WHITE_REFLECTANCE, mm), mm, 4)]
-    plates = Plates(whites, shots(Reference(0), None, 4), (WHITE_REFLECTANCE,))
+    boards, whites = [], []
+    for height_mm in progress(heights_mm, "Calibrating the simulated cameras"):
+        a_little_askew = Pose(height_mm / 10, 0, height_mm / 100)
+        boards += shots(Checkerboard(height_mm, pose=a_little_askew), height_mm, 1)
+    for height_mm in heights_mm:
+        whites += shots(Reference(WHITE_REFLECTANCE, height_mm), height_mm, AVERAGED_SHOTS)
+    plates = Plates(whites, shots(Reference(0), None, AVERAGED_SHOTS), (WHITE_REFLECTANCE,))
     board = Board(*Checkerboard.corners, Checkerboard.square_mm)
     return calibrate(boards, board, plates, sequential=array.sequential).calibration
 
@@ -60,16 +68,17 @@ def painted_box(
     rng = np.random.default_rng([1, number])
     scene = box_scene(rng, list(PRODUCTS)[number % len(PRODUCTS)], None, rng.uniform(20, 140))
     cube = cube_of(Image(array.shoot(scene, rng), array.wavelengths_nm), calibration)
-    indices = np.array([*(list(COLORS).index(name) if name in COLORS else -1 for name in PAINT_CLASSES), -1], np.int16)
-    strokes = indices[scene.painted(array.optics[1])]
+    indices = [list(COLORS).index(name) if name in COLORS else UNLABELLED for name in PAINT_CLASSES]
+    strokes = np.array([*indices, UNLABELLED], np.int16)[scene.painted(array.optics[1])]
     mask = cv2.remap(strokes, calibration.rectifier.maps(cube.heights)[1], None, cv2.INTER_NEAREST, borderValue=-1)
     return cube, np.asarray(mask), scene.product
 
 
-def train_line(array: CameraArray, calibration: Calibration, progress: Progress, folder: Path | None = None) -> Model:
+def train_line(
+    array: CameraArray, calibration: Calibration, progress: Progress = quietly, folder: Path | None = None
+) -> Model:
     """With a folder, the training boxes are left there at a small size, so that more can be taught later."""
-
-    classes = [MaskClass(*each) for each in COLORS.items()]
+    classes = [MaskClass(name, color) for name, color in COLORS.items()]
 
     def example(number: int) -> Example:
         cube, mask, product = painted_box(array, calibration, number)
@@ -85,7 +94,7 @@ def train_line(array: CameraArray, calibration: Calibration, progress: Progress,
         examples = [job.result() for job in progress(jobs, "Photographing training boxes")]
     if folder:
         write_classes(folder / "classes.csv", classes)
-        rows = [(f"box{n}.tif", f"box{n}_mask.png", each.label or "") for n, each in enumerate(examples)]
+        rows = [(f"box{n}.tif", f"box{n}_mask.png", box.label or "") for n, box in enumerate(examples)]
         write_table(folder / "samples.csv", ("image", "mask", "label"), rows)
     inputs = Inputs(len(array.optics), array.wavelengths_nm, "reflectance", calibration.geometry.grid.mm_per_px)
-    return train(parse_recipe(built_in_recipes()["meat"]), examples, inputs, COLORS, seed=0)
+    return train_on_masks(read_recipe("meat"), examples, inputs, COLORS, seed=0)

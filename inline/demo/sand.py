@@ -1,7 +1,9 @@
 """Trains the two models of the simulated sand line, through the code that a plant uses."""
 
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,62 +14,62 @@ from drivers.simulated import sand
 from drivers.simulated.array import CameraArray
 from inline.files.recipes import read_recipe
 from inline.grading.cube import Cube, rectified
-from inline.grading.workers import in_turn
-from inline.training.dataset import Progress
+from inline.grading.workers import in_parallel, in_turn
 from models.core.findings import Findings
-from models.core.model import Inputs, Model
-from models.core.painting import Example
+from models.core.model import Model
+from models.core.painting import Color, Example, Painting
+from models.core.roles import roles_of
+from models.core.sources import Inputs
 from models.core.training import train
-from models.estimation.estimator import Examples, fit
+from models.core.training_set import Progress, TrainingSample, TrainingSet, Truth, TruthColumns
 
 BUCKETS, PAINTED = 45, 10
-COLORS: dict[str, str | int] = {"belt": "#000000", "dish": "#55606b", "sand": "#e0b45c"}
+COLORS: dict[str, Color] = {"belt": "#000000", "dish": "#55606b", "sand": "#e0b45c"}
+TARGETS = {"moisture": TruthColumns(value="moisture_pct"), "aggregate": TruthColumns(label="label")}
 
 
-def photographed(array: CameraArray, calibration: Calibration, seed: int, number: int) -> tuple[sand.SandScene, Cube]:
-    """A dish on the running belt. Sand types and grain curves come in turn."""
+def photographed(
+    array: CameraArray, calibration: Calibration, seed: int, number: int, scratch: Path | None = None
+) -> tuple[sand.SandScene, Cube]:
+    """A dish on the running belt. Sand types and grain curves come in turn. With `scratch`, its frames lie there."""
     rng = np.random.default_rng([seed, number])
     kinds, curves = list(sand.SAND_TYPES), list(sand.GRAIN_CURVES)
     scene = sand.sand_scene(rng, sand.bucket(rng, kinds[number % len(kinds)], curves[number % len(curves)]))
-    return scene, rectified(array.shoot(scene, rng, array.travel_mm()), array.wavelengths_nm, calibration, in_turn)
+    frames = array.shoot(scene, rng, array.travel_mm())
+    if scratch:
+        np.save(scratch / f"{number}.npy", frames)
+        frames = np.load(scratch / f"{number}.npy", mmap_mode="r")
+    return scene, rectified(frames, array.wavelengths_nm, calibration, in_turn)
 
 
 def painted(array: CameraArray, calibration: Calibration, scene: sand.SandScene) -> NDArray[np.int16]:
     middle = len(array.optics) // 2  # the band that the others are aligned to
-    strokes, pixel_map = scene.painted(array.optics[middle]), calibration.rectifier.maps()[middle]
-    return np.asarray(cv2.remap(strokes, pixel_map, None, cv2.INTER_NEAREST, borderValue=-1))
+    strokes = scene.painted(array.optics[middle])
+    return np.asarray(cv2.remap(strokes, calibration.rectifier.maps()[middle], None, cv2.INTER_NEAREST, borderValue=-1))
 
 
 def train_sand(array: CameraArray, calibration: Calibration, progress: Progress) -> dict[str, Model]:
-    recipes = {name: read_recipe(name) for name in ("moisture", "aggregate")}
-    inputs = Inputs(
-        len(array.optics), array.wavelengths_nm, "reflectance", calibration.geometry.grid.mm_per_px, None, True
-    )
+    mm_per_px = calibration.geometry.grid.mm_per_px
+    inputs = Inputs(len(array.optics), array.wavelengths_nm, "reflectance", mm_per_px, exact_scale=True)
 
-    def example(number: int) -> Example:
+    def painted_dish(number: int) -> Example:
         scene, cube = photographed(array, calibration, 0, number)
-        return Example.of(
-            Findings(cube.planes, cube.mm_per_px), painted(array, calibration, scene), tuple(COLORS), None
-        )
+        return Example.of(Findings(cube.planes, mm_per_px), painted(array, calibration, scene), tuple(COLORS), None)
 
-    def described(number: int) -> tuple[sand.Bucket, dict[str, dict[str, float]]]:
-        scene, cube = photographed(array, calibration, 1, number)
-        part = models["moisture"].find(cube.planes, cube.mm_per_px)  # both have the same pixel map
-        return scene.bucket, {name: model.describe(part) for name, model in models.items()}
+    def oven_sample(number: int, scratch: Path) -> TrainingSample:
+        scene, cube = photographed(array, calibration, 1, number, scratch)
+        truth = Truth(scene.bucket.curve, scene.bucket.oven_pct)
+        return TrainingSample(f"dish {number}", truth, partial(Findings, cube.planes, mm_per_px))
 
-    with ThreadPoolExecutor(2) as pool:
-        examples = list(pool.map(example, range(PAINTED)))
-        models = {name: train(recipe, examples, inputs, COLORS, seed=0) for name, recipe in recipes.items()}
-        jobs = [pool.submit(described, number) for number in range(BUCKETS)]
-        buckets, features = zip(*(job.result() for job in progress(jobs, "Photographing training dishes")), strict=True)
-
-    def estimating(name: str, target: str, targets: NDArray[np.float64] | list[str]) -> Model:
-        table, settings = np.array([list(row[name].values()) for row in features]), recipes[name].estimate
-        assert settings is not None
-        estimator = fit(settings, Examples(list(features[0][name]), table, targets, None), 0)
-        return replace(models[name], about=replace(models[name].about, target=target), estimator=estimator)
-
-    return {
-        "moisture": estimating("moisture", "moisture_pct", np.array([each.oven_pct for each in buckets])),
-        "aggregate": estimating("aggregate", "label", [each.curve for each in buckets]),
-    }
+    # Both models read every dish, and all of them together would take half a gigabyte of memory.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
+        examples = list(pool.map(painted_dish, range(PAINTED)))
+        jobs = [pool.submit(oven_sample, number, Path(scratch)) for number in range(BUCKETS)]
+        samples = [job.result() for job in progress(jobs, "Photographing training dishes")]
+        models = {}
+        for name, columns in TARGETS.items():
+            recipe = read_recipe(name)
+            masks = Painting.of(examples, COLORS, roles_of(COLORS, {}, recipe))
+            training = TrainingSet(inputs, samples, columns, masks, progress=progress, map_samples=in_parallel)
+            models[name] = train(recipe, training)
+    return models

@@ -1,41 +1,66 @@
-"""What a visitor can do to the simulated line, to see its alarms and to teach it."""
+"""What happens on the simulated line: it stops for wash-down, and a visitor's switches cause its alarms."""
 
-from functools import partial
+from collections.abc import Mapping
 
 import numpy as np
 
 from drivers.simulated.boxes import box_scene
+from drivers.simulated.line import SimulatedLine
 from drivers.simulated.optics import Scene
-from inline.demo.simulation import next_part
+from inline.commissioning.operator import Operator
+from inline.config.folder import StationFolder
+from inline.config.hardware import SimulationConfig
+from inline.config.station import StationConfig
+from inline.demo.hardware import EMPTY_BELT, SimulatedHardware, simulated_line, usual_part
+from inline.demo.operator import SimulatedOperator
+from inline.domain.events import Event, HaltChanged
 from inline.errors import UserError
-from inline.monitoring.product_drift import Drift
+from inline.monitoring.product_drift import ProductDrift
+from inline.service import Line
 from inline.station.station import Station
 
 FADED_BAND, FADED_OUTPUT = 3, 0.9
 FATTER = (0.185, 0.215)  # ordinary lean trim runs from 0.06 to 0.20
 
 
-class DemoScenarios:
-    def __init__(self, station: Station, drift: Drift) -> None:
-        self._station, self._drift, self._config = station, drift, station.config.simulation
-        names = ["faded_led", *(["fatter_meat", "new_product"] if self._config.line == "meat" else [])]
-        self.state = dict.fromkeys(names if station.hardware.line else [], False)
+def demo_line(folder: StationFolder, config: StationConfig) -> Line:
+    line = simulated_line(config)
+    return Line(SimulatedHardware(folder, config, line), DemoScenarios(line, config.simulation))
 
-    def set(self, switches: dict[str, bool]) -> None:
-        if switches.keys() - self.state.keys():
+
+class DemoScenarios:
+    def __init__(self, line: SimulatedLine, config: SimulationConfig) -> None:
+        self._line = line
+        self._config = config
+        self._drift: ProductDrift | None = None
+        names = ("faded_led", "fatter_meat", "new_product") if config.line == "meat" else ("faded_led",)
+        self.switches = dict.fromkeys(names, False)
+
+    def follow(self, station: Station, drift: ProductDrift) -> None:
+        self._drift = drift
+        self._line.next_part = self._next_part
+        station.subscribe(self._on_event)
+
+    def operator(self, person: Operator) -> Operator:
+        return SimulatedOperator(self._line, person)
+
+    def set_switches(self, switches: Mapping[str, bool]) -> None:
+        if switches.keys() - self.switches.keys():
             raise UserError("This line has no such switch.")
-        self.state |= switches
-        if line := self._station.hardware.line:
-            line.next_part = self._next_part
-            line.led_outputs[FADED_BAND % len(line.led_outputs)] = FADED_OUTPUT if self.state["faded_led"] else 1.0
+        self.switches = {**self.switches, **switches}
+        outputs = self._line.led_outputs
+        outputs[FADED_BAND % len(outputs)] = FADED_OUTPUT if self.switches["faded_led"] else 1.0
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, HaltChanged):
+            self._line.stage(EMPTY_BELT if event.halted else None)
 
     def _next_part(self, rng: np.random.Generator) -> Scene:
-        box = partial(box_scene, rng, fill_mm=float(np.mean(self._config.fill_mm)))
-        if self.state.get("new_product"):
-            return box("liver")
-        if self.state.get("fatter_meat"):
+        fill_mm = float(np.mean(self._config.fill_mm))
+        if self.switches.get("new_product"):
+            return box_scene(rng, "liver", fill_mm=fill_mm)
+        if self.switches.get("fatter_meat"):
             # A chart needs to have seen ordinary lean trim before it can notice the change.
-            return box(
-                "lean trim", fatness=FATTER if self._drift.describe().get("lean trim", {}).get("bands") else None
-            )
-        return next_part(self._config, rng)
+            can_notice = self._drift is not None and self._drift.has_baseline("lean trim")
+            return box_scene(rng, "lean trim", fill_mm=fill_mm, fatness=FATTER if can_notice else None)
+        return usual_part(self._config, rng)

@@ -32,12 +32,16 @@ class Range(Section):
 
 
 class ProductLimits(Section):
-    """Every other key is a measurement's name, with its range."""
+    """What is accepted of the product NAME, or of every product with the name `all`.
+
+    Every other key is a measurement with its range, such as `fat_pct = { min = 10, max = 25 }`.
+    """
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Range] = Field(init=False)
 
     measure_only: StrictBool = False
+    """If true, the product has no limits on purpose, and passes whenever it is validly measured."""
 
     @property
     def ranges(self) -> dict[str, Range]:
@@ -51,9 +55,14 @@ class ProductLimits(Section):
 
 
 class BoxSize(Section):
+    """With this table, a part is graded only when exactly one whole box is in view."""
+
     length_mm: float = Field(gt=0)
+    """The box's length."""
     width_mm: float = Field(gt=0)
-    tolerance_pct: float = Field(20, gt=0, le=40)  # the rim is nearer the cameras, so it looks larger
+    """The box's width."""
+    tolerance_pct: float = Field(20, gt=0, le=40)
+    """How far each side may look off. The rim is nearer the cameras, so it looks larger."""
 
 
 class Limits(Section):
@@ -63,7 +72,7 @@ class Limits(Section):
     @field_validator("limits")
     @classmethod
     def _by_folded_name(cls, products: dict[str, ProductLimits]) -> dict[str, ProductLimits]:
-        by_name = {folded(name): each for name, each in products.items()}
+        by_name = {folded(name): own for name, own in products.items()}
         if len(by_name) < len(products):
             raise ValueError("two products differ only in case or spacing; keep one")
         return by_name
@@ -72,10 +81,20 @@ class Limits(Section):
         """A product's own limits. A part without a product has only those for every product."""
         return self.limits.get(EVERY_PRODUCT if product is None else folded(product))
 
+    def can_pass(self, product: str | None) -> bool:
+        own = self.of(product)
+        return own is not None and (bool(own.ranges) or own.measure_only)
+
     def ranges(self, product: str | None) -> list[tuple[str, Range]]:
+        """Each measurement with its range: the product's own, and then those for every product."""
         tables = dict.fromkeys((folded(product or EVERY_PRODUCT), EVERY_PRODUCT))
-        return [each for name in tables if name in self.limits for each in self.limits[name].ranges.items()]
+        return [named for table in tables if table in self.limits for named in self.limits[table].ranges.items()]
+
+    @property
+    def canonical_json(self) -> str:
+        """The form in which they are stored, and from which their id comes."""
+        return self.model_dump_json(exclude_none=True)
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(self.model_dump_json(exclude_none=True).encode()).hexdigest()[:16]
+        return hashlib.sha256(self.canonical_json.encode()).hexdigest()[:16]

@@ -10,24 +10,26 @@ from inline.errors import UserError
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 Kind = TypeVar("Kind", bound=Section)
 
 
 def checked(kind: type[Kind], values: dict[str, Any], where: object) -> Kind:
+    """The values as a section, or a UserError with a line for each mistake, which starts with `where`."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        raise UserError("\n".join(f"{where}: {_explain(kind, each)}" for each in error.errors())) from None
+        raise UserError("\n".join(f"{where}: {_explain(kind, problem)}" for problem in error.errors())) from None
 
 
 def _explain(kind: type[Section], error: ErrorDetails) -> str:
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
     if error["type"] == "extra_forbidden":
         schema = kind.model_json_schema()
-        known = {name for each in (schema, *schema.get("$defs", {}).values()) for name in each.get("properties", ())}
+        tables = (schema, *schema.get("$defs", {}).values())
+        known = {name for table in tables for name in table.get("properties", ())}
         close = difflib.get_close_matches(str(error["loc"][-1]), known - {error["loc"][-1]}, 1)
         return f"`{key}` is not a key here. " + (f"Did you mean `{close[0]}`?" if close else "Move or remove it.")
     if error["type"] == "missing":

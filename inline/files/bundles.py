@@ -2,44 +2,39 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
 from calibration.calibration import Calibration
+from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.reading import damaged, reading
 from models.core import storage
 from models.core.errors import ModelError
 from models.core.model import Model
+from models.migrations import migrated
 
 FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 1}
 ID_DIGITS = 16
 
-Content = TypeVar("Content")
-
-
-@dataclass(frozen=True)
-class Saved(Generic[Content]):
-    content: Content
-    id: str  # the start of the content's SHA-256
-    stored: bytes = field(default=b"", repr=False)  # a model as it was read, before any migration
-
 
 def write_model(path: Path, model: Model) -> str:
-    return _write(path, "model", *storage.to_parts(model))
+    try:
+        return _write(path, "model", *storage.to_parts(model))
+    except ValueError as error:  # another package's step may hold anything
+        raise UserError(f"The model cannot be saved: {error}.") from None
 
 
 def read_model(path: Path) -> Saved[Model]:
     with reading(path):
         arrays, header = _read(path, "model")
         try:
-            model = storage.from_parts(arrays, json.loads(header["facts"]), int(header["format_version"]))
+            model = storage.from_parts(*migrated(arrays, json.loads(header["facts"]), int(header["format_version"])))
         except ModelError as error:
             raise UserError(f"{path}: {error}.") from None
         return Saved(model, header["sha256"][:ID_DIGITS], save(arrays, header))
@@ -54,6 +49,12 @@ def copy_model(path: Path, model: Saved[Model]) -> None:
 
 def write_calibration(path: Path, calibration: Calibration) -> str:
     return _write(path, "calibration", *calibration.to_parts())
+
+
+def with_id(calibration: Calibration) -> Saved[Calibration]:
+    """The calibration with the id that it will have once it is written."""
+    arrays, facts = calibration.to_parts()
+    return Saved(calibration, _digest(arrays, json.dumps(facts))[:ID_DIGITS])
 
 
 def read_calibration(path: Path) -> Saved[Calibration]:
@@ -89,5 +90,5 @@ def _digest(arrays: storage.Arrays, facts: str) -> str:
     digest = hashlib.sha256(facts.encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
-        digest.update(array.reshape(-1).view(np.uint8).data)
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()

@@ -1,6 +1,6 @@
 """What a table says is true of each row, and tables of ready features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -10,25 +10,13 @@ from inline.domain.names import folded, listing, unify
 from inline.errors import UserError
 from inline.files.numerals import is_missing, readings
 from inline.files.tables import Table, read_table
-
-
-@dataclass(frozen=True)
-class Truth:
-    label: str | None = None
-    value: float | None = None
-    group: str | None = None
+from models.core.training_set import Truth, TruthColumns
 
 
 @dataclass(frozen=True)
 class Truths:
     rows: list[Truth]
-    label_column: str | None = None
-    value_column: str | None = None
-    group_column: str | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in (self.label_column, self.value_column, self.group_column) if name]
+    columns: TruthColumns = field(default_factory=TruthColumns)
 
 
 @dataclass(frozen=True)
@@ -53,7 +41,7 @@ def read_truths(table: Table, target: str | None, group: str | None, numeric: bo
         Truth(name or None, None if np.isnan(number) else float(number), bucket or None)
         for name, number, bucket in zip(labels, values, groups, strict=True)
     ]
-    return Truths(rows, label, value, group)
+    return Truths(rows, TruthColumns(label, value, group, value_was_named=bool(target and value)))
 
 
 def is_feature_table(path: Path) -> bool:
@@ -71,7 +59,7 @@ def read_features(
     """Read a table to train on. `features` is a glob, or several with commas between them."""
     table = read_table(path)
     truths = read_truths(table, target, group, numeric)
-    free = [name for name in table.columns if name not in ("label", "value", "group", *truths.columns)]
+    free = [name for name in table.columns if name not in ("label", "value", "group", *truths.columns.names)]
     names = matching(table, free, features) if features else [n for n in free if is_numeric(table.texts(n))]
     if not names:
         raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")

@@ -15,7 +15,8 @@ from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.images.pictures import opened
 from inline.files.tables import Table, read_table, write_table
-from models.core.roles import ROLES, Role
+from models.core.model import Model
+from models.core.painting import ROLES, Role
 
 UNLABELLED = -1
 MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.
@@ -33,6 +34,11 @@ class MaskClass:
 
 def class_names(classes: Sequence[MaskClass]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(entry.name for entry in classes))
+
+
+def mask_classes(model: Model) -> list[MaskClass]:
+    """A model's classes, in the colours of its training masks."""
+    return [MaskClass(name, color) for name, color in zip(model.about.classes, model.about.colors, strict=True)]
 
 
 def read_classes(path: Path) -> tuple[MaskClass, ...]:

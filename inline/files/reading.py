@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inline.domain.names import folded
 from inline.errors import UserError
+from models.core.errors import ModelError
 
 
 @contextmanager
@@ -32,6 +33,15 @@ def reading(path: Path) -> Iterator[None]:
         raise damaged(path) from error
 
 
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Name the file in errors that do not."""
+    try:
+        yield
+    except (UserError, ModelError) as error:
+        raise UserError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+
+
 def damaged(path: Path) -> UserError:
     return UserError(f"{path} is truncated, damaged or not what its name says. Copy or export it again.")
 
@@ -50,4 +60,4 @@ def entries(folder: Path) -> list[Path]:
         return [int(part) if part.isdecimal() else part for part in parts], path.name
 
     with reading(folder):
-        return sorted((p for p in folder.iterdir() if not p.name.startswith((".", "__", "@"))), key=natural)
+        return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__", "@"))), key=natural)

@@ -11,11 +11,14 @@ import numpy as np
 
 from drivers.camera import Frame
 from drivers.capture import Capture
+from inline.domain.graded import Context, Graded
 from inline.domain.names import listing
+from inline.domain.result import Result
+from inline.domain.setup import Setup
 from inline.errors import UserError
 from inline.files.images import Image, read_image, write_image
 from inline.files.reading import reading
-from inline.files.setup_archive import Setup, read_setup, write_setup
+from inline.files.setup_archive import read_setup, write_setup
 
 FORMAT_VERSION = 1
 INDEX = "index.jsonl"
@@ -25,18 +28,23 @@ INDEX = "index.jsonl"
 class RecordedPart:
     folder: Path
     line: dict[str, Any]  # of the index
+    result: Result
 
     @property
-    def result(self) -> dict[str, Any]:
-        return dict(self.line["result"])
+    def context(self) -> Context:
+        return Context.from_json(self.line["context"])
 
     @property
     def image(self) -> Path:
-        return capture_file(self.folder, self.line["result"]["seq"])
+        return capture_file(self.folder, self.result.seq)
 
     @property
     def wavelengths_nm(self) -> tuple[float, ...]:
         return tuple(self.line["wavelengths_nm"])
+
+    @property
+    def has_all_frames(self) -> bool:
+        return bool(self.line["frames"]) and all(self.line["frames"])
 
     @property
     def is_whole(self) -> bool:
@@ -47,45 +55,47 @@ class RecordedPart:
         if wavelengths_nm not in (None, self.wavelengths_nm):
             raise UserError(f"{self.folder} has the bands {listing(self.wavelengths_nm)} nm. Configure the same.")
         pages = iter(read_image(self.image).data if any(self.line["frames"]) else ())
-        frames = tuple(facts and Frame(next(pages), **facts) for facts in self.line["frames"])
-        time_s = datetime.fromisoformat(self.line["result"]["time"]).timestamp()
+        frames = tuple(Frame(next(pages), **facts) if facts else None for facts in self.line["frames"])
+        time_s = datetime.fromisoformat(self.result.time).timestamp()
         return Capture(frames, time_s, time_s, self.line["problem"], self.line)
 
     def setup(self) -> Setup:
-        return read_setup(self.folder / "setup", self.line["result"])
+        return read_setup(self.folder / "setup", self.result.setup_ids)
+
+    def graded(self) -> Graded:
+        return Graded(self.capture(), self.setup(), self.context, self.result)
 
 
 def capture_file(folder: Path, seq: int) -> Path:
-    return folder / "captures" / f"{int(seq):09d}.tif"
+    return folder / "captures" / f"{seq:09d}.tif"
 
 
-def day_folder(recordings: Path, result: dict[str, Any]) -> Path:
-    return recordings / str(result["time"][:10])
+def day_folder(recordings: Path, result: Result) -> Path:
+    return recordings / result.time[:10]
 
 
-def record(
-    folder: Path,
-    capture: Capture,
-    wavelengths_nm: tuple[float, ...],
-    setup: Setup,
-    context: dict[str, Any],
-    result: dict[str, Any],
-) -> None:
+def record(folder: Path, part: Graded, wavelengths_nm: tuple[float, ...]) -> None:
     """The index line comes last, so a part is either listed with all that it needs, or not at all."""
-    write_setup(folder / "setup", setup)
-    whole = [frame if frame and frame.pixels is not None else None for frame in capture.frames]
+    write_setup(folder / "setup", part.setup)
+    whole = [frame if frame and frame.pixels is not None else None for frame in part.capture.frames]
     if any(whole):
         present_nm = tuple(nm for nm, frame in zip(wavelengths_nm, whole, strict=True) if frame)
-        write_image(capture_file(folder, result["seq"]), Image(np.stack(capture.pixels), present_nm))
-    frames = [
-        frame and {"frame_id": frame.frame_id, "trigger_count": frame.trigger_count, "timestamp_s": frame.timestamp_s}
-        for frame in whole
-    ]
-    facts = {"wavelengths_nm": wavelengths_nm, "frames": frames, "problem": capture.problem, "context": context}
-    line = json.dumps({"format_version": FORMAT_VERSION, **facts, "result": result}, allow_nan=False)
+        write_image(capture_file(folder, part.result.seq), Image(np.stack(part.capture.pixels), present_nm))
+    line = {
+        "format_version": FORMAT_VERSION,
+        "wavelengths_nm": wavelengths_nm,
+        "frames": [_frame_facts(frame) if frame else None for frame in whole],
+        "problem": part.capture.problem,
+        "context": part.context.to_json(),
+        "result": part.result.to_json(),
+    }
     with (folder / INDEX).open("a+b") as index:
         _drop_torn_line(index.fileno())
-        index.write(line.encode() + b"\n")
+        index.write(json.dumps(line, allow_nan=False).encode() + b"\n")
+
+
+def _frame_facts(frame: Frame) -> dict[str, float | None]:
+    return {"frame_id": frame.frame_id, "trigger_count": frame.trigger_count, "timestamp_s": frame.timestamp_s}
 
 
 def _drop_torn_line(descriptor: int) -> None:
@@ -98,15 +108,29 @@ def _drop_torn_line(descriptor: int) -> None:
 def read_recording(path: Path) -> list[RecordedPart]:
     """The parts of one recording, of a folder of them, or of a station's, whose images are still there."""
     with reading(path):
-        patterns = (INDEX, f"*/{INDEX}", f"recordings/*/{INDEX}")
-        indices = [path] if path.name == INDEX else next(filter(None, (sorted(path.glob(p)) for p in patterns)), [])
-    parts = [part for index in indices for part in read_index(index) if part.is_whole]
+        indices = [path] if path.name == INDEX else _indices_in(path)
+    parts = [part for index in indices for part in _read_index(index) if part.is_whole]
     if not parts:
         raise UserError(f"{path} holds no recorded parts. Give a station's folder, or a day in its `recordings`.")
     return parts
 
 
-def read_index(index: Path, containing: str = "") -> list[RecordedPart]:
+def find_recorded(folder: Path, seq: int) -> RecordedPart | None:
+    """One part of one recording, whether or not its image is still there."""
+    index = folder / INDEX
+    parts = _read_index(index, containing=f'"seq": {seq},') if index.exists() else []
+    return next((part for part in parts if part.result.seq == seq), None)
+
+
+def _indices_in(folder: Path) -> list[Path]:
+    for pattern in (INDEX, f"*/{INDEX}", f"recordings/*/{INDEX}"):
+        if indices := sorted(folder.glob(pattern)):
+            return indices
+    return []
+
+
+def _read_index(index: Path, containing: str = "") -> list[RecordedPart]:
+    """Only lines with the text `containing` are parsed, which makes finding one part quick."""
     with reading(index):
         lines = index.read_text(encoding="utf-8-sig").splitlines(keepends=True)
     parts = []
@@ -117,9 +141,8 @@ def read_index(index: Path, containing: str = "") -> list[RecordedPart]:
             line = json.loads(text)
             if line["format_version"] > FORMAT_VERSION:
                 raise UserError(f"{index} has format {line['format_version']}, from a later release. Upgrade inline.")
+            parts.append(RecordedPart(index.parent, line, Result.model_validate(line["result"])))
         except (ValueError, KeyError, TypeError):
-            if text.endswith("\n"):
+            if text.endswith("\n"):  # a last line without its end was torn by a kill, and is passed over
                 raise UserError(f"{index}, line {number} is damaged. Restore or delete it.") from None
-        else:
-            parts.append(RecordedPart(index.parent, line))
     return parts

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from inline.domain.names import folded, listing, unify
 from inline.errors import UserError
-from inline.files.feature_tables import Truth, Truths, read_truths
+from inline.files.feature_tables import Truths, read_truths
 from inline.files.images import image_files
 from inline.files.masks import MaskClass, read_classes
 from inline.files.reading import entries, reading
 from inline.files.tables import Table, read_table
+from models.core.training_set import Truth, TruthColumns
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def _read_class_folders(path: Path) -> TrainingFolder:
             raise UserError(f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it.")
         samples += [Sample(image, None) for image in images]
         rows += [Truth(label)] * len(images)
-    return TrainingFolder(tuple(samples), (), Truths(rows, "label"))
+    return TrainingFolder(tuple(samples), (), Truths(rows, TruthColumns(label="label")))
 
 
 def _files(table: Table, column: str) -> dict[int, Path]:

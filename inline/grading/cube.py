@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,15 +14,16 @@ from calibration.calibration import Calibration
 from calibration.errors import CalibrationError
 from calibration.height_map import HeightMap
 from inline.domain.names import listing
+from inline.domain.reasons import Reason
 from inline.errors import UserError
-from inline.files.images import Image, select_bands
+from inline.files.images import Image, read_image, select_bands
+from inline.files.reading import naming
 from inline.grading.workers import in_parallel
 from models.core.arrays import Floats
-from models.core.findings import Doubt, Map, Planes
-from models.core.model import Inputs
+from models.core.findings import Doubt, Map
+from models.core.sources import Inputs, Planes
 
 SCALE_TOLERANCE = 0.02
-HEIGHT, VOLUME = "fill_height_mm", "volume_l"
 _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
 
@@ -49,51 +51,56 @@ class Cube:
         return replace(self, planes=picked.data, wavelengths_nm=picked.wavelengths_nm)
 
 
-def cube_of(image: Image, calibration: Calibration | None = None) -> Cube:
+def read_cube(
+    path: Path,
+    calibration: Calibration | None,
+    wavelengths_nm: tuple[float, ...] | None = None,
+    map_tiles: Map = in_parallel,
+) -> Cube:
+    with naming(path):
+        return cube_of(read_image(path, wavelengths_nm), calibration, map_tiles)
+
+
+def cube_of(image: Image, calibration: Calibration | None = None, map_tiles: Map = in_parallel) -> Cube:
     """With a calibration the image is a raw capture; without, it is a cube already."""
     if calibration is not None:
-        return _from_capture(image, calibration)
+        return _from_capture(image, calibration, map_tiles)
     data = image.data.astype(np.float32)
     counts = image.data.dtype.kind in "iu"
-    data[image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)] = np.nan  # saturated
+    saturated = image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)
+    data[saturated] = np.nan
     return Cube(data, image.wavelengths_nm, image.mm_per_px, "counts" if counts else "reflectance")
 
 
-def _from_capture(image: Image, calibration: Calibration) -> Cube:
+def _from_capture(image: Image, calibration: Calibration, map_tiles: Map) -> Cube:
     wanted = calibration.wavelengths_nm
     if image.mm_per_px:
         raise UserError("The image is rectified already. Leave out --calibration.")
     if wanted and image.wavelengths_nm and wanted != image.wavelengths_nm:
         image = select_bands(image, wanted)
-    return rectified(image.data, wanted or image.wavelengths_nm, calibration)
+    return rectified(image.data, wanted or image.wavelengths_nm, calibration, map_tiles)
 
 
 def rectified(
     frames: Sequence[NDArray[Any]] | NDArray[Any],
     wavelengths_nm: tuple[float, ...] | None,
     calibration: Calibration,
-    each: Map = in_parallel,
+    map_tiles: Map = in_parallel,
 ) -> Cube:
     try:
         calibration.rectifier.check(frames)
     except CalibrationError as error:
         raise UserError(f"The image does not fit: {error}.") from None
-    found = calibration.aligner.align(frames, each) if calibration.aligner else Alignment()
+    found = calibration.aligner.align(frames, map_tiles) if calibration.aligner else Alignment()
     return Cube(
         calibration.rectifier.view(frames, found.heights, found.travel_mm),
         wavelengths_nm,
         calibration.geometry.grid.mm_per_px,
         "reflectance" if calibration.references else "counts",
         found.heights,
-        (Doubt("not_aligned", found.problem),) if found.problem else (),
+        (Doubt(Reason.not_aligned, found.problem),) if found.problem else (),
         found.leftover_px or 0.0,
     )
-
-
-def measured_by(calibration: Calibration | None) -> list[str]:
-    """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
-    finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
-    return [HEIGHT, VOLUME] if finds_height else []
 
 
 def conform(cube: Cube, inputs: Inputs | None) -> Cube:

@@ -3,8 +3,9 @@
 import logging
 
 from drivers.capture import Capture
+from inline.domain.reasons import Reason
+from inline.domain.setup import Setup
 from inline.errors import UserError
-from inline.files.setup_archive import Setup
 from inline.grading.cube import rectified
 from inline.grading.measure import Measured, measure
 from inline.grading.workers import in_parallel
@@ -14,20 +15,20 @@ log = logging.getLogger(__name__)
 
 
 def inspect_capture(
-    capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...], each: Map = in_parallel
+    capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...], map_tiles: Map = in_parallel
 ) -> Measured:
-    def failed(code: str, reason: str) -> Measured:
+    def failed(code: Reason, reason: str) -> Measured:
         return Measured(failure=Doubt(code, reason))
 
     if capture.problem or not capture.frames:
-        return failed("bad_capture", capture.problem or "there are no frames")
+        return failed(Reason.bad_capture, capture.problem or "there are no frames")
     if setup.calibration is None:
-        return failed("not_calibrated", "the station is not calibrated")
+        return failed(Reason.not_calibrated, "the station is not calibrated")
     try:
-        cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content, each)
-        return measure(cube, [saved.content for saved in setup.models.values()], each)
+        cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content, map_tiles)
+        return measure(cube, list(setup.loaded_models.values()), map_tiles)
     except UserError as error:
-        return failed("not_calibrated", str(error))
+        return failed(Reason.not_calibrated, str(error))
     except Exception as error:  # the part still gets its result
         log.exception("measuring failed")
-        return failed("measuring_failed", f"measuring failed: {type(error).__name__}")
+        return failed(Reason.measuring_failed, f"measuring failed: {type(error).__name__}")

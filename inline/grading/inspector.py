@@ -9,19 +9,35 @@ from typing import Any, Self
 import numpy as np
 
 from calibration.calibration import Calibration
+from inline.domain.graded import Context
 from inline.domain.limits import Limits
+from inline.domain.result import Outcome
+from inline.domain.setup import check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.feature_tables import is_feature_table
 from inline.files.limits import read_limits
-from inline.files.masks import UNLABELLED, write_labels
-from inline.grading.cube import measured_by
-from inline.grading.judge import Context, check_limits, judge, outcome
+from inline.files.masks import UNLABELLED, mask_classes, write_labels
+from inline.files.reading import naming
+from inline.files.tables import read_table
+from inline.grading.cube import read_cube
+from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured, measure
-from inline.pictures.overlay import mask_classes
-from inline.training.dataset import about, measured_rows, read_cube
-from models.core.findings import UNKNOWN
+from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
+from models.estimation.step import Estimate
+from models.pixels.class_map import class_map
+
+
+@dataclass(frozen=True)
+class Inspected:
+    source: str  # a file, or a line of a table
+    outcome: Outcome
+    latency_ms: int | None = None  # of an image, from opening it
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {"source": self.source} | self.outcome.to_json()
+        return fields if self.latency_ms is None else fields | {"latency_ms": self.latency_ms}
 
 
 @dataclass(frozen=True)
@@ -33,39 +49,56 @@ class Inspector:
 
     @classmethod
     def load(
-        cls, model: Path, calibration: Path | None, limits: Path | None, wavelengths_nm: tuple[float, ...] | None
+        cls,
+        model_file: Path,
+        calibration_file: Path | None,
+        limits_file: Path | None,
+        wavelengths_nm: tuple[float, ...] | None,
     ) -> Self:
-        trained, accepted = read_model(model).content, read_limits(limits) if limits else None
-        rectifying = read_calibration(calibration).content if calibration else None
-        if accepted:
-            check_limits(accepted, {str(model): trained}, limits, measured_by(rectifying))
-        return cls(trained, rectifying, accepted, wavelengths_nm)
+        model = read_model(model_file).content
+        limits = read_limits(limits_file) if limits_file else None
+        calibration = read_calibration(calibration_file).content if calibration_file else None
+        if limits:
+            check_limits(limits, {str(model_file): model}, calibration, limits_file)
+        return cls(model, calibration, limits, wavelengths_nm)
 
-    def check_label_files(self, inputs: list[Path], folder: Path) -> None:
-        targets = [_label_file(path, folder).resolve() for path in dict.fromkeys(inputs)]
-        sources = {path.resolve() for path in inputs}
-        for target, count in Counter(targets).items():
-            if count > 1 or target in sources:
-                raise UserError(f"--labels would write {target} over an input or another label picture. Rename one.")
-
-    def inspect(self, path: Path, labels: Path | None = None) -> list[dict[str, Any]]:
-        """One result, or one a row for a table."""
-        started = time.monotonic()
+    def inspect(self, path: Path, labels: Path | None = None) -> list[Inspected]:
+        """One result, or one a row for a table. `labels` is a folder for a picture of each pixel's class."""
+        started_s = time.monotonic()
         if is_feature_table(path):
-            return [self._result(source, Measured((part,))) for source, part in measured_rows(self.model, path)]
+            rows = measured_rows(self.model, path)
+            return [Inspected(source, self._judged(Measured((findings,)))) for source, findings in rows]
         cube = read_cube(path, self.calibration, self.wavelengths_nm)
-        with about(path):
+        with naming(path):
             measured = measure(cube, [self.model])
-        result = self._result(str(path), measured)
-        result["latency_ms"] = round(1000 * (time.monotonic() - started))
-        if labels and (draw := measured.parts[0].draw_classes):
-            classes = draw().astype(np.int16)
+        inspected = Inspected(str(path), self._judged(measured), round(1000 * (time.monotonic() - started_s)))
+        [findings] = measured.findings
+        if labels and findings.pixels:
+            classes = class_map(findings.cube, findings.pixels).astype(np.int16)
             classes[classes == UNKNOWN] = UNLABELLED
             write_labels(_label_file(path, labels), classes, mask_classes(self.model))
-        return [result]
+        return [inspected]
 
-    def _result(self, source: str, measured: Measured) -> dict[str, Any]:
-        return {"source": source, **outcome(measured, judge(measured, self.limits, Context()))}
+    def _judged(self, measured: Measured) -> Outcome:
+        return outcome(measured, judge(measured, self.limits, Context()))
+
+
+def measured_rows(model: Model, path: Path) -> list[tuple[str, Findings]]:
+    """Each row of a table of ready features, with its file and line. Only the steps that need no image run."""
+    if (estimate := model.step(Estimate)) is None:
+        raise UserError(f"{path} is a table, but the model measures images. Give it those.")
+    table = read_table(path)
+    columns = {name: table.numbers(name) for name in estimate.wanted_features()}
+    rows = ({name: float(values[row]) for name, values in columns.items()} for row in range(len(table)))
+    return [(f"{path}:{line}", model.measure_features(row)) for line, row in zip(table.lines, rows, strict=True)]
+
+
+def check_label_files(inputs: list[Path], folder: Path) -> None:
+    targets = [_label_file(path, folder).resolve() for path in dict.fromkeys(inputs)]
+    sources = {path.resolve() for path in inputs}
+    for target, count in Counter(targets).items():
+        if count > 1 or target in sources:
+            raise UserError(f"--labels would write {target} over an input or another label picture. Rename one.")
 
 
 def _label_file(path: Path, folder: Path) -> Path:

@@ -1,35 +1,15 @@
 """From measurements to a verdict. Only the last lines of `_against_limits` can say `pass`."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
-from inline.domain.limits import EVERY_PRODUCT, BoxSize, Limits
+from inline.domain.graded import Context
+from inline.domain.limits import BoxSize, Limits
 from inline.domain.names import folded, listing
-from inline.domain.reasons import Reason
-from inline.errors import UserError
+from inline.domain.reasons import Reason, Verdict, reason_for_doubt
+from inline.domain.result import Outcome, ResultObject
 from inline.grading.measure import Measured
-from models.core.findings import Doubt, Outline
-from models.core.model import Model
-
-
-@dataclass(frozen=True)
-class Context:
-    """What the station knows about a part, apart from its pixels."""
-
-    fault: Doubt | None = None  # of the instrument or the capture
-    late_by_ms: float = 0.0
-    expected_product: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Self:
-        return TypeAdapter(cls).validate_python(values)
+from models.core.findings import Doubt, Outline, PartObject
 
 
 @dataclass(frozen=True)
@@ -38,21 +18,21 @@ class Judgement:
     reason: str
 
     @property
-    def verdict(self) -> str | None:
+    def verdict(self) -> Verdict | None:
         return self.code.verdict if self.code else None
 
 
 def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgement:
     doubts = [doubt for doubt in (context.fault, measured.failure) if doubt]
-    if not measured.parts:
-        doubts.append(Doubt("no_model", "the station has no model yet"))
+    if not measured.findings:
+        doubts.append(Doubt(Reason.no_model, "the station has no model yet"))
     if limits and limits.box and (problem := _box_problem(measured.outlines or [], limits.box)):
-        doubts.append(Doubt("not_one_whole_box", problem))
+        doubts.append(Doubt(Reason.not_one_whole_box, problem))
     doubts += measured.doubts
     if context.late_by_ms > 0:
-        doubts.append(Doubt("too_late", f"the result came {context.late_by_ms:.0f} ms after the deadline"))
+        doubts.append(Doubt(Reason.too_late, f"the result came {context.late_by_ms:.0f} ms after the deadline"))
     if doubts:
-        return Judgement(Reason[doubts[0].code], doubts[0].reason)
+        return Judgement(reason_for_doubt(doubts[0].code), doubts[0].reason)
     if limits is None:
         return Judgement(None, "no limits were given")
     expected, label = context.expected_product, measured.label
@@ -61,16 +41,21 @@ def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgem
     return _against_limits(expected or label, measured.measurements, limits)
 
 
-def outcome(measured: Measured, judgement: Judgement) -> dict[str, Any]:
-    """The fields that a station's result and a line of `inspect --json` share."""
-    objects = [each for part in measured.parts for each in part.objects or ()]
-    return ({"objects": objects} if any(part.objects is not None for part in measured.parts) else {}) | {
-        "verdict": judgement.verdict,
-        "reason": judgement.reason,
-        "reason_code": judgement.code.name if judgement.code else None,
-        "label": measured.label,
-        "measurements": {name: value for name, value in measured.measurements.items() if math.isfinite(value)},
-    }
+def outcome(measured: Measured, judgement: Judgement) -> Outcome:
+    object_lists = [findings.objects for findings in measured.findings if findings.objects is not None]
+    return Outcome(
+        objects=[_result_object(found) for objects in object_lists for found in objects] if object_lists else None,
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        reason_code=judgement.code,
+        label=measured.label,
+        measurements={name: value for name, value in measured.measurements.items() if math.isfinite(value)},
+    )
+
+
+def _result_object(found: PartObject) -> ResultObject:
+    fields = {"outline": found.outline.tolist(), "class": found.label, "confidence": found.confidence}
+    return ResultObject.model_validate(fields | {f"area_{found.area_unit}": found.area})
 
 
 def _box_problem(outlines: list[Outline], box: BoxSize) -> str | None:
@@ -87,7 +72,7 @@ def _box_problem(outlines: list[Outline], box: BoxSize) -> str | None:
 
 def _against_limits(label: str | None, measurements: dict[str, float], limits: Limits) -> Judgement:
     own = limits.of(label)
-    if own is None or not (own.ranges or own.measure_only):
+    if own is None or not limits.can_pass(label):
         return Judgement(Reason.no_limits, f"{label or 'this part'} has no limits")
     outside, missing = [], []
     for name, allowed in limits.ranges(label):
@@ -111,30 +96,3 @@ def _beside(value: float, limit: float) -> str:
     """Few digits, but never so few that the value seems to equal its limit."""
     short = float(f"{value:.3g}")
     return f"{short if (short - limit) * (value - limit) > 0 and abs(value) < 1000 else value:g}"
-
-
-def check_limits(limits: Limits, models: Mapping[str, Model], where: object, others: Sequence[str] = ()) -> None:
-    """Refuse models that clash, and limits that they could never be held to. `others` come from no model."""
-    owners = dict.fromkeys(others, "calibration")
-    for model_name, model in models.items():
-        for name in model.measurement_names():
-            if owners.setdefault(name, model_name) != model_name:
-                raise UserError(f"{where}: the models '{owners[name]}' and '{model_name}' both yield {name}. Keep one.")
-    if not models:
-        return
-    products = [label for model in models.values() for label in model.labels()]
-    for product, own in limits.limits.items():
-        # Where no model names products, the expected product picks the limits.
-        if products and product not in (EVERY_PRODUCT, *map(folded, products)):
-            raise UserError(
-                f"{where}: `limits.{product}` is for a product that no model names. Use {listing(products)}."
-            )
-        if unknown := [name for name in own.ranges if name not in owners]:
-            raise UserError(
-                f"{where}: `limits.{product}.{unknown[0]}` is no model's measurement. Use one of {listing([*owners])}."
-            )
-    if limits.box and not any({"box", "background"} <= set(model.about.painted) for model in models.values()):
-        raise UserError(
-            f"{where}: `[box]` needs a model that tells the box from the belt. "
-            "Paint them as the classes `box` and `background` and train again, or remove `[box]`."
-        )

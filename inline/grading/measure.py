@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from inline.grading.cube import HEIGHT, VOLUME, Cube, conform
+from inline.domain.reasons import Reason
+from inline.domain.setup import HEIGHT, VOLUME
+from inline.grading.cube import Cube, conform
 from inline.grading.workers import in_parallel
 from models.core.findings import Doubt, Findings, Map, Outline
 from models.core.model import Model
@@ -11,43 +13,46 @@ from models.core.model import Model
 
 @dataclass(frozen=True)
 class Measured:
-    parts: tuple[Findings, ...] = ()  # one a model
+    findings: tuple[Findings, ...] = ()  # one a model
     cube: Cube | None = None
     failure: Doubt | None = None  # why nothing was measured
     fill: dict[str, float] = field(default_factory=dict)  # from the height map
 
     @property
     def label(self) -> str | None:
-        return next((part.label for part in self.parts if part.label is not None), None)
+        return next((found.label for found in self.findings if found.label is not None), None)
 
     @property
     def measurements(self) -> dict[str, float]:
-        found = [*(part.measurements for part in self.parts), self.fill]
+        tables = [*(found.measurements for found in self.findings), self.fill]
         # Rounded here, so that the number that is judged is the number that is shown.
-        return {name: float(f"{value:.6g}") for each in found for name, value in each.items()}
+        return {name: float(f"{value:.6g}") for table in tables for name, value in table.items()}
 
     @property
     def doubts(self) -> list[Doubt]:
         """The likeliest cause first: an empty box cannot be aligned, and unaligned bands confuse a model."""
-        found = [*(self.cube.doubts if self.cube else ()), *(doubt for part in self.parts for doubt in part.doubts)]
-        return sorted(found, key=lambda doubt: doubt.code != "empty")
+        of_the_cube = self.cube.doubts if self.cube else ()
+        of_the_models = (doubt for found in self.findings for doubt in found.doubts)
+        return sorted([*of_the_cube, *of_the_models], key=lambda doubt: doubt.code != Reason.empty)
 
     @property
     def outlines(self) -> list[Outline] | None:
-        return next((part.outlines for part in self.parts if part.outlines is not None), None)
+        return next((found.outlines for found in self.findings if found.outlines is not None), None)
 
 
-def measure(cube: Cube, models: Sequence[Model], each: Map = in_parallel) -> Measured:
-    parts = tuple(
-        model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, each, cube.heights) for model in models
-    )
-    return Measured(parts, cube, fill=_fill(cube, parts))
+def measure(cube: Cube, models: Sequence[Model], map_tiles: Map = in_parallel) -> Measured:
+    findings = tuple(findings_of(cube, model, map_tiles) for model in models)
+    return Measured(findings, cube, fill=_fill(cube, findings))
 
 
-def _fill(cube: Cube, parts: Sequence[Findings]) -> dict[str, float]:
+def findings_of(cube: Cube, model: Model, map_tiles: Map = in_parallel) -> Findings:
+    return model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, map_tiles, cube.heights)
+
+
+def _fill(cube: Cube, findings: Sequence[Findings]) -> dict[str, float]:
     """Only a model can tell where the product ends. Without one, the middle of the view stands for its height."""
     if cube.heights is None:
         return {}
-    pixels = next((part.pixels for part in parts if part.pixels), None)
+    pixels = next((found.pixels for found in findings if found.pixels), None)
     fill = cube.heights.fill(pixels.contents, pixels.window) if pixels else None
     return {HEIGHT: fill.mean_height_mm, VOLUME: fill.volume_l} if fill else {HEIGHT: cube.heights.middle_mm}

@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from drivers.capture import Capture
+from inline.domain.reasons import Reason, Verdict
+from inline.domain.result import Result
+from inline.domain.setup import Setup, check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.limits import read_limits
 from inline.files.recordings import RecordedPart
-from inline.files.setup_archive import Setup
-from inline.grading.cube import measured_by
 from inline.grading.inspection import inspect_capture
-from inline.grading.judge import Context, check_limits, judge, outcome
+from inline.grading.judge import judge, outcome
 from inline.grading.workers import in_parallel
 from models.core.findings import Map
 
-Fault = Callable[[Capture], Capture]
+CaptureFault = Callable[[Capture], Capture]  # spoils a capture on purpose
 
 
 @dataclass(frozen=True)
@@ -31,60 +32,80 @@ class Replacements:
         if self.model:
             new = _read(read_model, self.model)
             recipe = new.content.about.recipe_name
-            same = [name for name, old in setup.models.items() if old.content.about.recipe_name == recipe]
-            setup = replace(setup, models=setup.models | {same[0]: new} if same else {recipe: new})
+            same = [name for name, old in setup.loaded_models.items() if old.about.recipe_name == recipe]
+            models = {**setup.models, same[0]: new} if same else {recipe: new}
+            setup = replace(setup, models=models)
         if self.calibration:
-            setup = replace(setup, calibration=_read(read_calibration, self.calibration))
-            if setup.calibration and not setup.calibration.content.references:
+            calibration = _read(read_calibration, self.calibration)
+            if not calibration.content.references:
                 raise UserError(f"{self.calibration} holds geometry alone. Give one with references.")
+            setup = replace(setup, calibration=calibration)
         if self.limits:
             setup = replace(setup, limits=_read(read_limits, self.limits))
-            models = {name: saved.content for name, saved in setup.models.items()}
-            check_limits(
-                setup.limits, models, self.limits, measured_by(setup.calibration.content if setup.calibration else None)
-            )
+            check_limits(setup.limits, setup.loaded_models, setup.loaded_calibration, self.limits)
         return setup
 
 
 def _read(reader: Callable[[Path], Any], path: Path) -> Any:
-    return _read_once(reader, path, path.stat().st_mtime_ns if path.exists() else 0)
+    """Read a file once for all parts, and again if it has changed."""
+    return _read_version(reader, path, path.stat().st_mtime_ns if path.exists() else 0)
 
 
 @lru_cache(maxsize=3)
-def _read_once(reader: Callable[[Path], Any], path: Path, version: int) -> Any:
+def _read_version(reader: Callable[[Path], Any], path: Path, modified_ns: int) -> Any:
     return reader(path)
 
 
 @dataclass(frozen=True)
 class Replayed:
-    recorded: dict[str, Any]  # the result of the time
-    result: dict[str, Any]
+    then: Result
+    now: Result
+
+    @cached_property
+    def recorded(self) -> dict[str, Any]:
+        """`then`, as the API gives it."""
+        return self.then.to_json()
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        """`now`, as the API gives it."""
+        return self.now.to_json()
 
     @property
-    def verdict(self) -> str:
-        return str(self.result["verdict"])
+    def verdict(self) -> Verdict:
+        return self.now.verdict
 
     @property
     def verdict_changed(self) -> bool:
-        return bool(self.result["verdict"] != self.recorded["verdict"])
+        return self.now.verdict != self.then.verdict
 
     @property
     def changed(self) -> list[str]:
         """The names of the fields and measurements that differ."""
-        then, now = ({**each["measurements"], **each} for each in (self.recorded, self.result))
-        names = ["verdict", "reason_code", "label", *(self.recorded["measurements"] | self.result["measurements"])]
-        return [name for name in names if then.get(name) != now.get(name)]
+        return list(self.differences)
+
+    @property
+    def differences(self) -> dict[str, tuple[Any, Any]]:
+        """Their values then and now, by name."""
+        then, now = _compared(self.then), _compared(self.now)
+        return {name: (then.get(name), now.get(name)) for name in then | now if then.get(name) != now.get(name)}
+
+
+def _compared(result: Result) -> dict[str, Any]:
+    return {"verdict": result.verdict, "reason_code": result.reason_code, "label": result.label} | result.measurements
 
 
 def regrade(
-    part: RecordedPart, replacements: Replacements, faults: Sequence[Fault] = (), each: Map = in_parallel
+    part: RecordedPart, replacements: Replacements, faults: Sequence[CaptureFault] = (), map_tiles: Map = in_parallel
 ) -> Replayed:
-    setup, capture = replacements.applied_to(part.setup()), part.capture()
+    setup = replacements.applied_to(part.setup())
+    capture = part.capture()
     for fault in faults:
         capture = fault(capture)
-    context = Context.from_json(part.line["context"])
-    if replacements.calibration and context.fault and context.fault.code == "not_calibrated":
+    context = part.context
+    if replacements.calibration and context.fault and context.fault.code == Reason.not_calibrated:
         context = replace(context, fault=None)
-    measured = inspect_capture(capture, setup, part.wavelengths_nm, each)
-    result = part.result | outcome(measured, judge(measured, setup.limits, context)) | setup.ids()
-    return Replayed(part.result, result | {"origin": "replayed"})
+    measured = inspect_capture(capture, setup, part.wavelengths_nm, map_tiles)
+    judged = outcome(measured, judge(measured, setup.limits, context))
+    fields = dict(part.result) | dict(judged) | dict(setup.ids) | {"origin": "replayed"}
+    return Replayed(part.result, Result.model_validate(fields))

@@ -17,7 +17,7 @@ def regrade_all(
     parts: Sequence[RecordedPart], replacements: Replacements, jobs: int = 1, scheduler: str | None = None
 ) -> Iterator[Replayed]:
     """In the order of the recording. Only paths travel to the workers, which read the files themselves."""
-    one_core = partial(regrade, replacements=replacements, each=in_turn)
+    one_core = partial(regrade, replacements=replacements, map_tiles=in_turn)
     if scheduler:
         try:
             from distributed import Client

@@ -1,109 +1,99 @@
-"""Alarms, with the life cycle of ISA-18.2."""
+"""The owner of the open alarms, which follow the life cycle of ISA-18.2."""
 
-import json
 import threading
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Any, Literal
+from dataclasses import asdict
+from datetime import timedelta
 
-from inline.domain.clock import stamp
+from inline.domain.alarm import PRIORITIES, Alarm, Cause, ShownAlarm
+from inline.domain.clock import Clock, stamp
 from inline.errors import UserError
-from inline.store.changes import log_change
-from inline.store.database import Database
+from inline.store import Store
 
-Alarm = dict[str, Any]
-
-PRIORITIES = ("high", "medium", "low")
-
-
-@dataclass(frozen=True)
-class Cause:
-    kind: Literal["product", "instrument", "station"]
-    priority: Literal["high", "medium", "low"]
-    cause: str
-    action: str  # what to do
-
-
-def state_of(alarm: Alarm) -> str:
-    if (alarm["shelved_until"] or "") > stamp():
-        return "shelved"
-    if alarm["returned_at"]:
-        return "closed" if alarm["acknowledged_at"] else "returned"
-    return "acknowledged" if alarm["acknowledged_at"] else "unacknowledged"
+RAISED_AGAIN = {"returned_at": None, "acknowledged_at": None, "acknowledged_by": None}
 
 
 class Alarms:
-    def __init__(self, database: Database, off_delay_s: float, tell: Callable[[Alarm], None]) -> None:
-        self._database, self._off_delay_s, self._tell = database, off_delay_s, tell
+    """`tell` gets each alarm whose state has changed, unless it is shelved."""
+
+    def __init__(self, store: Store, off_delay_s: float, tell: Callable[[ShownAlarm], None], clock: Clock) -> None:
+        self._store = store
+        self._off_delay_s = off_delay_s
+        self._tell = tell
+        self._clock = clock
         self._lock = threading.Lock()
-        self._open = {alarm["key"]: alarm for alarm in self._read("closed = 0")}
-        self._last_seen_s = dict.fromkeys(self._open, time.monotonic())
+        self._open = {alarm.key: alarm for alarm in store.alarms.not_closed()}
+        self._last_seen_s = dict.fromkeys(self._open, clock.monotonic())
 
-    def current(self) -> list[Alarm]:
+    def current(self) -> list[ShownAlarm]:
         """All that are not closed, most urgent first."""
-        alarms = [alarm | {"state": state_of(alarm)} for alarm in list(self._open.values())]
-        return sorted(
-            alarms, key=lambda each: (each["state"] == "shelved", PRIORITIES.index(each["priority"]), -each["id"])
-        )
+        alarms = [alarm.shown_at(self._clock.stamp()) for alarm in list(self._open.values())]
+        return sorted(alarms, key=_urgency)
 
-    def latest(self, limit: int) -> list[Alarm]:
-        return [alarm | {"state": state_of(alarm)} for alarm in self._read("true ORDER BY id DESC LIMIT ?", limit)]
+    def latest(self, limit: int) -> list[ShownAlarm]:
+        return [alarm.shown_at(self._clock.stamp()) for alarm in self._store.alarms.latest(limit)]
 
     def update(self, causes: Mapping[str, Cause]) -> None:
         """Take all that is wrong now, by key."""
         with self._lock:
-            self._last_seen_s |= dict.fromkeys(causes, time.monotonic())
+            now_s = self._clock.monotonic()
             for key, cause in causes.items():
-                alarm = self._open.get(key)
-                if alarm is None:
-                    blank = dict.fromkeys(
-                        ("returned_at", "acknowledged_at", "acknowledged_by", "shelved_until", "shelved_by")
-                    )
-                    self._save({"id": None, "key": key, **asdict(cause), "raised_at": stamp(), **blank})
-                elif alarm["returned_at"] or PRIORITIES.index(cause.priority) < PRIORITIES.index(alarm["priority"]):
-                    self._save(
-                        alarm | asdict(cause) | dict.fromkeys(("returned_at", "acknowledged_at", "acknowledged_by"))
-                    )
-                else:
-                    alarm["cause"] = cause.cause  # its figures move, which is no event
+                self._last_seen_s[key] = now_s
+                self._raise(key, cause)
             for key, alarm in list(self._open.items()):
-                quiet = key not in causes and time.monotonic() - self._last_seen_s[key] >= self._off_delay_s
-                if quiet and not alarm["returned_at"]:
-                    self._save(alarm | {"returned_at": stamp()})
-                elif alarm["shelved_until"] and state_of(alarm) != "shelved":
-                    self._save(alarm | {"shelved_until": None})
+                is_gone = key not in causes and now_s - self._last_seen_s[key] >= self._off_delay_s
+                if is_gone and not alarm.returned_at:
+                    self._change(alarm, returned_at=self._clock.stamp())
+                elif alarm.shelved_until and alarm.state_at(self._clock.stamp()) != "shelved":
+                    self._change(alarm, shelved_until=None)
 
     def acknowledge(self, number: int, who: str) -> None:
-        self._act(number, who, {"acknowledged_at": stamp(), "acknowledged_by": who})
+        self._act(number, who, acknowledged_at=self._clock.stamp(), acknowledged_by=who)
 
     def shelve(self, number: int, minutes: float, who: str) -> None:
         """It keeps quiet for so long. Parts still go to `manual` if its cause sends them there."""
-        until = stamp(datetime.now(UTC) + timedelta(minutes=minutes)) if minutes else None
-        self._act(number, who, {"shelved_until": until, "shelved_by": who})
+        until = stamp(self._clock.now() + timedelta(minutes=minutes)) if minutes else None
+        self._act(number, who, shelved_until=until, shelved_by=who)
 
-    def _act(self, number: int, who: str, changes: Alarm) -> None:
+    def _raise(self, key: str, cause: Cause) -> None:
+        alarm = self._open.get(key)
+        if alarm is None:
+            self._change(Alarm(key=key, raised_at=self._clock.stamp(), **asdict(cause)))
+        elif alarm.returned_at or PRIORITIES.index(cause.priority) < PRIORITIES.index(alarm.priority):
+            self._change(alarm, **asdict(cause), **RAISED_AGAIN)
+        else:  # only the figures in its words have moved, which is no event
+            self._open[key] = alarm.model_copy(update={"cause": cause.cause})
+
+    def _change(self, alarm: Alarm, **fields: object) -> None:
+        """A change that the station makes."""
+        saved = self._save(alarm.model_copy(update=fields))
+        if (shown := self._remember(saved)).state != "shelved":
+            self._tell(shown)
+
+    def _act(self, number: int, who: str, **fields: object) -> None:
+        """A change that a person makes, which is logged."""
         with self._lock:
-            alarm = next((each for each in self._open.values() if each["id"] == number), None)
-            if alarm is None:
+            old = next((alarm for alarm in self._open.values() if alarm.id == number), None)
+            if old is None:
                 raise UserError(f"Alarm {number} is not open.")
-            self._save(alarm | changes, (who, state_of(alarm)))
+            with self._store.transaction():
+                new = self._save(old.model_copy(update=fields))
+                now = self._clock.stamp()
+                self._store.changes.add(who, f"alarm {number}: {new.cause}", old.state_at(now), new.state_at(now))
+            self._tell(self._remember(new))
 
-    def _save(self, alarm: Alarm, action: tuple[str, str] | None = None) -> None:
-        state = state_of(alarm)
-        with self._database.writing() as db:
-            row = (alarm["id"], state == "closed", json.dumps(alarm))
-            alarm["id"] = db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?)", row).lastrowid
-            if action:
-                log_change(db, action[0], f"alarm {alarm['id']}: {alarm['cause']}", action[1], state)
-        if state == "closed":
-            del self._open[alarm["key"]]
+    def _save(self, alarm: Alarm) -> Alarm:
+        return self._store.alarms.save(alarm, closed=alarm.state_at(self._clock.stamp()) == "closed")
+
+    def _remember(self, alarm: Alarm) -> ShownAlarm:
+        shown = alarm.shown_at(self._clock.stamp())
+        if shown.state == "closed":
+            del self._open[alarm.key]
         else:
-            self._open[alarm["key"]] = alarm
-        if action or state != "shelved":
-            self._tell(alarm | {"state": state})
+            self._open[alarm.key] = alarm
+        return shown
 
-    def _read(self, condition: str, *values: object) -> list[Alarm]:
-        rows = self._database.read(f"SELECT id, json FROM alarms WHERE {condition}", *values)
-        return [json.loads(text) | {"id": number} for number, text in rows]
+
+def _urgency(alarm: ShownAlarm) -> tuple[bool, int, int]:
+    """Shelved ones go last, and within a priority the newest goes first."""
+    return alarm.state == "shelved", PRIORITIES.index(alarm.priority), -(alarm.id or 0)

@@ -7,145 +7,165 @@ from typing import Any
 import numpy as np
 
 from inline.config.plant import DriftConfig
+from inline.domain.alarm import Cause
+from inline.domain.limits import EVERY_PRODUCT
+from inline.domain.reasons import Reason
+from inline.domain.result import Result
 from inline.errors import UserError
-from inline.monitoring.alarms import Cause
-from inline.store.changes import log_change
-from inline.store.database import Database
-from inline.store.results import Filter, Result, Results, product_of
+from inline.store import Store
+from inline.store.database import LARGEST_ID
+from inline.store.results import Filter
+from inline.store.state import BASELINE, CHARTS, ChartsState, ChartState
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, learn_baseline
 from models.core.errors import ModelError
 
-NO_PRODUCT = "all"
+RESULTS_AT_ONCE = 500
 NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "volume_l", "foreign_mm2", "foreign_px")
+ADVICE = "Check the raw material and the cutting. If the change is meant, set a new baseline."
 
 
 @dataclass
 class _Chart:
-    since_seq: int  # where the first run began
+    since_seq: int  # the first result that counts towards the baseline
     seen: int = 0
-    monitor: Monitor | None = None
-    baseline: Baseline | None = None
     cause: str | None = None
     quiet: int = 0
+    baseline: Baseline | None = None
+    monitor: Monitor | None = None
+
+    def state(self) -> ChartState:
+        of_the_monitor = self.monitor.state if self.monitor else None
+        return ChartState(
+            since_seq=self.since_seq, seen=self.seen, cause=self.cause, quiet=self.quiet, state=of_the_monitor
+        )
 
 
-class Drift:
-    def __init__(self, database: Database, config: DriftConfig) -> None:
-        self._database, self._results, self._config = database, Results(database), config
+class ProductDrift:
+    """Parts without a product share the chart called "all"."""
+
+    def __init__(self, store: Store, config: DriftConfig) -> None:
+        self._store = store
+        self._config = config
         self._lock = threading.Lock()
-        self._load()
-
-    def _load(self) -> None:
-        saved = self._database.fact("charts", {"seq": 0, "products": {}})
-        self._seq: int = saved["seq"]
-        self._charts: dict[str, _Chart] = {}
-        for product, each in saved["products"].items():
-            chart = self._charts[product] = _Chart(
-                each["since_seq"], each["seen"], cause=each["cause"], quiet=each["quiet"]
-            )
-            if each["state"] is not None:
-                chart.baseline = Baseline.from_json(self._database.fact(f"baseline {product}"))
-                chart.monitor = Monitor(chart.baseline, each["state"])
+        self._seq, self._charts = self._load()
 
     def follow(self) -> None:
+        """Chart the results that have been stored since the last call."""
         with self._lock:
-            if not (new := self._results.after(self._seq, 500)):
+            new = self._store.results.after(self._seq, RESULTS_AT_ONCE)
+            if not new:
                 return
             try:
                 for result in filter(_is_chartable, new):
                     self._add(result)
-                self._seq = new[-1]["seq"]
+                self._seq = new[-1].seq
                 self._save()
             except BaseException:
-                self._load()
+                self._seq, self._charts = self._load()  # so that the next call charts them once, and not twice
                 raise
 
     def causes(self) -> dict[str, Cause]:
-        action = "Check the raw material and the cutting. If the change is meant, set a new baseline."
-        charts = list(self._charts.items())
-        return {
-            f"drift {name}": Cause("product", "medium", chart.cause, action) for name, chart in charts if chart.cause
-        }
+        drifted = {product: chart.cause for product, chart in list(self._charts.items()) if chart.cause}
+        return {f"drift {product}": Cause("product", "medium", words, ADVICE) for product, words in drifted.items()}
 
-    def describe(self) -> dict[str, Any]:
-        return {
-            product: {
-                "parts": chart.baseline.rows,
-                "bands": {name: chart.baseline.band(name) for name in chart.baseline.names},
-            }
-            if chart.baseline
-            else {"parts": chart.seen, "needs": self._config.baseline_parts, "bands": {}}
-            for product, chart in list(self._charts.items())
-        }
+    def has_baseline(self, product: str) -> bool:
+        chart = self._charts.get(product)
+        return bool(chart and chart.baseline)
+
+    def baselines(self) -> dict[str, dict[str, Any]]:
+        """By product: the parts in its baseline, and each measurement's low, centre and high."""
+        return {product: self._described(chart) for product, chart in list(self._charts.items())}
 
     def set_baseline(self, product: str, since: str | None, until: str | None, who: str) -> None:
         """From a chosen period or, without one, from the parts to come."""
         with self._lock:
-            old, chart = self.describe().get(product), _Chart(self._seq + 1)
+            old = self.baselines().get(product)
+            chart = _Chart(self._seq + 1)
             if since:
                 try:
                     self._learn(product, chart, Filter(since, until))
                 except ModelError as error:
                     raise UserError(f"That period gives no baseline for {product}: {error}.") from None
             self._charts[product] = chart
-            self._save()
-            with self._database.writing() as db:
-                log_change(db, who, f"baseline of {product}", old, self.describe()[product])
+            with self._store.transaction():
+                self._save()
+                self._store.changes.add(who, f"baseline of {product}", old, self._described(chart))
+
+    def _described(self, chart: _Chart) -> dict[str, Any]:
+        if (baseline := chart.baseline) is None:
+            return {"parts": chart.seen, "needs": self._config.baseline_parts, "bands": {}}
+        return {"parts": baseline.rows, "bands": {name: baseline.band(name) for name in baseline.names}}
 
     def _add(self, result: Result) -> None:
-        product, measurements = product_of(result) or NO_PRODUCT, result["measurements"]
-        chart = self._charts.setdefault(product, _Chart(result["seq"]))
+        product = result.product or EVERY_PRODUCT
+        chart = self._charts.setdefault(product, _Chart(result.seq))
         if chart.monitor is None or chart.baseline is None:
-            chart.seen += result["reason_code"] != "mislabelled"
-            if chart.seen >= self._config.baseline_parts:
-                first = self._results.get(chart.since_seq) or result
-                try:
-                    self._learn(product, chart, Filter(first["time"]), result["seq"])
-                except ModelError:
-                    chart.since_seq, chart.seen = result["seq"], 0
-        elif measurements.keys() >= set(
-            chart.baseline.names
-        ):  # over-fat lean trim counts, and ribs in its place do not
-            point = chart.monitor.update(measurements)
-            chart.quiet = 0 if point.alarm else chart.quiet + 1
-            if point.alarm:
-                shifts = (f"{name} {'up' if by > 0 else 'down'} {abs(by):.2g}" for name, by in point.contributors[:3])
-                chart.cause = f"{'The product' if product == NO_PRODUCT else product} has drifted: {', '.join(shifts)}"
-            elif chart.quiet >= QUIET_ROWS:
-                chart.cause = None
+            self._count_towards_baseline(product, chart, result)
+            return
+        # Lean trim that is so fat that it reads as fat trim is charted. Ribs in its place lack its measurements.
+        if not result.measurements.keys() >= set(chart.baseline.names):
+            return
+        point = chart.monitor.update(result.measurements)
+        chart.quiet = 0 if point.alarm else chart.quiet + 1
+        if point.alarm:
+            shifts = (f"{name} {'up' if by > 0 else 'down'} {abs(by):.2g}" for name, by in point.contributors[:3])
+            chart.cause = f"{'The product' if product == EVERY_PRODUCT else product} has drifted: {', '.join(shifts)}"
+        elif chart.quiet >= QUIET_ROWS:
+            chart.cause = None
 
-    def _learn(self, product: str, chart: _Chart, period: Filter, last_seq: int = 2**63 - 1) -> None:
+    def _count_towards_baseline(self, product: str, chart: _Chart, result: Result) -> None:
+        if _is_fit_for_a_baseline(result):
+            chart.seen += 1
+        if chart.seen >= self._config.baseline_parts:
+            first = self._store.results.get(chart.since_seq) or result
+            try:
+                self._learn(product, chart, Filter(since=first.time), result.seq)
+            except ModelError:  # try again with the parts to come
+                chart.since_seq = result.seq
+                chart.seen = 0
+
+    def _learn(self, product: str, chart: _Chart, period: Filter, last_seq: int = LARGEST_ID) -> None:
         rows = [
-            each["measurements"]
-            for each in self._results.every(period)
-            if _is_chartable(each) and each["reason_code"] != "mislabelled" and each["seq"] <= last_seq
-            if (product_of(each) or NO_PRODUCT) == product
+            result.measurements
+            for result in self._store.results.every(period)
+            if _is_fit_for_a_baseline(result)
+            and result.seq <= last_seq
+            and (result.product or EVERY_PRODUCT) == product
         ]
-        wanted = self._config.measurements
-        names = [
-            name
-            for name in (rows[-1] if rows else ())
-            if (name in wanted if wanted else name not in NOT_OF_THE_PRODUCT and not name.endswith(("_low", "_high")))
-        ]
+        names = [name for name in rows[-1] if self._is_charted(name)] if rows else []
         if not names:
             raise ModelError("it has no graded parts with a measurement to chart")
         values = np.array([[row[name] for name in names] for row in rows if row.keys() >= set(names)])
         # Every part feeds one chart, so this rate a part holds for the whole station.
-        chart.baseline = learn_baseline(
-            names, values, self._config.false_alarms_per_shift / self._config.parts_per_shift
-        )
+        false_alarm_rate = self._config.false_alarms_per_shift / self._config.parts_per_shift
+        chart.baseline = learn_baseline(names, values, false_alarm_rate)
         chart.monitor = Monitor(chart.baseline)
-        self._database.set_fact(f"baseline {product}", chart.baseline.to_json())
+        self._store.state.set(BASELINE.of(product=product), chart.baseline.to_json())
+
+    def _is_charted(self, name: str) -> bool:
+        if self._config.measurements:
+            return name in self._config.measurements
+        return name not in NOT_OF_THE_PRODUCT and not name.endswith(("_low", "_high"))
+
+    def _load(self) -> tuple[int, dict[str, _Chart]]:
+        saved = self._store.state.get(CHARTS) or ChartsState(seq=0, products={})
+        charts = {}
+        for product, state in saved.products.items():
+            chart = charts[product] = _Chart(state.since_seq, state.seen, state.cause, state.quiet)
+            if state.state is not None and (baseline := self._store.state.get(BASELINE.of(product=product))):
+                chart.baseline = Baseline.from_json(baseline)
+                chart.monitor = Monitor(chart.baseline, state.state)
+        return saved.seq, charts
 
     def _save(self) -> None:
-        products = {
-            product: {name: getattr(chart, name) for name in ("since_seq", "seen", "cause", "quiet")}
-            | {"state": chart.monitor.state if chart.monitor else None}
-            for product, chart in self._charts.items()
-        }
-        self._database.set_fact("charts", {"seq": self._seq, "products": products})
+        products = {product: chart.state() for product, chart in self._charts.items()}
+        self._store.state.set(CHARTS, ChartsState(seq=self._seq, products=products))
 
 
 def _is_chartable(result: Result) -> bool:
     """A number from a drifting instrument must not be blamed on the product."""
-    return bool(result["verdict"] != "manual" and result["steady"])
+    return result.verdict != "manual" and result.steady
+
+
+def _is_fit_for_a_baseline(result: Result) -> bool:
+    return _is_chartable(result) and result.reason_code is not Reason.mislabelled

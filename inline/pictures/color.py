@@ -60,6 +60,11 @@ def grey(linear: np.typing.NDArray[np.floating]) -> Bytes:
     return np.asarray(cv2.convertScaleAbs(cv2.sqrt(np.fmax(linear, 0, dtype=np.float32)), alpha=255), np.uint8)
 
 
+def without_color(picture: Bytes) -> Bytes:
+    """An RGB picture in grey, still with three channels."""
+    return np.asarray(cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
+
+
 def jpeg(picture: Bytes) -> bytes:
     """Encode a grey or RGB picture."""
     in_opencv_order = picture[..., ::-1] if picture.ndim == 3 else picture

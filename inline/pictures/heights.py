@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from calibration.height_map import HeightMap
+from inline.pictures.color import without_color
 from models.core.arrays import Bytes
 from models.core.findings import Pixels
 
@@ -14,7 +15,8 @@ WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 def height_picture(heights: HeightMap, picture: Bytes, pixels: Pixels | None) -> Bytes:
     """The heights in colour over a picture of the part, with their scale below. With a model, only the product's."""
     rows, columns = picture.shape[:2]
-    heights_mm, shown = heights.at_pixels(range(rows), range(columns)), np.zeros((rows, columns), np.uint8)
+    heights_mm = heights.at_pixels(range(rows), range(columns))
+    shown = np.zeros((rows, columns), np.uint8)
     if pixels and pixels.contents.any():
         shown[pixels.window] = pixels.contents
     else:
@@ -23,7 +25,7 @@ def height_picture(heights: HeightMap, picture: Bytes, pixels: Pixels | None) ->
     low_mm = SCALE_STEP_MM * np.floor(low_mm / SCALE_STEP_MM)
     high_mm = max(SCALE_STEP_MM * np.ceil(high_mm / SCALE_STEP_MM), low_mm + 2 * SCALE_STEP_MM)
 
-    plain = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    plain = without_color(picture)
     tinted = cv2.addWeighted(_colored((heights_mm - low_mm) / (high_mm - low_mm)), 0.85, plain, 0.15, 0)
     return np.vstack([cv2.copyTo(tinted, shown, plain // 2), _scale(low_mm, high_mm, columns)])
 

@@ -5,11 +5,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from inline.files.masks import MaskClass, display_color
+from inline.files.masks import MaskClass, display_color, mask_classes
+from inline.pictures.color import without_color
 from models.core.arrays import Bytes
 from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
 from models.pixels import regions
+from models.pixels.class_map import class_map
 from models.pixels.sort_pixels import SortPixels
 
 UNKNOWN_RGB = (255, 0, 255)
@@ -21,57 +23,49 @@ def object_color(model: Model, label: str | None) -> tuple[int, ...]:
 
 def legend(model: Model) -> list[dict[str, Any]]:
     """The colours of the overlay."""
-    shown = [each for each in mask_classes(model) if each.name not in model.about.background]
-    colors = {each.name: display_color(each) for each in shown} | ({"unknown": UNKNOWN_RGB} if shown else {})
-    if model.finders:
+    tinted = [entry for entry in mask_classes(model) if entry.name not in model.about.background]
+    colors = {entry.name: display_color(entry) for entry in tinted}
+    if tinted:
+        colors["unknown"] = UNKNOWN_RGB
+    if model.finds_objects:
         colors |= {label or "not classified": object_color(model, label) for label in (*model.labels(), None)}
     return [{"name": name, "rgb": rgb} for name, rgb in colors.items()]
 
 
 def kohonen_map(model: Model) -> dict[str, Any] | None:
     """The map that sorts pixels: each neuron's place, its commonest class, and whether it is ambiguous."""
-    if not isinstance(sorter := model.steps.get("sort_pixels"), SortPixels):
+    if (sorter := model.step(SortPixels)) is None:
         return None
     classes = mask_classes(model)
-    neurons = zip(sorter.places, sorter.classes.tolist(), sorter.reach.tolist(), strict=True)
-    return {
-        "neurons": [
-            {
-                "row": row,
-                "column": column,
-                "name": classes[own].name,
-                "rgb": display_color(classes[own]),
-                "ambiguous": reach < 0,
-            }
-            for (row, column), own, reach in neurons
-        ]
-    }
+    neurons = []
+    for (row, column), index, reach in zip(sorter.places, sorter.classes.tolist(), sorter.reach.tolist(), strict=True):
+        own = classes[index]
+        neurons.append(
+            {"row": row, "column": column, "name": own.name, "rgb": display_color(own), "ambiguous": reach < 0}
+        )
+    return {"neurons": neurons}
 
 
-def mask_classes(model: Model) -> list[MaskClass]:
-    return [MaskClass(*each) for each in zip(model.about.classes, model.about.colors, strict=True)]
-
-
-def overlay(picture: Bytes, part: Findings, model: Model) -> Bytes:
-    """The picture with each tissue tinted in its mask colour, and foreign matter outlined."""
-    drawn = picture
-    if part.draw_classes is not None:
-        palette = np.zeros((256, 3), np.uint8)
-        palette[: len(model.about.classes)] = [display_color(each) for each in mask_classes(model)]
-        palette[UNKNOWN] = UNKNOWN_RGB
-        tinted = np.ones(256, bool)
-        tinted[[index for index, name in enumerate(model.about.classes) if name in model.about.background]] = False
-        classes = part.draw_classes()
-        plain = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        colored = cv2.addWeighted(palette.take(classes, axis=0), 0.8, plain, 0.2, 0)
-        drawn = np.asarray(cv2.copyTo(colored, tinted.take(classes).view(np.uint8), plain // 2), np.uint8)
-    drawn = np.ascontiguousarray(drawn).copy()
-    for each in part.objects or ():
-        color = object_color(model, each["class"])
-        cv2.polylines(drawn, [np.array(each["outline"], np.int32)], True, color, 1 + drawn.shape[1] // 700, cv2.LINE_AA)
-    for patch in part.patches:
+def overlay(picture: Bytes, findings: Findings, model: Model) -> Bytes:
+    """The picture with each tissue tinted in its mask colour, and objects and foreign matter outlined."""
+    drawn = _tinted(picture, class_map(findings.cube, findings.pixels), model) if findings.pixels else picture.copy()
+    line_px = 1 + drawn.shape[1] // 700
+    for found in findings.objects or ():
+        cv2.polylines(drawn, [found.outline], True, object_color(model, found.label), line_px, cv2.LINE_AA)
+    for patch in findings.patches:
         _outline(drawn, patch)
     return drawn
+
+
+def _tinted(picture: Bytes, classes: Bytes, model: Model) -> Bytes:
+    """Backgrounds are dimmed, and all else gets its class's colour over the picture's grey."""
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: len(model.about.classes)] = [display_color(entry) for entry in mask_classes(model)]
+    palette[UNKNOWN] = UNKNOWN_RGB
+    backgrounds = [index for index, name in enumerate(model.about.classes) if name in model.about.background]
+    plain = without_color(picture)
+    colored = cv2.addWeighted(palette.take(classes, axis=0), 0.8, plain, 0.2, 0)
+    return np.asarray(cv2.copyTo(colored, ~regions.select(classes, backgrounds), plain // 2), np.uint8)
 
 
 def _outline(picture: Bytes, patch: regions.Contour) -> None:

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 
 from inline.errors import UserError
-from inline.files.atomic import replacing
 from inline.files.feature_tables import is_numeric, matching
 from inline.files.tables import Table, read_table
+from inline.reports.page import write_page
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
 from models.core.errors import ModelError
 
@@ -39,8 +38,9 @@ class Charted:
             for run in runs
         ]
 
-    def write_page(self, path: Path) -> None:
-        names, flagged = self.baseline.names, [point for point in self.points if point.alarm]
+    def write_report(self, path: Path) -> None:
+        names = self.baseline.names
+        flagged = [point for point in self.points if point.alarm]
         blamed = [name for point in flagged for name, _ in point.contributors[:1]]
         scores = np.minimum([point.score for point in self.points], TOP_SCORE)
         marks = np.array([point.alarm for point in self.points])
@@ -48,15 +48,13 @@ class Charted:
         for name in sorted(names, key=blamed.count, reverse=True)[:MOST_SINGLE_CHARTS]:
             values, band = self.values[:, names.index(name)], self.baseline.band(name)
             plots.append(_plot(name, values, band, (values < band[0]) | (values > band[2])))
-        template = Environment(loader=PackageLoader("inline.reports", "."), autoescape=True).get_template("chart.html")
-        with replacing(path) as temporary:
-            temporary.write_text(template.render(chart=self, plots=plots), encoding="utf-8")
+        write_page(path, "chart.html", chart=self, plots=plots)
 
 
 def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
     normal, table = read_table(baseline_path), read_table(path)
     names = matching(normal, normal.columns, features) if features else _measurements(normal)
-    history, values = (np.column_stack([each.numbers(name) for name in names]) for each in (normal, table))
+    history, values = (np.column_stack([source.numbers(name) for name in names]) for source in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
         row, column = gaps[0]
         raise normal.error(row, f"`{names[column]}` has no value. Fill it in, delete the row, or pick with --features.")

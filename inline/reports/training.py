@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader
-
-from inline.files.atomic import replacing
+from inline.reports.page import Facts, Tables, write_page
 
 Figures = dict[str, Any]
 
+SEPARATION = "Mahalanobis distance and Hotelling's T² (in-sample and after selection, so they flatter)"
 WORDS = {
     "model": "Model",
     "id": "Id",
     "recipe": "Recipe",
+    "steps": "Steps",
     "samples": "Samples",
     "columns": "Columns used",
     "bands": "Bands",
@@ -43,16 +43,17 @@ def _flat(figures: Figures) -> Figures:
     return figures | (figures.get("validation") or {})
 
 
-def facts(figures: Figures) -> list[tuple[str, Any]]:
+def facts(figures: Figures) -> Facts:
     figures = _flat(figures)
     return [(words, figures[name]) for name, words in WORDS.items() if figures.get(name) not in (None, (), [])]
 
 
-def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
+def tables(figures: Figures) -> Tables:
     figures = _flat(figures)
     confusion = figures.get("confusion", {})
     guesses = list(dict.fromkeys([*confusion, *(guess for row in confusion.values() for guess in row)]))
     found = {
+        "Steps left out": [{"step": step, "why": why} for step, why in figures.get("steps_left_out", {}).items()],
         "Tissues of each product": [
             {"product": product, "tissues": tissues} for product, tissues in figures.get("products", {}).items()
         ],
@@ -60,25 +61,23 @@ def tables(figures: Figures) -> dict[str, list[dict[str, Any]]]:
         "Features that contribute most": [
             {"feature": name, "weight": value} for name, value in figures.get("contributions", {}).items()
         ],
-        "Mahalanobis distance and Hotelling's T² (in-sample and after selection, so they flatter)": figures.get(
-            "separation", []
-        ),
-        "Left out": figures.get("left_out", []),
+        SEPARATION: figures.get("separation", []),
+        "Samples left out": figures.get("left_out", []),
         "Truth (rows) against best guess": [
             {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()
         ],
         "Samples": [
             {
-                "sample": Path(each["source"]).name,
-                "truth": each["truth"],
-                "guess": each["guess"],
-                "low": each["low"],
-                "high": each["high"],
-                "pixels right (%)": each["pixel_accuracy_pct"],
-                "with unknown (%)": each["gated_pixel_accuracy_pct"],
-                "manual": each["manual"],
+                "sample": Path(sample["source"]).name,
+                "truth": sample["truth"],
+                "guess": sample["guess"],
+                "low": sample["low"],
+                "high": sample["high"],
+                "pixels right (%)": sample["pixel_accuracy_pct"],
+                "with unknown (%)": sample["gated_pixel_accuracy_pct"],
+                "manual": sample["manual"],
             }
-            for each in figures.get("per_sample", ())
+            for sample in figures.get("per_sample", ())
         ],
     }
     return {title: _without_empty_columns(rows) for title, rows in found.items() if rows}
@@ -91,29 +90,17 @@ def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _scatter(figures: Figures) -> Figures | None:
     """Predicted against measured, on a common scale from 0 to 1."""
-    pairs = [(each["truth"], each["guess"]) for each in _flat(figures).get("per_sample", ())]
-    if not (pairs := [pair for pair in pairs if all(isinstance(value, float) for value in pair)]):
+    pairs = [(sample["truth"], sample["guess"]) for sample in _flat(figures).get("per_sample", ())]
+    pairs = [(truth, guess) for truth, guess in pairs if isinstance(truth, float) and isinstance(guess, float)]
+    if not pairs:
         return None
     low, high = min(map(min, pairs)), max(map(max, pairs))
-    return {
-        "low": low,
-        "high": high,
-        "points": [[(value - low) / (high - low or 1) for value in pair] for pair in pairs],
-    }
+    points = [[(value - low) / (high - low or 1) for value in pair] for pair in pairs]
+    return {"low": low, "high": high, "points": points}
 
 
 def write_report(path: Path, figures: Figures) -> None:
-    write_page(path, Path(figures["model"]).name, facts(figures), tables(figures), _scatter(figures))
-
-
-def write_page(
-    path: Path,
-    title: str,
-    facts: list[tuple[str, Any]],
-    tables: dict[str, list[dict[str, Any]]],
-    scatter: Figures | None = None,
-) -> None:
-    template = Environment(loader=PackageLoader("inline.reports", "."), autoescape=True).get_template("report.html")
-    page = template.render(title=title, facts=facts, tables=tables, scatter=scatter)
-    with replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    title = Path(figures["model"]).name
+    write_page(
+        path, "report.html", title=title, facts=facts(figures), tables=tables(figures), scatter=_scatter(figures)
+    )

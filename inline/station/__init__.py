@@ -1,1 +1,1 @@
-"""The running station: captures in, stored results out."""
+"""The running station: captures in, stored results out. Other packages use it through `station.Station`."""

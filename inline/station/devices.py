@@ -1,33 +1,134 @@
-"""Starts and stops a station's rig, so that a calibration can borrow the cameras."""
+"""The owner of a station's hardware and its running rig."""
 
-from collections.abc import Callable, Iterator
+import queue
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from calibration.calibration import Calibration
+from drivers.camera import CameraInfo
+from drivers.capture import Capture, Deliver, DeviceFault, Rig
+from inline.config.station import StationConfig
+from inline.domain.clock import Clock
+from inline.domain.setup import Saved
+from inline.errors import UserError
 from inline.station.hardware import Hardware
-from inline.station.station import Station
+from inline.station.setup_checks import misfit
+from inline.store import Store, StoreError
+from inline.store.state import CALIBRATION_INSTRUMENT
+
+TEST_CAPTURE_S = 30
 
 
 class Devices:
-    def __init__(self, station: Station, on_start: Callable[[], None]) -> None:
-        self._station, self._on_start = station, on_start
+    def __init__(self, hardware: Hardware, store: Store, clock: Clock) -> None:
+        self._hardware = hardware
+        self._store = store
+        self._clock = clock
+        self._rig: Rig | None = None  # None while it is lent
         self._running = ExitStack()
+        self._lit = True
+        self._deliver: Deliver | None = None
+        self._test_captures: queue.Queue[Capture] | None = None
+        self._triggering = threading.Lock()
+        self._last_trigger_s = float("-inf")
 
-    def start(self) -> None:
-        station = self._station
-        station.rig = self._running.enter_context(station.hardware.running(station.submit, lit=not station.halted))
-        self._on_start()
+    @property
+    def config(self) -> StationConfig:
+        return self._hardware.config
+
+    @property
+    def discarded_frames(self) -> int:
+        rig = self._rig
+        return rig.discarded_frames if rig else 0
+
+    def start(self, deliver: Deliver) -> None:
+        self._deliver = deliver
+        self._open()
 
     def stop(self) -> None:
+        """Deliver what has been triggered, turn the lights off and release the cameras."""
+        self._rig = None
         self._running.close()
 
     @contextmanager
-    def lent(self) -> Iterator[None]:
-        """Afterwards the rig starts anew, by the station's config as it then is."""
-        station = self._station
-        station.rig = None
+    def lent(self) -> Iterator[Hardware]:
+        """Release the cameras, so that a calibration can open them. Afterwards the rig starts anew."""
         self.stop()
         try:
-            yield
+            yield self._hardware
         finally:
-            station.hardware = Hardware(station.hardware.folder, station.config)
-            self.start()
+            self._open()
+
+    def use_levels(self, config: StationConfig) -> None:
+        """Take over the exposures and LED levels that a calibration found. Only while the cameras are lent."""
+        assert self._rig is None
+        self._hardware = self._hardware.with_config(config)
+
+    def light(self, on: bool) -> None:
+        self._lit = on
+        if rig := self._rig:
+            rig.light([level_pct if on else 0.0 for level_pct in self.config.levels_pct])
+
+    def trigger(self) -> None:
+        wanted = self.config.trigger
+        if wanted.source == "line":
+            raise UserError('This station is triggered by its photo-eye. Set `trigger.source` to "software".')
+        rig = self._running_rig()
+        with self._triggering:
+            now_s = self._clock.monotonic()
+            if 1000 * (now_s - self._last_trigger_s) < wanted.min_gap_ms:
+                raise UserError(f"The last trigger was under {wanted.min_gap_ms:g} ms ago.")
+            self._last_trigger_s = now_s
+        rig.trigger()
+
+    def test_capture(self) -> Capture:
+        """Take a capture for checking the view. It gives no result, so the station must be halted."""
+        captures: queue.Queue[Capture] = queue.Queue()
+        self._test_captures = captures
+        try:
+            time.sleep(self._hardware.timing.min_gap_s)
+            self._running_rig().trigger()
+            return captures.get(timeout=TEST_CAPTURE_S)
+        except queue.Empty:
+            raise UserError("The cameras sent no frames.") from None
+        finally:
+            self._test_captures = None
+
+    def faults(self) -> list[DeviceFault]:
+        rig = self._rig
+        return rig.faults() if rig else []
+
+    def cameras(self) -> list[CameraInfo | None]:
+        """Each band's camera, as it last connected."""
+        rig = self._rig
+        return (rig.cameras() if rig else []) or [None] * len(self.config.bands)
+
+    def misfit(self, calibration: Saved[Calibration] | None) -> str | None:
+        """How the cameras and lights differ from those that the calibration was made with, if they do."""
+        rig = self._rig
+        now = self._hardware.instrument(rig) if rig else None
+        if calibration is None or now is None:
+            return None
+        # A calibration made from files does not know its cameras, and is tied to those that it first meets.
+        first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
+        try:
+            then = calibration.content.instrument or self._store.state.first_seen(first_met, now)
+        except StoreError as error:
+            return f"the calibration cannot be checked: {error}"
+        return misfit(then, now, self.config.wavelengths_nm)
+
+    def _open(self) -> None:
+        self._rig = self._running.enter_context(self._hardware.running(self._hand_on, self._lit))
+
+    def _running_rig(self) -> Rig:
+        if (rig := self._rig) is None:
+            raise UserError("The cameras are being calibrated. Finish or cancel that first.")
+        return rig
+
+    def _hand_on(self, capture: Capture) -> None:
+        if (test_captures := self._test_captures) is not None:
+            test_captures.put(capture)
+        elif self._deliver:
+            self._deliver(capture)

@@ -1,40 +1,69 @@
-"""Finds a part's capture again, and keeps those of laboratory samples for good."""
+"""Where a part's frames are kept: the latest in memory, some in the recordings, and laboratory samples for good."""
 
+import threading
+
+from inline.config.folder import StationFolder
+from inline.domain.graded import Graded
+from inline.domain.reasons import Reason
+from inline.domain.result import Result
 from inline.errors import UserError
-from inline.files.recordings import INDEX, day_folder, read_index, record
-from inline.grading.judge import Context
-from inline.station.recorder import Graded
-from inline.station.station import Station
-from inline.store.laboratory import Laboratory
+from inline.files.recordings import capture_file, day_folder, find_recorded, record
+from inline.station.recorder import Recorder
+from inline.store import Store
+
+MEMORY_BYTES = 60_000_000  # of raw frames, which are a quarter the size of a cube
+LEAST_IN_MEMORY, MOST_IN_MEMORY = 2, 12
 
 
-def find_part(station: Station, seq: int) -> Graded | None:
-    """In memory, in the recordings or among the laboratory samples."""
-    if graded := station.gallery.get(seq):
-        return graded
-    if (result := station.results.get(seq)) is None:
+class KeptParts:
+    def __init__(
+        self, folder: StationFolder, wavelengths_nm: tuple[float, ...], store: Store, recorder: Recorder
+    ) -> None:
+        self._folder = folder
+        self._wavelengths_nm = wavelengths_nm
+        self._store = store
+        self._recorder = recorder
+        self._in_memory: dict[int, Graded] = {}  # by seq, oldest first
+        self._marking = threading.Lock()
+
+    @property
+    def latest_seq(self) -> int | None:
+        """Of the latest part that has any frames."""
+        return max(list(self._in_memory), default=None)
+
+    def keep(self, part: Graded) -> None:
+        """Only the inspection thread calls this."""
+        if size := sum(pixels.nbytes for pixels in part.capture.pixels):
+            self._in_memory[part.result.seq] = part
+            room = min(max(MEMORY_BYTES // size, LEAST_IN_MEMORY), MOST_IN_MEMORY)
+            while len(self._in_memory) > room:
+                del self._in_memory[next(iter(self._in_memory))]
+        self._recorder.offer(part)
+
+    def find(self, seq: int) -> Graded | None:
+        if part := self._in_memory.get(seq):
+            return part
+        if (result := self._store.results.get(seq)) is None:
+            return None
+        for recording in (day_folder(self._folder.recordings, result), self._folder.laboratory):
+            recorded = find_recorded(recording, seq)
+            if recorded and recorded.is_whole:
+                return recorded.graded()
         return None
-    folder = station.hardware.folder
-    for index in (day_folder(folder.recordings, result) / INDEX, folder.laboratory / INDEX):
-        for part in read_index(index, f'"seq": {seq},') if index.exists() else ():
-            if part.result["seq"] == seq and part.is_whole:
-                return Graded(part.capture(), part.setup(), Context.from_json(part.line["context"]), part.result)
-    return None
 
+    def can_be_drawn(self, result: Result) -> bool:
+        """Whether its frames are whole, calibrated and still kept."""
+        if result.calibration is None or result.reason_code is Reason.bad_capture:
+            return False
+        recordings = (day_folder(self._folder.recordings, result), self._folder.laboratory)
+        return result.seq in self._in_memory or any(capture_file(folder, result.seq).exists() for folder in recordings)
 
-def mark_for_laboratory(station: Station, seq: int) -> str:
-    """Returns the sample's short id, once its capture is safe."""
-    graded, folder = find_part(station, seq), station.hardware.folder.laboratory
-    if graded is None or graded.capture.problem or not graded.capture.frames:
-        raise UserError(f"No whole capture of part {seq} is kept. Mark a part just after it has been measured.")
-    with station.marking:
-        if not ((folder / INDEX).exists() and read_index(folder / INDEX, f'"seq": {seq},')):
-            record(
-                folder,
-                graded.capture,
-                station.config.wavelengths_nm,
-                graded.setup,
-                graded.context.to_json(),
-                graded.result,
-            )
-        return Laboratory(station.database).mark(seq)
+    def mark_for_laboratory(self, seq: int) -> str:
+        """Returns the sample's short id, once its capture is safe."""
+        part = self.find(seq)
+        if part is None or part.capture.problem or not part.capture.frames:
+            raise UserError(f"No whole capture of part {seq} is kept. Mark a part just after it has been measured.")
+        with self._marking:
+            if find_recorded(self._folder.laboratory, seq) is None:
+                record(self._folder.laboratory, part, self._wavelengths_nm)
+            return self._store.laboratory.mark(seq)

@@ -8,37 +8,36 @@ from calibration.calibration import Calibration, Instrument
 from inline.config.folder import StationFolder
 from inline.config.station import StationConfig
 from inline.domain.names import listing
+from inline.domain.setup import Setup, check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
-from inline.files.setup_archive import Setup
-from inline.grading.cube import Cube, conform, measured_by
-from inline.grading.judge import check_limits
+from inline.grading.cube import Cube, conform
 
 
 def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
     calibration = read_calibration(folder.calibration) if folder.calibration.exists() else None
-    models = {each.name: read_model(folder.file(each.file)) for each in config.models}
-    check_setup(setup := Setup(calibration, models, config.only_limits()), folder, config)
+    models = {entry.name: read_model(folder.file(entry.file)) for entry in config.models}
+    setup = Setup(calibration, models, config.only_limits())
+    check_setup(setup, folder, config)
     return setup
 
 
 def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> None:
-    calibration = setup.calibration.content if setup.calibration else None
+    calibration = setup.loaded_calibration
     if calibration:
         _check_calibration(calibration, folder, config)
-    models = {name: saved.content for name, saved in setup.models.items()}
     # An empty cube of the station's kind shows whether each model would accept the real ones.
     empty = np.empty((len(config.bands), 0, 0), np.float32)
-    for name, model in models.items():
+    for name, model in setup.loaded_models.items():
         inputs = model.about.inputs
-        mm_per_px = calibration.geometry.grid.mm_per_px if calibration else inputs.mm_per_px if inputs else None
+        trained_scale = inputs.mm_per_px if inputs else None
+        mm_per_px = calibration.geometry.grid.mm_per_px if calibration else trained_scale
         try:
             conform(Cube(empty, config.wavelengths_nm, mm_per_px, "reflectance"), inputs)
         except UserError as error:
-            raise UserError(
-                f"{folder.config}: the model '{name}' does not fit this station's images. {error}"
-            ) from None
-    check_limits(setup.limits, models, folder.config, measured_by(calibration))
+            words = f"the model '{name}' does not fit this station's images"
+            raise UserError(f"{folder.config}: {words}. {error}") from None
+    check_limits(setup.limits, setup.loaded_models, calibration, folder.config)
 
 
 def _check_calibration(calibration: Calibration, folder: StationFolder, config: StationConfig) -> None:
@@ -55,6 +54,7 @@ def _check_calibration(calibration: Calibration, folder: StationFolder, config: 
 
 
 def misfit(then: Instrument, now: Instrument, wavelengths_nm: Sequence[float]) -> str | None:
+    """How the settings of cameras and lights differ from those of a calibration, if they do."""
     changes = [
         f"{name} at {nm:g} nm is {value}, not {old.get(name)}"
         for nm, old, new in zip(wavelengths_nm, then, now, strict=True)

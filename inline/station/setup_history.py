@@ -1,122 +1,125 @@
-"""Changes models, limits and calibration while the line runs: checked first, logged, and with a way back."""
+"""The owner of the setup in force. A change is checked first, written to the station's files, logged, and undoable."""
 
 import threading
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
-import tomlkit
-
+from calibration.calibration import Calibration
+from inline.config.editing import put_levels, put_limits, put_models
+from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
+from inline.domain.clock import Clock
 from inline.domain.limits import Limits
+from inline.domain.result import SetupIds
+from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
-from inline.files.bundles import Saved, copy_model, write_calibration
-from inline.files.setup_archive import Setup, read_setup, write_setup
+from inline.files.bundles import copy_model, write_calibration
+from inline.files.setup_archive import read_setup, write_setup
+from inline.monitoring.instrument_drift import InstrumentWatch
 from inline.station.setup_checks import check_setup, load_setup
-from inline.station.station import Station
-from inline.store.changes import log_change
+from inline.store import Store
+from inline.store.state import EARLIER_SETUPS, SETUP
 from models.core.findings import measurement_name
 from models.core.model import Model
 
 MOST_STEPS_BACK = 20
-CHANGEABLE = {"models", "limits", "box"}
+RELOADABLE_KEYS = {"models", "limits", "box"}
+
+
+class InForce(NamedTuple):
+    setup: Setup
+    watch: InstrumentWatch | None  # holds the instrument to that setup's calibration
 
 
 class SetupHistory:
-    def __init__(self, station: Station) -> None:
-        self._station, self._folder, self._database = station, station.hardware.folder, station.database
+    def __init__(self, folder: StationFolder, config: StationConfig, setup: Setup, store: Store, clock: Clock) -> None:
+        self._folder = folder
+        self._config = config
+        self._config_on_disk = folder.read_config()  # differs from `config` by a command's options
+        self._store = store
+        self._clock = clock
         self._lock = threading.RLock()
-        self._note(station.setup, "station.toml, at start")
+        self.in_force = self._prepared(setup, "station.toml, at start")
 
     @property
-    def can_go_back(self) -> bool:
-        return bool(self._database.fact("earlier setups"))
+    def can_roll_back(self) -> bool:
+        return bool(self._store.state.get(EARLIER_SETUPS))
 
     def reload(self, who: str) -> None:
-        """Take over what the station's files say now."""
         with self._lock:
-            config, running = self._folder.read_config(), self._station.hardware.written_config
-            if others := [key for key, value in config if key not in CHANGEABLE and value != getattr(running, key)]:
-                raise UserError(f"{self._folder.config}: `{others[0]}` has changed, which takes a restart.")
-            self._use(load_setup(self._folder, config), who)
+            config = self._folder.read_config()
+            for key, value in config:
+                if key not in RELOADABLE_KEYS and value != getattr(self._config_on_disk, key):
+                    raise self._folder.mistake(f"`{key}` has changed, which takes a restart")
+            self.in_force = self._prepared(load_setup(self._folder, config), who)
 
-    def set_limits(self, limits: Limits, who: str) -> None:
+    def install_limits(self, limits: Limits, who: str) -> None:
         with self._lock:
-            self.install(replace(self._station.setup, limits=limits), who)
+            self._install(replace(self.in_force.setup, limits=limits), who)
 
-    def set_model(self, name: str, model: Saved[Model], who: str) -> None:
+    def install_model(self, name: str, model: Saved[Model], who: str) -> None:
         with self._lock:
-            self.install(replace(self._station.setup, models=self._station.setup.models | {name: model}), who)
+            setup = self.in_force.setup
+            self._install(replace(setup, models=setup.models | {name: model}), who)
 
-    def go_back(self, who: str) -> None:
+    def install_calibration(self, calibration: Saved[Calibration], levels: StationConfig, who: str) -> None:
         with self._lock:
-            if not self.can_go_back:
+            self._install(replace(self.in_force.setup, calibration=calibration), who)
+            self._folder.edit_config(partial(put_levels, levels))
+            tables = {"bands": levels.bands, "cameras": levels.cameras}
+            self._config_on_disk = self._config_on_disk.model_copy(update=tables)
+
+    def roll_back(self, who: str) -> None:
+        with self._lock:
+            earlier = self._store.state.get(EARLIER_SETUPS)
+            if not earlier:
                 raise UserError("There is nothing to go back to.")
-            *earlier, last = self._database.fact("earlier setups")
-            self.install(read_setup(self._folder.versions, last), who)
-            self._database.set_fact("earlier setups", earlier)
+            self._install(read_setup(self._folder.versions, earlier[-1]), who)
+            self._store.state.set(EARLIER_SETUPS, earlier[:-1])
 
-    def install(self, setup: Setup, who: str) -> None:
+    def _install(self, setup: Setup, who: str) -> None:
         """Write it to the station's files too, so that a restart keeps it."""
-        folder, old = self._folder, self._station.setup
-        with self._lock:
-            check_setup(setup, folder, self._station.config)
-            files = {each.name: each.file for each in folder.read_config().models}
-            for name, model in setup.models.items():
-                if name not in files or name not in old.models or model.id != old.models[name].id:
-                    files[name] = f"models/{measurement_name(name, model.id)}.model"
-                    copy_model(folder.file(files[name]), model)
-            if setup.calibration and setup.ids()["calibration"] != old.ids()["calibration"]:
-                write_calibration(folder.calibration, setup.calibration.content)
+        check_setup(setup, self._folder, self._config)
+        model_files = self._write_new_models(setup)
+        if setup.calibration and setup.ids.calibration != self.in_force.setup.ids.calibration:
+            write_calibration(self._folder.calibration, setup.calibration.content)
+        self._folder.edit_config(partial(put_models, model_files), partial(put_limits, setup.limits))
+        self.in_force = self._prepared(setup, who)
 
-            def edit(document: Any) -> None:
-                _merge(document, "models", [{"name": name, "file": files[name]} for name in setup.models])
-                for key, value in setup.limits.model_dump(exclude_none=True, exclude_defaults=True).items():
-                    _merge(document, key, _with_inline_ranges(value) if key == "limits" else value)
-                for key in ("limits", "box"):
-                    if not getattr(setup.limits, key):
-                        document.pop(key, None)
+    def _write_new_models(self, setup: Setup) -> dict[str, str]:
+        """Returns the file of every model, by its name. A new model gets a file of its own."""
+        listed = {entry.name: entry.file for entry in self._folder.read_config().models}
+        old_ids = self.in_force.setup.ids.models
+        files = {}
+        for name, model in setup.models.items():
+            if name in listed and model.id == old_ids.get(name):
+                files[name] = listed[name]
+            else:
+                files[name] = f"models/{measurement_name(name, model.id)}.model"
+                copy_model(self._folder.file(files[name]), model)
+        return files
 
-            folder.edit_config(edit)
-            self._use(setup, who)
+    def _prepared(self, setup: Setup, who: str) -> InForce:
+        """Keep and log all that results will name, before the first one can name it."""
+        self._store.results.remember_limits(setup.limits)
+        old = self._store.state.get(SETUP)
+        if old != setup.ids:
+            write_setup(self._folder.versions, setup)
+            self._log(old, setup, who)
+        if setup.calibration is None:
+            return InForce(setup, None)
+        return InForce(setup, InstrumentWatch(self._store, self._config, setup.calibration, self._clock))
 
-    def _use(self, setup: Setup, who: str) -> None:
-        self._note(setup, who)
-        self._station.use(setup)
-
-    def _note(self, setup: Setup, who: str) -> None:
-        old, new = self._database.fact("setup"), setup.ids()
-        if old == new:
-            return
-        write_setup(self._folder.versions, setup)
-        earlier = self._database.fact("earlier setups", [])
-        limits = old and self._station.results.limits(old["limits"]), setup.limits.model_dump(exclude_none=True)
-        with self._database.writing() as db:
-            for subject in (key for key in new if not old or old[key] != new[key]):
-                log_change(db, who, subject, *limits if subject == "limits" else (old and old[subject], new[subject]))
-            self._database.put_fact(db, "earlier setups", [*earlier, old][-MOST_STEPS_BACK:] if old else [])
-            self._database.put_fact(db, "setup", new)
-
-
-def _merge(document: Any, key: str, value: Any) -> None:
-    """Touch only what differs, so that comments stay."""
-    if (
-        isinstance(value, dict)
-        and isinstance(document.get(key), dict)
-        and not isinstance(value, tomlkit.items.InlineTable)
-    ):
-        for gone in document[key].keys() - value.keys():
-            del document[key][gone]
-        for inner, each in value.items():
-            _merge(document[key], inner, each)
-    elif document.get(key) != value:
-        document[key] = value
-
-
-def _with_inline_ranges(products: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    def inline(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        table = tomlkit.inline_table()
-        table.update(value)
-        return table
-
-    return {product: {name: inline(value) for name, value in own.items()} for product, own in products.items()}
+    def _log(self, old: SetupIds | None, setup: Setup, who: str) -> None:
+        store = self._store
+        earlier = [*(store.state.get(EARLIER_SETUPS) or ()), old] if old else []
+        # Limits are logged in full, and the rest by id.
+        before = dict(old, limits=store.results.limits(old.limits)) if old else {}
+        after = dict(setup.ids, limits=store.results.limits(setup.ids.limits))
+        with store.transaction():
+            for subject, new_id in setup.ids:
+                if old is None or getattr(old, subject) != new_id:
+                    store.changes.add(who, subject, before.get(subject), after[subject])
+            store.state.set(EARLIER_SETUPS, earlier[-MOST_STEPS_BACK:])
+            store.state.set(SETUP, setup.ids)

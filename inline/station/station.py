@@ -1,262 +1,212 @@
-"""The inspection loop: every capture becomes exactly one stored result."""
+"""The station as everything else sees it. It keeps no state: each piece has one owner behind this facade."""
 
-import queue
-import sqlite3
-import threading
-import time
-from collections import OrderedDict
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
-from drivers.capture import Capture, Rig
-from drivers.reconnecting import HUNG, NOT_CONNECTED
-from inline.domain.clock import stamp
-from inline.domain.names import folded, listing
-from inline.errors import UserError
-from inline.files.recordings import capture_file, day_folder
-from inline.files.setup_archive import Setup
-from inline.grading.inspection import inspect_capture
-from inline.grading.judge import Context, judge, outcome
-from inline.monitoring.instrument_drift import InstrumentWatch
-from inline.monitoring.metrics import Metrics
-from inline.station.gallery import Gallery
+from calibration.calibration import Calibration
+from inline.config.station import StationConfig
+from inline.domain.alarm import Cause
+from inline.domain.clock import Clock
+from inline.domain.fault import Fault, FaultCode, state_of
+from inline.domain.limits import Limits
+from inline.domain.result import PartLabel
+from inline.domain.setup import Saved, Setup
+from inline.domain.status import Status
+from inline.files.bundles import with_id
+from inline.monitoring.health import BandHealth, Health
+from inline.station.devices import Devices
 from inline.station.hardware import Hardware
-from inline.station.publisher import MOST_HELD, Publisher
-from inline.station.recorder import Graded, Recorder
-from inline.station.setup_checks import misfit
-from inline.station.tracking import Label, Labels
-from inline.store.database import Database
-from inline.store.results import Result, Results
-from models.core.findings import Doubt
-
-WAITING_CAPTURES = 4  # further triggers wait without their frames
-IDLE_S = 0.2
-TEST_CAPTURE_S = 30
-MOST_TIMINGS = 10_000
-NOT_SET_UP = ("the station is not calibrated", "the station has no model")
-HALTED = Doubt("halted", "the station is halted")
-OVERLOADED = Doubt("overloaded", "parts came faster than the station could grade them")
-
-
-@dataclass(frozen=True)
-class _Waiting:
-    capture: Capture
-    time: str
-    label: Label
-    doubt: Doubt | None
-    shed: bool
+from inline.station.kept_parts import KeptParts
+from inline.station.loop import InspectionLoop
+from inline.station.publisher import Publisher
+from inline.station.recorder import Recorder
+from inline.station.setup_history import SetupHistory
+from inline.station.subscribers import Subscriber, Subscribers
+from inline.station.tracking import PartTracker
+from inline.station.washdown import Washdown
+from inline.store import Store
+from models.core.model import Model
 
 
 class Station:
+    """Any thread may call any method. One that refuses raises UserError."""
+
     def __init__(
-        self, hardware: Hardware, setup: Setup, database: Database, alive: Callable[[], None] = lambda: None
+        self, hardware: Hardware, setup: Setup, store: Store, clock: Clock, feed_watchdog: Callable[[], None]
     ) -> None:
-        self.hardware, self.config, self.origin = hardware, hardware.config, hardware.origin
-        self.database, self.results = database, Results(database)
-        self.gallery, self.metrics, self.publisher = Gallery(), Metrics(), Publisher(self.results)
-        self.recorder = Recorder(hardware.folder.recordings, self.config)
-        self.labels = Labels(database, self.config.parts)
-        self.rig: Rig | None = None
-        self.latest_seq: int = (self.results.latest() or {"seq": 0})["seq"]
-        self.last_trigger_s, self.lost_frames = time.monotonic(), 0
-        self.halted: bool = database.fact("halted", False)
-        self.heartbeat, self._alive = 0, alive
-        # For the latest results of this run, by seq: when each was triggered and published, on the monotonic clock.
-        self.timings: OrderedDict[int, tuple[float, float]] = OrderedDict()
-        self._test_captures: queue.Queue[Capture] | None = None
-        self.marking = threading.Lock()  # of laboratory samples
-        self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
-        self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
-        self._between_parts, self._triggering = threading.Lock(), threading.Lock()
-        self._asked_s = float("-inf")
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="inspection", daemon=True)
-        self.use(setup)
+        folder, config = hardware.folder, hardware.config
+        self.folder = folder
+        self.origin = hardware.origin
+        self._store = store
+        self._subscribers = Subscribers()
+        self._recorder = Recorder(folder.recordings, config, clock)
+        self.kept_parts = KeptParts(folder, config.wavelengths_nm, store, self._recorder)
+        self._devices = Devices(hardware, store, clock)
+        self._setups = SetupHistory(folder, config, setup, store, clock)
+        self._tracker = PartTracker(store, config.parts, clock)
+        self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
+        self._publisher = Publisher(store, self.kept_parts, self._subscribers, clock)
+        self._loop = InspectionLoop(
+            self.origin,
+            self._devices,
+            self._setups,
+            self._tracker,
+            self._washdown,
+            self._publisher,
+            clock,
+            feed_watchdog,
+        )
 
-    def start(self) -> None:
-        self.recorder.start()
-        self._thread.start()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """At the end of the block, every part that was triggered is finished and the lights are off."""
+        with ExitStack() as stack:
+            self._recorder.start()
+            stack.callback(self._recorder.stop)
+            self._loop.start()
+            stack.callback(self._loop.stop)
+            self._devices.start(self._loop.submit)
+            stack.callback(self._devices.stop)
+            yield
 
-    def stop(self) -> None:
-        """Finish every part that has been triggered."""
-        self._stopping.set()
-        self._thread.join()
-        self.recorder.stop()
+    def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
+        """Have `subscriber` called with each event, until the function that this returns is called.
 
-    def use(self, setup: Setup) -> None:
-        """Judge by this from the next part on."""
-        self.results.remember_limits(setup.limits.id, setup.limits.model_dump_json(exclude_none=True))
-        watch = InstrumentWatch(self.database, self.config, setup.calibration) if setup.calibration else None
-        with self._between_parts:
-            self.setup, self.watch = setup, watch
+        Results come in order, on the inspection thread. So a subscriber must return at once, and leave slow work to
+        a thread of its own.
+        """
+        return self._subscribers.add(subscriber)
+
+    # How it is
 
     @property
-    def queue_depth(self) -> int:
-        return self._waiting.qsize()
-
-    @property
-    def state(self) -> str:
-        """Named as in OPC UA Machine Vision."""
-        if self.halted:
-            return "halted"
-        faults = self.faults()
-        if self.rig is None or (faults and all(each.endswith((NOT_CONNECTED, *NOT_SET_UP)) for each in faults)):
-            return "preoperational"
-        return "error" if faults else "operational"
+    def config(self) -> StationConfig:
+        """As it runs. The models and limits in force are those of `setup`."""
+        return self._devices.config
 
     @property
     def busy(self) -> bool:
-        return self._between_parts.locked() or not self._waiting.empty()
+        return self._loop.busy
 
-    def test_capture(self) -> Capture:
-        """One that is no part's. Only while halted."""
-        assert self.rig is not None
-        captures: queue.Queue[Capture] = queue.Queue()
-        self._test_captures = captures
-        try:
-            time.sleep(self.hardware.timing.min_gap_s)
-            self.rig.trigger()
-            return captures.get(timeout=TEST_CAPTURE_S)
-        except queue.Empty:
-            raise UserError("The cameras sent no frames.") from None
-        finally:
-            self._test_captures = None
+    def status(self) -> Status:
+        faults = self._faults()
+        running = self._tracker.running
+        return Status(
+            name=self.config.name,
+            state=state_of(faults, self._washdown.halted),
+            origin=self.origin,
+            faults=[str(fault) for fault in faults],
+            fault_details=faults,
+            latest_seq=self._publisher.latest_seq,
+            product=running.expected_product,
+            lot=running.lot,
+            heartbeat=self._loop.heartbeat,
+            waiting=self._loop.queue_depth,
+            lost_results=self._loop.lost_triggers + self._publisher.lost,
+            unrecorded_parts=self._recorder.missed,
+            **dict(self.setup.ids),
+        )
 
-    def with_frames(self, result: Result) -> Result:
-        """The result, and whether its frames are still kept."""
-        folder, seq = self.hardware.folder, result["seq"]
-        files = (capture_file(each, seq) for each in (day_folder(folder.recordings, result), folder.laboratory))
-        whole = result["calibration"] is not None and result["reason_code"] != "bad_capture"
-        return result | {
-            "has_frames": whole and (self.gallery.get(seq) is not None or any(file.exists() for file in files))
-        }
+    def health(self) -> Health:
+        faults = {band: fault.text for fault in self._devices.faults() for band in fault.bands}
+        watch = self._setups.in_force.watch
+        drifts = dict(enumerate(watch.bands if watch else ()))
+        bands = [
+            BandHealth(band.wavelength_nm, band.light_pct, camera, faults.get(index), drifts.get(index))
+            for index, (band, camera) in enumerate(zip(self.config.bands, self._devices.cameras(), strict=True))
+        ]
+        return Health(
+            bands,
+            last_trigger_s=self._loop.last_trigger_s,
+            lost_frames=self._loop.lost_frames,
+            discarded_frames=self._devices.discarded_frames,
+            expired_announcements=self._tracker.expired,
+            recording_problem=self._recorder.problem,
+        )
 
-    def products(self) -> list[str]:
-        """Those that a model names or, where none does, those that have limits."""
-        named = next(filter(None, (saved.content.labels() for saved in self.setup.models.values())), None)
-        return named or [name for name in self.setup.limits.limits if name != "all"]
+    def instrument_causes(self) -> dict[str, Cause]:
+        """What is wrong with the light, focus or alignment, by the key of its alarm."""
+        watch = self._setups.in_force.watch
+        return watch.causes() if watch else {}
 
-    def product_named(self, typed: str | None) -> str | None:
-        known = {folded(name): name for name in self.products()}
-        if typed and self.setup.models and folded(typed) not in known:
-            raise UserError(f"{typed!r} is not one of this station's products: {listing(self.products()) or 'none'}.")
-        return known.get(folded(typed), typed) if typed else None
+    # Parts
 
     def trigger(self) -> None:
-        if self.rig is None or self.config.trigger.source == "line":
-            raise UserError('This station is triggered by its photo-eye. Set `trigger.source` to "software".')
-        with self._triggering:
-            if 1000 * (time.monotonic() - self._asked_s) < self.config.trigger.min_gap_ms:
-                raise UserError(f"The last trigger was under {self.config.trigger.min_gap_ms:g} ms ago.")
-            self._asked_s = time.monotonic()
-        self.rig.trigger()
+        self._devices.trigger()
 
-    def submit(self, capture: Capture) -> None:
-        """Take a capture from the rig. A replay waits for room; a live rig never does."""
-        if (test_captures := self._test_captures) is not None:
-            return test_captures.put(capture)
-        self.last_trigger_s = capture.triggered_s
-        self.lost_frames += len(capture.frames) - len(capture.pixels)
-        if capture.recorded:
-            then = capture.recorded["result"]
-            when, label, doubt = then["time"], Label(**{name: then[name] for name in asdict(Label())}), None
-        else:
-            when = stamp(datetime.now(UTC) - timedelta(seconds=time.monotonic() - capture.triggered_s))
-            label, doubt = self.labels.bind(capture.triggered_s)
-        if self.halted:
-            capture, doubt = replace(capture, frames=()), HALTED
-        shed = not self._room_for_frames.acquire(blocking=capture.recorded is not None)
-        try:
-            self._waiting.put_nowait(
-                _Waiting(replace(capture, frames=()) if shed else capture, when, label, doubt, shed)
-            )
-        except queue.Full:
-            self.publisher.lost += 1
-        return None
+    def set_running(self, product: str | None, lot: str | None, who: str) -> None:
+        """The product and lot from now on."""
+        self._tracker.set_running(self.setup.product_named(product), lot, who)
 
-    def faults(self) -> list[str]:
-        """What keeps parts from passing now."""
-        devices = [f"{name}: {fault}" for name, fault in (self.rig.faults() if self.rig else {}).items()]
-        others = [
-            None if self._thread.is_alive() else "the inspection loop has stopped",
-            self._calibration_misfit() if self.setup.calibration else NOT_SET_UP[0],
-            None if self.setup.models else NOT_SET_UP[1],
-            self.publisher.fault,
+    def announce(self, label: PartLabel, replaces_earlier: bool = False) -> None:
+        """Label the next trigger. With `replaces_earlier`, as in a PLC's register, only the last label counts."""
+        product = self.setup.product_named(label.expected_product)
+        self._tracker.announce(label.model_copy(update={"expected_product": product}), replaces_earlier)
+
+    def weigh(self, part_id: str, weight_kg: float) -> None:
+        """Give a part its weight, before its trigger or after its result."""
+        if not self._tracker.weigh(part_id, weight_kg):
+            self._store.results.weigh(part_id, weight_kg)
+
+    # Wash-down
+
+    @property
+    def halted(self) -> bool:
+        return self._washdown.halted
+
+    def halt(self, who: str) -> None:
+        self._washdown.halt(who)
+
+    def resume(self, who: str, check_view: bool = True) -> None:
+        self._washdown.resume(who, check_view)
+
+    # What judges the parts
+
+    @property
+    def setup(self) -> Setup:
+        return self._setups.in_force.setup
+
+    @property
+    def can_roll_back(self) -> bool:
+        return self._setups.can_roll_back
+
+    def install_limits(self, limits: Limits, who: str) -> None:
+        self._setups.install_limits(limits, who)
+
+    def install_model(self, name: str, model: Saved[Model], who: str) -> None:
+        self._setups.install_model(name, model, who)
+
+    def install_calibration(self, calibration: Calibration, levels: StationConfig, who: str) -> None:
+        """With the exposures and LED levels that it was made at. Call it while the cameras are lent."""
+        self._setups.install_calibration(with_id(calibration), levels, who)
+        self._devices.use_levels(levels)
+
+    def reload(self, who: str) -> None:
+        """Take over the calibration, models and limits that the station's folder holds now."""
+        self._setups.reload(who)
+
+    def roll_back(self, who: str) -> None:
+        self._setups.roll_back(who)
+
+    @contextmanager
+    def cameras_lent(self) -> Iterator[Hardware]:
+        """The hardware of a halted station, for a calibration to open. The station stays halted meanwhile."""
+        with self._washdown.kept_halted(), self._devices.lent() as hardware:
+            yield hardware
+
+    def _faults(self) -> list[Fault]:
+        setup = self.setup
+        faults = [
+            Fault(code=FaultCode(fault.code), device=fault.device, text=fault.text) for fault in self._devices.faults()
         ]
-        return devices + [fault for fault in others if fault]
-
-    def _calibration_misfit(self) -> str | None:
-        calibration = self.setup.calibration
-        now = self.hardware.instrument(self.rig) if self.rig else None
-        if calibration is None or now is None:
-            return None
-        try:
-            # A calibration made from files does not know its cameras, and is tied to those it first meets.
-            then = calibration.content.instrument or self.database.first_seen(f"instrument {calibration.id}", now)
-        except sqlite3.Error as error:
-            return f"the calibration cannot be checked: {error}"
-        return misfit(then, now, self.config.wavelengths_nm)
-
-    def _run(self) -> None:
-        while not (self._stopping.is_set() and self._waiting.empty()):
-            if not (self.rig and any(fault == HUNG for fault in self.rig.faults().values())):
-                self.heartbeat += 1
-                self._alive()
-            try:
-                waiting = self._waiting.get(timeout=IDLE_S)
-            except queue.Empty:
-                self._publish()
-                continue
-            stages, capture = self.metrics.stages, waiting.capture
-            stages.labels("queue").observe(time.monotonic() - capture.completed_s)
-            with self._between_parts, stages.labels("measure").time():
-                graded = self._grade(waiting)
-            with stages.labels("store").time():
-                self._publish(graded)
-            stages.labels("total").observe(time.monotonic() - capture.completed_s)
-            if not waiting.shed:
-                self._room_for_frames.release()
-
-    def _grade(self, waiting: _Waiting) -> Graded:
-        capture, setup = waiting.capture, self.setup
-        measured = inspect_capture(capture, setup, self.config.wavelengths_nm)
-        steady, distrust = self.watch.see(capture, measured) if self.watch else (False, None)
-        context = (
-            Context.from_json(capture.recorded["context"]) if capture.recorded else self._context(waiting, distrust)
-        )
-        result = {
-            "time": waiting.time,
-            "source": self.config.name,
-            "origin": self.origin,
-            **asdict(waiting.label),
-            **outcome(measured, judge(measured, setup.limits, context)),
-            "steady": steady,
-            "latency_ms": round(1000 * (time.monotonic() - capture.completed_s)),
-            **setup.ids(),
-        }
-        return Graded(capture, setup, context, result)
-
-    def _context(self, waiting: _Waiting, distrust: str | None) -> Context:
-        changed = self._calibration_misfit()
-        faults = (
-            HALTED if waiting.doubt is HALTED else None,
-            OVERLOADED if waiting.shed else None,
-            Doubt("not_calibrated", changed) if changed else None,
-            Doubt("instrument_drift", distrust[0].lower() + distrust[1:]) if distrust else None,
-            waiting.doubt,
-        )
-        late_by_ms = max(0.0, 1000 * (time.monotonic() - waiting.capture.triggered_s) - self.config.deadline_ms)
-        return Context(next(filter(None, faults), None), late_by_ms, waiting.label.expected_product)
-
-    def _publish(self, graded: Graded | None = None) -> None:
-        stored: list[Result] = self.publisher.publish(*[graded.result] if graded else [])
-        if graded and stored:
-            self.timings[stored[-1]["seq"]] = graded.capture.triggered_s, time.monotonic()
-            if len(self.timings) > MOST_TIMINGS:
-                self.timings.popitem(last=False)
-            self.gallery.keep(graded := replace(graded, result=stored[-1]))
-            self.recorder.offer(graded)
-        for result in stored:
-            self.metrics.parts.labels(result["verdict"], result["reason_code"]).inc()
-            self.latest_seq = result["seq"]
+        if not self._loop.is_running:
+            faults.append(Fault(code=FaultCode.loop_stopped, text="the inspection loop has stopped"))
+        if setup.calibration is None:
+            faults.append(Fault(code=FaultCode.not_calibrated, text="the station is not calibrated"))
+        if misfit := self._devices.misfit(setup.calibration):
+            faults.append(Fault(code=FaultCode.calibration_misfit, text=misfit))
+        if not setup.models:
+            faults.append(Fault(code=FaultCode.no_model, text="the station has no model"))
+        if store_fault := self._publisher.fault:
+            faults.append(store_fault)
+        return faults

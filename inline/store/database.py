@@ -1,6 +1,5 @@
 """Opens a station's database, and brings its tables up to date."""
 
-import json
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Any
 from inline.errors import UserError
 
 BUSY_TIMEOUT_S = 1.0
+LARGEST_ID = 2**63 - 1
 
 # Format n is the first n of these. A released one is never edited.
 MIGRATIONS = (
@@ -51,30 +51,25 @@ MIGRATIONS = (
 class Database:
     """One writer at a time, and any number of readers beside it."""
 
-    def __init__(self, path: Path, origin: str | None = None) -> None:
-        self._path, self._lock = path, threading.Lock()
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
-        self._first_seen: dict[str, Any] = {}
-        try:
-            if not path.exists():
-                path.touch(0o640)  # it holds password hashes
-            self._writer = self._connect()
-            self._migrate()
-            held = origin and self.first_seen("origin", origin)
-        except (sqlite3.Error, OSError) as error:
-            raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
-        if held != origin:
-            self.close()
-            raise UserError(
-                f"{path} holds {held} results, and this station's are {origin}. Move it away, or use a new folder."
-            )
+        if not path.exists():
+            path.touch(0o640)  # it holds password hashes
+        self._writer = self._connect()
+        self._migrate()
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that is on disk when the block ends."""
-        with self._lock, self._writer:
-            self._writer.execute("BEGIN IMMEDIATE")
-            yield self._writer
+        """A transaction that is on disk when the block ends. One that starts inside another is part of that."""
+        with self._lock:
+            if self._writer.in_transaction:
+                yield self._writer
+                return
+            with self._writer:
+                self._writer.execute("BEGIN IMMEDIATE")
+                yield self._writer
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:
@@ -85,27 +80,6 @@ class Database:
             return db.execute(query, values).fetchall()
         finally:
             self._readers.append(db)
-
-    def fact(self, name: str, default: Any = None) -> Any:
-        rows = self.read("SELECT value FROM facts WHERE name = ?", name)
-        return json.loads(rows[0][0]) if rows else default
-
-    def set_fact(self, name: str, value: Any) -> None:
-        with self.writing() as db:
-            self.put_fact(db, name, value)
-
-    @staticmethod
-    def put_fact(db: sqlite3.Connection, name: str, value: Any) -> None:
-        db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
-
-    def first_seen(self, name: str, value: Any) -> Any:
-        """The first value that was ever given under this name."""
-        if name not in self._first_seen:
-            with self.writing() as db:
-                db.execute("INSERT OR IGNORE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
-                (text,) = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-            self._first_seen[name] = json.loads(text)
-        return self._first_seen[name]
 
     def close(self) -> None:
         with self._lock:

@@ -3,16 +3,22 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
-from inline.domain.clock import stamp
+from inline.domain.clock import Clock
+from inline.domain.limits import Limits
+from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
+from inline.domain.result import Decision, NewResult, NotedResult, Result
 from inline.errors import UserError
-from inline.store.changes import log_change
-from inline.store.database import Database
-
-Result = dict[str, Any]
+from inline.store.changes import ChangeLog
+from inline.store.database import LARGEST_ID, Database
 
 PAGE = 1000
+
+# `Result.counts`. Only `manual` results can fail it, so the JSON of the others need not be read.
+_UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
+_COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
+
 _CONDITIONS = {
     "seq": "seq = ?",
     "since": "time >= ?",
@@ -21,7 +27,7 @@ _CONDITIONS = {
     "lot": "lot = ?",
     "verdict": "verdict = ?",
     "part_id": "part_id = ?",
-    "undecided": "verdict = 'manual' AND decision IS NULL AND json_extract(json, '$.reason_code') != 'halted' AND ?",
+    "undecided": f"(verdict = 'manual' AND decision IS NULL AND {_COUNTS} AND ?)",
 }
 
 
@@ -31,37 +37,27 @@ class Filter:
     until: str | None = None
     product: str | None = None
     lot: str | None = None
-    verdict: str | None = None
+    verdict: Verdict | None = None
     part_id: str | None = None
-    undecided: bool = False
+    undecided: bool = False  # only those that wait in the review queue
     seq: int | None = None
-
-    def sql(self) -> tuple[str, list[object]]:
-        used = {_CONDITIONS[name]: value for name, value in asdict(self).items() if value}
-        return " AND ".join(["true", *used]), list(used.values())
-
-
-def product_of(result: Result) -> str | None:
-    """What the part was meant to be, or else what it looked like."""
-    product: str | None = result["expected_product"] or result["label"]
-    return product
 
 
 class Results:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changes: ChangeLog, clock: Clock) -> None:
         self._database = database
+        self._changes = changes
+        self._clock = clock
 
-    def add(self, results: Sequence[Result]) -> list[Result]:
+    def add(self, results: Sequence[NewResult]) -> list[Result]:
         """Store all or none, and return them with their sequence numbers."""
+        insert = "INSERT INTO results (time, verdict, product, lot, part_id, json) VALUES (?, ?, ?, ?, ?, ?)"
         stored = []
         with self._database.writing() as db:
             for result in results:
-                keys = (result["time"], result["verdict"], product_of(result), result["lot"], result["part_id"])
-                cursor = db.execute(
-                    "INSERT INTO results (time, verdict, product, lot, part_id, json) VALUES (?, ?, ?, ?, ?, ?)",
-                    (*keys, json.dumps(result, allow_nan=False)),
-                )
-                stored.append({"seq": cursor.lastrowid} | result)
+                text = json.dumps(result.to_json(), allow_nan=False)
+                row = (result.time, result.verdict, result.product, result.lot, result.part_id, text)
+                stored.append(Result.model_validate(dict(result, seq=db.execute(insert, row).lastrowid)))
         return stored
 
     def after(self, seq: int, limit: int) -> list[Result]:
@@ -73,74 +69,84 @@ class Results:
     def latest(self) -> Result | None:
         return next(iter(self._select("true ORDER BY seq DESC LIMIT 1")), None)
 
-    def history(self, wanted: Filter, limit: int, before: int = 2**63 - 1) -> list[Result]:
-        """Newest first, each with its latest weight and the operator's decision."""
-        condition, values = wanted.sql()
-        return self._with_notes(f"{condition} AND seq < ? ORDER BY seq DESC LIMIT ?", *values, before, limit)
+    def history(self, wanted: Filter, limit: int, before: int = LARGEST_ID) -> list[NotedResult]:
+        """Newest first."""
+        condition, values = _condition(wanted)
+        return self._with_notes("results", f"{condition} AND seq < ? ORDER BY seq DESC LIMIT ?", *values, before, limit)
 
-    def every(self, wanted: Filter) -> Iterator[Result]:
-        """As `history`, but oldest first, and a page at a time so that any number fit in memory."""
-        condition, values = wanted.sql()
-        [(first, last)] = self._database.read(
-            f"SELECT min(+seq), max(+seq) FROM results LEFT JOIN notes USING (seq) WHERE {condition}", *values
-        )
+    def every(self, wanted: Filter) -> Iterator[NotedResult]:
+        """Oldest first, and a page at a time so that any number fit in memory."""
+        condition, values = _condition(wanted)
+        # The plus signs make SQLite find the ends by the filter's index. The pages are then read by `seq` alone.
+        ends = f"SELECT min(+seq), max(+seq) FROM results LEFT JOIN notes USING (seq) WHERE {condition}"
+        [(first, last)] = self._database.read(ends, *values)
         condition += " AND seq BETWEEN ? AND ? ORDER BY seq LIMIT ?"
-        while first and (page := self._with_notes(condition, *values, first, last, PAGE, by_seq=True)):
+        while first and (page := self._with_notes("results NOT INDEXED", condition, *values, first, last, PAGE)):
             yield from page
-            first = page[-1]["seq"] + 1
+            first = page[-1].seq + 1
+
+    def newest_counted(self, after: int, up_to: int, most: int) -> tuple[int, int | None]:
+        """Of the newest `most` results in a range that count: how many there are, and the seq of the oldest."""
+        newest = f"SELECT seq FROM results WHERE seq > ? AND seq <= ? AND {_COUNTS} ORDER BY seq DESC LIMIT ?"
+        [(count, oldest)] = self._database.read(f"SELECT count(*), min(seq) FROM ({newest})", after, up_to, most)
+        return count, oldest
+
+    def has_part_id(self, part_id: str, from_seq: int) -> bool:
+        query = "SELECT 1 FROM results WHERE part_id = ? AND seq >= ? LIMIT 1"
+        return bool(self._database.read(query, part_id, from_seq))
 
     def delete_before(self, time: str) -> None:
-        """A page of the oldest, so that the line never waits long. Those of laboratory samples stay."""
-        old = (
-            "SELECT seq FROM results WHERE time < ? AND seq NOT IN (SELECT seq FROM lab_samples) ORDER BY time LIMIT ?"
-        )
-        if seqs := self._database.read(old, time, PAGE):
+        """Delete a page of the oldest, so that the line never waits long. Those of laboratory samples stay."""
+        deletable = "SELECT seq FROM results WHERE time < ? AND seq NOT IN (SELECT seq FROM lab_samples)"
+        if seqs := self._database.read(f"{deletable} ORDER BY time LIMIT ?", time, PAGE):
             with self._database.writing() as db:
                 db.executemany("DELETE FROM results WHERE seq = ?", seqs)
                 db.executemany("DELETE FROM notes WHERE seq = ?", seqs)
 
-    def weigh(self, part_id: str, weight_kg: float) -> int:
-        """Give the latest part with this id its weight, and return its sequence number."""
+    def weigh(self, part_id: str, weight_kg: float) -> None:
+        """Give the latest part with this id its weight."""
         with self._database.writing() as db:
             (seq,) = db.execute("SELECT max(seq) FROM results WHERE part_id = ?", (part_id,)).fetchone()
             if seq is None:
                 raise UserError(f"No part has the id {part_id!r}. Announce it first, or wait for its result.")
-            db.execute(
-                "INSERT INTO notes (seq, weight_kg) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET weight_kg = ?2",
-                (seq, weight_kg),
-            )
-        return int(seq)
+            upsert = "INSERT INTO notes (seq, weight_kg) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET weight_kg = ?2"
+            db.execute(upsert, (seq, weight_kg))
 
-    def decide(self, seq: int, verdict: str, note: str | None, who: str) -> None:
-        decision = {"verdict": verdict, "note": note, "by": who, "time": stamp()}
+    def decide(self, seq: int, verdict: Literal["pass", "reject"], note: str | None, who: str) -> None:
+        decision = Decision(verdict=verdict, note=note, by=who, time=self._clock.stamp())
         with self._database.writing() as db:
             query = "SELECT decision FROM results LEFT JOIN notes USING (seq) WHERE seq = ? AND verdict = 'manual'"
-            if (old := db.execute(query, (seq,)).fetchone()) is None:
+            if (row := db.execute(query, (seq,)).fetchone()) is None:
                 raise UserError(f"Part {seq} was not sent to manual inspection.")
-            row = (seq, json.dumps(decision))
-            db.execute("INSERT INTO notes (seq, decision) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET decision = ?2", row)
-            if old[0]:
-                log_change(db, who, f"decision on part {seq}", json.loads(old[0]), decision)
+            upsert = "INSERT INTO notes (seq, decision) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET decision = ?2"
+            db.execute(upsert, (seq, decision.model_dump_json()))
+            if earlier := row[0]:
+                self._changes.add(who, f"decision on part {seq}", json.loads(earlier), decision.to_json())
 
-    def remember_limits(self, identity: str, text: str) -> None:
+    def remember_limits(self, limits: Limits) -> None:
+        """Keep them under the id by which results name them."""
         with self._database.writing() as db:
-            db.execute("INSERT OR IGNORE INTO limits VALUES (?, ?)", (identity, text))
+            db.execute("INSERT OR IGNORE INTO limits VALUES (?, ?)", (limits.id, limits.canonical_json))
 
-    def limits(self, identity: str) -> dict[str, Any] | None:
-        rows = self._database.read("SELECT json FROM limits WHERE id = ?", identity)
+    def limits(self, limits_id: str) -> dict[str, Any] | None:
+        rows = self._database.read("SELECT json FROM limits WHERE id = ?", limits_id)
         return json.loads(rows[0][0]) if rows else None
 
     def _select(self, condition: str, *values: object) -> list[Result]:
         rows = self._database.read(f"SELECT seq, json FROM results WHERE {condition}", *values)
-        return [{"seq": seq} | json.loads(text) for seq, text in rows]
+        return [Result.model_validate(json.loads(text) | {"seq": seq}) for seq, text in rows]
 
-    def _with_notes(self, condition: str, *values: object, by_seq: bool = False) -> list[Result]:
-        source = "results NOT INDEXED" if by_seq else "results"
-        query = f"SELECT seq, json, weight_kg, decision FROM {source} LEFT JOIN notes USING (seq) WHERE {condition}"
-        return [
-            {"seq": seq}
-            | json.loads(text)
-            | {"decision": decision and json.loads(decision)}
-            | ({"weight_kg": kg} if kg else {})
-            for seq, text, kg, decision in self._database.read(query, *values)
-        ]
+    def _with_notes(self, table: str, condition: str, *values: object) -> list[NotedResult]:
+        query = f"SELECT seq, json, weight_kg, decision FROM {table} LEFT JOIN notes USING (seq) WHERE {condition}"
+        results = []
+        for seq, text, later_weight_kg, decision in self._database.read(query, *values):
+            fields = json.loads(text) | {"seq": seq, "decision": json.loads(decision) if decision else None}
+            if later_weight_kg:
+                fields["weight_kg"] = later_weight_kg
+            results.append(NotedResult.model_validate(fields))
+        return results
+
+
+def _condition(wanted: Filter) -> tuple[str, list[object]]:
+    used = {_CONDITIONS[name]: value for name, value in asdict(wanted).items() if value}
+    return " AND ".join(["true", *used]), list(used.values())

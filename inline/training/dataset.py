@@ -1,44 +1,29 @@
 """A training folder, read one sample at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibration.calibration import Calibration
 from inline.errors import UserError
-from inline.files.images import read_image
 from inline.files.masks import class_names, read_mask
-from inline.files.tables import read_table
+from inline.files.reading import naming
 from inline.files.training_folders import TrainingFolder
-from inline.grading.cube import Cube, conform, cube_of
-from models.core.findings import Findings
-from models.core.model import Inputs, Model
-from models.core.roles import Role
-
-Item = TypeVar("Item")
-
-
-class Progress(Protocol):
-    def __call__(self, items: Sequence[Item], description: str) -> Iterable[Item]: ...
+from inline.grading.cube import Cube, conform, read_cube
+from inline.grading.workers import in_parallel, in_turn
+from models.core.findings import Findings, Map
+from models.core.painting import Color, Example, Role
+from models.core.sources import Inputs
+from models.core.training_set import Progress, TrainingSample
 
 
-@contextmanager
-def about(path: object) -> Iterator[None]:
-    """Name the file in errors that do not."""
-    try:
-        yield
-    except UserError as error:
-        raise UserError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-
-
-def read_cube(path: Path, calibration: Calibration | None, wavelengths_nm: tuple[float, ...] | None = None) -> Cube:
-    with about(path):
-        return cube_of(read_image(path, wavelengths_nm), calibration)
+@dataclass(frozen=True)
+class PaintedExamples:
+    by_sample: dict[int, Example]
+    unlabelled_pixels: int
 
 
 @dataclass(frozen=True)
@@ -49,41 +34,63 @@ class Dataset:
     wavelengths_nm: tuple[float, ...] | None = None
 
     @property
-    def colors(self) -> dict[str, str | int]:
+    def colors(self) -> dict[str, Color]:
+        """The first colour of each class."""
         classes = self.folder.classes
-        return {name: next(each.color for each in classes if each.name == name) for name in class_names(classes)}
+        return {name: next(entry.color for entry in classes if entry.name == name) for name in class_names(classes)}
 
     @property
     def stated_roles(self) -> dict[str, Role]:
         return {entry.name: entry.role for entry in self.folder.classes if entry.role}
 
+    @property
+    def has_masks(self) -> bool:
+        return any(sample.mask for sample in self.folder.samples)
+
     def __len__(self) -> int:
         return len(self.folder.samples)
 
-    def inputs(self, bands_nm: tuple[float, ...] | None) -> Inputs:
+    def inputs(self, bands_nm: tuple[float, ...] | None, exact_scale: bool) -> Inputs:
         """Those of the first sample, which all others must share."""
-        cube, _ = self.read(0, with_mask=False)
-        with about(self.folder.samples[0].image):
+        cube = self.cube(0)
+        with naming(self.folder.samples[0].image):
             own = cube.with_bands(bands_nm) if bands_nm else cube
         picked_from_nm = cube.wavelengths_nm if bands_nm else None
-        return Inputs(own.planes.shape[0], own.wavelengths_nm, own.values, own.mm_per_px, picked_from_nm)
+        return Inputs(own.planes.shape[0], own.wavelengths_nm, own.values, own.mm_per_px, picked_from_nm, exact_scale)
 
-    def read(
-        self, index: int, inputs: Inputs | None = None, with_mask: bool = True
-    ) -> tuple[Cube, NDArray[np.int16] | None]:
-        sample = self.folder.samples[index]
-        cube = read_cube(sample.image, self.calibration, self.wavelengths_nm)
-        with about(sample.image):
-            cube = conform(cube, inputs) if inputs else cube
-        shape = (cube.planes.shape[1], cube.planes.shape[2])
-        return cube, read_mask(sample.mask, self.folder.classes, shape) if sample.mask and with_mask else None
+    def cube(self, index: int, inputs: Inputs | None = None, map_tiles: Map = in_parallel) -> Cube:
+        """With `inputs`, only the bands that they name."""
+        image = self.folder.samples[index].image
+        cube = read_cube(image, self.calibration, self.wavelengths_nm, map_tiles)
+        with naming(image):
+            return conform(cube, inputs) if inputs else cube
 
+    def mask(self, index: int, cube: Cube) -> NDArray[np.int16] | None:
+        path = self.folder.samples[index].mask
+        _, rows, columns = cube.planes.shape
+        return read_mask(path, self.folder.classes, (rows, columns)) if path else None
 
-def measured_rows(model: Model, path: Path) -> list[tuple[str, Findings]]:
-    """Each row of a table of ready features, with its file and line."""
-    if model.estimator is None:
-        raise UserError(f"{path} is a table, but the model measures images. Give it those.")
-    table = read_table(path)
-    columns = {name: table.numbers(name) for name in model.estimator.features}
-    rows = ({name: float(values[row]) for name, values in columns.items()} for row in range(len(table)))
-    return [(f"{path}:{line}", model.measure_row(row)) for line, row in zip(table.lines, rows, strict=True)]
+    def samples(self, inputs: Inputs) -> list[TrainingSample]:
+        def read(index: int) -> Findings:
+            cube = self.cube(index, inputs, in_turn)  # the samples are spread over the threads, and not their tiles
+            return Findings(cube.planes, cube.mm_per_px, heights=cube.heights, doubts=list(cube.doubts))
+
+        rows = zip(self.folder.samples, self.folder.truths.rows, strict=True)
+        return [TrainingSample(str(sample.image), truth, partial(read, n)) for n, (sample, truth) in enumerate(rows)]
+
+    def painted_examples(
+        self, indices: list[int], inputs: Inputs, labels_are_products: bool, progress: Progress
+    ) -> PaintedExamples:
+        labels = [truth.label if labels_are_products else None for truth in self.folder.truths.rows]
+        if any(labels) and not all(labels):
+            unnamed = self.folder.samples[labels.index(None)].image.name
+            raise UserError(f"{self.path}: {unnamed} has no label. Label every row, or none.")
+        examples = {}
+        unlabelled_pixels = 0
+        for index in progress(indices, "Reading"):
+            cube = self.cube(index, inputs)
+            mask = self.mask(index, cube)
+            if mask is not None:
+                unlabelled_pixels += int((mask < 0).sum())
+            examples[index] = Example.of(Findings(cube.planes, cube.mm_per_px), mask, tuple(self.colors), labels[index])
+        return PaintedExamples(examples, unlabelled_pixels)

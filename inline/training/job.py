@@ -4,15 +4,18 @@ import json
 import subprocess
 import sys
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from inline.config.folder import StationFolder
+from inline.domain.setup import Saved
 from inline.errors import UserError
-from inline.files.bundles import Saved, write_model
+from inline.files.bundles import copy_model
 from inline.reports.training import facts, tables
 from inline.training.workspace import Workspace
 from models.core.model import Model
+from models.estimation.step import Estimate
 
 RECENT_PARTS = 30
 
@@ -32,7 +35,7 @@ class TrainingJob:
         self.state = {"model": name, "stage": "training", "progress": ""}
         threading.Thread(target=self._run, args=(name, workspace, active, target), daemon=True).start()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._process:
             self._process.kill()
 
@@ -43,12 +46,8 @@ class TrainingJob:
             self.state |= {"stage": "comparing"}
             shown = {title: rows for title, rows in tables(figures).items() if title != "Samples"}
             changes = self._changes(workspace.candidate_file)
-            self.state |= {
-                "stage": "ready",
-                "id": figures["id"],
-                "facts": facts(figures)[1:],
-                "tables": shown,
-            } | changes
+            without_the_path = facts(figures | {"model": None})
+            self.state |= {"stage": "ready", "id": figures["id"], "facts": without_the_path, "tables": shown, **changes}
         except Exception as error:  # or the page would wait for ever
             self.state |= {"stage": "failed", "error": str(error)}
         finally:
@@ -59,14 +58,15 @@ class TrainingJob:
         if active and not recipe.exists():
             recipe.write_text(active.content.about.recipe, encoding="utf-8")
         arguments: list[object] = [recipe if recipe.exists() else name, workspace.path, "-o", workspace.candidate_file]
-        if active and active.content.estimator:
+        if active and active.content.step(Estimate):
             arguments.append(f"--target={target}")
             if "sort_pixels" in active.content.steps and not workspace.is_painted():
-                write_model(workspace.path / "pixel-map.model", active.content)
+                copy_model(workspace.path / "pixel-map.model", active)
                 arguments += ["--pixel-map", workspace.path / "pixel-map.model"]
         return arguments
 
     def _changes(self, candidate: Path) -> dict[str, Any]:
+        """The latest recorded parts that the candidate would give another verdict or label."""
         try:
             parts = self._inline("replay", self._folder.path, "--model", candidate, "--latest", RECENT_PARTS)
         except UserError:  # nothing has been recorded
@@ -86,10 +86,11 @@ class TrainingJob:
         }
 
     def _inline(self, *arguments: object) -> list[dict[str, Any]]:
+        """Run a command, and return its lines of JSON."""
         command = ["nice", "-n", "19", sys.executable, "-m", "inline", *map(str, arguments), "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             self._process = process
-            listener = threading.Thread(target=self._listen, args=(process.stderr,))
+            listener = threading.Thread(target=self._follow_progress, args=(process.stderr,))
             listener.start()
             output = process.stdout.read() if process.stdout else ""
             listener.join()
@@ -97,6 +98,6 @@ class TrainingJob:
             raise UserError(self.state["progress"].removeprefix("Error: "))
         return [json.loads(line) for line in output.splitlines()]
 
-    def _listen(self, lines: Any) -> None:
+    def _follow_progress(self, lines: Iterable[str]) -> None:
         for line in lines:
             self.state["progress"] = line.strip()

@@ -6,17 +6,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.calibration import Calibration
 from inline.domain.names import folded
-from inline.files.feature_tables import Truth, is_feature_table, read_truths
+from inline.files.feature_tables import is_feature_table, read_truths
+from inline.files.reading import naming
 from inline.files.tables import read_table
 from inline.files.training_folders import read_training_folder
-from inline.grading.cube import conform
-from inline.grading.workers import in_parallel
-from inline.training.dataset import Dataset, Progress, about, measured_rows
+from inline.grading.inspector import measured_rows
+from inline.grading.measure import findings_of
+from inline.training.dataset import Dataset
 from models.core.findings import Findings
 from models.core.model import Model
+from models.core.training_set import Progress, Truth
+from models.estimation.step import Estimate
+from models.pixels.class_map import best_guess, class_map
+
+Figures = dict[str, Any]  # as `train --json` and `evaluate --json` print them
 
 
 @dataclass(frozen=True)
@@ -38,68 +45,101 @@ def evaluate(
     calibration: Calibration | None,
     wavelengths_nm: tuple[float, ...] | None,
     progress: Progress,
-) -> dict[str, Any]:
-    index = data if data.is_file() else data / "samples.csv"
-    columns = read_table(index).columns if index.exists() else []
-    target, numeric = model.about.target if model.about.target in columns else None, bool(model.value_names())
+) -> Figures:
+    listing_file = data if data.is_file() else data / "samples.csv"
+    columns = read_table(listing_file).columns if listing_file.exists() else []
+    estimate = model.step(Estimate)
+    target = estimate.target if estimate and estimate.target in columns else None
+    numeric = bool(estimate and estimate.value_names())
     if is_feature_table(data):
         truths = read_truths(read_table(data), target, None, numeric).rows
         rows = zip(measured_rows(model, data), truths, strict=True)
-        return summary([_score_part(model, source, part, truth) for (source, part), truth in rows])
+        return summary([_score_part(model, source, findings, truth) for (source, findings), truth in rows])
     dataset = Dataset(data, read_training_folder(data, target=target, numeric=numeric), calibration, wavelengths_nm)
     return summary([score(model, dataset, index) for index in progress(range(len(dataset)), "Scoring")])
 
 
 def score(model: Model, dataset: Dataset, index: int) -> Score:
     image = dataset.folder.samples[index].image
-    cube, mask = dataset.read(index)
-    with about(image):
-        cube = conform(cube, model.about.inputs)
-    part = model.measure(cube.planes, cube.mm_per_px, in_parallel, cube.heights)
-    part.doubts[:0] = cube.doubts
-    found = _score_part(model, str(image), part, dataset.folder.truths.rows[index])
-    if mask is None or model.estimator or not (part.draw_classes and part.guess_classes):
-        return found
-    # The data's classes need not be the model's: one that it lacks is always wrong.
-    own, names = model.about.classes, list(dataset.colors)
-    truth = np.array([own.index(name) if name in own else -1 for name in names])[mask]
-    roles, others = dataset.stated_roles, model.about.background + model.about.foreign
-    tissues = [index for index, name in enumerate(names) if name not in others and roles.get(name) in (None, "product")]
+    cube = dataset.cube(index)
+    mask = dataset.mask(index, cube)
+    with naming(image):
+        findings = findings_of(cube, model)
+    findings.doubts = [*cube.doubts, *findings.doubts]
+    of_the_part = _score_part(model, str(image), findings, dataset.folder.truths.rows[index])
+    if mask is None or model.step(Estimate):
+        return of_the_part
+    return _with_pixel_accuracy(of_the_part, model, dataset, findings, mask)
+
+
+def _with_pixel_accuracy(
+    of_the_part: Score, model: Model, dataset: Dataset, findings: Findings, mask: NDArray[np.int16]
+) -> Score:
+    names = list(dataset.colors)
+    not_product = model.about.background + model.about.foreign
+    tissues = [
+        index
+        for index, name in enumerate(names)
+        if name not in not_product and dataset.stated_roles.get(name, "product") == "product"
+    ]
     painted = np.isin(mask, tissues)
-    if not painted.any():
-        return found
+    if findings.pixels is None or not painted.any():
+        return of_the_part
+    # The data's classes need not be the model's: one that it lacks is always wrong.
+    own = model.about.classes
+    truth = np.array([own.index(name) if name in own else -1 for name in names])[mask[painted]]
+    guessed = best_guess(findings.cube[:, :, :][:, painted].T, findings.pixels)
+    gated = class_map(findings.cube, findings.pixels)[painted]
     return replace(
-        found,
-        pixel_accuracy_pct=100 * float(np.mean(part.guess_classes(cube.data[:, painted].T) == truth[painted])),
-        gated_pixel_accuracy_pct=100 * float(np.mean(part.draw_classes()[painted] == truth[painted])),
+        of_the_part,
+        pixel_accuracy_pct=100 * float(np.mean(guessed == truth)),
+        gated_pixel_accuracy_pct=100 * float(np.mean(gated == truth)),
     )
 
 
-def _score_part(model: Model, source: str, part: Findings, truth: Truth) -> Score:
-    manual = part.doubts[0].reason if part.doubts else None
-    if names := model.value_names():
-        low, high = (part.measurements.get(name) for name in names[1:])
-        value = part.best_value if part.best_value is not None and np.isfinite(part.best_value) else None
-        return Score(source, truth.value, value, manual, low, high, measurements=part.measurements)
-    return Score(source, truth.label if model.labels() else None, part.label, manual, measurements=part.measurements)
+def _score_part(model: Model, source: str, findings: Findings, truth: Truth) -> Score:
+    manual = findings.doubts[0].reason if findings.doubts else None
+    measurements = findings.measurements
+    estimate = model.step(Estimate)
+    if estimate and estimate.value_names():
+        _, low, high = (measurements.get(name) for name in estimate.value_names())
+        has_value = findings.best_value is not None and np.isfinite(findings.best_value)
+        value = findings.best_value if has_value else None
+        return Score(source, truth.value, value, manual, low, high, measurements=measurements)
+    return Score(source, truth.label if model.labels() else None, findings.label, manual, measurements=measurements)
 
 
-def summary(scores: list[Score]) -> dict[str, Any]:
+def summary(scores: list[Score]) -> Figures:
     """Each sample weighs the same. Accuracy is that of the best guess, whether or not it was sure."""
-    figures: dict[str, Any] = {"samples": len(scores)}
-    if labelled := [(each.truth, str(each.guess or "(none)")) for each in scores if isinstance(each.truth, str)]:
-        figures["accuracy_pct"] = 100 * float(np.mean([folded(true) == folded(guess) for true, guess in labelled]))
-        truths = dict.fromkeys(true for true, _ in labelled)
-        figures["confusion"] = {
-            true: dict(Counter(guess for each, guess in labelled if each == true)) for true in truths
-        }
-    if valued := [each for each in scores if isinstance(each.truth, float) and isinstance(each.guess, float)]:
-        truth, guess, low, high = np.array([(each.truth, each.guess, each.low, each.high) for each in valued], float).T
-        figures |= {"rmse": float(np.sqrt(np.mean((guess - truth) ** 2))), "baseline_rmse": float(truth.std())}
-        if (given := np.isfinite(low)).any():
-            figures["interval_coverage_pct"] = 100 * float(((low <= truth) & (truth <= high))[given].mean())
+    figures: Figures = {"samples": len(scores)} | _label_figures(scores) | _value_figures(scores)
     for name in ("pixel_accuracy_pct", "gated_pixel_accuracy_pct"):
-        if values := [getattr(each, name) for each in scores if getattr(each, name) is not None]:
+        if values := [getattr(one, name) for one in scores if getattr(one, name) is not None]:
             figures[name] = float(np.mean(values))
-    figures["manual_pct"] = 100 * float(np.mean([each.manual is not None for each in scores]))
-    return figures | {"per_sample": [asdict(each) for each in scores]}
+    figures["manual_pct"] = 100 * float(np.mean([one.manual is not None for one in scores]))
+    return figures | {"per_sample": [asdict(one) for one in scores]}
+
+
+def _label_figures(scores: list[Score]) -> Figures:
+    pairs = [(one.truth, str(one.guess or "(none)")) for one in scores if isinstance(one.truth, str)]
+    if not pairs:
+        return {}
+    confusion: dict[str, Counter[str]] = {}
+    for truth, guess in pairs:
+        confusion.setdefault(truth, Counter())[guess] += 1
+    return {
+        "accuracy_pct": 100 * float(np.mean([folded(truth) == folded(guess) for truth, guess in pairs])),
+        "confusion": {truth: dict(guesses) for truth, guesses in confusion.items()},
+    }
+
+
+def _value_figures(scores: list[Score]) -> Figures:
+    valued = [one for one in scores if isinstance(one.truth, float) and isinstance(one.guess, float)]
+    if not valued:
+        return {}
+    truth, guess, low, high = np.array([(one.truth, one.guess, one.low, one.high) for one in valued], float).T
+    figures = {"rmse": float(np.sqrt(np.mean((guess - truth) ** 2))), "baseline_rmse": float(truth.std())}
+    has_interval = np.isfinite(low)
+    if has_interval.any():
+        covered = (low <= truth) & (truth <= high)
+        figures["interval_coverage_pct"] = 100 * float(covered[has_interval].mean())
+    return figures

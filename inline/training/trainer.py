@@ -1,27 +1,30 @@
 """Trains a recipe on a folder or a table, and says how well it does on what it has not seen."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from calibration.calibration import Calibration
+from inline.domain.names import listing
 from inline.errors import UserError
-from inline.files.feature_tables import Truths, is_feature_table, read_features
+from inline.files.feature_tables import is_feature_table, read_features
 from inline.files.training_folders import read_training_folder
 from inline.grading.workers import in_parallel
-from inline.training.dataset import Dataset, Progress
-from inline.training.scoring import Score, summary
-from inline.training.validation import PixelTraining
-from models.core.describer import UnmeasurableError
+from inline.training.dataset import Dataset, PaintedExamples
+from inline.training.scoring import Figures
+from inline.training.validation import validate_all_steps, validate_estimate
+from models.core.describer import Describer
 from models.core.errors import ModelError
-from models.core.model import Description, Inputs, Model
+from models.core.finder import Finder
+from models.core.model import Model
+from models.core.painting import Painting
 from models.core.recipe import Recipe
-from models.estimation.estimator import Examples, fit, validate
-from models.estimation.separation import separation
-
-Report = dict[str, Any]
+from models.core.roles import roles_of
+from models.core.sources import Inputs
+from models.core.step import MaskStep
+from models.core.training import train
+from models.core.training_set import FeatureRows, Progress, TrainingSet, quietly
+from models.estimation.step import Estimate
 
 
 @dataclass(frozen=True)
@@ -32,162 +35,115 @@ class Options:
     target: str | None = None
     features: str | None = None
     group: str | None = None
-    pixel_map: Model | None = None  # whose sorting of pixels is taken over
+    pixel_map: Model | None = None  # whose steps that learn from masks are taken over
     seed: int = 0
 
 
-@dataclass(frozen=True)
-class _Rows:
-    sources: list[str]
-    names: list[str]
-    values: np.typing.NDArray[np.float64]
-    truths: Truths
-
-
-def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Report]:
-    numeric = bool(recipe.estimate and recipe.estimate.regression)
+def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
+    train_from = _from_table if is_feature_table(data) else _from_images
     try:
-        if is_feature_table(data):
-            model, report = _from_table(recipe, data, options, numeric, progress)
-        elif options.features:
-            raise UserError(f"--features picks columns of a table, and {data} lists images. Leave it out.")
-        else:
-            folder = read_training_folder(data, target=options.target, group=options.group, numeric=numeric)
-            dataset = Dataset(data, folder, options.calibration, options.wavelengths_nm)
-            model, report = _from_images(recipe, dataset, options, progress)
+        model, figures = train_from(recipe, data, options, progress)
     except ModelError as error:
         raise UserError(f"{data}: {str(error).rstrip('.')}.") from None
-    return model, {"recipe": recipe.name, "measurements": model.measurement_names()} | report
+    return model, {
+        "recipe": recipe.name,
+        "steps": list(model.steps),
+        "steps_left_out": model.about.left_out,
+        "measurements": model.measurement_names(),
+        **figures,
+    }
 
 
-def _from_table(
-    recipe: Recipe, data: Path, options: Options, numeric: bool, progress: Progress
-) -> tuple[Model, Report]:
-    if recipe.estimate is None:
+def _from_table(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
+    if "estimate" not in recipe.steps:
         raise UserError(f"The recipe '{recipe.name}' learns from images, and {data} has no column `image`.")
+    if options.pixel_map:
+        raise UserError(f"--pixel-map is for images, and {data} is a table of features. Leave it out.")
+    numeric = _may_learn_values(recipe)
     table = read_features(data, features=options.features, target=options.target, group=options.group, numeric=numeric)
-    rows = _Rows([f"{data}:{line}" for line in table.table.lines], table.names, table.values, table.truths)
-    model, report = _estimate(recipe, Model(Description(recipe.name, recipe.text, None), {}), rows, options, progress)
-    return model, {"columns": [*table.truths.columns, *table.names]} | report
+    rows = FeatureRows([f"{data}:{line}" for line in table.table.lines], table.truths.rows, table.names, table.values)
+    training = TrainingSet(columns=table.truths.columns, ready_features=rows, seed=options.seed, progress=progress)
+    model = train(recipe, training)
+    return model, {"columns": [*training.columns.names, *table.names]} | _estimate_figures(recipe, model, training)
 
 
-def _from_images(recipe: Recipe, dataset: Dataset, options: Options, progress: Progress) -> tuple[Model, Report]:
-    inputs = dataset.inputs(options.bands_nm)
-    inputs = replace(inputs, exact_scale=any(each.needs_scale for each in recipe.describers.values()))
-    has_masks = any(sample.mask for sample in dataset.folder.samples)
-    report: Report = {
+def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
+    if options.features:
+        raise UserError(f"--features picks columns of a table, and {data} lists images. Leave it out.")
+    folder = read_training_folder(data, target=options.target, group=options.group, numeric=_may_learn_values(recipe))
+    dataset = Dataset(data, folder, options.calibration, options.wavelengths_nm)
+    inputs = dataset.inputs(options.bands_nm, exact_scale=recipe.needs_scale)
+    samples = dataset.samples(inputs)
+    if options.pixel_map:
+        _check_pixel_map(recipe, inputs, options.pixel_map)
+    painted = None if options.pixel_map else _read_painted(recipe, dataset, inputs, progress)
+
+    def training_set(indices: Sequence[int], progress: Progress = quietly) -> TrainingSet:
+        masks = None
+        if painted:
+            examples = [painted.by_sample[index] for index in indices if index in painted.by_sample]
+            masks = Painting.of(examples, dataset.colors, roles_of(dataset.colors, dataset.stated_roles, recipe))
+        chosen = [samples[index] for index in indices]
+        return TrainingSet(
+            inputs, chosen, folder.truths.columns, masks, seed=options.seed, progress=progress, map_samples=in_parallel
+        )
+
+    def train_on(indices: Sequence[int]) -> Model:
+        return train(recipe, training_set(indices), options.pixel_map)
+
+    training = training_set(range(len(dataset)), progress)
+    model = train(recipe, training, options.pixel_map)
+    figures: Figures = {
         "samples": len(dataset),
-        "columns": ["image", *["mask"] * has_masks, *dataset.folder.truths.columns],
+        "columns": [*(["image", "mask"] if dataset.has_masks else ["image"]), *training.columns.names],
         "bands": inputs.bands,
         "wavelengths_nm": inputs.wavelengths_nm,
+        "left_out": [{"image": image, "why": why} for image, why in training.unmeasurable.items()],
     }
-    if options.pixel_map:
-        model = _with_pixel_map(recipe, inputs, options.pixel_map)
-    elif has_masks and "sort_pixels" in recipe.steps:
-        pixels = PixelTraining.read(recipe, dataset, inputs, options.seed, progress)
-        model = pixels.fit()
-        report |= {"classes": model.about.painted, "unlabelled_pixels": pixels.unlabelled_pixels}
-        if recipe.estimate is None:
-            return model, report | {"products": model.about.tissues} | pixels.validate(progress)
-    elif recipe.estimate is None and not recipe.finders:
-        raise ModelError(
-            f"the recipe '{recipe.name}' learns from painted pixels; add a `mask` column and a classes.csv"
-        )
-    else:
-        model = Model(Description(recipe.name, recipe.text, inputs), {}, recipe.describers, finders=recipe.finders)
-        if "sort_pixels" in recipe.steps:
-            report["note"] = "without masks or --pixel-map, every pixel of an image counts, belt and dish too"
-    if recipe.finders and (
-        recipe.estimate is None or len({row.label for row in dataset.folder.truths.rows} - {None}) < 2
-    ):
-        return model, report | {
-            "note": "with fewer than two labels, this model counts and sizes objects, and names none"
-        }
-    rows, left_out = _describe_all(model, dataset, progress)
-    model, figures = _estimate(recipe, model, rows, options, progress)
-    if model.labels() and left_out:  # a sample that cannot be measured is not labelled right
-        validation, share = figures["validation"], len(rows.sources) / len(dataset)
-        validation |= {
-            "accuracy_pct": share * validation["accuracy_pct"],
-            "manual_pct": 100 - share * (100 - validation["manual_pct"]),
-        }
-    return model, report | {"left_out": left_out} | figures
+    if painted:
+        figures |= {"classes": model.about.painted, "unlabelled_pixels": painted.unlabelled_pixels}
+    if "estimate" in recipe.steps:
+        figures |= _estimate_figures(recipe, model, training)
+    elif painted or model.labels():
+        figures |= {"products": model.about.tissues} | validate_all_steps(train_on, dataset, options.seed, progress)
+    return model, figures
 
 
-def _with_pixel_map(recipe: Recipe, inputs: Inputs, other: Model) -> Model:
+def _may_learn_values(recipe: Recipe) -> bool:
+    """If not, a column of numbers that --target names holds labels."""
+    estimate = recipe.steps.get("estimate")
+    return bool(estimate.settings.regression) if estimate else not _learns_only_from_masks(recipe)
+
+
+def _learns_only_from_masks(recipe: Recipe) -> bool:
+    return all(issubclass(step.kind, MaskStep | Finder | Describer) for step in recipe.steps.values())
+
+
+def _read_painted(recipe: Recipe, dataset: Dataset, inputs: Inputs, progress: Progress) -> PaintedExamples | None:
+    if not dataset.has_masks or not any(issubclass(step.kind, MaskStep) for step in recipe.steps.values()):
+        return None
+    roles_of(dataset.colors, dataset.stated_roles, recipe)  # refuses before the images are read
+    # An estimate has the labels for itself. Only products can be learned from a sample without a mask.
+    names_products = "identify_product" in recipe.steps or _learns_only_from_masks(recipe)
+    labels_are_products = names_products and "estimate" not in recipe.steps
+    indices = [index for index, sample in enumerate(dataset.folder.samples) if sample.mask or labels_are_products]
+    return dataset.painted_examples(indices, inputs, labels_are_products, progress)
+
+
+def _check_pixel_map(recipe: Recipe, inputs: Inputs, other: Model) -> None:
     theirs = other.about.inputs
-    if recipe.estimate is None or "sort_pixels" not in other.steps or "sort_pixels" not in recipe.steps or not theirs:
+    has_more_to_learn = any(not issubclass(step.kind, MaskStep) for step in recipe.steps.values())
+    if not (theirs and "sort_pixels" in other.steps and "sort_pixels" in recipe.steps and has_more_to_learn):
         raise UserError("--pixel-map takes a model with the step `sort_pixels`, for a recipe with it and [estimate].")
     if (theirs.bands, theirs.wavelengths_nm, theirs.values) != (inputs.bands, inputs.wavelengths_nm, inputs.values):
         raise UserError("The model of --pixel-map knows other bands or values than these images have.")
-    about = replace(other.about, recipe_name=recipe.name, recipe=recipe.text, inputs=inputs, tissues={})
-    sorter: Any = other.steps["sort_pixels"]
-    return Model(about, {"sort_pixels": replace(sorter, settings=recipe.steps["sort_pixels"])}, recipe.describers)
 
 
-def _describe_all(model: Model, dataset: Dataset, progress: Progress) -> tuple[_Rows, list[dict[str, str]]]:
-    """Every feature of every sample, and the samples that a station would not measure."""
-    kept: dict[int, dict[str, float]] = {}
-    left_out = []
-    for index in progress(range(len(dataset)), "Computing features"):
-        cube, _ = dataset.read(index, model.about.inputs, with_mask=False)
-        part = model.find(cube.planes, cube.mm_per_px, in_parallel, cube.heights)
-        try:
-            if doubts := [*cube.doubts, *part.doubts]:
-                raise UnmeasurableError(doubts[0].reason)
-            kept[index] = model.describe(part)
-        except UnmeasurableError as error:
-            left_out.append({"image": str(dataset.folder.samples[index].image), "why": str(error)})
-    if len(kept) < len(dataset) / 2:
-        raise ModelError(f"most images cannot be measured, such as {left_out[0]['image']}: {left_out[0]['why']}")
-    names, truths = list(next(iter(kept.values()))), dataset.folder.truths
-    values = np.array([[row[name] for name in names] for row in kept.values()])
-    sources = [str(dataset.folder.samples[index].image) for index in kept]
-    return _Rows(sources, names, values, replace(truths, rows=[truths.rows[index] for index in kept])), left_out
-
-
-def _estimate(recipe: Recipe, model: Model, rows: _Rows, options: Options, progress: Progress) -> tuple[Model, Report]:
-    settings, truths = recipe.estimate, rows.truths
-    assert settings is not None
-    can_classify = bool(settings.classification and truths.label_column)
-    regress = bool(settings.regression and truths.value_column and (options.target or not can_classify))
-    if not regress and not can_classify:
-        needs = " or ".join(["`label`"] * bool(settings.classification) + ["`value`"] * bool(settings.regression))
-        raise ModelError(
-            f"there is nothing for '{recipe.name}' to learn; add a column {needs}, or name one with --target"
-        )
-    # A blank is a laboratory value that has not come back yet.
-    known = [n for n, truth in enumerate(truths.rows) if (truth.value if regress else truth.label) is not None]
-    chosen = [truths.rows[n] for n in known]
-    targets: Any = np.array([each.value for each in chosen]) if regress else [each.label for each in chosen]
-    examples = Examples(
-        rows.names,
-        rows.values[known],
-        targets,
-        [each.group or "" for each in chosen] if truths.group_column else None,
-        [each.label or "" for each in chosen] if regress and truths.label_column else None,
-        spectra=model.about.inputs is None,
-    )
-    estimator = fit(settings, examples, options.seed)
-    held_out = validate(settings, examples, options.seed, progress)
-    found = held_out.predictions
-    scores = []
-    for n, row in enumerate(known):
-        manual = "unlike the training set" if found.unlike[n] else None
-        if regress:
-            value, low, high = (float(each[n]) for each in (found.value, found.low, found.high))
-            scores.append(Score(rows.sources[row], float(targets[n]), value, manual, low, high))
-        else:
-            scores.append(Score(rows.sources[row], targets[n], str(found.label[n]), manual))
-    about = replace(model.about, target=truths.value_column if regress else truths.label_column)
-    return replace(model, about=about, estimator=estimator), {
-        "samples": len(known),
-        "without_target": len(truths.rows) - len(known) or None,
-        "method": estimator.method,
-        "feature_count": f"{len(estimator.features)} of {len(rows.names)}",
-        "features": estimator.features,
-        "contributions": dict(estimator.contributions[:10]),
-        "comparison": estimator.comparison,
-        "separation": separation(examples, estimator.features) if settings.separation and not regress else [],
-        "validation": summary(scores) | held_out.figures,
-    }
+def _estimate_figures(recipe: Recipe, model: Model, training: TrainingSet) -> Figures:
+    if (estimate := model.step(Estimate)) is None:
+        return {}
+    figures = validate_estimate(estimate, recipe.steps["estimate"].settings, training)
+    blind_to_the_target = MaskStep | Finder | Describer | Estimate
+    if learners := [name for name, step in model.steps.items() if not isinstance(step, blind_to_the_target)]:
+        figures["note"] = f"{listing(learners)} learned from all samples; if it used their truths, the figures flatter"
+    return figures

@@ -1,74 +1,73 @@
-"""Trains a recipe's pixel maps on painted masks, and cross-validates a recipe that ends with them."""
+"""How well training does on samples that it has not seen."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from inline.errors import UserError
-from inline.training.dataset import Dataset, Progress
-from inline.training.scoring import Score, score, summary
+from inline.training.dataset import Dataset
+from inline.training.scoring import Figures, Score, score, summary
 from models.core.errors import ModelError
-from models.core.findings import Findings
-from models.core.model import Inputs, Model
-from models.core.painting import Example
-from models.core.recipe import Recipe
-from models.core.roles import roles_of
-from models.core.training import train
+from models.core.model import Model
+from models.core.training_set import Progress, TrainingSet
+from models.estimation.estimator import validate
+from models.estimation.folds import group_folds
+from models.estimation.separation import separation
+from models.estimation.settings import EstimateSettings
+from models.estimation.step import Estimate, examples_for
 
 MOST_FOLDS = 5
+SHOWN_CONTRIBUTIONS = 10
 
 
-@dataclass(frozen=True)
-class PixelTraining:
-    recipe: Recipe
-    dataset: Dataset
-    inputs: Inputs
-    seed: int
-    examples: list[Example]
-    unlabelled_pixels: int
-
-    @classmethod
-    def read(cls, recipe: Recipe, dataset: Dataset, inputs: Inputs, seed: int, progress: Progress) -> Self:
-        roles_of(dataset.colors, dataset.stated_roles, recipe)  # refuses before the images are read
-        samples, truths = dataset.folder.samples, dataset.folder.truths.rows
-        # Where an estimator follows, the labels are its own, and only painted samples teach the pixel map.
-        labels = [None if recipe.estimate else truth.label for truth in truths]
-        if any(labels) and not all(labels):
-            unnamed = samples[labels.index(None)].image.name
-            raise UserError(f"{dataset.path}: {unnamed} has no label. Label every row, or none.")
-        examples, unlabelled = [], 0
-        for index in progress([n for n, each in enumerate(samples) if each.mask or not recipe.estimate], "Reading"):
-            cube, mask = dataset.read(index, inputs)
-            unlabelled += 0 if mask is None else int((mask < 0).sum())
-            examples.append(
-                Example.of(Findings(cube.planes, cube.mm_per_px), mask, tuple(dataset.colors), labels[index])
-            )
-        return cls(recipe, dataset, inputs, seed, examples, unlabelled)
-
-    def fit(self, chosen: Iterable[int] | None = None) -> Model:
-        examples = self.examples if chosen is None else [self.examples[index] for index in chosen]
-        return train(self.recipe, examples, self.inputs, self.dataset.colors, self.seed, self.dataset.stated_roles)
-
-    def validate(self, progress: Progress) -> dict[str, Any]:
-        truths = self.dataset.folder.truths.rows
-        groups = [each.group or f"row {row}" for row, each in enumerate(truths)]
-        folds = _deal_folds(groups, [each.label or "" for each in truths])
-        if folds.max() == 0:
-            return {"validation": None, "not_validated": "there is only one group, so none can be left out"}
-        scores: dict[int, Score] = {}
-        for fold in progress(range(folds.max() + 1), "Validating"):
-            try:
-                model = self.fit(np.flatnonzero(folds != fold))
-            except ModelError as error:
-                return {"validation": None, "not_validated": f"with one fold left out, {error}"}
-            scores |= {index: score(model, self.dataset, index) for index in np.flatnonzero(folds == fold).tolist()}
-        return {"validation": {"folds": int(folds.max()) + 1} | summary([scores[index] for index in sorted(scores)])}
+def validate_all_steps(
+    train_on: Callable[[Sequence[int]], Model], dataset: Dataset, seed: int, progress: Progress
+) -> Figures:
+    """Train the whole recipe again without each fold, and score it on that fold."""
+    truths = dataset.folder.truths.rows
+    groups = np.array([truth.group or f"row {row}" for row, truth in enumerate(truths)])
+    folds = group_folds(groups, np.array([truth.label or "" for truth in truths]), MOST_FOLDS, seed)
+    if len(folds) < 2:
+        return {"validation": None, "not_validated": "there is only one group, so none can be left out"}
+    scores: dict[int, Score] = {}
+    for held_out in progress(folds, "Validating"):
+        try:
+            model = train_on(np.flatnonzero(~held_out).tolist())
+        except ModelError as error:
+            return {"validation": None, "not_validated": f"with one fold left out, {error}"}
+        scores |= {index: score(model, dataset, index) for index in np.flatnonzero(held_out).tolist()}
+    return {"validation": {"folds": len(folds)} | summary([scores[index] for index in sorted(scores)])}
 
 
-def _deal_folds(groups: Sequence[str], labels: Sequence[str]) -> np.typing.NDArray[np.intp]:
-    """Each sample's fold. Whole groups are dealt out in turn, label by label, so that folds are alike."""
-    label_of = dict(zip(groups, labels, strict=True))
-    fold_of = {group: turn % MOST_FOLDS for turn, group in enumerate(sorted(label_of, key=label_of.__getitem__))}
-    return np.array([fold_of[group] for group in groups])
+def validate_estimate(estimate: Estimate, settings: EstimateSettings, training: TrainingSet) -> Figures:
+    """Train the estimate again without each fold. The features before it are computed only once."""
+    examples, sources = examples_for(settings, training)
+    held_out = validate(settings, examples, training.seed, training.progress)
+    predicted = held_out.predictions
+    scores = []
+    for row, source in enumerate(sources):
+        manual = "unlike the training set" if predicted.unlike[row] else None
+        if examples.has_classes:
+            scores.append(Score(source, examples.targets[row], str(predicted.label[row]), manual))
+        else:
+            value, low, high = (float(column[row]) for column in (predicted.value, predicted.low, predicted.high))
+            scores.append(Score(source, float(examples.targets[row]), value, manual, low, high))
+
+    validation = summary(scores) | held_out.figures
+    if examples.has_classes and training.unmeasurable:  # a sample that cannot be measured is not labelled right
+        measured_share = 1 - len(training.unmeasurable) / len(training.samples)
+        validation["accuracy_pct"] *= measured_share
+        validation["manual_pct"] = 100 - measured_share * (100 - validation["manual_pct"])
+
+    estimator = estimate.estimator
+    shows_separation = settings.separation and examples.has_classes
+    return {
+        "samples": len(sources),
+        "without_target": len(training.feature_table.sources) - len(sources) or None,
+        "method": estimator.method,
+        "feature_count": f"{len(estimator.features)} of {len(examples.names)}",
+        "features": estimator.features,
+        "contributions": dict(estimator.contributions[:SHOWN_CONTRIBUTIONS]),
+        "comparison": estimator.comparison,
+        "separation": separation(examples, estimator.features) if shows_separation else [],
+        "validation": validation,
+    }

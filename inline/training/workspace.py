@@ -22,6 +22,7 @@ from inline.files.masks import (
     write_classes,
     write_labels,
 )
+from inline.files.reading import naming
 from inline.files.recipes import read_recipe
 from inline.files.tables import read_table, update_row, write_table
 from inline.grading.cube import Cube, conform, cube_of
@@ -30,8 +31,10 @@ from inline.pictures.overlay import UNKNOWN_RGB
 from models.core.arrays import Bytes
 from models.core.findings import UNKNOWN
 from models.core.model import Model
+from models.core.painting import Role
 from models.core.recipe import Recipe, parse_recipe
-from models.core.roles import Role, usual_role
+from models.core.roles import usual_role
+from models.pixels.sort_pixels import SortPixels
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,10 @@ class Workspace:
         """The one that training would use: the folder's own, or the active model's, or the built-in one."""
         if self.recipe_file.exists():
             return read_recipe(str(self.recipe_file))
-        return parse_recipe(active.about.recipe) if active else read_recipe(name)
+        if active is None:
+            return read_recipe(name)
+        with naming(f"The recipe of '{name}'"):
+            return parse_recipe(active.about.recipe)
 
     def candidate(self) -> Model | None:
         return read_model(self.candidate_file).content if self.candidate_file.exists() else None
@@ -70,8 +76,8 @@ class Workspace:
 
     def palette(self) -> list[dict[str, Any]]:
         classes = self.classes()
-        first = {name: next(each for each in classes if each.name == name) for name in class_names(classes)}
-        return [{"name": name, "rgb": display_color(each)} for name, each in first.items()]
+        first = {name: next(entry for entry in classes if entry.name == name) for name in class_names(classes)}
+        return [{"name": name, "rgb": display_color(entry)} for name, entry in first.items()]
 
     def roles(self, recipe: Recipe) -> dict[str, Role | None]:
         """By class; None where someone has yet to say."""
@@ -79,9 +85,9 @@ class Workspace:
 
     def add_class(self, name: str, color: str, role: Role | None) -> None:
         classes = self.classes()
-        if folded(name) in class_names(classes) or color in (each.color for each in classes):
+        if folded(name) in class_names(classes) or color in (entry.color for entry in classes):
             raise UserError("That name or colour is taken. Choose another.")
-        indices = [each.color for each in classes if isinstance(each.color, int)]
+        indices = [entry.color for entry in classes if isinstance(entry.color, int)]
         new = MaskClass(folded(name), max(indices) + 1 if indices else color, role)
         write_classes(self.path / "classes.csv", [*classes, new])
 
@@ -92,24 +98,24 @@ class Workspace:
         changed = [replace(entry, role=role) if entry.name == folded(name) else entry for entry in classes]
         write_classes(self.path / "classes.csv", changed)
 
-    def describe(self, sample: str, cells: dict[str, str]) -> None:
+    def set_cells(self, sample: str, cells: dict[str, str]) -> None:
         update_row(self.samples_file, {"image": self._row(sample)["image"]} | cells, blanks_too=True)
 
     def remove(self, sample: str) -> None:
         """Its files stay, so that adding it again brings the painting back."""
-        columns, rows = list(self._row(sample)), self.rows()
-        if len(rows) == 1:
-            return self.samples_file.unlink()
-        return write_table(
-            self.samples_file, columns, [list(row.values()) for name, row in rows.items() if name != sample]
-        )
+        columns = list(self._row(sample))
+        others = [list(row.values()) for name, row in self.rows().items() if name != sample]
+        if others:
+            write_table(self.samples_file, columns, others)
+        else:
+            self.samples_file.unlink()
 
     def preview(self, sample: str) -> Bytes:
         return true_color(self._cube(sample))
 
     def mask(self, sample: str) -> bytes:
         """A PNG in the palette's colours, transparent where nothing is painted."""
-        colors = np.array([*((*each["rgb"], 255) for each in self.palette()), (0, 0, 0, 0)], np.uint8)
+        colors = np.array([*((*entry["rgb"], 255) for entry in self.palette()), (0, 0, 0, 0)], np.uint8)
         return _png(colors[self._labels(sample)])
 
     def is_painted(self) -> bool:
@@ -118,7 +124,8 @@ class Workspace:
         )
 
     def paint(self, sample: str, png: bytes) -> None:
-        row, (rows, columns) = self._row(sample), self._cube(sample).planes.shape[1:]
+        row = self._row(sample)
+        _, rows, columns = self._cube(sample).planes.shape
         try:
             with PIL.Image.open(io.BytesIO(png), formats=["PNG"]) as picture:
                 if picture.size != (columns, rows):
@@ -127,8 +134,8 @@ class Workspace:
         except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError):
             raise UserError("The mask is no whole PNG.") from None
         labels = np.full((rows, columns), UNLABELLED, np.int16)
-        for index, each in enumerate(self.palette()):
-            labels[(rgba == (*each["rgb"], 255)).all(axis=2)] = index
+        for index, entry in enumerate(self.palette()):
+            labels[(rgba == (*entry["rgb"], 255)).all(axis=2)] = index
         name = row.get("mask") or f"{sample}_mask.png"
         write_labels(self.path / name, labels, self.classes())
         update_row(self.samples_file, {"image": row["image"], "mask": name})
@@ -137,13 +144,10 @@ class Workspace:
         """A PNG that marks the pixels which a model calls unknown: the places to paint next."""
         cube = self._cube(sample)
         marks = np.zeros((*cube.planes.shape[1:], 4), np.uint8)
-        if model and "sort_pixels" in model.steps:
-            sorter: Any = model.steps["sort_pixels"]
+        if model and (sorter := model.step(SortPixels)):
             data = conform(cube, model.about.inputs).data
-            marks[(sorter.sort(sorter.space.logs(data)) == UNKNOWN) & np.isfinite(data).all(axis=0)] = (
-                *UNKNOWN_RGB,
-                255,
-            )
+            unknown = sorter.sort(sorter.space.logs(data)) == UNKNOWN
+            marks[unknown & np.isfinite(data).all(axis=0)] = (*UNKNOWN_RGB, 255)
         return _png(marks)
 
     def _row(self, sample: str) -> dict[str, str]:
@@ -155,14 +159,13 @@ class Workspace:
         return cube_of(read_image(self.path / self._row(sample)["image"]))
 
     def _labels(self, sample: str) -> np.typing.NDArray[np.int16]:
-        name, (rows, columns) = self._row(sample).get("mask"), self._cube(sample).planes.shape[1:]
-        return (
-            read_mask(self.path / name, self.classes(), (rows, columns))
-            if name
-            else np.full((rows, columns), -1, np.int16)
-        )
+        _, rows, columns = self._cube(sample).planes.shape
+        if name := self._row(sample).get("mask"):
+            return read_mask(self.path / name, self.classes(), (rows, columns))
+        return np.full((rows, columns), UNLABELLED, np.int16)
 
 
 def _png(rgba: Bytes) -> bytes:
-    PIL.Image.fromarray(rgba).save(file := io.BytesIO(), "PNG", compress_level=1)
+    file = io.BytesIO()
+    PIL.Image.fromarray(rgba).save(file, "PNG", compress_level=1)
     return file.getvalue()

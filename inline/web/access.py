@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from inline.store.accounts import Account, Accounts, Role
-from inline.web.parameters import Running
+from inline.store.accounts import Account, Role
+from inline.web.dependencies import StationDep, StoreDep
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -18,9 +18,11 @@ def cookie_name(request: Request) -> str:
     return f"inline_{request.url.port or 0}"
 
 
-def _account(request: Request, service: Running, bearer: Bearer) -> Account | None:
-    accounts, session = Accounts(service.station.database), request.cookies.get(cookie_name(request))
-    return accounts.by_token(bearer.credentials) if bearer else accounts.by_session(session) if session else None
+def _account(request: Request, store: StoreDep, bearer: Bearer) -> Account | None:
+    if bearer:
+        return store.accounts.by_token(bearer.credentials)
+    session = request.cookies.get(cookie_name(request))
+    return store.accounts.by_session(session) if session else None
 
 
 SignedIn = Annotated[Account | None, Depends(_account)]
@@ -30,10 +32,10 @@ def _unknown() -> HTTPException:
     return HTTPException(401, "Sign in, or send a token from `inline users`.", {"WWW-Authenticate": "Bearer"})
 
 
-async def may_read(request: Request, service: Running, account: SignedIn) -> None:
+async def may_read(request: Request, station: StationDep, account: SignedIn) -> None:
     try:
         client = ip_address(request.client.host if request.client else "")
-        listed = client.is_loopback or any(client in network for network in service.station.config.web.readers)
+        listed = client.is_loopback or any(client in network for network in station.config.web.readers)
     except ValueError:
         listed = False
     if not (account or listed):
@@ -51,8 +53,8 @@ def _acting_as(*roles: Role) -> Callable[[Account | None], str]:
     return who
 
 
-# Each gives the name of who acts.
-Engineer = Annotated[str, Depends(_acting_as("engineer"))]
-Operator = Annotated[str, Depends(_acting_as("operator", "engineer"))]
-Plc = Annotated[str, Depends(_acting_as("plc", "engineer"))]
-Controller = Annotated[str, Depends(_acting_as("plc", "operator", "engineer"))]
+# A route's parameter of one of these types refuses other roles, and holds the name of who acts.
+AsEngineer = Annotated[str, Depends(_acting_as("engineer"))]
+AsOperator = Annotated[str, Depends(_acting_as("operator", "engineer"))]
+AsPlc = Annotated[str, Depends(_acting_as("plc", "engineer"))]
+AsController = Annotated[str, Depends(_acting_as("plc", "operator", "engineer"))]

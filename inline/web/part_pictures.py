@@ -2,55 +2,63 @@
 
 import threading
 from functools import lru_cache
-from typing import Any
+from typing import Literal
 
 import cv2
 import numpy as np
 
-from inline.grading.cube import Cube, conform, rectified
+from inline.domain.graded import Graded
+from inline.grading.cube import Cube, rectified
+from inline.grading.measure import findings_of
 from inline.grading.workers import in_turn
 from inline.pictures.color import grey, jpeg, true_color
 from inline.pictures.heights import height_picture
-from inline.pictures.overlay import legend, overlay
-from inline.station.kept_parts import find_part
-from inline.station.recorder import Graded
+from inline.pictures.overlay import overlay
 from inline.station.station import Station
 
+PictureKind = Literal["color", "overlay", "height", "thumbnail"]
+
 THUMBNAIL_PX = 220
+BLANK_THUMBNAIL = np.full((3, 4), 203, np.uint8)
+
+
+class NotKeptError(Exception):
+    """The part left no such image, or is too old."""
 
 
 class PartPictures:
-    """Every method raises LookupError if the part left no image, or is too old."""
+    """Every method can raise NotKeptError."""
 
     def __init__(self, station: Station) -> None:
         self._station = station
         self._drawing = threading.RLock()  # viewers share one core at most
         self._part = lru_cache(maxsize=1)(self._find)
         self._cube = lru_cache(maxsize=1)(self._rectify)
-        self._pair = lru_cache(maxsize=6)(self._draw_pair)
+        self._color_and_overlay = lru_cache(maxsize=6)(self._draw_color_and_overlay)
         self._thumbnail = lru_cache(maxsize=100)(self._draw_thumbnail)
 
-    def picture(self, seq: int, kind: str) -> bytes:
-        """A JPEG: 'color', 'overlay', 'height' or 'thumbnail', which is plain grey rather than missing."""
+    def picture(self, seq: int, kind: PictureKind) -> bytes:
+        """A JPEG."""
         with self._drawing:
             if kind == "height":
                 return self._draw_heights(seq)
             if kind != "thumbnail":
-                return self._pair(seq)[kind]
+                return self._color_and_overlay(seq)[kind]
             try:
                 return self._thumbnail(seq)
-            except LookupError:  # frames can go between a list being sent and its pictures being fetched
-                return jpeg(np.full((3, 4), 203, np.uint8))
+            except NotKeptError:  # frames can go between a list being sent and its pictures being fetched
+                return jpeg(BLANK_THUMBNAIL)
 
     def band(self, seq: int, band: int, raw: bool) -> bytes:
         with self._drawing:
+            frames = self._part(seq).capture.frames
+            frame = frames[band] if band < len(frames) else None
+            if frame is None or frame.pixels is None:
+                raise NotKeptError
             if not raw:
                 return jpeg(grey(self._cube(seq).data[band]))
-            frame = self._part(seq).capture.frames[band]
-            if frame is None or frame.pixels is None:
-                raise LookupError(seq)
-            cameras = self._station.rig.cameras() if self._station.rig else []
-            top_count = camera.top_count if cameras and (camera := cameras[band]) else max(frame.pixels.max(), 1)
+            camera = self._station.health().bands[band].camera
+            top_count = camera.top_count if camera else max(frame.pixels.max(), 1)
             return jpeg(grey(frame.pixels[::2, ::2] / top_count))
 
     def spectrum(self, seq: int, x: float, y: float) -> list[float | None]:
@@ -60,21 +68,17 @@ class PartPictures:
         values = data[:, round(y * (data.shape[1] - 1)), round(x * (data.shape[2] - 1))]
         return [float(value) if np.isfinite(value) else None for value in values]
 
-    def legend(self) -> list[dict[str, Any]]:
-        return next((legend(saved.content) for saved in self._station.setup.models.values()), [])
-
     def _find(self, seq: int) -> Graded:
-        if (graded := find_part(self._station, seq)) is None:
-            raise LookupError(seq)
-        return graded
+        if (part := self._station.kept_parts.find(seq)) is None:
+            raise NotKeptError
+        return part
 
     def _rectify(self, seq: int) -> Cube:
-        graded = self._part(seq)
-        if graded.capture.problem or graded.setup.calibration is None or not graded.capture.frames:
-            raise LookupError(seq)
-        return rectified(
-            graded.capture.pixels, self._station.config.wavelengths_nm, graded.setup.calibration.content, in_turn
-        )
+        part = self._part(seq)
+        calibration = part.setup.loaded_calibration
+        if part.capture.problem or not part.capture.frames or calibration is None:
+            raise NotKeptError
+        return rectified(part.capture.pixels, self._station.config.wavelengths_nm, calibration, in_turn)
 
     def _draw_thumbnail(self, seq: int) -> bytes:
         cube = self._cube(seq)
@@ -85,19 +89,18 @@ class PartPictures:
     def _draw_heights(self, seq: int) -> bytes:
         cube = self._cube(seq)
         if cube.heights is None:
-            raise LookupError(seq)
-        models = (saved.content for saved in self._part(seq).setup.models.values())
-        parts = (model.find(conform(cube, model.about.inputs).planes, cube.mm_per_px, in_turn) for model in models)
-        pixels = next((part.pixels for part in parts if part.pixels), None)
+            raise NotKeptError
+        models = self._part(seq).setup.loaded_models.values()
+        all_findings = (findings_of(cube, model.before_features(), in_turn) for model in models)
+        pixels = next((findings.pixels for findings in all_findings if findings.pixels), None)
         return jpeg(height_picture(cube.heights, true_color(cube), pixels))
 
-    def _draw_pair(self, seq: int) -> dict[str, bytes]:
+    def _draw_color_and_overlay(self, seq: int) -> dict[str, bytes]:
+        """The overlay is that of the first model."""
         cube = self._cube(seq)
         color = marked = true_color(cube)
-        for saved in list(self._part(seq).setup.models.values())[:1]:
-            model = saved.content
-            planes = conform(cube, model.about.inputs).planes
+        if model := next(iter(self._part(seq).setup.loaded_models.values()), None):
             # An estimate adds nothing to the picture, unless it names objects.
-            look = model.measure if model.finders else model.find
-            marked = overlay(marked, look(planes, cube.mm_per_px, in_turn, cube.heights), model)
+            drawn_steps = model if model.finds_objects else model.before_features()
+            marked = overlay(color, findings_of(cube, drawn_steps, in_turn), model)
         return {"color": jpeg(color), "overlay": jpeg(marked)}

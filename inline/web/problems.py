@@ -1,6 +1,5 @@
 """Errors as RFC 9457 problem details."""
 
-import sqlite3
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request
@@ -9,6 +8,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from inline.errors import UserError
+from inline.store import StoreError
+from inline.web.part_pictures import NotKeptError
 
 
 def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
@@ -24,14 +25,18 @@ def answer_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(422, "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
+        return problem(422, "; ".join(f"{mistake['loc'][-1]}: {mistake['msg']}" for mistake in error.errors()))
 
     @app.exception_handler(UserError)
     def mistaken(request: Request, error: UserError) -> JSONResponse:
         return problem(409, str(error))
 
-    @app.exception_handler(sqlite3.Error)
-    def store_failed(request: Request, error: sqlite3.Error) -> JSONResponse:
+    @app.exception_handler(NotKeptError)
+    def not_kept(request: Request, error: NotKeptError) -> JSONResponse:
+        return problem(404, "No picture of this part is kept.")
+
+    @app.exception_handler(StoreError)
+    def store_failed(request: Request, error: StoreError) -> JSONResponse:
         return problem(503, f"The store fails: {error}.")
 
     @app.exception_handler(Exception)

@@ -8,18 +8,19 @@ import ssl
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 
 import uvicorn
 
 from inline.config.folder import StationFolder
+from inline.config.plc import ModbusConfig
 from inline.config.station import StationConfig
 from inline.connect.plc.handshake import Handshake
 from inline.connect.plc.modbus import serving_modbus
 from inline.connect.systemd import Notifier
 from inline.errors import UserError
-from inline.service import Service, running_service
-from inline.store.accounts import Accounts
+from inline.service import Line, running_service
+from inline.station.station import Station
 from inline.web.app import create_app
 
 log = logging.getLogger(__name__)
@@ -27,61 +28,60 @@ log = logging.getLogger(__name__)
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
-def serve_station(folder: StationFolder, config: StationConfig, port: int | None = None, demo: bool = False) -> None:
+def serve_station(line: Line, port: int | None = None, with_sign_in_link: bool = False) -> None:
     # uvicorn raises a signal again once it has stopped; this lets the station finish its parts then.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)  # or each thread keeps the largest buffers that it ever freed
-    web, notifier, tls = config.web, Notifier(), _tls(folder, config)
+    config = line.hardware.config
+    certificate, key = _tls(line.hardware.folder, config)
+    systemd = Notifier()
     with (
-        running_service(folder, config, notifier.ping) as service,
-        _listen(web.host, web.port if port is None else port, "--port") as listener,
-        _plc(service) as plc,
+        running_service(line, feed_watchdog=systemd.ping) as service,
+        _listen(config.web.host, config.web.port if port is None else port, "--port") as listener,
+        _modbus(service.plc, config.plc.modbus),
     ):
-        app = create_app(service)
-        app.state.plc = plc
-        signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service,)).start())
-        settings = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=3,
-            ssl_certfile=tls[0],
-            ssl_keyfile=tls[1],
-        )
-        host = f"[{web.host}]" if ":" in web.host else web.host
-        url = f"{'https' if tls[0] else 'http'}://{host}:{listener.getsockname()[1]}/"
-        if demo:
-            url += f"sign-in?token={Accounts(service.station.database).add('demo', 'engineer', None, 'the demo')}"
+        signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service.station,)).start())
+        host = f"[{config.web.host}]" if ":" in config.web.host else config.web.host
+        url = f"{'https' if certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
+        if with_sign_in_link:
+            url += f"sign-in?token={service.store.accounts.add('demo', 'engineer', None, 'the demo')}"
 
         class Server(uvicorn.Server):
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().startup(sockets)
                 if self.started:
                     print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
-                    notifier.send("READY=1")
+                    systemd.send("READY=1")
 
+        settings = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
+        )
         try:
             Server(settings).run([listener])
         finally:
-            notifier.send("STOPPING=1")
+            systemd.send("STOPPING=1")
 
 
 @contextmanager
-def _plc(service: Service) -> Iterator[Handshake]:
+def _modbus(handshake: Handshake, config: ModbusConfig | None) -> Iterator[None]:
     with ExitStack() as stack:
-        handshake = stack.enter_context(closing(Handshake(service)))
-        if modbus := service.station.config.plc.modbus:
-            listener = stack.enter_context(_listen(str(modbus.host), modbus.port, "`plc.modbus.port`"))
-            stack.enter_context(serving_modbus(handshake, modbus, listener))
-            print(f"Modbus TCP is at {modbus.host} port {listener.getsockname()[1]}", file=sys.stderr, flush=True)
-        yield handshake
+        if config:
+            listener = stack.enter_context(_listen(str(config.host), config.port, "`plc.modbus.port`"))
+            stack.enter_context(serving_modbus(handshake, config, listener))
+            print(f"Modbus TCP is at {config.host} port {listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        yield
 
 
-def _reload(service: Service) -> None:
+def _reload(station: Station) -> None:
     try:
-        service.changer.reload("SIGHUP")
+        station.reload("SIGHUP")
     except UserError as error:
         log.error("nothing was reloaded: %s", error)
 

@@ -1,31 +1,23 @@
-"""Steps that turn a region of a part into named numbers."""
+"""The easy way to write a step that turns a region of a part into named numbers."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Collection, Mapping
+from functools import partial
+from typing import Any, ClassVar, Self
 
-import numpy as np
-from numpy.typing import NDArray
-
-from models.core.arrays import Floats
-from models.core.step import StepSettings
-
-
-class UnmeasurableError(Exception):
-    """This region cannot be described, so its part is `manual`. The message says why, in a few words."""
+from models.core.errors import UnmeasurableError
+from models.core.findings import Findings, PartObject, Region
+from models.core.step import Step, StepSettings
+from models.core.training_set import TrainingSet
 
 
-@dataclass(frozen=True)
-class Region:
-    planes: Floats  # (band, y, x), cropped to the region; may hold NaN outside the mask
-    mask: NDArray[np.bool_]  # (y, x): the pixels that count; finite in every band, and at least one
-    bands: tuple[str, ...]  # a short name for each: its wavelength, like "940", or else "b1", "b2", ...
+class Describer(StepSettings, Step):
+    """It has nothing to learn, so its fields are its settings.
 
+    It describes each object that an earlier step found, or else the product's pixels, or else the whole image.
+    """
 
-class Describer(StepSettings):
-    """A step with nothing to learn: its settings are all of it."""
-
-    needs_scale: ClassVar[bool] = False  # whether its features change with the millimetres per pixel
+    uses: ClassVar[tuple[str, ...]] = ("pixels", "objects")
+    gives: ClassVar[tuple[str, ...]] = ("features",)
 
     def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
         """Finite features by name, in a fixed order. `wanted` may name others' too; None asks for all.
@@ -33,3 +25,33 @@ class Describer(StepSettings):
         It may return more than was wanted, but should spend no time on that.
         """
         raise NotImplementedError
+
+    @classmethod
+    def read_settings(cls, keys: Mapping[str, Any]) -> Self:
+        return cls.model_validate(keys)
+
+    @classmethod
+    def fit(cls, settings: Self, training: TrainingSet) -> Self:
+        return settings
+
+    def apply(self, findings: Findings) -> None:
+        wanted = findings.wanted_features
+        if wanted == frozenset():
+            return
+        if findings.objects is None:
+            findings.features |= self.describe(findings.region, wanted)
+        elif findings.in_training:
+            # A sample's label is that of its largest object.
+            if not findings.objects:
+                raise UnmeasurableError("no object was found")
+            findings.features |= self.describe(findings.objects[0].region, wanted)
+        else:
+            list(findings.map_tiles(partial(self._describe_object, wanted), findings.objects))
+
+    def _describe_object(self, wanted: Collection[str] | None, part_object: PartObject) -> None:
+        if part_object.features is None:
+            return
+        try:
+            part_object.features |= self.describe(part_object.region, wanted)
+        except UnmeasurableError:
+            part_object.features = None

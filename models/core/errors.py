@@ -1,5 +1,13 @@
-"""What can go wrong with a user's recipe or examples."""
+"""What can go wrong with a recipe, its examples or a part."""
 
 
 class ModelError(ValueError):
     """A model cannot be trained or applied. The message is for the user."""
+
+
+class NothingToLearnError(ModelError):
+    """The training data lacks what a step learns from. The message says what it lacks."""
+
+
+class UnmeasurableError(Exception):
+    """This part cannot be measured any further, so it is `manual`. The message says why, in a few words."""

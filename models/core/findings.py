@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
+from models.core.errors import ModelError, UnmeasurableError
+from models.core.sources import Clip, Heights, Planes, Source, Volume
 
 UNKNOWN = 255  # in a map of classes
 OVERVIEW_PIXELS = 90_000
@@ -19,9 +22,9 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 @dataclass(frozen=True)
 class Doubt:
-    """Why a measurement cannot be trusted."""
+    """Why a measurement cannot be trusted. Any doubt makes its part `manual`."""
 
-    code: str
+    code: str  # a reason code
     reason: str
 
 
@@ -34,25 +37,15 @@ class Outline:
     cut_off: bool
 
 
-class Planes(Protocol):
-    """A cube (band, y, x): an array, or something that works out just the slices that are asked for."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-
-    def __getitem__(self, key: tuple[slice, slice, slice], /) -> Floats: ...
-
-
-class Heights(Protocol):
-    """The surface of a part, in millimetres above the calibration's zero: the belt, or the box's floor."""
-
-    def at_pixels(self, rows: range, columns: range) -> Floats: ...
-
-
 @dataclass(frozen=True)
 class WholeBox:
     inside: Bytes  # mask of where the contents can lie
     logs: Floats  # (n, band): log spectra of its rim and walls
+
+
+class SpectrumClassifier(Protocol):
+    def guess(self, spectra: Floats) -> Bytes:
+        """The likeliest class of each spectrum (n, band). It is never UNKNOWN."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +59,11 @@ class Pixels:
     in_view: Bytes  # mask of all but the invalid margin that rectification leaves
     box: WholeBox | None  # if exactly one stands in view
     logs: list[tuple[slice, Floats]]  # runs of rows, with their log spectra (band, y, x)
+    surroundings: Bytes  # the class of belt or box, over the whole view, at every `surroundings_stride`-th pixel
+    surroundings_stride: int
+    tissues: list[int]  # the classes that are product
+    pixel_map: SpectrumClassifier
+    tissue_map: SpectrumClassifier | None = None  # the product's own map, which tells its tissues apart better
 
     @property
     def contents(self) -> Bytes:
@@ -73,25 +71,87 @@ class Pixels:
         return np.where(self.classes == UNKNOWN, np.uint8(255), self.product)
 
 
+@dataclass(frozen=True)
+class Region:
+    planes: Floats  # (band, y, x), cropped to the region; may hold NaN outside the mask
+    mask: NDArray[np.bool_]  # (y, x): the pixels that count; finite in every band, and at least one
+    bands: tuple[str, ...]  # a short name for each: its wavelength, like "940", or else "b1", "b2", ...
+
+
+@dataclass
+class PartObject:
+    """One of the separate objects in a part, such as a colony."""
+
+    region: Region
+    outline: NDArray[np.int32]  # (n, 2): x and y in the whole image
+    area: float
+    area_unit: str
+    features: dict[str, float] | None  # None for one that is blurred, or cannot be described
+    label: str | None = None
+    confidence: float | None = None
+
+
 @dataclass
 class Findings:
     """Each step reads what the steps before it left here, and adds its own findings."""
 
-    cube: Planes  # (band, y, x); NaN where invalid
+    source: Source | None  # None for a row of ready features
     mm_per_px: float | None = None
-    each: Map = map  # may spread work over threads
+    map_tiles: Map = map  # like `map`, but it may spread the work over threads
     heights: Heights | None = None
+    wavelengths_nm: tuple[float, ...] | None = None  # of the model's bands
+    wanted_features: frozenset[str] | None = None  # those that later steps read; None asks for all
+    in_training: bool = False
+
+    # What goes into the result.
     label: str | None = None
-    best_value: float | None = None  # of a regression, also where it is in doubt; for validation only
     measurements: dict[str, float] = field(default_factory=dict)
     doubts: list[Doubt] = field(default_factory=list)
-    outlines: list[Outline] | None = None  # None if the model cannot tell box from belt
+    objects: list[PartObject] | None = None  # largest first
+
+    # What later steps, the judge and pictures read.
     pixels: Pixels | None = None
-    objects: list[dict[str, Any]] | None = None  # largest first, as they go into a result
+    features: dict[str, float] = field(default_factory=dict)
+    outlines: list[Outline] | None = None  # None if the model cannot tell box from belt
     patches: list[NDArray[np.int32]] = field(default_factory=list)  # outlines (n, 2) of foreign matter
-    # Only pictures and validation need a class for every pixel, so these are worked out on request.
-    draw_classes: Callable[..., Bytes] | None = None  # may be given a function that names product spectra
-    guess_classes: Callable[[Floats], Bytes] | None = None  # for spectra (n, band); never UNKNOWN
+    best_value: float | None = None  # of a regression, also where it is in doubt; for validation only
+    extras: dict[str, Any] = field(default_factory=dict)  # what other packages' steps give each other, by name
+
+    @property
+    def cube(self) -> Planes:
+        """(band, y, x), with NaN where a pixel is invalid. `cube[:, :, :]` is all of it, as an array."""
+        if self.source is None or isinstance(self.source, Volume | Clip):
+            raise ModelError("the model measures images, and this part is none")
+        return self.source
+
+    @property
+    def volume(self) -> Volume:
+        if not isinstance(self.source, Volume):
+            raise ModelError("the model measures volumes, and this part is none")
+        return self.source
+
+    @property
+    def clip(self) -> Clip:
+        if not isinstance(self.source, Clip):
+            raise ModelError("the model measures clips, and this part is none")
+        return self.source
+
+    @property
+    def band_names(self) -> tuple[str, ...]:
+        if self.wavelengths_nm:
+            return tuple(f"{nm:g}".replace(".", "_") for nm in self.wavelengths_nm)
+        return tuple(f"b{number + 1}" for number in range(self.cube.shape[0]))
+
+    @cached_property
+    def region(self) -> Region:
+        """The product's valid pixels or, if no step has sorted the pixels, those of the whole image."""
+        planes = self.cube[:, *self.pixels.window] if self.pixels else self.cube[:, :, :]
+        mask = np.asarray(np.isfinite(planes).all(axis=0))
+        if self.pixels:
+            mask &= self.pixels.product > 0
+        if not mask.any():
+            raise UnmeasurableError("no pixel is valid")
+        return Region(planes, mask, self.band_names)
 
     @property
     def overview_stride(self) -> int:
@@ -99,6 +159,7 @@ class Findings:
         return int(np.ceil(np.sqrt(self.cube.shape[1] * self.cube.shape[2] / OVERVIEW_PIXELS)))
 
     def overview(self, array: NDArray[Any]) -> NDArray[Any]:
+        """An array (..., y, x), thinned out by `overview_stride`."""
         return np.ascontiguousarray(array[..., :: self.overview_stride, :: self.overview_stride])
 
 

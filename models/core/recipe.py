@@ -1,4 +1,4 @@
-"""A recipe: TOML that names the steps of a measurement, and their settings."""
+"""A recipe: TOML that lists the steps of a measurement in order, with their settings."""
 
 import tomllib
 from dataclasses import dataclass
@@ -7,15 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from models.core.describer import Describer
 from models.core.errors import ModelError
-from models.core.finder import Finder
 from models.core.registry import step_named
-from models.core.step import StepSettings
-from models.estimation.estimator import EstimateSettings
+from models.core.sources import SOURCE_KINDS
+from models.core.step import Step, StepSettings
 
 # Those of a recipe that lists none.
 USUAL_TISSUES = ("meat", "lean", "fat", "bone", "white bone", "red bone", "cartilage", "rind", "skin", "sand")
+FIRST_GIVEN_BY = {"pixels": "the step 'sort_pixels'", "objects": "a finder", "features": "a step that gives features"}
 
 
 class _Layout(StepSettings):
@@ -24,7 +23,13 @@ class _Layout(StepSettings):
     background: tuple[str, ...] = ()
     tissues: tuple[str, ...] = USUAL_TISSUES
     steps: list[dict[str, Any]] = []
-    estimate: EstimateSettings | None = None
+    estimate: dict[str, Any] | None = None  # short for a last step called "estimate"
+
+
+@dataclass(frozen=True)
+class RecipeStep:
+    kind: type[Step]
+    settings: Any
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,11 @@ class Recipe:
     description: str
     background: tuple[str, ...]  # the classes that are not product, unless they state another role
     tissues: tuple[str, ...]  # and those that are
-    steps: dict[str, StepSettings]
-    describers: dict[str, Describer]
-    finders: dict[str, Finder]  # one at most
-    estimate: EstimateSettings | None
+    steps: dict[str, RecipeStep]  # by name, in order
+
+    @property
+    def needs_scale(self) -> bool:
+        return any(step.kind.needs_scale for step in self.steps.values())
 
 
 def built_in_recipes() -> dict[str, str]:
@@ -47,37 +53,52 @@ def built_in_recipes() -> dict[str, str]:
 
 
 def parse_recipe(text: str) -> Recipe:
-    place = ""
-    steps: dict[str, StepSettings] = {}
-    describers: dict[str, Describer] = {}
-    finders: dict[str, Finder] = {}
     try:
         layout = _Layout.model_validate(tomllib.loads(text))
-        for keys in layout.steps:
-            name = str(keys.pop("step", ""))
-            kind = step_named(name)
-            if name in steps | describers | finders or (finders and issubclass(kind, Finder)):
-                raise ModelError(f"the step '{name}' is repeated, or is a second one that finds objects")
-            place = f"step '{name}', "
-            if issubclass(kind, Describer):
-                describers[name] = kind.model_validate(keys)
-            elif issubclass(kind, Finder):
-                finders[name] = kind.model_validate(keys)
-            elif missing := [earlier for earlier in kind.after if earlier not in steps]:
-                raise ModelError(f"step '{name}' needs '{missing[0]}' before it")
-            else:
-                steps[name] = kind.Settings.model_validate(keys)
     except tomllib.TOMLDecodeError as error:
         raise ModelError(f"not valid TOML: {error}") from None
     except ValidationError as error:
-        problems = (f"key '{'.'.join(map(str, each['loc']))}': {each['msg']}" for each in error.errors())
-        raise ModelError(place + "; ".join(problems)) from None
-    if bool(describers) > bool(layout.estimate) or not (steps or finders or layout.estimate):
-        raise ModelError("a recipe needs steps, and one with features needs a table [estimate]")
-    background, tissues = _class_names("background", *layout.background), _class_names(*layout.tissues)
-    return Recipe(
-        text, layout.name, layout.description, background, tissues, steps, describers, finders, layout.estimate
-    )
+        raise ModelError(_problems(error)) from None
+
+    tables = layout.steps if layout.estimate is None else [*layout.steps, layout.estimate | {"step": "estimate"}]
+    steps: dict[str, RecipeStep] = {}
+    for keys in tables:
+        name = str(keys.pop("step", ""))
+        if name in steps:
+            raise ModelError(f"the step '{name}' is repeated")
+        kind = step_named(name)
+        try:
+            steps[name] = RecipeStep(kind, kind.read_settings(keys))
+        except ValidationError as error:
+            raise ModelError(f"step '{name}', {_problems(error)}") from None
+    _check_order({name: step.kind for name, step in steps.items()})
+
+    background = _class_names("background", *layout.background)
+    return Recipe(text, layout.name, layout.description, background, _class_names(*layout.tissues), steps)
+
+
+def _check_order(kinds: dict[str, type[Step]]) -> None:
+    if not kinds:
+        raise ModelError("a recipe needs steps")
+    given: set[str] = set(SOURCE_KINDS)
+    readers: dict[str, str] = {}  # by finding, the first step that reads it
+    for name, kind in kinds.items():
+        if missing := [finding for finding in kind.needs if finding not in given]:
+            giver = FIRST_GIVEN_BY.get(missing[0], f"a step that gives '{missing[0]}'")
+            raise ModelError(f"step '{name}' needs {giver} before it")
+        if too_late := [finding for finding in kind.gives if finding in readers and finding not in kind.needs]:
+            reader = readers[too_late[0]]
+            raise ModelError(f"step '{reader}' reads the {too_late[0]} of step '{name}', so it must come after it")
+        if "objects" in kind.gives and "objects" in given:
+            raise ModelError(f"the step '{name}' is a second one that finds objects")
+        given.update(kind.gives)
+        readers = dict.fromkeys(kind.needs + kind.uses, name) | readers
+    if "features" in given and "features" not in readers:
+        raise ModelError("a recipe with features needs a table [estimate], or another step that reads them")
+
+
+def _problems(error: ValidationError) -> str:
+    return "; ".join(f"key '{'.'.join(map(str, problem['loc']))}': {problem['msg']}" for problem in error.errors())
 
 
 def _class_names(*typed: str) -> tuple[str, ...]:

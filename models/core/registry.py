@@ -1,9 +1,9 @@
 """Every step that a recipe can name: those built in, and those of other packages."""
 
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any
 
 from models.core.errors import ModelError
+from models.core.step import Step
 
 GROUP = "inline.steps"
 
@@ -26,15 +26,19 @@ BUILT_IN = {
     "appearance": "models.features.appearance:Appearance",
     "skeleton": "models.features.skeleton:Skeleton",
     "deposit": "models.features.deposit:Deposit",
+    "estimate": "models.estimation.step:Estimate",
 }
 
 
-def step_named(name: str) -> Any:
+def step_named(name: str) -> type[Step]:
     if name in BUILT_IN:
-        return EntryPoint(name, BUILT_IN[name], GROUP).load()
-    installed = entry_points(group=GROUP)
-    if name not in installed.names:
-        raise ModelError(
-            f"the step '{name}' is unknown or not installed; there are {', '.join([*BUILT_IN, *installed.names])}"
-        )
-    return installed[name].load()
+        entry = EntryPoint(name, BUILT_IN[name], GROUP)
+    elif name in (installed := entry_points(group=GROUP)).names:
+        entry = installed[name]
+    else:
+        known = ", ".join([*BUILT_IN, *installed.names])
+        raise ModelError(f"the step '{name}' is unknown or not installed; there are {known}")
+    kind = entry.load()
+    if not (isinstance(kind, type) and issubclass(kind, Step)):
+        raise ModelError(f"the step '{name}' is {entry.value}, which is no Step, Describer or Finder")
+    return kind

@@ -1,13 +1,10 @@
 """What each painted class is to the product: part of it, beside it, or something that must not be in it."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, get_args
 
 from models.core.errors import ModelError
+from models.core.painting import Role
 from models.core.recipe import Recipe
-
-Role = Literal["product", "background", "foreign"]
-ROLES: tuple[Role, ...] = get_args(Role)
 
 
 def usual_role(name: str, recipe: Recipe) -> Role | None:
@@ -32,6 +29,6 @@ def roles_of(names: Iterable[str], stated: Mapping[str, Role], recipe: Recipe) -
     if foreign and "foreign_patches" not in recipe.steps:
         raise ModelError(
             f"'{foreign[0]}' is foreign, but the recipe '{recipe.name}' does not look for foreign matter; "
-            "add the step 'foreign_patches', or take the pixel map of a model that has it with --pixel-map"
+            "add the step 'foreign_patches' to it"
         )
     return roles

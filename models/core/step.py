@@ -1,11 +1,16 @@
-"""What a recipe's step looks like."""
+"""A step of a model, and how steps run."""
 
-from typing import Any, ClassVar, Protocol, Self
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from models.core.findings import Findings
-from models.core.painting import Lesson
+from models.core.errors import UnmeasurableError
+from models.core.findings import Doubt, Findings
+
+if TYPE_CHECKING:
+    from models.core.training_set import TrainingSet
 
 
 class StepSettings(BaseModel):
@@ -14,15 +19,71 @@ class StepSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Step(Protocol):
-    """A frozen dataclass of plain values and arrays, which is all that a model file keeps of it."""
+class Step(ABC):
+    """Write one as a frozen dataclass of plain values and NumPy arrays. Its fields are what a model file keeps.
 
-    Settings: ClassVar[type[Any]]
-    after: ClassVar[tuple[str, ...]]  # the steps that must come before it
+    `needs`, `uses` and `gives` hold names of findings: "cube", "volume" or "clip", which the part itself gives;
+    "pixels", "product", "objects" and "features"; or a key of `Findings.extras`.
+    """
+
+    Settings: ClassVar[type[Any]] = StepSettings
+    needs: ClassVar[tuple[str, ...]] = ("cube",)
+    uses: ClassVar[tuple[str, ...]] = ()  # if a step gives them, which must then come earlier
+    gives: ClassVar[tuple[str, ...]] = ()
+
+    needs_scale: ClassVar[bool] = False  # whether what it finds changes with the millimetres per pixel
+    runs_in_doubt: ClassVar[bool] = False  # whether it still runs on a part that will be `manual` anyway
+    # What a model loses without this step. With None, training fails rather than leave it out.
+    if_left_out: ClassVar[str | None] = None
 
     @classmethod
-    def fit(cls, settings: Any, lesson: Lesson) -> Self: ...
+    def read_settings(cls, keys: Mapping[str, Any]) -> Any:
+        return cls.Settings.model_validate(keys)
 
-    def measurement_names(self) -> list[str]: ...
+    @classmethod
+    def works_on_features_alone(cls) -> bool:
+        """Whether it can run on a row of a table, where there is no image."""
+        return set(cls.needs) <= {"features"}
 
-    def apply(self, part: Findings) -> None: ...
+    @classmethod
+    @abstractmethod
+    def fit(cls, settings: Any, training: "TrainingSet") -> Self:
+        """Learn from the training set. Raises ModelError if that cannot be done."""
+
+    @abstractmethod
+    def apply(self, findings: Findings) -> None:
+        """Add to the findings of one part. UnmeasurableError makes the part `manual`, and no later step runs."""
+
+    def measurement_names(self) -> list[str]:
+        """Every measurement that `apply` may add."""
+        return []
+
+    def labels(self) -> list[str]:
+        """Every label that `apply` may give."""
+        return []
+
+    def wanted_features(self) -> Collection[str] | None:
+        """Of a step that reads features: which ones, so that no others are computed. None asks for all."""
+        return None
+
+
+class MaskStep(Step):
+    """A step that learns from painted masks alone, and so can be taken over from another model."""
+
+    runs_in_doubt = True  # the operator still wants to see the product, its shares and what is foreign in it
+
+    def with_settings(self, settings: Any) -> Self:
+        """The same step, with another recipe's values for those settings that take no training."""
+        return self
+
+
+def run_steps(steps: Iterable[Step], findings: Findings) -> None:
+    """Apply the steps in order. They stop early only on a part that is in doubt, so no pass lacks a step."""
+    for step in steps:
+        if findings.doubts and not step.runs_in_doubt:
+            return
+        try:
+            step.apply(findings)
+        except UnmeasurableError as error:
+            findings.doubts.append(Doubt("empty", str(error)))
+            return

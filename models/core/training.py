@@ -1,90 +1,92 @@
-"""Trains the steps of a recipe that learn from painted pixels."""
+"""Trains a recipe's steps, one after another. A step is either in the model, or listed with why it is not."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 
-import numpy as np
+from models.core.errors import ModelError, NothingToLearnError
+from models.core.model import Description, Model
+from models.core.painting import Color, Example, Painting
+from models.core.recipe import Recipe, RecipeStep
+from models.core.roles import roles_of
+from models.core.sources import Inputs
+from models.core.step import MaskStep, Step
+from models.core.training_set import TrainingSet
 
-from models.core.errors import ModelError
-from models.core.findings import Findings, measurement_name
-from models.core.model import Description, Inputs, Model
-from models.core.painting import Example, Lesson
-from models.core.recipe import Recipe
-from models.core.registry import step_named
-from models.core.roles import ROLES, Role, roles_of
-from models.core.step import Step
-
-# A tissue painted in no more of a product's masks than this is a stray piece, and stays foreign to it.
-STRAY_SHARE = 0.25
+ADD_MASKS = "add a `mask` column and a classes.csv"
 
 
-def train(
-    recipe: Recipe,
-    examples: list[Example],
-    inputs: Inputs,
-    colors: dict[str, str | int],
-    seed: int,
-    stated_roles: Mapping[str, Role] | None = None,
-) -> Model:
-    """`colors` gives each class's colour, in the order of the masks' indices."""
-    classes = tuple(colors)
-    if "background" not in classes:
-        classes += ("background",)
-        colors = colors | {"background": next(iter(_unused_colors(colors)))}
-    roles = roles_of(classes, stated_roles or {}, recipe)
-    product, background, foreign = (tuple(name for name in classes if roles[name] == role) for role in ROLES)
-    _check_names(product)
-    tissues = _tissues_by_product(examples, product)
-    overviews = [Findings(example.overview, example.overview_mm_per_px) for example in examples]
-    lesson = Lesson(examples, overviews, classes, background, foreign, tissues, np.random.default_rng(seed))
-    steps: dict[str, Step] = {}
-    for name, settings in recipe.steps.items():
-        steps[name] = step_named(name).fit(settings, lesson)
-        if any(name in step_named(later).after for later in recipe.steps):
-            for overview in overviews:
-                steps[name].apply(overview)
-    painted = tuple(name for name in classes if lesson.is_painted(name))
-    products = {product: own for product, own in tissues.items() if product is not None}
-    if products and "identify_product" not in steps:
+def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None) -> Model:
+    """With `pixel_map`, the steps that learn from masks are taken over from that model."""
+    training.recipe_name = recipe.name
+    left_out: dict[str, str] = {}
+    for name, planned in recipe.steps.items():
+        if training.ready_features and not planned.kind.works_on_features_alone():
+            left_out[name] = "the table holds ready features, so the model reads such tables and no images"
+            continue
+        try:
+            training.earlier_steps[name] = _trained(name, planned, training, pixel_map)
+        except NothingToLearnError as error:
+            if planned.kind.if_left_out is None:
+                mend = f"; {ADD_MASKS}" if issubclass(planned.kind, MaskStep) and not pixel_map else ""
+                raise ModelError(f"the step '{name}' of '{recipe.name}' cannot be trained: {error}{mend}") from None
+            left_out[name] = f"{error}, so {planned.kind.if_left_out}"
+    if not training.earlier_steps:
+        raise ModelError(f"no step of '{recipe.name}' can be trained: {next(iter(left_out.values()))}")
+
+    about = Description(recipe.name, recipe.text, training.inputs, left_out=left_out)
+    if pixel_map:
+        about = _with_classes_of(pixel_map.about, about, training)
+    elif training.masks:
+        about = _with_painted_classes(training.masks, about)
+    if about.tissues and not training.has("product"):
         raise ModelError("the examples name products, but the recipe has no step 'identify_product'")
-    about = Description(
-        recipe.name,
-        recipe.text,
-        inputs,
-        classes,
-        tuple(colors.values()),
-        background,
-        painted,
-        products,
-        foreign=foreign,
+    model = Model(about, dict(training.earlier_steps))
+    if twice := [name for name, count in Counter(model.measurement_names()).items() if count > 1]:
+        raise ModelError(f"two steps of '{recipe.name}' both measure {twice[0]}")
+    return model
+
+
+def train_on_masks(
+    recipe: Recipe, examples: list[Example], inputs: Inputs, colors: Mapping[str, Color], seed: int
+) -> Model:
+    """Train a recipe that learns from masks alone, whose classes the recipe knows by their names."""
+    masks = Painting.of(examples, colors, roles_of(colors, {}, recipe))
+    return train(recipe, TrainingSet(inputs, masks=masks, seed=seed))
+
+
+def _trained(name: str, planned: RecipeStep, training: TrainingSet, pixel_map: Model | None) -> Step:
+    if missing := [finding for finding in planned.kind.needs if not training.has(finding)]:
+        if missing[0] == "pixels":
+            raise NothingToLearnError("no sample has a mask")
+        raise ModelError(f"the step '{name}' needs '{missing[0]}', which neither this data nor an earlier step gives")
+    if pixel_map and issubclass(planned.kind, MaskStep):
+        if not isinstance(step := pixel_map.steps.get(name), MaskStep):
+            raise NothingToLearnError("the model of --pixel-map lacks it")
+        return step.with_settings(planned.settings)
+    return planned.kind.fit(planned.settings, training)
+
+
+def _with_painted_classes(painting: Painting, about: Description) -> Description:
+    return replace(
+        about,
+        classes=painting.classes,
+        colors=tuple(painting.colors.values()),
+        background=painting.background,
+        foreign=painting.foreign,
+        painted=tuple(filter(painting.is_painted, painting.classes)),
+        tissues={product: own for product, own in painting.tissues.items() if product is not None},
     )
-    return Model(about, steps, recipe.describers, finders=recipe.finders)
 
 
-def _unused_colors(colors: dict[str, str | int]) -> list[str | int]:
-    indexed = all(isinstance(color, int) for color in colors.values())
-    candidates: list[str | int] = [level if indexed else "#" + f"{level:02x}" * 3 for level in range(256)]
-    return [color for color in candidates if color not in colors.values()]
-
-
-def _check_names(tissues: Sequence[str]) -> None:
-    if len(tissues) > 32:
-        raise ModelError(f"{len(tissues)} classes are more than the 32 that a pixel map can hold")
-    counts = Counter(measurement_name(name, "pct") for name in ("unknown", *tissues))
-    for name in tissues:
-        if counts[measurement_name(name, "pct")] > 1:
-            raise ModelError(f"class '{name}' would give {measurement_name(name, 'pct')}, which is taken; rename it")
-
-
-def _tissues_by_product(examples: list[Example], tissues: Sequence[str]) -> dict[str | None, tuple[str, ...]]:
-    found: dict[str | None, tuple[str, ...]] = {}
-    for product in dict.fromkeys(example.label for example in examples):
-        masks = [each.painted for each in examples if each.label == product and each.painted.keys() & tissues]
-        least = 0 if product is None else STRAY_SHARE * len(masks)
-        found[product] = tuple(name for name in tissues if sum(name in mask for mask in masks) > least)
-        if not found[product]:
-            raise ModelError(
-                f"no mask{f' of {product!r}' if product else ''} has any product painted; "
-                "paint some, and check that classes.csv lists the colours used"
-            )
-    return found
+def _with_classes_of(other: Description, about: Description, training: TrainingSet) -> Description:
+    by_product = any("product" in step.uses + step.gives for step in training.earlier_steps.values())
+    return replace(
+        about,
+        classes=other.classes,
+        colors=other.colors,
+        background=other.background,
+        foreign=other.foreign,
+        painted=other.painted,
+        tissues=other.tissues if by_product else {},
+    )

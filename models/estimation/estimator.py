@@ -1,21 +1,19 @@
 """Fits an estimator to a table of features, and validates the whole of that fitting on held-out groups."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from models.core.errors import ModelError
+from models.core.training_set import Progress
 from models.estimation.examples import Examples
 from models.estimation.figures import classification_figures, regression_figures
 from models.estimation.folds import group_folds, repeats
 from models.estimation.forms import Array
 from models.estimation.selection import Predictor, choose
 from models.estimation.settings import EstimateSettings
-
-__all__ = ["EstimateSettings", "Estimator", "Examples", "Predictions", "Validation", "fit", "validate"]
 
 OUTER_FOLDS = 5
 FEW_GROUPS = 10
@@ -53,7 +51,8 @@ class Estimator:
         values = np.asarray(values, np.float64)
         usable = np.asarray((np.abs(values) < 1e100).all(1))
         values = np.where(usable[:, None], values, 0)
-        answer, picks = Predictions(~usable), np.zeros(len(values), int)
+        answer = Predictions(~usable)
+        picks = np.zeros(len(values), int)  # each row's label, and so its regressor
         if self.classifier:
             scores, unlike = self.classifier.predict(values, self.features)
             picks = scores.argmax(1)
@@ -63,7 +62,8 @@ class Estimator:
             return answer
         value, width = np.full((2, len(values)), np.nan)
         for pick in np.unique(picks[usable]):
-            rows, regressor = usable & (picks == pick), self.regressors[pick]
+            rows = usable & (picks == pick)
+            regressor = self.regressors[pick]
             value[rows], unlike = regressor.predict(values[rows], self.features)
             width[rows] = regressor.half_width
             answer.unlike[rows] |= unlike
@@ -81,12 +81,11 @@ def fit(settings: EstimateSettings, examples: Examples, seed: int) -> Estimator:
     return _fit(settings, examples, seed)
 
 
-def validate(
-    settings: EstimateSettings, examples: Examples, seed: int, progress: Callable[[Any, str], Iterable[Any]]
-) -> Validation:
+def validate(settings: EstimateSettings, examples: Examples, seed: int, progress: Progress) -> Validation:
     """Repeats all of `fit` without each fold, so that nothing about a row has shaped its own prediction."""
     _check(settings, examples)
-    groups, targets = examples.group_numbers(), np.asarray(examples.targets)
+    groups = examples.group_numbers()
+    targets = np.asarray(examples.targets)
     folds = _outer_folds(settings, examples, seed)
     place = {name: index for index, name in enumerate(examples.names)}
     parts = []
@@ -134,20 +133,23 @@ def _fit(settings: EstimateSettings, examples: Examples, seed: int) -> Estimator
 
     classifier, regressors, labels = None, [], []
     if examples.has_classes:
-        labels, classifier = np.unique(examples.targets).tolist(), learn(examples)
+        labels = np.unique(examples.targets).tolist()
+        classifier = learn(examples)
     elif settings.per_label and examples.labels and len(set(examples.labels)) > 1:
-        labels, classifier = np.unique(examples.labels).tolist(), learn(replace(examples, targets=examples.labels))
+        labels = np.unique(examples.labels).tolist()
+        classifier = learn(replace(examples, targets=examples.labels))
         regressors = [learn(examples.rows(np.array(examples.labels) == label), label) for label in labels]
     else:
         regressors = [learn(examples)]
 
-    needed = {name for each in (classifier, *regressors) if each for name in each.inputs}
+    needed = {name for predictor in (classifier, *regressors) if predictor for name in predictor.inputs}
     shares: defaultdict[str, float] = defaultdict(float)
-    for predictor in (answering := regressors or ([classifier] if classifier else [])):
+    answering = regressors or ([classifier] if classifier else [])
+    for predictor in answering:
         for name, share in predictor.shares().items():
             shares[name] += share / len(answering)
     features = [name for name in examples.names if name in needed]
-    contributions = sorted(shares.items(), key=lambda each: -each[1])
+    contributions = sorted(shares.items(), key=lambda name_and_share: -name_and_share[1])
     return Estimator(features, "; ".join(methods), contributions, comparison, labels, classifier, regressors)
 
 
@@ -169,7 +171,7 @@ def _outer_folds(settings: EstimateSettings, examples: Examples, seed: int) -> l
 def _in_row_order(parts: list[Predictions], folds: list[Array]) -> Predictions:
     order = np.argsort(np.concatenate([np.flatnonzero(held) for held in folds]))
     joined: dict[str, Any] = {}
-    for name in (each.name for each in fields(Predictions)):
+    for name in (entry.name for entry in fields(Predictions)):
         column = np.concatenate([getattr(part, name) for part in parts])
         if len(column) == len(order):
             joined[name] = column[order].tolist() if name == "label" else column[order]

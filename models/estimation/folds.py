@@ -13,12 +13,12 @@ def group_folds(groups: Array, strata: Array, count: int, seed: int) -> list[Arr
     shuffled = np.random.default_rng(seed).permutation(len(first_rows))
     order = shuffled[np.argsort(strata[first_rows][shuffled], kind="stable")]
     fold = np.argsort(order)[numbers] % count
-    return [fold == each for each in np.unique(fold)]
+    return [fold == number for number in np.unique(fold)]
 
 
 def repeats(groups: Array, strata: Array) -> bool:
     """Whether any stratum occurs in more than one group."""
-    return any(len(set(groups[strata == each])) > 1 for each in np.unique(strata))
+    return any(len(set(groups[strata == stratum])) > 1 for stratum in np.unique(strata))
 
 
 def tuning_folds(groups: Array, strata: Array, seed: int) -> list[Array]:
@@ -27,7 +27,7 @@ def tuning_folds(groups: Array, strata: Array, seed: int) -> list[Array]:
         return group_folds(groups, strata, INNER_FOLDS, seed)
     # No group can be spared. Neighbouring rows tend to be alike, so hold out contiguous blocks.
     fold = np.zeros(len(groups), int)
-    for offset, each in enumerate(np.unique(strata)):
-        rows = np.flatnonzero(strata == each)
+    for offset, stratum in enumerate(np.unique(strata)):
+        rows = np.flatnonzero(strata == stratum)
         fold[rows] = (np.arange(len(rows)) * INNER_FOLDS // len(rows) + offset) % INNER_FOLDS
-    return [fold == each for each in np.unique(fold)]
+    return [fold == number for number in np.unique(fold)]

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.morphology import skeletonize
 
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 
 Plane = NDArray[Any]
 Features = Iterator[tuple[str, Any]]

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 from models.features.moments import Moments, moments
 
 PERCENTILES = (1, 5, 10, 25, 50, 75, 90, 95, 99)

@@ -9,7 +9,8 @@ from pydantic import Field
 from scipy.special import entr
 from skimage.feature import graycomatrix
 
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 
 
 class Cooccurrence(Describer):

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from models.core.arrays import Floats
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 from models.features.skeleton import depth_of
 
 RINGS = 4

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 
 SMOOTHING_PX = 2.0  # hides the pixels' staircase
 LEAST_POINTS = 64

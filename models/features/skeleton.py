@@ -12,7 +12,8 @@ from pydantic import Field
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from models.core.describer import Describer, Region
+from models.core.describer import Describer
+from models.core.findings import Region
 
 AROUND = np.ones((3, 3), np.uint8)
 

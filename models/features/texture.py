@@ -10,7 +10,9 @@ import numpy as np
 from pydantic import Field
 
 from models.core.arrays import Floats
-from models.core.describer import Describer, Region, UnmeasurableError
+from models.core.describer import Describer
+from models.core.errors import UnmeasurableError
+from models.core.findings import Region
 from models.features.moments import moments
 from models.features.window import Window, box_sums
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Floats
-from models.core.describer import Region, UnmeasurableError
+from models.core.errors import UnmeasurableError
+from models.core.findings import Region
 
 PINHOLE = 7  # gaps in the mask that are narrower than this many pixels get filled
 SEARCH_STRIDE = 8

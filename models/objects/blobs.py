@@ -7,7 +7,7 @@ from skimage.measure import regionprops
 from skimage.segmentation import watershed
 
 from models.core.arrays import Floats
-from models.core.describer import UnmeasurableError
+from models.core.errors import UnmeasurableError
 from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
 
 SIGMAS = 5  # how far a colony stands out of the agar's own variation

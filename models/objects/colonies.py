@@ -8,8 +8,9 @@ from pydantic import Field
 from skimage.measure import regionprops
 
 from models.core.arrays import Floats
-from models.core.describer import Region, UnmeasurableError
+from models.core.errors import UnmeasurableError
 from models.core.finder import Finder, Found
+from models.core.findings import Region
 from models.objects.blobs import by_contrast
 from models.objects.circles import by_circles, outward_sector
 from models.objects.dish import Circle, find_dish

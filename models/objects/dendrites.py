@@ -9,8 +9,9 @@ from skimage.filters import threshold_otsu
 from skimage.segmentation import clear_border
 
 from models.core.arrays import Floats
-from models.core.describer import Region, UnmeasurableError
+from models.core.errors import UnmeasurableError
 from models.core.finder import Finder, Found
+from models.core.findings import Region
 
 GROUND_PERCENTILE = 20  # above a shadow at the frame's edge, and below a deposit that covers most of the frame
 NOISE_MARGIN = 6  # median steps between neighbouring pixels, so that an empty frame holds no deposit

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from skimage.measure import CircleModel, ransac
 
 from models.core.arrays import Floats
-from models.core.describer import UnmeasurableError
+from models.core.errors import UnmeasurableError
 
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int32]  # 0 for the agar, then a number for each colony

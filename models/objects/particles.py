@@ -9,8 +9,8 @@ from pydantic import Field
 from scipy import ndimage
 
 from models.core.arrays import Floats
-from models.core.describer import Region
 from models.core.finder import Finder, Found
+from models.core.findings import Region
 
 MOST_REFLECTANCE = 2
 DARKEST = 1e-3

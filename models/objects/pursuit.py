@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage, optimize, signal
 
 from models.core.arrays import Floats
-from models.core.describer import UnmeasurableError
+from models.core.errors import UnmeasurableError
 from models.objects.blobs import LARGE, round_pieces
 from models.objects.dish import Circle, Labels
 

@@ -1,19 +1,20 @@
 """Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from pydantic import Field
 
 from models.core.findings import UNKNOWN, Doubt, Findings
-from models.core.painting import Lesson
-from models.core.step import StepSettings
+from models.core.step import MaskStep, StepSettings
+from models.core.training_set import TrainingSet
 from models.pixels import regions
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find, joined
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.search import Sorted, search
+from models.pixels.identify_product import of_the_product
 
 PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
 
@@ -32,11 +33,12 @@ class Allowed:
 
 
 @dataclass(frozen=True)
-class ForeignPatches:
+class ForeignPatches(MaskStep):
     """A patch counts by its area. What no tissue, shadow or glint could look like counts more, however thin."""
 
-    Settings: ClassVar = PatchSettings
-    after: ClassVar = ("sort_pixels",)
+    Settings = PatchSettings
+    needs = ("pixels",)
+    uses = ("product",)
 
     settings: PatchSettings
     classes: list[str]
@@ -46,35 +48,42 @@ class ForeignPatches:
     unit: str
 
     @classmethod
-    def fit(cls, settings: PatchSettings, lesson: Lesson) -> Self:
-        def known(*names: str) -> KnownSpectra:
-            return KnownSpectra.fit([lesson.spectra(name) for name in names], lesson.floor, lesson.rng)
+    def fit(cls, settings: PatchSettings, training: TrainingSet) -> Self:
+        painting = training.painting
 
-        names = list(lesson.classes)
+        def known(*names: str) -> KnownSpectra:
+            return KnownSpectra.fit([painting.spectra(name) for name in names], painting.floor, training.rng)
+
+        names = list(painting.classes)
         return cls(
             settings,
             names,
-            [names.index(name) for name in lesson.background],
-            [Allowed(product, [*map(names.index, own)], known(*own)) for product, own in lesson.tissues.items()],
-            {name: known(name) for name in lesson.foreign if lesson.is_painted(name)},
-            "mm2" if lesson.overviews[0].mm_per_px else "px",
+            [names.index(name) for name in painting.background],
+            [Allowed(product, [*map(names.index, own)], known(*own)) for product, own in painting.tissues.items()],
+            {name: known(name) for name in painting.foreign if painting.is_painted(name)},
+            training.area_unit,
         )
+
+    def with_settings(self, settings: PatchSettings) -> Self:
+        return replace(self, settings=settings)
 
     def measurement_names(self) -> list[str]:
         return [f"foreign_{self.unit}"]
 
-    def apply(self, part: Findings) -> None:
-        own = next((allowed for allowed in self.allowed if allowed.product == part.label), None)
-        if own is None or "unknown_pct" not in part.measurements:
+    def apply(self, findings: Findings) -> None:
+        own = of_the_product({allowed.product: allowed for allowed in self.allowed}, findings)
+        if own is None:
             return
         mm_per_px, limit, unit = 1.0, self.settings.max_patch_px, "pixels"
-        if self.unit == "mm2" and part.mm_per_px:
-            mm_per_px, limit, unit = part.mm_per_px, self.settings.max_patch_mm2, "mm²"
-        cells = Cells.of(part, mm_per_px)
-        patches, specks = search(cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, part.each)
+        if self.unit == "mm2" and findings.mm_per_px:
+            mm_per_px, limit, unit = findings.mm_per_px, self.settings.max_patch_mm2, "mm²"
+        cells = Cells.of(findings, mm_per_px)
+        patches, specks = search(
+            cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, findings.map_tiles
+        )
         # Less what is put down to glints, or a wet box would pass beside a figure that is above the limit.
         areas = (min(find.area, find.weight) for find in patches + specks)
-        part.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
+        findings.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
 
         counted = [patch for patch in patches if patch.weight > limit]
         all_specks = sum(speck.weight for speck in specks)
@@ -82,10 +91,10 @@ class ForeignPatches:
             counted += specks
         if counted:
             finds = joined(cells, counted)
-            part.patches += [cells.in_pixels(find.outline) for find in finds]
+            findings.patches += [cells.in_pixels(find.outline) for find in finds]
             weight = max([all_specks, *(patch.weight for patch in patches)])
             reason = f"{self._describe(cells, finds, own, unit)}; that counts as {weight:.0f}, and {limit:g} is allowed"
-            part.doubts.append(Doubt("foreign_matter", reason))
+            findings.doubts.append(Doubt("foreign_matter", reason))
 
     def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
         contaminants = [self.classes.index(name) for name in self.contaminants]

@@ -1,23 +1,27 @@
 """Step 2 of the meat paper: a Kohonen map names the product from its pixels' histograms."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from models.core.arrays import Floats
-from models.core.errors import ModelError
+from models.core.errors import ModelError, NothingToLearnError
 from models.core.findings import Doubt, Findings
-from models.core.painting import Lesson
-from models.core.step import StepSettings
+from models.core.step import MaskStep, StepSettings
+from models.core.training_set import TrainingSet
 from models.pixels.som import means_by_neuron, nearest, train_map
 
 LEAST_EXAMPLES = 3
+LEAST_PURITY = 0.8  # of a neuron's examples; a neuron with less stands for no product
 RIDGE = 10  # times the mean variance; ten boxes a product show only the strongest ways in which boxes differ
 LEAST_SPREAD = 0.004  # of a cumulative share; keeps near-identical examples from making every box a stranger
+
+Own = TypeVar("Own")
 
 
 class IdentifySettings(StepSettings):
@@ -36,71 +40,87 @@ class ProductMap:
 
 
 @dataclass(frozen=True)
-class IdentifyProduct:
-    Settings: ClassVar = IdentifySettings
-    after: ClassVar = ("sort_pixels",)
+class IdentifyProduct(MaskStep):
+    Settings = IdentifySettings
+    needs = ("pixels",)
+    gives = ("product",)
+    if_left_out = "all parts are taken for one product"
 
     settings: IdentifySettings
-    map: ProductMap | None  # None when the examples name no products
+    map: ProductMap
+    products: list[str]
 
     @classmethod
-    def fit(cls, settings: IdentifySettings, lesson: Lesson) -> Self:
-        labels = [example.label for example in lesson.examples if example.label is not None]
+    def fit(cls, settings: IdentifySettings, training: TrainingSet) -> Self:
+        examples = training.painting.examples
+        labels = [example.label for example in examples if example.label is not None]
         if not labels:
-            return cls(settings, None)
+            raise NothingToLearnError("no painted sample is labelled with a product")
         for product, count in Counter(labels).items():
             if count < LEAST_EXAMPLES:
                 raise ModelError(
                     f"product '{product}' has {count} of the {LEAST_EXAMPLES} examples that it needs at least; "
                     "add some, or leave out the label column"
                 )
-        pixels = [_product_pixels(overview) for overview in lesson.overviews]
-        for number, each in enumerate(pixels):
-            if not each.size:
+        overviews = (Findings(example.overview, example.overview_mm_per_px) for example in examples)
+        pixels = [_product_pixels(training.after_earlier_steps(overview)) for overview in overviews]
+        for number, spectra in enumerate(pixels):
+            if not spectra.size:
                 raise ModelError(
                     f"example {number + 1} ('{labels[number]}') shows no product; paint it or leave it out"
                 )
-        ends = np.array([np.percentile(each, [1, 99], axis=1) for each in pixels])
+        ends = np.array([np.percentile(spectra, [1, 99], axis=1) for spectra in pixels])
         edges = np.linspace(ends[:, 0].min(axis=0), ends[:, 1].max(axis=0), settings.bins, axis=1, dtype=np.float32)
-        histograms = np.array([_cumulative_histograms(each, edges) for each in pixels])
+        histograms = np.array([_cumulative_histograms(spectra, edges) for spectra in pixels])
         names, codes = np.unique(labels, return_inverse=True)
 
         whitening = _fit_whitening(histograms, codes)
         points = _whiten(histograms, whitening)
-        weights = train_map(points, int(np.clip(np.sqrt(len(points)), 2, 10)) + 1, lesson.rng)
-        held, hits = means_by_neuron(
-            np.eye(len(names), dtype=np.float32)[codes], nearest(weights, points)[0], len(weights)
-        )
-        products = [str(names[row.argmax()]) if row.max() > 0.8 else None for row in held[hits > 0]]
+        weights = train_map(points, int(np.clip(np.sqrt(len(points)), 2, 10)) + 1, training.rng)
+        winners, _ = nearest(weights, points)
+        shares, hits = means_by_neuron(np.eye(len(names), dtype=np.float32)[codes], winners, len(weights))
+        products = [str(names[row.argmax()]) if row.max() > LEAST_PURITY else None for row in shares[hits > 0]]
         usual = dict(zip(map(str, names), _usual_distances(histograms, codes), strict=True))
-        return cls(settings, ProductMap(edges, whitening, weights[hits > 0], products, usual))
+        return cls(
+            settings, ProductMap(edges, whitening, weights[hits > 0], products, usual), list(dict.fromkeys(labels))
+        )
 
-    def measurement_names(self) -> list[str]:
-        return []
+    def with_settings(self, settings: IdentifySettings) -> Self:
+        return replace(self, settings=settings)
 
-    def apply(self, part: Findings) -> None:
-        if self.map is None or "unknown_pct" not in part.measurements:
-            return
-        pixels = _product_pixels(part)
+    def labels(self) -> list[str]:
+        return self.products
+
+    def apply(self, findings: Findings) -> None:
+        pixels = _product_pixels(findings)
         if not pixels.size:
-            part.doubts.append(Doubt("unknown_product", "too little product is known to tell which it is"))
+            findings.doubts.append(Doubt("unknown_product", "too little product is known to tell which it is"))
             return
         point = _whiten(_cumulative_histograms(pixels, self.map.edges)[None], self.map.whitening)
         distances = np.linalg.norm(self.map.weights - point, axis=1)
         ranked = [(self.map.products[neuron], float(distances[neuron])) for neuron in distances.argsort()]
-        part.label, distance = next((each for each in ranked if each[0] is not None), (None, 0.0))
-        rival, rival_distance = next((each for each in ranked if each[0] != part.label), (None, np.inf))
-        if part.label and distance > self.settings.max_distance * self.map.usual_distance[part.label]:
-            part.doubts.append(Doubt("unknown_product", f"this is like no trained product; {part.label} is nearest"))
-        elif part.label is None or distance > (1 - self.settings.min_lead) * rival_distance:
-            reason = f"this could be {part.label or 'one product'} or {rival or 'another product'}"
-            part.doubts.append(Doubt("unsure_product", reason))
+        product, distance = next(((name, gap) for name, gap in ranked if name is not None), (None, 0.0))
+        rival, rival_distance = next(((name, gap) for name, gap in ranked if name != product), (None, np.inf))
+        findings.label = product
+        if product and distance > self.settings.max_distance * self.map.usual_distance[product]:
+            findings.doubts.append(Doubt("unknown_product", f"this is like no trained product; {product} is nearest"))
+        elif product is None or distance > (1 - self.settings.min_lead) * rival_distance:
+            reason = f"this could be {product or 'one product'} or {rival or 'another product'}"
+            findings.doubts.append(Doubt("unsure_product", reason))
 
 
-def _product_pixels(part: Findings) -> Floats:
-    assert part.pixels is not None
-    logs = np.concatenate([part.overview(tile) for _, tile in part.pixels.logs], axis=1)
-    return logs.reshape(len(logs), -1).compress(part.overview(part.pixels.product).ravel(), axis=1)
+def of_the_product(by_product: Mapping[str | None, Own], findings: Findings) -> Own | None:
+    """What a step keeps for this part's product. None only for a part in doubt, so no step is skipped on a pass."""
+    own = by_product.get(None) or by_product.get(findings.label)
+    if own is None and not findings.doubts:
+        findings.doubts.append(Doubt("unknown_product", "no step has named the product"))
+    return own
+
+
+def _product_pixels(findings: Findings) -> Floats:
+    assert findings.pixels is not None
+    logs = np.concatenate([findings.overview(tile) for _, tile in findings.pixels.logs], axis=1)
+    return logs.reshape(len(logs), -1).compress(findings.overview(findings.pixels.product).ravel(), axis=1)
 
 
 def _cumulative_histograms(pixels: Floats, edges: Floats) -> Floats:

@@ -1,19 +1,21 @@
 """Step 1 of the meat paper: a Kohonen map sorts pixels into box, product and unknown."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import ClassVar, Self
+from typing import Self
 
 import cv2
 import numpy as np
 from pydantic import Field
 
 from models.core.arrays import Bytes, Floats
+from models.core.errors import UnmeasurableError
 from models.core.findings import UNKNOWN, Doubt, Findings, Pixels, WholeBox
-from models.core.painting import Lesson
-from models.core.step import StepSettings
+from models.core.painting import Painting
+from models.core.step import MaskStep, StepSettings
+from models.core.training_set import TrainingSet
 from models.pixels import outlines, regions
 from models.pixels.lookup import ClassTable
 from models.pixels.som import means_by_neuron, nearest, train_map
@@ -50,9 +52,10 @@ class _Scouted:
 
 
 @dataclass(frozen=True)
-class SortPixels:
-    Settings: ClassVar = SortSettings
-    after: ClassVar[tuple[str, ...]] = ()
+class SortPixels(MaskStep):
+    Settings = SortSettings
+    gives = ("pixels",)
+    if_left_out = "every pixel of an image counts, belt and dish too"
 
     settings: SortSettings
     space: SpectralSpace
@@ -60,32 +63,34 @@ class SortPixels:
     classes: Bytes  # each neuron's commonest class
     reach: Floats  # how far from each neuron a spectrum is still known; negative for an ambiguous neuron
     places: list[tuple[int, int]]  # each neuron's row and column on the map
-    kin: Bytes  # by class: the first class that belongs to just the same products
+    class_groups: Bytes  # by class: the first class that belongs to just the same products
     tissues: list[int]
     background: int
     box: int | None
 
     @classmethod
-    def fit(cls, settings: SortSettings, lesson: Lesson) -> Self:
-        names = lesson.classes
-        painted = [index for index, name in enumerate(names) if lesson.is_painted(name)]
-        backgrounds = [index for index in painted if names[index] in lesson.background]
-        foreign = [index for index in painted if names[index] in lesson.foreign]
+    def fit(cls, settings: SortSettings, training: TrainingSet) -> Self:
+        painting = training.painting
+        names = painting.classes
+        painted = [index for index, name in enumerate(names) if painting.is_painted(name)]
+        backgrounds = [index for index in painted if names[index] in painting.background]
+        foreign = [index for index in painted if names[index] in painting.foreign]
         tissues = [index for index in painted if index not in backgrounds + foreign]
-        spectra = [lesson.spectra(names[index]) for index in tissues + backgrounds + foreign]
+        spectra = [painting.spectra(names[index]) for index in tissues + backgrounds + foreign]
         own, others = spectra[: len(tissues)], spectra[len(tissues) :]
-        space = fit_space(own, others, lesson.floor, TOLERANCE)
+        space = fit_space(own, others, painting.floor, TOLERANCE)
 
         # Only tissues that meet in some product can share a pixel.
+        products = [set(own_tissues) for own_tissues in painting.tissues.values()]
         pairs = [
             (first, second)
             for first, second in combinations(range(len(tissues)), 2)
-            if any({names[tissues[first]], names[tissues[second]]} <= set(each) for each in lesson.tissues.values())
+            if any({names[tissues[first]], names[tissues[second]]} <= product for product in products)
         ]
         mixed = SPECTRA_PER_CLASS * len(tissues) // 2
-        samples, shares = pure_and_mixed(spectra, SPECTRA_PER_CLASS, mixed, lesson.rng, pairs)
+        samples, shares = pure_and_mixed(spectra, SPECTRA_PER_CLASS, mixed, training.rng, pairs)
         features = _features(space, samples)
-        weights = train_map(features, settings.side, lesson.rng)
+        weights = train_map(features, settings.side, training.rng)
         winners, distances = nearest(weights, features)
         held, hits = means_by_neuron(shares, winners, len(weights))
 
@@ -108,11 +113,14 @@ class SortPixels:
             np.array(tissues + backgrounds + foreign, np.uint8)[commonest[used]],
             np.where(ambiguous, -1, reach).astype(np.float32)[used],
             [divmod(neuron, settings.side) for neuron in np.flatnonzero(used).tolist()],
-            _kin(lesson, painted),
+            _class_groups(painting, painted),
             tissues,
             names.index("background"),
             next((index for index in backgrounds if names[index] == "box"), None),
         )
+
+    def with_settings(self, settings: SortSettings) -> Self:
+        return replace(self, settings=settings)
 
     def measurement_names(self) -> list[str]:
         return ["unknown_pct"] if self.settings.report_unknown else []
@@ -122,10 +130,10 @@ class SortPixels:
 
     @cached_property
     def lookup(self) -> ClassTable:
-        return ClassTable(self.weights, self.kin[self.classes], self.reach)
+        return ClassTable(self.weights, self.class_groups[self.classes], self.reach)
 
     def sort(self, logs: Floats) -> Bytes:
-        """The kin (y, x) of log spectra (band, y, x), or UNKNOWN."""
+        """The class group (y, x) of log spectra (band, y, x), or UNKNOWN."""
         table, axes = self.lookup, min(AXES, len(logs))
         origin = np.zeros(len(logs), np.float32)
         origin[:axes] = table.origin[:axes]
@@ -136,10 +144,11 @@ class SortPixels:
         np.subtract(rest, table.origin[axes] / np.float32(table.cell), out=places[axes])
         return table.classes(places[: axes + 1]).reshape(logs.shape[1:])
 
-    def apply(self, part: Findings) -> None:
+    def apply(self, findings: Findings) -> None:
         # A sparse look finds the box. Only what lies in it is then rectified and sorted in full.
-        cube, stride = part.cube, SCOUT_STRIDES * part.overview_stride
-        scouted = self._scout(part, stride)
+        cube = findings.cube
+        stride = SCOUT_STRIDES * findings.overview_stride
+        scouted = self._scout(findings, stride)
         wanted = regions.grown(scouted.wanted, 2) if scouted.wanted.any() else ~scouted.wanted
         left, top, width, height = cv2.boundingRect(wanted)
         rows = slice(top * stride, min((top + height) * stride, cube.shape[1]))
@@ -155,66 +164,63 @@ class SortPixels:
         def in_full(coarse: Bytes) -> Bytes:
             return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
 
-        logs = list(part.each(sort_tile, _tiles(shape, cube.shape[0], stride)))
+        logs = list(findings.map_tiles(sort_tile, _tiles(shape, cube.shape[0], stride)))
         in_view = ~(in_full(scouted.margin) & invalid)
         box = None
         if scouted.box:
-            room = self._room(part, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
+            room = self._room(findings, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
             box = WholeBox(room, scouted.box.logs)
         # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
-        left_out = ~box.inside if box else ~in_view | self._scraps(part, classes, in_view)
-        cv2.copyTo(in_full(scouted.surroundings), left_out & regions.select(classes, [*self.tissues, UNKNOWN]), classes)
+        beside_the_product = ~box.inside if box else ~in_view | self._scraps(findings, classes, in_view)
+        tissue_or_unknown = regions.select(classes, [*self.tissues, UNKNOWN])
+        cv2.copyTo(in_full(scouted.surroundings), beside_the_product & tissue_or_unknown, classes)
         product = regions.select(classes, self.tissues)
-        part.pixels = Pixels((rows, columns), classes, product, in_view, box, logs)
-
-        def draw_classes(guess: Callable[[Floats], Bytes] = self.guess) -> Bytes:
-            drawn = regions.enlarged(scouted.surroundings, stride, cube.shape[1:])
-            drawn[rows, columns] = classes
-            drawn[rows, columns][product > 0] = guess(cube[:, rows, columns][:, product > 0].T)
-            return drawn
-
-        part.draw_classes, part.guess_classes = draw_classes, self.guess
-        self._count(part, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
-
-    def _room(self, part: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
-        """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
-        coarse, stride = part.overview(classes), part.overview_stride
-        product = regions.select(coarse, self.tissues)
-        other = regions.opened(self._neither_box_nor_tissue(coarse) & part.overview(within_the_rim), 3)
-        other = regions.larger_than(other, GLINT_SHARE * part.cube.shape[1] * part.cube.shape[2] / stride**2)
-        return outlines.room_of(product, stride, classes.shape) | regions.enlarged(
-            regions.grown(other, 1), stride, classes.shape
+        findings.pixels = Pixels(
+            (rows, columns), classes, product, in_view, box, logs, scouted.surroundings, stride, self.tissues, self
         )
+        self._check_amounts(findings, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
+
+    def _room(self, findings: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
+        """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
+        coarse, stride = findings.overview(classes), findings.overview_stride
+        product = regions.select(coarse, self.tissues)
+        other = regions.opened(self._neither_box_nor_tissue(coarse) & findings.overview(within_the_rim), 3)
+        other = regions.larger_than(other, GLINT_SHARE * findings.cube.shape[1] * findings.cube.shape[2] / stride**2)
+        around_the_other = regions.enlarged(regions.grown(other, 1), stride, classes.shape)
+        return outlines.room_of(product, stride, classes.shape) | around_the_other
 
     def _neither_box_nor_tissue(self, classes: Bytes) -> Bytes:
         assert self.box is not None
         return ~regions.select(classes, [*self.tissues, self.box])
 
-    def _scraps(self, part: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
+    def _scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
         """The mask of unknown things that lie beside the product, and are too small to be a piece of it."""
-        coarse = part.overview(classes)
+        coarse = findings.overview(classes)
         product = regions.select(coarse, self.tissues)
-        standing = (product | regions.select(coarse, [UNKNOWN])) & part.overview(in_view)
+        standing = (product | regions.select(coarse, [UNKNOWN])) & findings.overview(in_view)
         apart = standing & ~regions.touching(standing, regions.thick_parts(product))
         large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
-        scraps = regions.enlarged(regions.grown(apart & ~large, 1), part.overview_stride, classes.shape)
+        scraps = regions.enlarged(regions.grown(apart & ~large, 1), findings.overview_stride, classes.shape)
         return scraps & regions.select(classes, [UNKNOWN])
 
-    def _scout(self, part: Findings, stride: int) -> _Scouted:
-        logs = self.space.logs(part.cube[:, ::stride, ::stride])
+    def _scout(self, findings: Findings, stride: int) -> _Scouted:
+        """Sort every `stride`-th pixel, to find the box and what must be sorted in full."""
+        logs = self.space.logs(findings.cube[:, ::stride, ::stride])
         classes = self.sort(logs)
         product = regions.select(classes, self.tissues)
-        margin, surroundings = outlines.beyond_the_view(_invalid(logs), product), np.full_like(classes, self.background)
+        margin = outlines.beyond_the_view(_invalid(logs), product)
+        surroundings = np.full_like(classes, self.background)
         if self.box is None:
             return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
-        mm_per_px = stride * (part.mm_per_px or 1)
+        mm_per_px = stride * (findings.mm_per_px or 1)
         boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
-        if part.mm_per_px:
-            part.outlines = [outline for outline, _ in boxes]
+        if findings.mm_per_px:
+            findings.outlines = [outline for outline, _ in boxes]
         if len(boxes) != 1 or boxes[0][0].cut_off:
             return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         [(_, contour)] = boxes
-        whole, inside = regions.filled([contour], classes.shape), outlines.inside_the_walls(contour, classes.shape)
+        whole = regions.filled([contour], classes.shape)
+        inside = outlines.inside_the_walls(contour, classes.shape)
         surroundings[whole > 0] = self.box
         within_the_rim = ~regions.grown(~whole, 2)
         other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
@@ -223,17 +229,16 @@ class SortPixels:
         box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
         return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, box)
 
-    def _count(self, part: Findings, product_px: int, unknown_px: int) -> None:
-        least_px = self.settings.min_product_pct / 100 * part.cube.shape[1] * part.cube.shape[2]
+    def _check_amounts(self, findings: Findings, product_px: int, unknown_px: int) -> None:
+        least_px = self.settings.min_product_pct / 100 * findings.cube.shape[1] * findings.cube.shape[2]
         if product_px + unknown_px < least_px:
-            part.doubts.append(
-                Doubt("empty", "there is too little product in view" if product_px else "there is no product in view")
-            )
-            return
-        unknown_pct = part.measurements["unknown_pct"] = 100 * unknown_px / (product_px + unknown_px)
+            raise UnmeasurableError(f"there is {'too little' if product_px else 'no'} product in view")
+        unknown_pct = 100 * unknown_px / (product_px + unknown_px)
+        if self.settings.report_unknown:
+            findings.measurements["unknown_pct"] = unknown_pct
         if unknown_pct > self.settings.max_unknown_pct or not product_px:
             reason = f"{unknown_pct:.1f} % of the pixels are unknown; {self.settings.max_unknown_pct:g} % is allowed"
-            part.doubts.append(Doubt("too_many_unknown", reason))
+            findings.doubts.append(Doubt("too_many_unknown", reason))
 
 
 def _invalid(logs: Floats) -> Bytes:
@@ -243,19 +248,18 @@ def _invalid(logs: Floats) -> Bytes:
 def _tiles(shape: tuple[int, int], bands: int, multiple: int) -> list[slice]:
     """An even number of runs of rows, each a multiple of `multiple` long."""
     count = 2 * max(1, round(shape[0] * shape[1] * bands / TILE_VALUES / 2))
-    rows = multiple * -(-shape[0] // (count * multiple))
+    rows = multiple * math.ceil(shape[0] / (count * multiple))
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
 
 
-def _kin(lesson: Lesson, painted: list[int]) -> Bytes:
+def _class_groups(painting: Painting, painted: list[int]) -> Bytes:
     """Where meat and fat always come together, the border between them matters only to the third step."""
-    homes = [
-        name
-        if name in lesson.background or index not in painted
-        else tuple(product for product, own in lesson.tissues.items() if name in own) or name
-        for index, name in enumerate(lesson.classes)
-    ]
-    return np.array([homes.index(home) for home in homes], np.uint8)
+    groups: list[str | tuple[str | None, ...]] = []
+    for index, name in enumerate(painting.classes):
+        products = tuple(product for product, own in painting.tissues.items() if name in own)
+        is_painted_tissue = index in painted and bool(products)
+        groups.append(products if is_painted_tissue else name)
+    return np.array([groups.index(group) for group in groups], np.uint8)
 
 
 def _features(space: SpectralSpace, spectra: Floats) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Floats
 
-FLOOR_SHARE = 0.02  # of the bright end of the data; keeps noise near zero from swamping the logarithm
 LEAST_SPREAD = 0.004  # in log units, for bands that do not vary at all
 SHADE_SPREAD = 0.2  # in log units: painters avoid shadows, and the line does not
 BACKGROUND_WEIGHT = 0.1  # in the choice of axes; backgrounds lie far off and are told apart on almost any
@@ -45,10 +44,6 @@ class SpectralSpace:
 
     def leading(self, axes: int) -> "SpectralSpace":
         return SpectralSpace(self.floor, self.rotation[:axes], self.centre[:axes])
-
-
-def noise_floor(tissues: Sequence[Floats]) -> float:
-    return FLOOR_SHARE * float(np.percentile(np.abs(np.concatenate(tissues)), 99)) or 1.0
 
 
 def fit_space(

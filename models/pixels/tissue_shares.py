@@ -1,8 +1,8 @@
 """Step 3 of the meat paper: the product's own Kohonen map gives each tissue's share."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import ClassVar, Literal, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
 
 import cv2
 import numpy as np
@@ -12,8 +12,9 @@ from pydantic import Field
 from models.core.arrays import Bytes, Floats
 from models.core.errors import ModelError
 from models.core.findings import Findings, measurement_name
-from models.core.painting import Lesson
-from models.core.step import StepSettings
+from models.core.step import MaskStep, StepSettings
+from models.core.training_set import TrainingSet
+from models.pixels.identify_product import of_the_product
 from models.pixels.lookup import WinnerTable
 from models.pixels.som import means_by_neuron, nearest, train_map
 from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
@@ -38,8 +39,9 @@ class TissueMap:
     classes: Bytes  # each neuron's commonest tissue, as an index into the model's classes
     shares: Floats  # (neuron, tissue): what a pixel adds to each tissue's total
 
-    def winners(self, spectra: Floats) -> NDArray[np.intp]:
-        return nearest(self.weights, self.space.project(spectra))[0]
+    def guess(self, spectra: Floats) -> Bytes:
+        winners, _ = nearest(self.weights, self.space.project(spectra))
+        return self.classes[winners]
 
     @cached_property
     def _table(self) -> WinnerTable:
@@ -53,50 +55,49 @@ class TissueMap:
 
 
 @dataclass(frozen=True)
-class TissueShares:
-    Settings: ClassVar = SharesSettings
-    after: ClassVar = ("sort_pixels",)
+class TissueShares(MaskStep):
+    Settings = SharesSettings
+    needs = ("pixels",)
+    uses = ("product",)
 
     maps: list[TissueMap]
 
     @classmethod
-    def fit(cls, settings: SharesSettings, lesson: Lesson) -> Self:
-        return cls([_fit_map(settings, lesson, product) for product in lesson.tissues])
+    def fit(cls, settings: SharesSettings, training: TrainingSet) -> Self:
+        return cls([_fit_map(settings, training, product) for product in training.painting.tissues])
 
     def measurement_names(self) -> list[str]:
-        return list(dict.fromkeys(measurement_name(name, "pct") for each in self.maps for name in each.tissues))
+        tissues = (name for tissue_map in self.maps for name in tissue_map.tissues)
+        return [measurement_name(name, "pct") for name in dict.fromkeys(tissues)]
 
-    def apply(self, part: Findings) -> None:
-        pixels, first_guess, first_drawing = part.pixels, part.guess_classes, part.draw_classes
+    def apply(self, findings: Findings) -> None:
+        pixels = findings.pixels
         assert pixels is not None
-        assert first_guess is not None
-        assert first_drawing is not None
-        own = next((each for each in self.maps if each.product == part.label), None)
-        if own is None or "unknown_pct" not in part.measurements or not pixels.product.any():
+        own = of_the_product({tissue_map.product: tissue_map for tissue_map in self.maps}, findings)
+        if own is None or not pixels.product.any():
             return
-        counts = list(part.each(lambda tile: own.totals(tile[1], pixels.product[tile[0]]), pixels.logs))
-        totals = np.sum(counts, axis=0).clip(0)
+
+        def count_tile(tile: tuple[slice, Floats]) -> NDArray[np.float64]:
+            rows, logs = tile
+            return own.totals(logs, pixels.product[rows])
+
+        totals = np.sum(list(findings.map_tiles(count_tile, pixels.logs)), axis=0).clip(0)
         names = (measurement_name(name, "pct") for name in own.tissues)
-        part.measurements = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True)) | part.measurements
-        any_tissue = np.concatenate([each.classes for each in self.maps])
-
-        def guess_classes(spectra: Floats) -> Bytes:
-            classes = first_guess(spectra)
-            return np.where(np.isin(classes, any_tissue), own.classes[own.winners(spectra)], classes)
-
-        part.draw_classes = partial(first_drawing, lambda spectra: own.classes[own.winners(spectra)])
-        part.guess_classes = guess_classes
+        shares_pct = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True))
+        findings.measurements = shares_pct | findings.measurements  # the shares come first in a result
+        findings.pixels = replace(pixels, tissue_map=own)
 
 
-def _fit_map(settings: SharesSettings, lesson: Lesson, product: str | None) -> TissueMap:
-    tissues = list(lesson.tissues[product])
-    spectra = [lesson.spectra(name) for name in tissues]
-    space = fit_space(spectra, [], lesson.floor).leading(max(1, len(tissues) - 1))
+def _fit_map(settings: SharesSettings, training: TrainingSet, product: str | None) -> TissueMap:
+    painting = training.painting
+    tissues = list(painting.tissues[product])
+    spectra = [painting.spectra(name) for name in tissues]
+    space = fit_space(spectra, [], painting.floor).leading(max(1, len(tissues) - 1))
     pure = SPECTRA_PER_TISSUE * len(tissues)
     mixed = round(settings.mixed_pixels * pure) if settings.count == "shares" else 0
-    samples, true_shares = pure_and_mixed(spectra, SPECTRA_PER_TISSUE, mixed, lesson.rng)
+    samples, true_shares = pure_and_mixed(spectra, SPECTRA_PER_TISSUE, mixed, training.rng)
     points = space.project(samples)
-    weights = train_map(points, settings.side, lesson.rng)
+    weights = train_map(points, settings.side, training.rng)
     winners, _ = nearest(weights, points)
     shares, hits = means_by_neuron(true_shares, winners, len(weights))
 
@@ -111,6 +112,6 @@ def _fit_map(settings: SharesSettings, lesson: Lesson, product: str | None) -> T
         )
     commonest = shares.argmax(axis=1)
     counted = shares @ np.linalg.inv(confusion) if settings.count == "shares" else np.eye(len(tissues))[commonest]
-    classes = np.array([lesson.classes.index(name) for name in tissues], np.uint8)[commonest]
+    classes = np.array([painting.classes.index(name) for name in tissues], np.uint8)[commonest]
     used = hits > 0
     return TissueMap(product, tissues, space, weights[used], classes[used], counted[used].astype(np.float32))

@@ -1,152 +1,150 @@
 """What a PLC reads, and what its inputs do, whichever transport carries them."""
 
 import logging
-import re
 import secrets
-import sqlite3
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from inline.config.plc import LARGEST_DINT, SLOTS, Transport
-from inline.connect.plc.backlog import Backlog
-from inline.connect.plc.fields import (
-    ABSENT,
-    MAP_VERSION,
-    ORIGINS,
-    OUTPUTS,
-    STATES,
-    TEST_WORD,
-    VERDICTS,
-    Refusal,
-    Withheld,
-)
-from inline.domain.names import folded, listing
-from inline.domain.reasons import Reason
+from inline.config.plc import LARGEST_DINT, Transport
+from inline.connect.plc.backlog import Backlog, Head
+from inline.connect.plc.fields import MAP_VERSION, ORIGINS, OUTPUTS, STATES, TEST_WORD, Refusal, Withheld
+from inline.connect.plc.numbering import NO_RESULT, check_names, result_fields
+from inline.domain.clock import Clock
+from inline.domain.events import Event, PartTimes, ResultPublished
+from inline.domain.fault import FaultCode
+from inline.domain.result import PartLabel, Result
 from inline.errors import UserError
-from inline.grading.cube import measured_by
-from inline.service import Service
 from inline.station.station import Station
-from inline.station.tracking import Label
-from inline.store.results import Result
+from inline.store import Store, StoreError
+from inline.store.state import PLC_PRODUCT, PLC_USED_IDS
 
 log = logging.getLogger(__name__)
 
 REMEMBERED_IDS = 100
-NO_RESULT = {"age_ms": LARGEST_DINT} | {f"value_{slot}": ABSENT for slot in range(1, SLOTS + 1)}
+
+Action = Callable[[], object]
 
 
 class Handshake:
-    def __init__(self, service: Service) -> None:
-        self._service, self._station, self._config = service, service.station, service.station.config.plc
-        _check_names(self._station)
-        self._backlog, self._boot_id = Backlog(self._station), 1 + secrets.randbelow(LARGEST_DINT)
+    """Make it before the station runs, so that it knows the times of every result of this start."""
+
+    def __init__(self, station: Station, store: Store, set_belt: Callable[[bool], None], clock: Clock) -> None:
+        self._station = station
+        self._state = store.state
+        self._set_belt = set_belt
+        self._clock = clock
+        self._config = station.config.plc
+        check_names(self._config, station.setup, station.folder.config)
         self._products = {number: name for name, number in self._config.products.items()}
-        self._numbers = {folded(name): number for name, number in self._config.products.items()}
-        self._used_ids: list[int] = self._station.database.fact("plc ids", [])
-        self.inputs: dict[str, int] = {"expected_product": self._station.database.fact("plc product", 0)}
-        self._gives_ids = self._cannot_store = False
-        self._refusals = self._refused = 0
+        self._boot_id = 1 + secrets.randbelow(LARGEST_DINT)
+        self._backlog = Backlog(store, self._config.queue_depth)
+
         self._writing = threading.Lock()  # reads never wait for it
-        self._washing = ThreadPoolExecutor(1, "washdown")
-        self._changes: dict[Refusal, Future[object]] = {}
+        self.inputs = {"expected_product": store.state.get(PLC_PRODUCT) or 0}  # as they were last written
+        self._used_ids = store.state.get(PLC_USED_IDS) or []
+        self._gives_ids = False
+        self._cannot_store = False
+        self._refusals = 0
+        self._last_refused: Refusal | None = None
+        self._washdown_thread = ThreadPoolExecutor(1, "washdown")
+        self._washdown_jobs: dict[Refusal, Future[object]] = {}
+        station.subscribe(self._on_event)
 
     def close(self) -> None:
-        self._washing.shutdown()
+        self._washdown_thread.shutdown()
 
     def read(self, transport: Transport | None) -> dict[str, int]:
         """Only a result that the acknowledging transport has read can be acknowledged."""
-        station = self._station
-        store_fails = self._cannot_store or station.publisher.fault is not None
+        status = self._station.status()
+        store_fails = self._cannot_store or any(fault.code is FaultCode.store_failed for fault in status.fault_details)
         try:
-            seq, queued, overrun = self._backlog.head(transport == self._config.acknowledger)
-            result = station.results.get(seq)
-        except sqlite3.Error:
-            result, queued, overrun, store_fails = None, 0, False, True
-        state = "error" if store_fails and not station.halted else station.state
-        status = {
+            head = self._backlog.head(may_acknowledge=transport == self._config.acknowledger)
+        except StoreError:
+            head = Head()
+            store_fails = True
+        state = "error" if store_fails and status.state != "halted" else status.state
+        reply = dict.fromkeys(OUTPUTS, 0) | NO_RESULT
+        reply |= {
             "map_version": MAP_VERSION,
             "test_word": TEST_WORD,
             "boot_id": self._boot_id,
-            "heartbeat": station.heartbeat & LARGEST_DINT,
+            "heartbeat": status.heartbeat & LARGEST_DINT,
             "state": STATES[state],
             "ready": int(state == "operational"),
-            "busy": int(station.busy or any(map(self._under_way, (Refusal.halt, Refusal.resume)))),
-            "fault": int(store_fails or bool(station.faults())),
-            "origin": ORIGINS[station.origin],
+            "busy": int(self._station.busy or self._is_halting_or_resuming()),
+            "fault": int(store_fails or bool(status.faults)),
+            "origin": ORIGINS[status.origin],
             "refusals": self._refusals & LARGEST_DINT,
-            "refused": int(self._refused),
-            "queued": queued,
-            "overrun": int(overrun),
+            "refused": int(self._last_refused or 0),
+            "queued": head.queued,
+            "overrun": int(head.overrun),
         }
-        return dict.fromkeys(OUTPUTS, 0) | NO_RESULT | status | (self._numbered(result, store_fails) if result else {})
+        if head.result:
+            age_s = self._clock.monotonic() - head.times.triggered_s if head.times else None
+            reply |= result_fields(
+                head.result, self._withheld(head.result, head.times, store_fails), age_s, self._config
+            )
+        return reply
 
     def write(self, inputs: dict[str, int], transport: Transport, who: str) -> list[str]:
         """Act on what has changed, and say what was refused. Writing the same again does nothing."""
         with self._writing:
-            before, self.inputs = self.inputs, self.inputs | inputs
+            before = self.inputs
+            self.inputs = before | inputs
             changed = {name: value for name, value in inputs.items() if value != before.get(name)}
-            steps: dict[Refusal, Callable[[], object]] = {}
+            actions: dict[Refusal, Action] = {}
             if "expected_product" in changed:
-                steps[Refusal.expected_product] = partial(self._expect, who)
+                actions[Refusal.expected_product] = partial(self._expect_product, who)
             if changed.get("part_id"):
                 self._gives_ids = True
-                steps[Refusal.part_id] = partial(self._arm, changed["part_id"])
+                actions[Refusal.part_id] = partial(self._announce, changed["part_id"])
             if changed.get("trigger"):
-                steps[Refusal.trigger] = self._station.trigger if "trigger" in before else _left_over
+                actions[Refusal.trigger] = self._station.trigger if "trigger" in before else _refuse_first_value
             if changed.get("halt"):
-                steps[Refusal.halt] = partial(self._change, Refusal.halt, who)
+                actions[Refusal.halt] = partial(self._begin_halting, who)
             elif changed.get("resume"):
-                steps[Refusal.resume] = partial(self._change, Refusal.resume, who) if "resume" in before else _left_over
+                actions[Refusal.resume] = (
+                    partial(self._begin_resuming, who) if "resume" in before else _refuse_first_value
+                )
             if inputs.get("acknowledge"):
-                steps[Refusal.acknowledgement] = partial(self._acknowledge, inputs["acknowledge"], transport)
+                actions[Refusal.acknowledgement] = partial(self._acknowledge, inputs["acknowledge"], transport)
             if "belt_running" in changed:
-                self._service.supervisor.set_belt(bool(changed["belt_running"]))
-            return [words for kind, step in steps.items() if (words := self._attempt(kind, step))]
+                self._set_belt(bool(changed["belt_running"]))
+            refusals = [self._attempt(kind, action) for kind, action in actions.items()]
+            return [words for words in refusals if words]
 
-    def _numbered(self, result: Result, store_fails: bool) -> dict[str, int]:
-        timing, part_id = self._station.timings.get(result["seq"]), result["part_id"] or ""
-        withheld = self._withheld(result, timing, store_fails) if result["verdict"] == "pass" else 0
-        fields = {
-            "seq": result["seq"],
-            "part_id": int(part_id) if re.fullmatch("[1-9][0-9]*", part_id) and int(part_id) <= LARGEST_DINT else 0,
-            "verdict": VERDICTS["manual" if withheld else result["verdict"]],
-            "reason": Reason[result["reason_code"]].number,
-            "withheld": withheld,
-            "product": self._numbers.get(folded(result["label"] or ""), 0),
-            "valid": 0,
-        }
-        if timing:
-            fields["age_ms"] = min(round(1000 * (time.monotonic() - timing[0])), LARGEST_DINT)
-        for name, place in self._config.measurements.items():
-            value = result["measurements"].get(name)
-            if value is not None and abs(value * place.scale) <= LARGEST_DINT:
-                fields[f"value_{place.slot}"] = round(value * place.scale)
-                fields["valid"] |= 1 << (place.slot - 1)
-        return fields
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, ResultPublished):
+            self._backlog.add(event)
 
-    def _withheld(self, result: Result, timing: tuple[float, float] | None, store_fails: bool) -> int:
+    def _withheld(self, result: Result, times: PartTimes | None, store_fails: bool) -> Withheld | None:
+        """Why a stored pass must not open the gate."""
+        if result.verdict != "pass":
+            return None
         config = self._station.config
         causes = {
             Withheld.store_fails: store_fails,
-            Withheld.earlier_boot: timing is None,
-            Withheld.late: timing and 1000 * (timing[1] - timing[0]) > config.deadline_ms,
-            Withheld.not_live: result["origin"] != "live" and not self._config.testing,
-            Withheld.no_part_id: (self._gives_ids or config.parts.announced) and not result["part_id"],
+            Withheld.earlier_boot: times is None,
+            Withheld.late: times and 1000 * (times.published_s - times.triggered_s) > config.deadline_ms,
+            Withheld.not_live: result.origin != "live" and not self._config.testing,
+            Withheld.no_part_id: (self._gives_ids or config.parts.announced) and not result.part_id,
             Withheld.unknown_product: self.inputs["expected_product"] not in (0, *self._products),
         }
-        return next((cause.value for cause, holds in causes.items() if holds), 0)
+        return next((cause for cause, holds in causes.items() if holds), None)
 
-    def _attempt(self, kind: Refusal, step: Callable[[], object]) -> str | None:
+    def _attempt(self, kind: Refusal, action: Action) -> str | None:
+        """Returns why it was refused."""
         try:
-            step()
-        except (UserError, sqlite3.Error) as error:
-            if kind != self._refused or kind != Refusal.acknowledgement:  # that one may come with every cycle
+            action()
+        except (UserError, StoreError) as error:
+            comes_every_cycle = kind is Refusal.acknowledgement and kind is self._last_refused
+            if not comes_every_cycle:
                 log.warning("the PLC's %s was refused: %s", kind.name, error)
-            self._cannot_store |= isinstance(error, sqlite3.Error)
-            self._refused, self._refusals = kind, self._refusals + 1
+            self._cannot_store |= isinstance(error, StoreError)
+            self._last_refused = kind
+            self._refusals += 1
             return str(error)
         return None
 
@@ -156,60 +154,54 @@ class Handshake:
         if self._backlog.acknowledge(seq):
             self._cannot_store = False
 
-    def _expected(self) -> str | None:
+    def _expected_product(self) -> str | None:
         number = self.inputs["expected_product"]
         if number and number not in self._products:
             raise UserError(f"No product has the number {number}. Add it to `[plc.products]`.")
-        return self._station.product_named(self._products.get(number))
+        return self._station.setup.product_named(self._products.get(number))
 
-    def _expect(self, who: str) -> None:
-        self._station.database.set_fact("plc product", self.inputs["expected_product"])
-        product, labels = self._expected(), self._station.labels
+    def _expect_product(self, who: str) -> None:
+        """On a line without ids it becomes the running product. Otherwise it goes with each new id."""
+        self._state.set(PLC_PRODUCT, self.inputs["expected_product"])
+        product = self._expected_product()
         if not (self._gives_ids or self.inputs.get("part_id")):
-            labels.set_running(product, labels.running.lot, who)
+            self._station.set_running(product, self._station.status().lot, who)
 
-    def _arm(self, part_id: int) -> None:
+    def _announce(self, part_id: int) -> None:
         weight_g = self.inputs.pop("weight_g", 0)
-        if [part_id] == self._used_ids[-1:]:  # still in the PLC's register after a restart of either side
+        if self._used_ids and part_id == self._used_ids[-1]:  # still in the register after a restart of either side
             return
-        label = Label()  # a refused id still voids the one before it, which this box must not inherit
+        label = PartLabel()  # a refused id still voids the one before it, which this box must not inherit
         try:
             if part_id in self._used_ids or self._backlog.holds(str(part_id)):
                 raise UserError(f"The part id {part_id} has been used. Give each box a new one.")
-            used = [*self._used_ids, part_id][-REMEMBERED_IDS:]
-            self._station.database.set_fact("plc ids", used)
-            self._used_ids, self._cannot_store = used, False
-            label = Label(str(part_id), self._expected(), weight_kg=weight_g / 1000 or None)
+            used_ids = [*self._used_ids, part_id][-REMEMBERED_IDS:]
+            self._state.set(PLC_USED_IDS, used_ids)
+            self._used_ids = used_ids
+            self._cannot_store = False
+            weight_kg = weight_g / 1000 if weight_g else None
+            label = PartLabel(part_id=str(part_id), expected_product=self._expected_product(), weight_kg=weight_kg)
         finally:
-            self._station.labels.announce(label, overwrites=True)
+            self._station.announce(label, replaces_earlier=True)
 
-    def _under_way(self, kind: Refusal) -> bool:
-        return kind in self._changes and not self._changes[kind].done()
+    # Halting and resuming can take seconds, so they run on a thread of their own, and a refusal shows in a later reply.
 
-    def _change(self, kind: Refusal, who: str) -> None:
-        """Halting and resuming can take seconds, so a refusal shows in a later reply."""
-        washdown = self._service.washdown
-        if kind is Refusal.resume and (self._under_way(Refusal.halt) or self._under_way(Refusal.resume)):
+    def _begin_halting(self, who: str) -> None:
+        job = self._washdown_jobs.get(Refusal.halt)
+        if job is None or job.done():
+            self._begin(Refusal.halt, partial(self._station.halt, who))
+
+    def _begin_resuming(self, who: str) -> None:
+        if self._is_halting_or_resuming():
             raise UserError("The station is still halting or resuming. Wait until it is not busy.")
-        if not self._under_way(kind):
-            step = partial(washdown.halt if kind is Refusal.halt else washdown.resume, who)
-            self._changes[kind] = self._washing.submit(self._attempt, kind, step)
+        self._begin(Refusal.resume, partial(self._station.resume, who))
+
+    def _begin(self, kind: Refusal, action: Action) -> None:
+        self._washdown_jobs[kind] = self._washdown_thread.submit(self._attempt, kind, action)
+
+    def _is_halting_or_resuming(self) -> bool:
+        return not all(job.done() for job in list(self._washdown_jobs.values()))
 
 
-def _left_over() -> None:
+def _refuse_first_value() -> None:
     raise UserError("This value may be left from before the station started. Write 0 first, or a new value now.")
-
-
-def _check_names(station: Station) -> None:
-    setup, config, where = station.setup, station.config.plc, station.hardware.folder.config
-    if not setup.models:  # nothing passes yet, and the names may be those of a model to come
-        return
-    known = [name for saved in setup.models.values() for name in saved.content.measurement_names()]
-    known += measured_by(setup.calibration.content if setup.calibration else None)
-    if unknown := [name for name in config.measurements if name not in known]:
-        raise UserError(f"{where}: `plc.measurements.{unknown[0]}` is no model's measurement. Use {listing(known)}.")
-    for name in config.products:
-        try:
-            station.product_named(name)
-        except UserError as error:
-            raise UserError(f"{where}: `plc.products`: {error}") from None

@@ -37,9 +37,11 @@ class _Registers:
         if function not in READS:
             return ExcCodes.ILLEGAL_FUNCTION
         if address + count <= 2 * len(OUTPUTS):
-            taking = address <= VERDICT < address + count
-            values = list((await asyncio.to_thread(self._handshake.read, "modbus" if taking else None)).values())
-        elif 0 <= (address := address - FIRST_INPUT) <= 2 * len(INPUTS) - count:
+            reads_the_verdict = address <= VERDICT < address + count  # only then may it acknowledge that result
+            reply = await asyncio.to_thread(self._handshake.read, "modbus" if reads_the_verdict else None)
+            values = list(reply.values())
+        elif 0 <= address - FIRST_INPUT <= 2 * len(INPUTS) - count:
+            address -= FIRST_INPUT
             values = [self._handshake.inputs.get(name, 0) for name in INPUTS]
         else:
             return ExcCodes.ILLEGAL_ADDRESS

@@ -5,10 +5,12 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
+from inline.domain.alarm import ShownAlarm
 from inline.domain.clock import typed_time
-from inline.store.changes import latest_changes
-from inline.web.access import Engineer, Operator
-from inline.web.parameters import LARGEST, LARGEST_PAGE, Body, Limit, Position, Running, Seq, Text
+from inline.domain.limits import EVERY_PRODUCT
+from inline.web.access import AsEngineer, AsOperator
+from inline.web.dependencies import ServiceDep
+from inline.web.parameters import LARGEST_PAGE, Body, Limit, Seq, Text
 
 router = APIRouter()
 
@@ -24,37 +26,32 @@ class NewBaseline(Body):
 
 
 @router.get("/alarms")
-def alarms(service: Running, closed: bool = False, limit: Limit = 100) -> dict[str, Any]:
+def alarms(service: ServiceDep, closed: bool = False, limit: Limit = 100) -> dict[str, list[ShownAlarm]]:
     """The open alarms, most urgent first; or with `closed`, the latest of all."""
-    book = service.supervisor.alarms
-    return {"alarms": book.latest(min(limit, LARGEST_PAGE)) if closed else book.current()}
+    return {"alarms": service.alarms.latest(min(limit, LARGEST_PAGE)) if closed else service.alarms.current()}
 
 
 @router.post("/alarms/{number}/acknowledge", status_code=204)
-def acknowledge(service: Running, number: Seq, who: Operator) -> None:
-    service.supervisor.alarms.acknowledge(number, who)
+def acknowledge(service: ServiceDep, number: Seq, who: AsOperator) -> None:
+    service.alarms.acknowledge(number, who)
 
 
 @router.post("/alarms/{number}/shelve", status_code=204)
-def shelve(service: Running, number: Seq, shelving: Shelving, who: Operator) -> None:
+def shelve(service: ServiceDep, number: Seq, shelving: Shelving, who: AsOperator) -> None:
     """Zero minutes takes it off the shelf."""
-    service.supervisor.alarms.shelve(number, shelving.minutes, who)
+    service.alarms.shelve(number, shelving.minutes, who)
 
 
 @router.get("/baselines")
-def baselines(service: Running) -> dict[str, Any]:
-    return {"baselines": service.supervisor.drift.describe()}
+def baselines(service: ServiceDep) -> dict[str, Any]:
+    return {"baselines": service.drift.baselines()}
 
 
 @router.post("/baselines", status_code=204)
-def set_baseline(service: Running, new: NewBaseline, who: Engineer) -> None:
+def set_baseline(service: ServiceDep, new: NewBaseline, who: AsEngineer) -> None:
     """Learn a product's baseline from a period or, without `since`, from the parts to come."""
-    zone, product = service.station.config.plant.time_zone, new.product
-    product = product if product == "all" else service.station.product_named(product) or product
-    service.supervisor.drift.set_baseline(product, typed_time(new.since, zone), typed_time(new.until, zone), who)
-
-
-@router.get("/changes")
-def changes(service: Running, before: Position = LARGEST, limit: Limit = 100) -> dict[str, Any]:
-    """Who changed what, newest first."""
-    return {"changes": latest_changes(service.station.database, min(limit, LARGEST_PAGE), before)}
+    zone = service.station.config.plant.time_zone
+    product = new.product
+    if product != EVERY_PRODUCT:
+        product = service.station.setup.product_named(product) or product
+    service.drift.set_baseline(product, typed_time(new.since, zone), typed_time(new.until, zone), who)

@@ -1,4 +1,4 @@
-"""What judges the parts, and changing it."""
+"""Changing what judges the parts, and the log of changes."""
 
 from typing import Any
 
@@ -6,30 +6,39 @@ from fastapi import APIRouter
 
 from inline.domain.limits import Limits
 from inline.domain.section import checked
-from inline.web.access import Engineer
-from inline.web.parameters import Running
+from inline.store.changes import Change
+from inline.store.database import LARGEST_ID
+from inline.web.access import AsEngineer
+from inline.web.dependencies import StationDep, StoreDep
+from inline.web.parameters import LARGEST_PAGE, Limit, Position
 
 router = APIRouter()
 
 
 @router.get("/limits")
-def limits(service: Running) -> dict[str, Any]:
-    return service.station.setup.limits.model_dump(exclude_none=True)
+def limits(station: StationDep) -> dict[str, Any]:
+    return station.setup.limits.model_dump(exclude_none=True)
 
 
 @router.put("/limits", status_code=204)
-def set_limits(service: Running, limits: dict[str, Any], who: Engineer) -> None:
+def set_limits(station: StationDep, limits: dict[str, Any], who: AsEngineer) -> None:
     """All limits and the box, in the shape that GET gives."""
-    service.changer.set_limits(checked(Limits, limits, "The limits"), who)
+    station.install_limits(checked(Limits, limits, "The limits"), who)
 
 
 @router.post("/reload", status_code=204)
-def reload(service: Running, who: Engineer) -> None:
+def reload(station: StationDep, who: AsEngineer) -> None:
     """Take over the models, limits and calibration in the station's folder."""
-    service.changer.reload(who)
+    station.reload(who)
 
 
 @router.post("/rollback", status_code=204)
-def roll_back(service: Running, who: Engineer) -> None:
+def roll_back(station: StationDep, who: AsEngineer) -> None:
     """Go back to the models, limits and calibration before the last change."""
-    service.changer.go_back(who)
+    station.roll_back(who)
+
+
+@router.get("/changes")
+def changes(store: StoreDep, before: Position = LARGEST_ID, limit: Limit = 100) -> dict[str, list[Change]]:
+    """Who changed what, newest first."""
+    return {"changes": store.changes.latest(min(limit, LARGEST_PAGE), before)}

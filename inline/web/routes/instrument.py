@@ -3,15 +3,18 @@
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from pydantic import Field
 
 from calibration.corners import Board
 from inline.commissioning.guide import Plan
-from inline.grading.cube import measured_by
-from inline.web.access import Engineer
-from inline.web.parameters import Body, Running
+from inline.monitoring.health import BandHealth
+from inline.pictures.overlay import legend
+from inline.web.access import AsEngineer
+from inline.web.dependencies import ServiceDep, StationDep
+from inline.web.parameters import Body
 from inline.web.routes.teach import teachable
+from models.estimation.step import Estimate
 
 router = APIRouter()
 
@@ -31,52 +34,51 @@ class Answer(Body):
 
 
 @router.get("/station")
-def describe(request: Request, service: Running) -> dict[str, Any]:
+def describe(station: StationDep) -> dict[str, Any]:
     """What changes only with the models, limits or calibration."""
-    station = service.station
-    calibration, models = station.setup.calibration, station.setup.models.values()
-    names = [name for saved in models for name in saved.content.measurement_names()]
+    setup = station.setup
+    models = list(setup.loaded_models.values())
+    estimates = [estimate for model in models if (estimate := model.step(Estimate))]
     return {
         "wavelengths_nm": station.config.wavelengths_nm,
         "time_zone": station.config.plant.time_zone.key,
-        "products": station.products(),
-        "measurements": names + measured_by((calibration and calibration.content) or None),
-        "estimates": [name for saved in models for name in saved.content.value_names()[:1]],
+        "products": setup.products(),
+        "measurements": setup.measurement_names(),
+        "estimates": [name for estimate in estimates for name in estimate.value_names()[:1]],
         "teachable": teachable(station),
-        "legend": request.app.state.studio.legend(),
-        "heights_mm": sorted(calibration.content.geometry.heights_mm) if calibration else [],
-        "can_go_back": service.changer.can_go_back,
+        "legend": legend(models[0]) if models else [],
+        "heights_mm": sorted(setup.calibration.content.geometry.heights_mm) if setup.calibration else [],
+        "can_go_back": station.can_roll_back,
     }
 
 
 @router.get("/instrument")
-def instrument(request: Request, service: Running) -> dict[str, Any]:
-    station = service.station
-    rig, config = station.rig, station.config
-    faults, cameras = (rig.faults(), rig.cameras()) if rig else ({}, [])
-    watched = station.watch.bands if station.watch else []
-    bands = [
-        {"wavelength_nm": band.wavelength_nm, "light_pct": band.light_pct}
-        | {"fault": faults.get(f"camera {band.wavelength_nm:g} nm") or faults.get("camera")}
-        | (asdict(camera) if cameras and (camera := cameras[index]) else {})
-        | (watched[index] if watched else {})
-        for index, band in enumerate(config.bands)
-    ]
+def instrument(station: StationDep, service: ServiceDep) -> dict[str, Any]:
     return {
-        "bands": bands,
-        "seq": station.gallery.latest_seq,
-        "switches": service.mischief.state,
-        "calibration": request.app.state.calibrating.state,
+        "bands": [_band(band) for band in station.health().bands],
+        "seq": station.kept_parts.latest_seq,
+        "switches": service.simulation.switches if service.simulation else {},
+        "calibration": service.calibration.state,
     }
 
 
 @router.post("/calibration", status_code=204)
-def calibrate(request: Request, new: NewCalibration, who: Engineer) -> None:
+def calibrate(service: ServiceDep, new: NewCalibration, who: AsEngineer) -> None:
     """Start the guided calibration of a halted station. `/instrument` then says what to do."""
     plan = Plan(Board(new.columns, new.rows, new.square_mm), new.heights_mm, (new.white_reflectance,))
-    request.app.state.calibrating.start(plan, who)
+    service.calibration.start(plan, who)
 
 
 @router.post("/calibration/answer", status_code=204)
-def answer(request: Request, answer: Answer, who: Engineer) -> None:
-    request.app.state.calibrating.answer(answer.cancel)
+def answer(service: ServiceDep, answer: Answer, who: AsEngineer) -> None:
+    service.calibration.answer(answer.cancel)
+
+
+def _band(band: BandHealth) -> dict[str, Any]:
+    return {
+        "wavelength_nm": band.wavelength_nm,
+        "light_pct": band.light_pct,
+        "fault": band.camera_fault,
+        **(asdict(band.camera) if band.camera else {}),
+        **(asdict(band.drift) if band.drift else {}),
+    }

@@ -1,7 +1,6 @@
 """Signing in and out."""
 
 import threading
-import time
 from collections import deque
 from typing import Any
 
@@ -9,9 +8,11 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
+from inline.domain.clock import Clock
 from inline.store.accounts import SESSION_HOURS, Account, Accounts
 from inline.web.access import SignedIn, cookie_name
-from inline.web.parameters import Body, Running, Text
+from inline.web.dependencies import StoreDep
+from inline.web.parameters import Body, Text
 
 router = APIRouter()
 
@@ -19,24 +20,27 @@ ATTEMPTS_PER_CLIENT, ATTEMPTS_IN_ALL = 5, 30  # failed ones, a minute
 
 
 class Attempts:
-    def __init__(self) -> None:
+    """Limits the guessing of passwords."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._recent: deque[tuple[float, str]] = deque()
         self._lock = threading.Lock()
 
     def begin(self, client: str) -> tuple[float, str]:
         """It counts as failed until it is forgiven, so that attempts side by side count too."""
         with self._lock:
-            while self._recent and self._recent[0][0] < time.monotonic() - 60:
+            while self._recent and self._recent[0][0] < self._clock.monotonic() - 60:
                 self._recent.popleft()
-            own = sum(each == client for _, each in self._recent)
+            own = sum(other == client for _, other in self._recent)
             if own >= ATTEMPTS_PER_CLIENT or len(self._recent) >= ATTEMPTS_IN_ALL:
                 raise HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
-            self._recent.append(attempt := (time.monotonic(), client))
+            self._recent.append(attempt := (self._clock.monotonic(), client))
             return attempt
 
     def forgive(self, attempt: tuple[float, str]) -> None:
         with self._lock:
-            self._recent = deque(each for each in self._recent if each is not attempt)
+            self._recent = deque(other for other in self._recent if other is not attempt)
 
 
 class Credentials(Body):
@@ -45,7 +49,8 @@ class Credentials(Body):
 
 
 def _start(request: Request, response: Response, accounts: Accounts, account: Account) -> None:
-    session, secure = accounts.open_session(account), request.url.scheme == "https"
+    session = accounts.open_session(account)
+    secure = request.url.scheme == "https"
     response.set_cookie(cookie_name(request), session, SESSION_HOURS * 3600, httponly=True, secure=secure)
 
 
@@ -55,8 +60,9 @@ def session(account: SignedIn) -> dict[str, Any]:
 
 
 @router.post("/api/v1/session", status_code=204)
-def sign_in(request: Request, response: Response, service: Running, credentials: Credentials) -> None:
-    accounts, attempts = Accounts(service.station.database), request.app.state.attempts
+def sign_in(request: Request, response: Response, store: StoreDep, credentials: Credentials) -> None:
+    accounts = store.accounts
+    attempts: Attempts = request.app.state.attempts
     attempt = attempts.begin(request.client.host if request.client else "")
     if (account := accounts.by_password(credentials.name, credentials.password)) is None:
         raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
@@ -65,15 +71,15 @@ def sign_in(request: Request, response: Response, service: Running, credentials:
 
 
 @router.delete("/api/v1/session", status_code=204)
-def sign_out(request: Request, response: Response, service: Running) -> None:
+def sign_out(request: Request, response: Response, store: StoreDep) -> None:
     if session := request.cookies.get(cookie_name(request)):
-        Accounts(service.station.database).close_session(session)
+        store.accounts.close_session(session)
     response.delete_cookie(cookie_name(request))
 
 
 @router.get("/sign-in", include_in_schema=False)
-def sign_in_by_link(request: Request, service: Running, token: str) -> Response:
-    accounts, response = Accounts(service.station.database), RedirectResponse("/", 303)
-    if account := accounts.by_token(token):
-        _start(request, response, accounts, account)
+def sign_in_by_link(request: Request, store: StoreDep, token: str) -> Response:
+    response = RedirectResponse("/", 303)
+    if account := store.accounts.by_token(token):
+        _start(request, response, store.accounts, account)
     return response

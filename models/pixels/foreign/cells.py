@@ -28,16 +28,17 @@ class Cells:
     heights_mm: Floats | None
 
     @classmethod
-    def of(cls, part: Findings, mm_per_px: float) -> Self:
-        pixels = part.pixels
+    def of(cls, findings: Findings, mm_per_px: float) -> Self:
+        pixels = findings.pixels
         assert pixels is not None
         side_px = 1 if mm_per_px > COARSE_PIXEL_MM else 2
-        logs = np.concatenate(list(part.each(lambda tile: _pooled_logs(tile[1], side_px), pixels.logs)), axis=1)
+        tiles = findings.map_tiles(lambda tile: _pooled_logs(tile[1], side_px), pixels.logs)
+        logs = np.concatenate(list(tiles), axis=1)
         rows, columns = (
             range(side.start, side.start + count * side_px, side_px)
             for side, count in zip(pixels.window, logs.shape[1:], strict=True)
         )
-        heights_mm = part.heights.at_pixels(rows, columns) if part.heights else None
+        heights_mm = findings.heights.at_pixels(rows, columns) if findings.heights else None
         return cls(pixels, side_px, side_px * mm_per_px, logs, heights_mm)
 
     @cached_property

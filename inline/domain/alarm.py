@@ -1,0 +1,53 @@
+"""An alarm, with the states of ISA-18.2."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from inline.domain.record import Record
+
+Kind = Literal["product", "instrument", "station"]
+Priority = Literal["high", "medium", "low"]
+AlarmState = Literal["unacknowledged", "acknowledged", "returned", "shelved", "closed"]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)  # the most urgent first
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Something that is wrong now."""
+
+    kind: Kind
+    priority: Priority
+    cause: str
+    action: str  # what to do
+
+
+class Alarm(Record):
+    id: int | None = None
+    key: str
+    """Names its cause. Only one alarm with a key is open at a time."""
+    kind: Kind
+    priority: Priority
+    cause: str
+    action: str
+    raised_at: str
+    returned_at: str | None = None
+    acknowledged_at: str | None = None
+    acknowledged_by: str | None = None
+    shelved_until: str | None = None
+    shelved_by: str | None = None
+
+    def state_at(self, now: str) -> AlarmState:
+        if self.shelved_until and self.shelved_until > now:
+            return "shelved"
+        if self.returned_at:
+            return "closed" if self.acknowledged_at else "returned"
+        return "acknowledged" if self.acknowledged_at else "unacknowledged"
+
+    def shown_at(self, now: str) -> "ShownAlarm":
+        return ShownAlarm(**dict(self), state=self.state_at(now))
+
+
+class ShownAlarm(Alarm):
+    state: AlarmState

@@ -1,0 +1,102 @@
+"""Everything that decides a verdict: the calibration, the models and the limits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from calibration.calibration import Calibration
+from inline.domain.limits import EVERY_PRODUCT, Limits
+from inline.domain.names import folded, listing
+from inline.domain.result import SetupIds
+from inline.errors import UserError
+from models.core.model import Model
+
+HEIGHT, VOLUME = "fill_height_mm", "volume_l"
+
+Content = TypeVar("Content")
+
+
+@dataclass(frozen=True)
+class Saved(Generic[Content]):
+    content: Content
+    id: str  # the start of the content's SHA-256
+    stored: bytes = field(default=b"", repr=False)  # a model as it was read, before any migration
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The calibration also holds the exposures and LED levels that it was made with."""
+
+    calibration: Saved[Calibration] | None
+    models: dict[str, Saved[Model]]
+    limits: Limits
+
+    @cached_property
+    def ids(self) -> SetupIds:
+        return SetupIds(
+            calibration=self.calibration.id if self.calibration else None,
+            models={name: saved.id for name, saved in self.models.items()},
+            limits=self.limits.id,
+        )
+
+    @property
+    def loaded_calibration(self) -> Calibration | None:
+        return self.calibration.content if self.calibration else None
+
+    @property
+    def loaded_models(self) -> dict[str, Model]:
+        return {name: saved.content for name, saved in self.models.items()}
+
+    def measurement_names(self) -> list[str]:
+        of_models = [name for model in self.loaded_models.values() for name in model.measurement_names()]
+        return of_models + measured_by(self.loaded_calibration)
+
+    def products(self) -> list[str]:
+        """Those of the first model that names any or, where none does, those that have limits."""
+        for model in self.loaded_models.values():
+            if labels := model.labels():
+                return labels
+        return [name for name in self.limits.limits if name != EVERY_PRODUCT]
+
+    def product_named(self, typed: str | None) -> str | None:
+        """The product as the models spell it. A station without models takes any name."""
+        if not typed:
+            return None
+        spellings = {folded(name): name for name in self.products()}
+        if self.models and folded(typed) not in spellings:
+            raise UserError(f"{typed!r} is not one of this station's products: {listing(self.products()) or 'none'}.")
+        return spellings.get(folded(typed), typed)
+
+
+def measured_by(calibration: Calibration | None) -> list[str]:
+    """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
+    finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
+    return [HEIGHT, VOLUME] if finds_height else []
+
+
+def check_limits(limits: Limits, models: Mapping[str, Model], calibration: Calibration | None, where: object) -> None:
+    """Refuse models that clash, and limits that they could never be held to."""
+    owners = dict.fromkeys(measured_by(calibration), "calibration")
+    for model_name, model in models.items():
+        for name in model.measurement_names():
+            if owners.setdefault(name, model_name) != model_name:
+                raise UserError(f"{where}: the models '{owners[name]}' and '{model_name}' both yield {name}. Keep one.")
+    if not models:
+        return
+    products = [label for model in models.values() for label in model.labels()]
+    for product, own in limits.limits.items():
+        # Where no model names products, the expected product picks the limits.
+        if products and product not in (EVERY_PRODUCT, *map(folded, products)):
+            raise UserError(
+                f"{where}: `limits.{product}` is for a product that no model names. Use {listing(products)}."
+            )
+        if unknown := [name for name in own.ranges if name not in owners]:
+            raise UserError(
+                f"{where}: `limits.{product}.{unknown[0]}` is no model's measurement. Use one of {listing([*owners])}."
+            )
+    if limits.box and not any({"box", "background"} <= set(model.about.painted) for model in models.values()):
+        raise UserError(
+            f"{where}: `[box]` needs a model that tells the box from the belt. "
+            "Paint them as the classes `box` and `background` and train again, or remove `[box]`."
+        )

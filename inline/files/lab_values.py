@@ -1,0 +1,29 @@
+"""A table of laboratory values, by sample id."""
+
+from pathlib import Path
+
+import numpy as np
+
+from inline.errors import UserError
+from inline.files.feature_tables import is_numeric
+from inline.files.tables import read_table
+from models.core.findings import measurement_name
+
+
+def read_lab_values(path: Path) -> dict[str, tuple[dict[str, float], str | None]]:
+    """By sample id: the values that are filled in, and the group."""
+    table = read_table(path)
+    ids = table.filled("id")
+    group_column = table.optional(None, "group") or table.optional(None, "bucket")
+    groups = table.texts(group_column) if group_column else [""] * len(table)
+    names = [name for name in table.columns if name not in ("id", group_column) and is_numeric(table.texts(name))]
+    if not names:
+        raise UserError(f"{path} has no column of numbers. Name one after its measurement, such as `moisture_pct`.")
+    columns = {measurement_name(name, ""): table.numbers(name) for name in names}
+    entries: dict[str, tuple[dict[str, float], str | None]] = {}
+    for row, typed in enumerate(ids):
+        if typed.upper() in entries:
+            raise table.error(row, f"{typed} is listed twice. Keep one row.")
+        values = {name: float(column[row]) for name, column in columns.items() if not np.isnan(column[row])}
+        entries[typed.upper()] = values, groups[row] or None
+    return entries

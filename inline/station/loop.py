@@ -1,0 +1,169 @@
+"""The inspection loop: every capture becomes exactly one result."""
+
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from drivers.capture import Capture
+from inline.domain.clock import Clock, stamp
+from inline.domain.graded import Context
+from inline.domain.reasons import Reason
+from inline.domain.result import NewResult, Origin, PartLabel
+from inline.grading.inspection import inspect_capture
+from inline.grading.judge import judge, outcome
+from inline.monitoring.instrument_drift import UNCHECKED
+from inline.station.devices import Devices
+from inline.station.publisher import MOST_HELD, Publisher, Unpublished
+from inline.station.setup_history import SetupHistory
+from inline.station.tracking import PartTracker
+from inline.station.washdown import Washdown
+from models.core.findings import Doubt
+
+WAITING_CAPTURES = 4  # further triggers wait without their frames
+IDLE_S = 0.2
+HALTED = Doubt(Reason.halted, "the station is halted")
+OVERLOADED = Doubt(Reason.overloaded, "parts came faster than the station could grade them")
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    capture: Capture
+    time: str
+    label: PartLabel
+    label_doubt: Doubt | None
+    halted: bool
+    shed: bool  # its frames were dropped, because too many were waiting
+
+
+class InspectionLoop:
+    """`submit` runs on a rig's threads, and all else on the inspection thread."""
+
+    def __init__(
+        self,
+        origin: Origin,
+        devices: Devices,
+        setups: SetupHistory,
+        tracker: PartTracker,
+        washdown: Washdown,
+        publisher: Publisher,
+        clock: Clock,
+        feed_watchdog: Callable[[], None],
+    ) -> None:
+        self._origin = origin
+        self._devices = devices
+        self._setups = setups
+        self._tracker = tracker
+        self._washdown = washdown
+        self._publisher = publisher
+        self._clock = clock
+        self._feed_watchdog = feed_watchdog
+        self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
+        self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
+        self._grading = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="inspection", daemon=True)
+        self.heartbeat = 0
+        self.last_trigger_s = clock.monotonic()
+        self.lost_frames = 0
+        self.lost_triggers = 0
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    @property
+    def queue_depth(self) -> int:
+        return self._waiting.qsize()
+
+    @property
+    def busy(self) -> bool:
+        return self._grading or not self._waiting.empty()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Finish every part that has been triggered."""
+        self._stopping.set()
+        self._thread.join()
+
+    def submit(self, capture: Capture) -> None:
+        """Take a capture from the rig. A replay waits for room; a live rig never does."""
+        self.last_trigger_s = capture.triggered_s
+        self.lost_frames += len(capture.frames) - len(capture.pixels)
+        if capture.recorded:
+            recorded = NewResult.model_validate(capture.recorded["result"])
+            time, label, label_doubt = recorded.time, recorded.part_label, None
+        else:
+            time = stamp(self._clock.now() - timedelta(seconds=self._clock.monotonic() - capture.triggered_s))
+            label, label_doubt = self._tracker.bind(capture.triggered_s)
+        halted = self._washdown.halted
+        shed = not self._room_for_frames.acquire(blocking=capture.recorded is not None)
+        if halted or shed:
+            capture = replace(capture, frames=())
+        try:
+            self._waiting.put_nowait(_Waiting(capture, time, label, label_doubt, halted, shed))
+        except queue.Full:
+            self.lost_triggers += 1
+
+    def _run(self) -> None:
+        while not (self._stopping.is_set() and self._waiting.empty()):
+            self._beat()
+            try:
+                waiting = self._waiting.get(timeout=IDLE_S)
+            except queue.Empty:
+                self._publisher.retry_held()
+                continue
+            self._grading = True
+            part = self._grade(waiting)
+            self._grading = False
+            if not waiting.shed:
+                self._room_for_frames.release()
+            self._publisher.publish(part)
+
+    def _beat(self) -> None:
+        """A hung driver stops the heartbeat, so that the PLC sees it and systemd restarts the station."""
+        if not any(fault.code == "device_hung" for fault in self._devices.faults()):
+            self.heartbeat += 1
+            self._feed_watchdog()
+
+    def _grade(self, waiting: _Waiting) -> Unpublished:
+        taken_up_s = self._clock.monotonic()
+        capture = waiting.capture
+        config = self._devices.config
+        setup, watch = self._setups.in_force  # read once, so that a change falls between two parts
+
+        measured = inspect_capture(capture, setup, config.wavelengths_nm)
+        instrument = watch.check_part(capture, measured) if watch else UNCHECKED
+        if capture.recorded:
+            context = Context.from_json(capture.recorded["context"])
+        else:
+            context = self._context(waiting, self._devices.misfit(setup.calibration), instrument.distrust)
+        judged = outcome(measured, judge(measured, setup.limits, context))
+
+        graded_s = self._clock.monotonic()
+        result = NewResult(
+            time=waiting.time,
+            source=config.name,
+            origin=self._origin,
+            steady=instrument.steady,
+            latency_ms=round(1000 * (graded_s - capture.completed_s)),
+            **dict(waiting.label),
+            **dict(judged),
+            **dict(setup.ids),
+        )
+        return Unpublished(capture, setup, context, result, taken_up_s, graded_s)
+
+    def _context(self, waiting: _Waiting, misfit: str | None, distrust: str | None) -> Context:
+        in_order_of_weight = (
+            HALTED if waiting.halted else None,
+            OVERLOADED if waiting.shed else None,
+            Doubt(Reason.not_calibrated, misfit) if misfit else None,
+            Doubt(Reason.instrument_drift, distrust) if distrust else None,
+            waiting.label_doubt,
+        )
+        age_ms = 1000 * (self._clock.monotonic() - waiting.capture.triggered_s)
+        late_by_ms = max(0.0, age_ms - self._devices.config.deadline_ms)
+        return Context(next(filter(None, in_order_of_weight), None), late_by_ms, waiting.label.expected_product)

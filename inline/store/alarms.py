@@ -1,0 +1,28 @@
+"""Every alarm that was ever raised."""
+
+import json
+
+from inline.domain.alarm import Alarm
+from inline.store.database import Database
+
+
+class AlarmTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, alarm: Alarm, closed: bool) -> Alarm:
+        """Add or replace it, and return it with its id."""
+        row = (alarm.id, closed, alarm.model_dump_json())
+        with self._database.writing() as db:
+            number = db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?)", row).lastrowid
+        return alarm.model_copy(update={"id": number})
+
+    def not_closed(self) -> list[Alarm]:
+        return self._select("closed = 0")
+
+    def latest(self, limit: int) -> list[Alarm]:
+        return self._select("true ORDER BY id DESC LIMIT ?", limit)
+
+    def _select(self, condition: str, *values: object) -> list[Alarm]:
+        rows = self._database.read(f"SELECT id, json FROM alarms WHERE {condition}", *values)
+        return [Alarm.model_validate(json.loads(text) | {"id": number}) for number, text in rows]

@@ -1,0 +1,127 @@
+"""The step `estimate`: from features to a value with its interval, or to a label."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from models.core.errors import ModelError, NothingToLearnError, UnmeasurableError
+from models.core.findings import Doubt, Findings, PartObject, measurement_name
+from models.core.step import Step
+from models.core.training_set import TrainingSet
+from models.estimation.estimator import Estimator, fit
+from models.estimation.examples import Examples
+from models.estimation.settings import EstimateSettings
+
+
+@dataclass(frozen=True)
+class Estimate(Step):
+    """After a finder it classifies each object, and the largest gives the part its label."""
+
+    Settings = EstimateSettings
+    needs = ()
+    uses = ("features", "objects")
+    if_left_out = "the model counts and sizes objects, and names none"
+
+    estimator: Estimator
+    target: str  # the column that it learned
+    of_objects: bool
+    recipe_name: str
+
+    @classmethod
+    def fit(cls, settings: EstimateSettings, training: TrainingSet) -> Self:
+        of_objects = training.has("objects")
+        if of_objects and len({sample.truth.label for sample in training.samples} - {None}) < 2:
+            raise NothingToLearnError("the samples have fewer than two labels")
+        if not training.has("features"):
+            raise ModelError("no step gives features to estimate from; add one, or train on a table of features")
+        target, learns_value = _target(settings, training)
+        if of_objects and learns_value:
+            raise ModelError("objects are classified, so they need labels and no values; leave out --target")
+        examples, _ = examples_for(settings, training)
+        return cls(fit(settings, examples, training.seed), target, of_objects, training.recipe_name)
+
+    def value_names(self) -> list[str]:
+        """Of a regression: the estimate and the ends of its interval."""
+        return [] if self.labels() else [measurement_name(self.target, end) for end in ("", "low", "high")]
+
+    def measurement_names(self) -> list[str]:
+        if self.of_objects:
+            return [*(measurement_name(label, "count") for label in self.labels()), "unclassified_count"]
+        return self.value_names()
+
+    def labels(self) -> list[str]:
+        return self.estimator.classes
+
+    def wanted_features(self) -> list[str]:
+        return self.estimator.features
+
+    def apply(self, findings: Findings) -> None:
+        if findings.objects is not None:
+            self._classify_objects(findings, findings.objects)
+            return
+        predicted = self.estimator.predict(np.array([[findings.features[name] for name in self.estimator.features]]))
+        if self.labels():
+            findings.label = str(predicted.label[0])
+        else:
+            findings.best_value = float(predicted.value[0])
+        if predicted.unlike[0]:
+            reason = f"this is like nothing that '{self.recipe_name}' was trained on"
+            findings.doubts.append(Doubt("unlike_training", reason))
+        elif not self.labels():
+            values = (float(column[0]) for column in (predicted.value, predicted.low, predicted.high))
+            findings.measurements |= dict(zip(self.value_names(), values, strict=True))
+
+    def _classify_objects(self, findings: Findings, objects: list[PartObject]) -> None:
+        """An object that is blurred, or unlike all in training, gets no class."""
+        if not objects:
+            findings.measurements |= dict.fromkeys(self.measurement_names(), 0.0)
+            raise UnmeasurableError("no object was found")
+        features = [part_object.features or {} for part_object in objects]
+        rows = [[own.get(name, np.nan) for name in self.estimator.features] for own in features]
+        predicted = self.estimator.predict(np.array(rows))
+        for index in np.flatnonzero(~predicted.unlike):
+            objects[index].label = predicted.label[index]
+            objects[index].confidence = round(float(predicted.confidence[index]), 3)
+
+        labels = [part_object.label for part_object in objects]
+        counts = [float(labels.count(label)) for label in (*self.labels(), None)]
+        findings.measurements |= dict(zip(self.measurement_names(), counts, strict=True))
+        findings.label = predicted.label[0] or None
+        if findings.label is None:
+            findings.doubts.append(Doubt("not_classified", "the largest object is blurred, or too small to describe"))
+        elif predicted.unlike[0]:
+            findings.doubts.append(Doubt("unlike_training", "the largest object is like none in training"))
+
+
+def examples_for(settings: EstimateSettings, training: TrainingSet) -> tuple[Examples, list[str]]:
+    """The rows of features whose target is known, and their names."""
+    _, learns_value = _target(settings, training)
+    table, columns = training.feature_table, training.columns
+    all_targets: list[Any] = [truth.value if learns_value else truth.label for truth in table.truths]
+    # A blank is a laboratory value that has not come back yet.
+    known = [row for row, target in enumerate(all_targets) if target is not None]
+    targets = [all_targets[row] for row in known]
+    truths = [table.truths[row] for row in known]
+    examples = Examples(
+        table.names,
+        table.values[known],
+        np.array(targets) if learns_value else targets,
+        groups=[truth.group or "" for truth in truths] if columns.group else None,
+        labels=[truth.label or "" for truth in truths] if learns_value and columns.label else None,
+        spectra=training.ready_features is not None,
+    )
+    return examples, [table.sources[row] for row in known]
+
+
+def _target(settings: EstimateSettings, training: TrainingSet) -> tuple[str, bool]:
+    """The column to learn, and whether it holds values. Labels come first, unless the user named the values."""
+    label = training.columns.label if settings.classification else None
+    value = training.columns.value if settings.regression else None
+    if value and (training.columns.value_was_named or not label):
+        return value, True
+    if label:
+        return label, False
+    methods = {"`label`": settings.classification, "`value`": settings.regression}
+    wanted = " or ".join(column for column, listed in methods.items() if listed)
+    raise ModelError(f"there is nothing to learn; add a column {wanted}, or name one with --target")

@@ -1,0 +1,26 @@
+"""A class for every pixel. Only pictures and validation need that, so it is worked out on request."""
+
+import numpy as np
+
+from models.core.arrays import Bytes, Floats
+from models.core.findings import Pixels
+from models.core.sources import Planes
+from models.pixels import regions
+
+
+def class_map(cube: Planes, pixels: Pixels) -> Bytes:
+    """(y, x) over the whole view: an index into the model's classes, or UNKNOWN."""
+    classes = regions.enlarged(pixels.surroundings, pixels.surroundings_stride, cube.shape[1:])
+    classes[pixels.window] = pixels.classes
+    product = pixels.product > 0
+    spectra = cube[:, *pixels.window][:, product].T
+    classes[pixels.window][product] = (pixels.tissue_map or pixels.pixel_map).guess(spectra)
+    return classes
+
+
+def best_guess(spectra: Floats, pixels: Pixels) -> Bytes:
+    """The likeliest class of each spectrum (n, band), also of one that would be unknown."""
+    classes = pixels.pixel_map.guess(spectra)
+    if pixels.tissue_map is None:
+        return classes
+    return np.where(np.isin(classes, pixels.tissues), pixels.tissue_map.guess(spectra), classes)

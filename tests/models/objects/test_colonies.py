@@ -1,0 +1,92 @@
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+from models.core.errors import UnmeasurableError
+from models.objects.colonies import FindColonies
+from tests.support import run, run_json
+
+BANDS = tuple(f"b{number}" for number in range(18))
+SLOPE = np.linspace(0, 1, 18)
+SPECIES = {"rising": 0.5 + 0.3 * SLOPE, "falling": 0.8 - 0.3 * SLOPE, "dark": 0.1 + 0.1 * SLOPE}
+CENTRE = 130 + 108j
+THREE = [(CENTRE + 48 * np.exp(1j * angle), radius) for angle, radius in ((0.3, 28), (2.4, 24), (4.5, 20))]
+SEGMENTATIONS = ["contrast", "circles", "pursuit"]
+
+
+def plate(colonies=THREE, spectrum=SPECIES["rising"], seed=0):
+    y, x = np.indices((220, 250))
+    place = x + 1j * y
+    cube = np.tile(np.select([abs(place - CENTRE) < 96, abs(place - CENTRE) < 100], [0.35, 0.6], 0.05), (18, 1, 1))
+    for centre, radius in colonies:
+        cube[:, abs(place - centre) <= radius] = spectrum[:, None]
+    return (cube * (0.95 + x / 2500) + np.random.default_rng(seed).normal(0, 0.01, cube.shape)).astype(np.float32)
+
+
+def find(cube, segmentation="contrast"):
+    return sorted(FindColonies(segmentation=segmentation).find(cube, BANDS), key=lambda each: -each.area_px)
+
+
+@pytest.mark.parametrize("segmentation", SEGMENTATIONS)
+@pytest.mark.parametrize("spectrum", [SPECIES["rising"], SPECIES["dark"], 0.2 + 0.3 * SLOPE])  # the last: agar's mean
+def test_three_colonies_are_recovered(segmentation, spectrum):
+    for found, (centre, radius) in zip(find(plate(spectrum=spectrum), segmentation), THREE, strict=True):
+        assert found.area_px == pytest.approx(np.pi * radius**2, rel=0.05)
+        assert abs(complex(*cv2.minEnclosingCircle(found.outline)[0]) - centre) < 1.5
+
+
+def test_circles_are_described_by_their_outward_sectors():
+    for found, (centre, _) in zip(find(plate(), "circles"), THREE, strict=True):
+        mask = found.region.mask
+        assert mask.sum() / found.area_px == pytest.approx(135 / 360, abs=0.02)
+        facing = (np.argwhere(mask).mean(axis=0) - (np.array(mask.shape) - 1) / 2) @ [1j, 1]
+        assert abs(np.angle(facing / (centre - CENTRE))) < 0.1
+
+
+@pytest.mark.parametrize("species", ["rising", "dark"])
+def test_small_touching_colonies_are_counted_beside_a_large_one(species):
+    small = [(CENTRE + x + 1j * y, 4) for x in (-50, -42, -20) for y in (-40, -15, 10, 35)]
+    areas = [each.area_px for each in find(plate([THREE[0], *small], SPECIES[species]))]
+    assert areas == pytest.approx([np.pi * 28**2] + [np.pi * 4**2] * 12, rel=0.2)
+
+
+@pytest.mark.parametrize("segmentation", ["contrast", "circles"])
+def test_a_clean_plate_has_no_colonies(segmentation):
+    assert find(plate([]), segmentation) == []
+
+
+def test_saturated_colonies_are_counted_but_not_classified():
+    assert [each.sharp for each in find(plate(spectrum=SLOPE * np.nan))] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    "cube",
+    [
+        np.zeros((18, 99, 99)),
+        np.full((18, 99, 99), np.nan),
+        np.random.default_rng(0).random((18, 99, 99)),
+        plate()[:, :, :190],
+        plate([(CENTRE + x, 16) for x in range(-50, 50)]),
+    ],
+    ids=["black", "invalid", "noise", "cut off", "spreading growth"],
+)
+def test_what_cannot_be_counted_is_refused(cube):
+    with pytest.raises(UnmeasurableError, match="dish"):
+        find(cube)
+
+
+def test_species_are_learned(tmp_path):
+    def save(path, species, seed):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        spectrum = SPECIES[species] + np.random.default_rng(seed).normal(0, 0.01, 18)
+        cube = plate(spectrum=spectrum, seed=seed)[::6]
+        tifffile.imwrite(path, (cube.clip(0, 1) * 60000).astype(np.uint16), photometric="minisblack")
+        return path
+
+    for seed, species in enumerate([*SPECIES] * 6):
+        save(tmp_path / "plates" / species / f"{seed}.tif", species, seed)
+    run("train", "colonies", tmp_path / "plates", "-o", tmp_path / "m")
+    results = run_json("inspect", tmp_path / "m", *(save(tmp_path / f"{name}.tif", name, 99) for name in SPECIES))
+    assert [each["label"] for each in results] == [*SPECIES]
+    assert [each["measurements"]["object_count"] for each in results] == [3] * 3

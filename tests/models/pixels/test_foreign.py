@@ -1,0 +1,202 @@
+"""Foreign matter in plain, drawn cubes: no shading, no parallax, and nothing of the simulator."""
+
+import cv2
+import numpy as np
+import pytest
+
+from inline.errors import UserError
+from inline.files.images import Image, write_image
+from inline.files.masks import MaskClass, write_labels
+from inline.files.recipes import read_recipe
+from models.core.findings import Findings
+from models.core.painting import Example
+from models.core.sources import Inputs
+from models.core.training import train_on_masks
+from tests.support import run, run_json
+
+SPECTRA = {
+    "background": (0.08, 0.08, 0.08, 0.08, 0.09),
+    "box": (0.36, 0.16, 0.07, 0.52, 0.55),
+    "meat": (0.13, 0.17, 0.46, 0.63, 0.40),
+    "fat": (0.42, 0.45, 0.64, 0.75, 0.58),
+    "glove": (0.42, 0.22, 0.09, 0.60, 0.62),
+    "card": (0.20, 0.28, 0.42, 0.50, 0.52),
+}
+CLASSES = ("background", "box", "meat", "fat")
+PRODUCT = np.s_[70:250, 80:400]
+
+
+def drawn(seed=0, boxed=True, **things):
+    """A cube at a millimetre a pixel, and its classes. `things` gives the places of other materials."""
+    rng, names = np.random.default_rng(seed), list(SPECTRA)
+    classes = np.zeros((320, 480), np.int16)
+    classes[40:280, 50:430] = names.index("box") if boxed else 0
+    fatty = cv2.GaussianBlur(rng.normal(size=classes.shape), (0, 0), 4) > 0.05
+    classes[PRODUCT] = np.where(fatty, names.index("fat"), names.index("meat"))[PRODUCT]
+    for name, places in things.items():
+        for place in places:
+            classes[place] = names.index(name)
+    cube = np.array(
+        [cv2.GaussianBlur(np.float32(band)[classes], (0, 0), 0.6) for band in zip(*SPECTRA.values(), strict=True)]
+    )
+    return np.float32(cube * rng.normal(1, 0.02, cube.shape)), classes
+
+
+def trained(boxed=True, mm_per_px=1.0):
+    cube, classes = drawn(boxed=boxed)
+    example = Example.of(Findings(cube, mm_per_px), classes, CLASSES, None)
+    colors = {name: index for index, name in enumerate(CLASSES)}
+    return train_on_masks(read_recipe("meat"), [example], Inputs(5, None, "reflectance", mm_per_px), colors, 0)
+
+
+@pytest.fixture(scope="module")
+def in_a_box():
+    return trained()
+
+
+@pytest.fixture(scope="module")
+def on_the_belt():
+    return trained(boxed=False)
+
+
+def codes(model, cube, mm_per_px=1.0):
+    return [doubt.code for doubt in model.measure(cube, mm_per_px).doubts]
+
+
+def test_clean_product_raises_no_doubt(in_a_box, on_the_belt):
+    assert codes(in_a_box, drawn(1)[0]) == codes(on_the_belt, drawn(1, boxed=False)[0]) == []
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        np.s_[70:85, 80:95],
+        np.s_[235:250, 385:400],
+        np.s_[70:130, 80:140],
+        np.s_[70:85, 200:215],
+        np.s_[150:165, 200:215],
+    ],
+    ids=["corner", "other corner", "large corner", "side", "middle"],
+)
+def test_a_piece_of_the_box_is_found_wherever_it_lies(in_a_box, place):
+    assert codes(in_a_box, drawn(1, box=[place])[0]) == ["foreign_matter"]
+
+
+@pytest.mark.parametrize("place", [np.s_[70:105, 80:400], np.s_[70:80, 80:400], np.s_[70:250, 340:400]])
+def test_matter_that_covers_a_whole_side_of_the_box_is_found(in_a_box, place):
+    assert codes(in_a_box, drawn(1, card=[place])[0])
+
+
+@pytest.mark.parametrize("place", [np.s_[70:85, 80:400], np.s_[60:260, 370:410]])
+def test_matter_that_covers_a_whole_edge_on_the_belt_is_found(on_the_belt, place):
+    assert "foreign_matter" in codes(on_the_belt, drawn(1, False, glove=[place])[0])
+
+
+@pytest.mark.parametrize("light", [0.7, 1.25])
+def test_more_or_less_light_on_all_of_a_part_is_not_foreign(on_the_belt, light):
+    assert codes(on_the_belt, light * drawn(1, False)[0]) == []
+
+
+def test_a_corner_is_searched_also_without_a_scale():
+    assert codes(trained(mm_per_px=None), drawn(1, box=[np.s_[70:88, 80:98]])[0], None) == ["foreign_matter"]
+
+
+def test_a_darker_piece_does_not_pass_for_floor_where_heights_are_not_known(in_a_box):
+    cube, _ = drawn(1, box=[np.s_[150:170, 200:220]])
+    cube[:, 150:170, 200:220] *= 0.5
+    assert codes(in_a_box, cube) == ["foreign_matter"]
+
+
+def test_crumbs_count_together_and_each_is_outlined(on_the_belt):
+    crumbs = [np.s_[100 + 9 * n : 105 + 9 * n, 100 + 23 * n : 105 + 23 * n] for n in range(12)]
+    part = on_the_belt.measure(drawn(1, False, glove=crumbs)[0], 1.0)
+    assert part.doubts[0].reason.startswith("12 patches")
+    found = sorted(patch.mean(axis=0).tolist() for patch in part.patches)
+    assert np.array(found) == pytest.approx(np.array([(102 + 23 * n, 102 + 9 * n) for n in range(12)]), abs=2)
+
+
+def test_a_thin_strip_is_found(on_the_belt):
+    assert codes(on_the_belt, drawn(1, False, glove=[np.s_[151:153, 150:250]])[0]) == ["foreign_matter"]
+
+
+def test_a_black_strip_is_found(on_the_belt):
+    cube, _ = drawn(1, False)
+    cube[:, 151:154, 150:250] = 0.045
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
+def test_a_glint_does_not_hide_a_black_piece(on_the_belt):
+    cube, _ = drawn(1, False)
+    cube[:, 150:162, 200:214] = 0.045
+    cube[:, 150:162, 207:216] += np.random.default_rng(0).exponential(0.3, (5, 12, 9))
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
+def test_what_lies_beside_the_product_is_not_in_it(on_the_belt):
+    clean, beside = (
+        on_the_belt.measure(drawn(1, False, glove=places)[0], 1.0) for places in ([], [np.s_[15:55, 200:260]])
+    )
+    assert (beside.doubts, beside.measurements) == ([], pytest.approx(clean.measurements, abs=0.01))
+    assert codes(on_the_belt, drawn(1, False, glove=[np.s_[55:90, 200:260]])[0]) == ["foreign_matter"]
+
+
+@pytest.mark.parametrize("place", [np.s_[100:120, 200:220], np.s_[70:90, 200:230], np.s_[70:100, 80:110]])
+def test_the_edge_of_the_view_is_not_unknown_and_hides_nothing(on_the_belt, place):
+    def filling_the_view(**things):
+        cube = drawn(1, False, **things)[0][:, *PRODUCT]
+        return np.pad(cube, ((0, 0), (15, 15), (20, 20)), constant_values=np.nan)
+
+    clean = on_the_belt.measure(filling_the_view(), 1.0)
+    assert (clean.doubts, clean.measurements["unknown_pct"]) == ([], pytest.approx(0, abs=0.5))
+    assert codes(on_the_belt, filling_the_view(glove=[place])) == ["foreign_matter"]
+
+
+@pytest.mark.parametrize("blind", [np.s_[2, :60], np.s_[2, :12, 100:160], np.s_[0, 80:100, 100:120]])
+def test_invalid_pixels_that_hide_product_are_no_margin(on_the_belt, blind):
+    cube = drawn(1, False)[0][:, *PRODUCT].copy()
+    cube[blind] = np.nan
+    assert codes(on_the_belt, cube)
+
+
+@pytest.fixture
+def painted(tmp_path):
+    """A training folder in which a glove, of nearly the box's colour, and a piece of card are painted too."""
+    cube, classes = drawn(glove=[np.s_[100:120, 100:130]], card=[np.s_[200:220, 300:330]])
+    write_image(tmp_path / "box.tif", Image(cube, None, 1.0))
+    write_labels(tmp_path / "mask.png", classes, [MaskClass(name, index) for index, name in enumerate(SPECTRA)])
+    (tmp_path / "samples.csv").write_text("image,mask\nbox.tif,mask.png\n")
+
+    def train_with(glove, card, recipe="meat"):
+        rows = f"background,0,\nbox,1,\nmeat,2,\nfat,3,\nglove,4,{glove}\ncard,5,{card}\n"
+        (tmp_path / "classes.csv").write_text("name,color,role\n" + rows)
+        return run_json("train", recipe, tmp_path, "-o", tmp_path / "m.model")[0]
+
+    return train_with
+
+
+@pytest.mark.parametrize("name", ["glove", "card"])
+def test_a_painted_contaminant_is_named(painted, tmp_path, name):
+    assert painted("foreign", " Foreign ")["measurements"] == ["unknown_pct", "meat_pct", "fat_pct", "foreign_mm2"]
+    write_image(tmp_path / "clean.tif", Image(drawn(1)[0], None, 1.0))
+    write_image(tmp_path / "dirty.tif", Image(drawn(1, **{name: [np.s_[150:165, 200:215]]})[0], None, 1.0))
+    clean, dirty = run_json("inspect", tmp_path / "m.model", tmp_path / "clean.tif", tmp_path / "dirty.tif")
+    assert (clean["verdict"], dirty["reason_code"]) == (None, "foreign_matter")
+    assert f"mm² is {name};" in dirty["reason"]
+
+
+def test_any_name_can_be_a_tissue_or_a_background_by_its_role(painted):
+    assert painted("background", "product")["measurements"][1:4] == ["meat_pct", "fat_pct", "card_pct"]
+
+
+def test_a_class_of_no_known_role_is_refused_with_the_mend(painted):
+    with pytest.raises(UserError, match=r"what 'card' is; give .*`role`"):
+        painted("foreign", "")
+    with pytest.raises(UserError, match=r"line 7.*'dirt' is no role"):
+        painted("foreign", "dirt")
+
+
+def test_a_foreign_class_needs_a_step_that_looks_for_it(painted, tmp_path):
+    text = run("recipes", "meat").stdout
+    (tmp_path / "blind.toml").write_text(text[: text.rindex("[[steps]]")])
+    with pytest.raises(UserError, match="add the step 'foreign_patches'"):
+        painted("foreign", "foreign", tmp_path / "blind.toml")
