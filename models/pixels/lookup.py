@@ -1,4 +1,4 @@
-"""Tables that answer for a Kohonen map, so that most points need no search.
+"""Lookup tables for a Kohonen map, so that most points need no search for their nearest neuron.
 
 Space is cut into cells, and a cell is worked out when a point first lands in it, since real spectra visit few.
 Its entry depends on the cell alone, never on what came before, so a replay gives the same answers.
@@ -16,21 +16,31 @@ from models.pixels.som import nearest
 
 MOST_CELLS = 2**24  # float32 counts exactly up to here
 UNVISITED = 0  # so that untouched memory costs nothing
+CELL_GROWTH = 1.03  # the factor by which cells are enlarged, step by step, until the table fits
 
 
 class _Table:
-    """Cells that cover `low` to `high`, with a layer around them that takes all that lies further out."""
+    """Cells that cover `low` to `high` (axes,), with a layer around them that takes all that lies further out.
+
+    `entries` gives the entries (n,) of the cells whose middles (n, axes) it is passed.
+    """
 
     def __init__(
         self, low: Floats, high: Floats, finest: float, entries: Callable[[NDArray[np.float64]], Bytes]
     ) -> None:
-        self.cell, self._entries = finest, entries
-        while np.prod(shape := np.ceil((high - low) / self.cell).astype(int) + 3, dtype=float) > MOST_CELLS:
-            self.cell *= 1.03
+        def shape_for(cell: float) -> NDArray[np.int_]:
+            return np.asarray(np.ceil((high - low) / cell) + 3, int)  # 1.5 cells more at each end
+
+        self.cell = finest
+        while np.prod(shape_for(self.cell), dtype=float) > MOST_CELLS:
+            self.cell *= CELL_GROWTH
         self.origin: Floats = (low - 1.5 * self.cell).astype(np.float32)
-        self._shape, self._last = shape, (shape - 1).astype(np.float32)
-        self._strides = np.append(np.cumprod(shape[:0:-1])[::-1], 1).astype(np.float32)
-        self._table = np.zeros(shape.prod(), np.uint8)
+        self._entries = entries
+        self._shape = shape_for(self.cell)
+        self._last = (self._shape - 1).astype(np.float32)
+        # Row-major: an axis's stride is the product of the sizes of the axes after it.
+        self._strides = np.append(np.cumprod(self._shape[:0:-1])[::-1], 1).astype(np.float32)
+        self._table = np.zeros(self._shape.prod(), np.uint8)
 
     def read(self, places: Floats) -> Bytes:
         """The entries for `places` (axes, n), which are (point - origin) / cell."""
@@ -50,32 +60,45 @@ class _Table:
 
 
 class WinnerTable(_Table):
-    """One more than the neuron nearest each cell's middle. Near a border it errs either way, which a sum forgives."""
+    """Holds the number of the neuron nearest each cell's middle, plus 1 because 0 is UNVISITED.
 
-    MARGIN, FINEST_CELL = 6.0, 0.01  # in tissue spreads
+    A point near the border between two neurons may get the wrong one. Such errors go both ways, and so mostly
+    cancel in a sum over many points.
+    """
+
+    MARGIN = 6.0  # in tissue spreads, around the neurons
+    FINEST_CELL = 0.01  # in tissue spreads
 
     def __init__(self, weights: Floats) -> None:
         def winners(middles: NDArray[np.float64]) -> Bytes:
             return (nearest(weights, middles)[0] + 1).astype(np.uint8)
 
-        super().__init__(
-            weights.min(axis=0) - self.MARGIN, weights.max(axis=0) + self.MARGIN, self.FINEST_CELL, winners
-        )
+        low = weights.min(axis=0) - self.MARGIN
+        high = weights.max(axis=0) + self.MARGIN
+        super().__init__(low, high, self.FINEST_CELL, winners)
 
 
 class ClassTable(_Table):
-    """The class of the nearest neuron, or UNKNOWN beyond its reach. Cells that a border crosses are searched."""
+    """Holds the class of the nearest neuron, or UNKNOWN beyond that neuron's reach.
+
+    A cell that a border between classes crosses holds BORDER, and each point in it gets an exact search.
+    """
 
     FINEST_CELL = 0.7  # in tissue spreads; finer cells take longer to survey than they save
     BORDER = 1
     SHIFT = np.uint8(3)  # an entry is the class plus this; UNKNOWN wraps round to 2
 
     def __init__(self, weights: Floats, classes: Bytes, reach: Floats) -> None:
-        self._weights, self._classes, self._reach = weights, classes, reach
-        around = reach.clip(0)[:, None]
-        super().__init__((weights - around).min(axis=0), (weights + around).max(axis=0), self.FINEST_CELL, self._survey)
+        self._weights = weights
+        self._classes = classes
+        self._reach = reach
+        radii = reach.clip(0)[:, None]
+        low = (weights - radii).min(axis=0)
+        high = (weights + radii).max(axis=0)
+        super().__init__(low, high, self.FINEST_CELL, self._survey)
 
     def classes(self, places: Floats) -> Bytes:
+        """The classes (n,) at `places` (axes, n), which are (point - origin) / cell."""
         found = self.read(places)
         border = np.flatnonzero(found == self.BORDER)
         found -= self.SHIFT
@@ -89,11 +112,15 @@ class ClassTable(_Table):
         return np.where(distances <= self._reach[winners], self._classes[winners], np.uint8(UNKNOWN))
 
     def _survey(self, middles: NDArray[np.float64]) -> Bytes:
-        axes, classes = middles.shape[1], self.search(middles)
+        """The entries of cells with these middles (n, axes): BORDER where a corner's class is not the middle's."""
+        axes = middles.shape[1]
+        classes = self.search(middles)
         half_diagonal = self.cell * np.sqrt(axes) / 2
-        near = np.flatnonzero(nearest(self._weights, middles)[1] <= self._reach.max() + half_diagonal)
+        _, distances = nearest(self._weights, middles)
+        near = np.flatnonzero(distances <= self._reach.max() + half_diagonal)  # the others are UNKNOWN throughout
         corners = middles[near, None] + self.cell * np.array(list(product((-0.5, 0.5), repeat=axes)))
-        crossed = (self.search(corners.reshape(-1, axes)).reshape(corners.shape[:2]) != classes[near, None]).any(axis=1)
+        corner_classes = self.search(corners.reshape(-1, axes)).reshape(corners.shape[:2])
+        crossed = (corner_classes != classes[near, None]).any(axis=1)
         entries = classes + self.SHIFT
         entries[near[crossed]] = self.BORDER
         return entries

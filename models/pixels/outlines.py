@@ -22,17 +22,22 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     look like one: narrow, and around a view without dents.
     """
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
-    cv2.floodFill(framed, None, (0, 0), 1, flags=8)
+    flooded = 1  # a value that no mask has
+    cv2.floodFill(framed, None, (0, 0), flooded, flags=8)
+    reaches_the_edge = select(np.asarray(framed[1:-1, 1:-1]), [flooded])
     # A margin can be too narrow to show on a coarse map.
-    margin = grown(select(np.asarray(framed[1:-1, 1:-1]), [1]), 1) | _frame(invalid.shape)
-    if (grown(margin, 1) & thick_parts(product)).any():
+    margin = grown(reaches_the_edge, 1) | _frame(invalid.shape)
+    may_hide_product = (grown(margin, 1) & thick_parts(product)).any()
+    if may_hide_product:
         rows, columns = (round(WIDEST_MARGIN_SHARE * side) + 1 for side in margin.shape)
-        margin &= grown(~hull_of(~invalid), 2) | _frame(margin.shape)
+        outside_the_view = grown(~hull_of(~invalid), 2)
+        margin &= outside_the_view | _frame(margin.shape)
         margin[rows:-rows, columns:-columns] = 0
     return margin
 
 
 def _frame(shape: tuple[int, ...]) -> Bytes:
+    """The mask of the outermost rows and columns."""
     frame = np.full(shape, 255, np.uint8)
     frame[1:-1, 1:-1] = 0
     return frame
@@ -63,7 +68,8 @@ def room_of(product: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
 
     It holds the notches and corners where foreign matter could lie, and leaves out the rim and its fringes.
     """
-    solid, room = without_strips(product, 5), np.zeros(shape, np.uint8)
+    solid = without_strips(product, 5)
+    room = np.zeros(shape, np.uint8)
     if not solid.any():
         return room
     corners = _corners(np.asarray(cv2.findNonZero(solid), np.float32).reshape(-1, 2))
@@ -80,12 +86,13 @@ def _corners(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """
     rectangle = np.asarray(cv2.boxPoints(cv2.minAreaRect(points)), np.float32)
     corners = rectangle.copy()
-    for turn, corner in enumerate(rectangle):
-        sides = rectangle[[turn - 1, turn - 3]] - corner
+    for index, corner in enumerate(rectangle):
+        neighbours = rectangle[[index - 1, (index + 1) % 4]]
+        sides = neighbours - corner
         lengths = np.linalg.norm(sides, axis=1).clip(1e-6)
         inwards = sides / lengths[:, None]
-        depths = inwards @ (points - corner).T
+        depths = inwards @ (points - corner).T  # (2, n): how far each point lies along the two sides
         near = depths.max(axis=0) < CORNER_SHARE * lengths.min()
         if near.any():
-            corners[turn] += depths[:, near].min(axis=1) @ inwards
+            corners[index] += depths[:, near].min(axis=1) @ inwards
     return corners

@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes
 
-Contour = NDArray[np.int32]
+Contour = NDArray[np.int32]  # (n, 1, 2): x and y
+
+MAJORITY = 140  # of 255: just over half, such as 5 of the 9 pixels in a square of 3
 
 
 def as_mask(chosen: NDArray[np.bool_]) -> Bytes:
@@ -14,6 +16,7 @@ def as_mask(chosen: NDArray[np.bool_]) -> Bytes:
 
 
 def select(classes: Bytes, wanted: list[int]) -> Bytes:
+    """The mask of the pixels whose class is one of `wanted`."""
     table = np.zeros(256, np.uint8)
     table[wanted] = 255
     return np.asarray(cv2.LUT(classes, table))
@@ -24,11 +27,14 @@ def enlarged(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
     padded = cv2.copyMakeBorder(coarse, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
     wide = cv2.resize(padded, None, fx=stride, fy=1, interpolation=cv2.INTER_NEAREST)
     half = stride // 2
-    return np.repeat(np.asarray(wide, np.uint8)[:, half : half + shape[1]], stride, axis=0)[half : half + shape[0]]
+    cropped = np.asarray(wide, np.uint8)[:, half : half + shape[1]]
+    return np.repeat(cropped, stride, axis=0)[half : half + shape[0]]
 
 
 def contours(mask: Bytes) -> list[Contour]:
-    return [np.asarray(each) for each in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]]
+    """The outer outline of each connected part."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [np.asarray(outline) for outline in outlines]
 
 
 def filled(outlines: list[Contour], shape: tuple[int, ...]) -> Bytes:
@@ -36,7 +42,8 @@ def filled(outlines: list[Contour], shape: tuple[int, ...]) -> Bytes:
 
 
 def grown(mask: Bytes, pixels: int) -> Bytes:
-    return np.asarray(cv2.dilate(mask, np.ones((2 * pixels + 1,) * 2, np.uint8)))
+    side = 2 * pixels + 1
+    return np.asarray(cv2.dilate(mask, np.ones((side, side), np.uint8)))
 
 
 def opened(mask: Bytes, width_px: int) -> Bytes:
@@ -55,33 +62,49 @@ def touching(mask: Bytes, seeds: Bytes) -> Bytes:
 
 
 def larger_than(mask: Bytes, area_px: float) -> Bytes:
-    """Those connected parts of a mask that have more pixels."""
-    _, labels, figures, _ = cv2.connectedComponentsWithStats(mask)
-    return as_mask(figures[:, cv2.CC_STAT_AREA] > area_px).take(np.asarray(labels, np.int32)) & mask
+    """Those connected parts of a mask that have more than `area_px` pixels."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    is_large = as_mask(stats[:, cv2.CC_STAT_AREA] > area_px)
+    return is_large.take(np.asarray(labels, np.int32)) & mask
 
 
 def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
     """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
-    return np.asarray(cv2.threshold(cv2.blur(mask, (width_px | 1,) * 2), 140, 255, cv2.THRESH_BINARY)[1])
+    side = _odd(width_px)
+    _, thick = cv2.threshold(cv2.blur(mask, (side, side)), MAJORITY, 255, cv2.THRESH_BINARY)
+    return np.asarray(thick)
 
 
 def without_strips(mask: Bytes, width_px: int) -> Bytes:
-    """Only what is at least so wide. The fringe of a rim that the bands see apart can look like a strip of product."""
-    square, solid = np.ones((width_px | 1,) * 2, np.uint8), thick_parts(mask)
+    """Only what is at least `width_px` wide.
+
+    Where the bands see a rim in different places, its fringe can look like a strip of product.
+    """
+    side = _odd(width_px)
+    square = np.ones((side, side), np.uint8)
+    solid = thick_parts(mask)
     # By default OpenCV takes all beyond the edge as set, and a strip along it would pass for wide.
     return np.asarray(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)))
 
 
 def hull_of(mask: Bytes) -> Bytes:
     found = contours(mask)
-    return filled([np.asarray(cv2.convexHull(np.concatenate(found)), np.int32)] if found else [], mask.shape)
+    if not found:
+        return np.zeros(mask.shape, np.uint8)
+    hull = np.asarray(cv2.convexHull(np.concatenate(found)), np.int32)
+    return filled([hull], mask.shape)
 
 
 def closed(mask: Bytes, width_px: float) -> Bytes:
-    """With its holes filled, and its notches too where they are narrower than `width_px`."""
+    """The mask with its holes filled, and its notches too where they are narrower than `width_px`."""
     radius = width_px / 2
     border = int(radius) + 2  # keeps the frame's edge from closing a gap
-    # Distances cost the same at any width, where a wide disc is slow.
+    # A dilation and an erosion by distance transforms. They cost the same at any width, while a wide disc is slow.
     out_of_reach = cv2.distanceTransform(~np.pad(mask, border), cv2.DIST_L2, 5) > radius
     kept = cv2.distanceTransform((~out_of_reach).view(np.uint8), cv2.DIST_L2, 5) > radius
     return filled(contours(mask | kept[border:-border, border:-border].view(np.uint8)), mask.shape)
+
+
+def _odd(width_px: int) -> int:
+    """Rounded up, so that a square of this width has a middle pixel."""
+    return width_px | 1

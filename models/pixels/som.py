@@ -16,7 +16,8 @@ def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
     from minisom import MiniSom
 
     steps = STEPS_PER_NEURON * side * side
-    som = MiniSom(side, side, points.shape[1], sigma=max(side / 4, 0.5), random_seed=int(rng.integers(2**31)))
+    seed = int(rng.integers(2**31))
+    som = MiniSom(side, side, points.shape[1], sigma=max(side / 4, 0.5), random_seed=seed)
     som.random_weights_init(points)
     som.train(points[rng.integers(len(points), size=steps)], steps)
     weights: Floats = som.get_weights().reshape(side * side, -1).astype(np.float32)
@@ -24,13 +25,18 @@ def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
     # The neighbourhood leaves neurons in the gaps between clusters; a few passes without it pull them in.
     points = points[rng.permutation(len(points))[:SETTLING_POINTS]]
     for _ in range(SETTLING_PASSES):
-        means, hits = means_by_neuron(points, nearest(weights, points)[0], len(weights))
+        winners, _ = nearest(weights, points)
+        means, hits = means_by_neuron(points, winners, len(weights))
         weights[hits > 0] = means[hits > 0]
     return weights
 
 
 def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.intp], Floats]:
-    """Each point's nearest neuron and its distance from it, by |p - w|^2 = |p|^2 - 2 p.w + |w|^2."""
+    """The nearest neuron (n,) and the distance to it (n,), for points (n, features) and weights (neurons, features).
+
+    In |p - w|^2 = |p|^2 - 2 p.w + |w|^2 the first term is the same for every neuron. So the nearest one has the
+    least [p, 1] . [-2 w, |w|^2], which is one matrix product for many points.
+    """
     winners = np.empty(len(points), np.intp)
     scoring = np.vstack([-2 * weights.T, np.square(weights).sum(axis=1)])
     with_ones = np.column_stack([points, np.ones(len(points), points.dtype)])

@@ -13,13 +13,13 @@ from models.core.findings import Findings, Pixels
 from models.pixels.regions import as_mask
 
 COARSE_PIXEL_MM = 1.1  # a pixel larger than this is a cell of its own, or a strip of 2 mm would be lost
-FRINGE_PX = 5
+FRINGE_PX = 5  # blur makes a fringe some pixels wide at any scale
 SAME_HUE = 0.2  # RMS, in log units; a liner's folds and a belt's shadows differ by less
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Where the scale is not known, a pixel counts as a millimetre."""
+    """Squares of `side_px` by `side_px` pixels. Where the scale is not known, a pixel counts as a millimetre."""
 
     pixels: Pixels
     side_px: int
@@ -49,7 +49,7 @@ class Cells:
         return as_mask(_pooled(mask, self.side_px) >= 127)
 
     def of_one_hue(self, among: Bytes, logs: Floats) -> Bytes:
-        """Those of some cells that differ from a log spectrum in little but brightness."""
+        """The cells of the mask `among` that differ from the log spectrum `logs` (band,) in little but brightness."""
         chosen = among > 0
         chosen[chosen] = (self.logs[:, chosen].T - logs).std(axis=1) < SAME_HUE
         return as_mask(chosen)
@@ -59,30 +59,37 @@ class Cells:
         return max(1, round(length_mm / self.side_mm))
 
     def across(self, width_mm: float) -> int:
-        """The odd number of cells that is nearest a width. Blur makes a fringe some pixels wide at any scale."""
-        return 2 * int(max(width_mm / self.side_mm, FRINGE_PX / self.side_px) / 2) + 1
+        """The odd number of cells that is nearest a width, or nearest a fringe's width if that is more."""
+        width_cells = max(width_mm / self.side_mm, FRINGE_PX / self.side_px)
+        return 2 * int(width_cells / 2) + 1
 
     def area(self, mask: NDArray[Any]) -> float:
+        """In mm²."""
         return self.side_mm**2 * int(np.count_nonzero(mask))
 
     def in_pixels(self, outline: NDArray[np.int32]) -> NDArray[np.int32]:
         """An outline (n, 1, 2) of cells as places (n, 2) in the cube."""
         rows, columns = self.pixels.window
-        return outline[:, 0] * self.side_px + self.side_px // 2 + np.array([columns.start, rows.start], np.int32)
+        middles = outline[:, 0] * self.side_px + self.side_px // 2
+        return middles + np.array([columns.start, rows.start], np.int32)
 
 
 def _pooled_logs(logs: Floats, side: int) -> Floats:
-    """A cell with a saturated pixel takes its darkest valid one, so that a glint does not grow."""
+    """The mean of `logs` (band, y, x) in each cell.
+
+    A cell with a saturated pixel takes its darkest valid one, so that a glint does not grow.
+    """
     pooled = np.array([_pooled(plane, side) for plane in logs])
     bands, rows, columns = np.unravel_index(np.flatnonzero(np.isnan(pooled)), pooled.shape)
     for down, along in np.ndindex(side, side):
-        y, x = np.minimum(side * rows + down, logs.shape[1] - 1), np.minimum(side * columns + along, logs.shape[2] - 1)
+        y = np.minimum(side * rows + down, logs.shape[1] - 1)
+        x = np.minimum(side * columns + along, logs.shape[2] - 1)
         pooled[bands, rows, columns] = np.fmin(pooled[bands, rows, columns], logs[bands, y, x])
     return pooled
 
 
 def _pooled(plane: NDArray[Any], side: int) -> NDArray[Any]:
-    """An odd last row or column makes cells of its own."""
+    """The mean of a plane (y, x) in each cell. An odd last row or column makes cells of its own."""
     if plane.shape[0] % side or plane.shape[1] % side:
         plane = np.pad(plane, [(0, -length % side) for length in plane.shape], "edge")
     return np.asarray(cv2.resize(plane, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA))

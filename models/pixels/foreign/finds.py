@@ -12,9 +12,11 @@ from models.pixels.foreign.cells import Cells
 
 EVEN = 0.15  # RMS, in log units: a patch whose cells differ by more is likely a cluster of glints
 UNEVEN_WEIGHT = 1 / 6  # the least that such a patch counts for
+CERTAIN_WEIGHT = 2
 SPECK_WEIGHT = 2
 SMALLEST_SPECK_MM2 = 6.0
 DARKER_THAN_AROUND = 0.55  # in log units, in some band
+DARK_PERCENTILE = 20  # at which a speck and the cells around it are compared
 AROUND_CELLS = 3  # the room that a find's window leaves around it
 INVALID_LOG = 10.0  # unlike any valid value
 
@@ -24,7 +26,7 @@ class Find:
     outline: regions.Contour  # in cells
     window: tuple[slice, slice]
     inside: np.typing.NDArray[np.bool_]  # its cells in the window
-    area: float
+    area: float  # in mm²
     weight: float  # the area that it counts as
     is_even: bool = False
 
@@ -34,7 +36,10 @@ class Find:
 
 
 def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> list[Find]:
-    """Cells that are `certain` count twice, and a patch that is uneven counts less, except where it can be no glint."""
+    """The connected parts of `solid`, each with its weight.
+
+    Cells that are `certain` count twice. The cells of an uneven patch count less, unless they are in `no_glint`.
+    """
     if cells.side_px == 1:
         certain = certain & ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
     finds = []
@@ -42,41 +47,54 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> list
         unevenness = _unevenness(cells.logs[:, *window][:, inside])
         is_even = unevenness <= EVEN
         discount = 1.0 if is_even else max((EVEN / unevenness) ** 2, UNEVEN_WEIGHT)
-        weights = np.where(certain[window][inside], 2, 1) * np.where(no_glint[window][inside], 1, discount)
+        for_certainty = np.where(certain[window][inside], CERTAIN_WEIGHT, 1)
+        for_evenness = np.where(no_glint[window][inside], 1, discount)
+        weights = for_certainty * for_evenness
         area = cells.area(inside)
         finds.append(Find(outline, window, inside, area, weight=area * float(weights.mean()), is_even=is_even))
     return finds
 
 
 def specks(cells: Cells, glaring: Bytes) -> list[Find]:
-    """Those that are darker in some band than nearly all around them.
+    """The connected parts of `glaring` that are darker in some band than nearly all cells around them.
 
-    A glint only adds light, and a fringe lies between its two sides, so neither can be.
+    A glint only adds light, and a fringe's colour lies between those of its two sides, so neither passes this test.
     """
     finds = []
     for outline, window, inside in _regions(glaring):
-        if (area := cells.area(inside)) < SMALLEST_SPECK_MM2:
+        area = cells.area(inside)
+        if area < SMALLEST_SPECK_MM2:
             continue
-        mask, logs = inside.view(np.uint8), cells.logs[:, *window]
-        around = (regions.grown(mask, 2) > regions.grown(mask, 1)) & np.isfinite(logs).all(axis=0)
-        if around.any():
-            darker = np.percentile(logs[:, around], 20, axis=1) - np.percentile(logs[:, inside], 20, axis=1)
-            if darker.max() > DARKER_THAN_AROUND:
-                finds.append(Find(outline, window, inside, area, SPECK_WEIGHT * area))
+        mask = inside.view(np.uint8)
+        logs = cells.logs[:, *window]
+        ring = regions.grown(mask, 2) > regions.grown(mask, 1)
+        around = ring & np.isfinite(logs).all(axis=0)
+        if not around.any():
+            continue
+        level_around = np.percentile(logs[:, around], DARK_PERCENTILE, axis=1)
+        level_inside = np.percentile(logs[:, inside], DARK_PERCENTILE, axis=1)
+        if (level_around - level_inside).max() > DARKER_THAN_AROUND:
+            finds.append(Find(outline, window, inside, area, weight=SPECK_WEIGHT * area))
     return finds
 
 
 def joined(cells: Cells, finds: list[Find]) -> list[Find]:
-    """Finds that overlap as one, the largest first. A glaring patch is a speck too."""
+    """Merge the finds that overlap, since a glaring patch is also found as a speck. The largest comes first."""
     mask = np.zeros(cells.logs.shape[1:], np.uint8)
     for find in finds:
         mask[find.window][find.inside] = 255
-    whole = [Find(*region, cells.area(region[2]), cells.area(region[2])) for region in _regions(mask)]
-    return sorted(whole, key=lambda find: -find.area)
+    merged = []
+    for outline, window, inside in _regions(mask):
+        area = cells.area(inside)
+        merged.append(Find(outline, window, inside, area, weight=area))
+    return sorted(merged, key=lambda find: -find.area)
 
 
 def _unevenness(logs: Floats) -> float:
-    """How near their median a third of some log spectra (band, n) lie, so that glints beside a piece do not hide it."""
+    """The RMS distance from their median within which a third of the log spectra (band, n) lie.
+
+    Only a third count, so that glints beside a piece do not make the piece look uneven.
+    """
     logs = np.nan_to_num(logs, nan=INVALID_LOG, neginf=-INVALID_LOG)
     distances = np.sqrt(np.square(logs - np.median(logs, axis=1, keepdims=True)).mean(axis=0))
     return float(np.percentile(distances, 33))

@@ -47,14 +47,15 @@ CORNER_SURROUNDINGS = 0.4  # the share that is inside the box: a half along a wa
 
 
 class InABox(Place):
-    """Without heights nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
+    """Without heights, nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
 
     def __init__(self, cells: Cells, box_coloured: Bytes, other_tissue: Bytes, tissues: KnownSpectra) -> None:
         box = cells.pixels.box
         assert box is not None
-        self._cells, self._tissues = cells, tissues
+        self._cells = cells
+        self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
-        self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())
+        self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())  # as a share of that on the rim
         self._shallow = np.zeros_like(box_coloured)
         if cells.heights_mm is not None:
             self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
@@ -64,83 +65,107 @@ class InABox(Place):
         self._plastic = cells.of_one_hue(box_coloured, self._rim)
         self._plastic &= as_mask((self._light > BLACKEST_SHADOW) & (self._light < BRIGHTEST_PLASTIC))
 
-        walls, floor = self._walls(), self._floor()
-        around_the_floor = regions.grown(regions.opened(floor, 3), cells.count(SHADOW_MM)) & ~floor
+        walls = self._walls()
+        floor = self._floor()
+        wide_floor = regions.opened(floor, 3)
+        around_the_floor = regions.grown(wide_floor, cells.count(SHADOW_MM)) & ~floor
         around_the_floor &= ~regions.opened(other_tissue, cells.across(FRINGE_MM))  # bone is like a white floor
-        self.searched = self._inside & ~walls & ~floor & ~self._shaded_blends(around_the_floor)
-        self.beside = ~self._inside | walls | regions.opened(floor, 3)
+        bare_box = walls | floor | self._shaded_blends(around_the_floor)
+        self.searched = self._inside & ~bare_box
+        self.beside = ~self._inside | walls | wide_floor
 
     def allowance(self, strangeness: Floats) -> float:
         return 1.0
 
     def clear_of_fringes(self, strange: Bytes) -> Bytes:
-        return ~self._near_the_walls | regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
+        thicker_than_a_fringe = regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
+        return ~self._near_the_walls | thicker_than_a_fringe
 
     def gaps(self, specks: Bytes) -> Bytes:
         return self._shaded_blends(specks & self._shallow)
 
     def is_container(self, find: Find) -> bool:
-        """A bit of rim and a glint on the liner are lit too. They join a wall, and do not reach into the product."""
-        window, mask = find.window, as_mask(find.inside)
+        """Whether a find is a bit of the rim, or a glint on the liner.
+
+        Both are lit, as a foreign piece is. But they join a wall, and do not reach into the product.
+        """
+        window = find.window
+        mask = as_mask(find.inside)
         around = regions.grown(mask, AROUND_CELLS) > regions.grown(mask, 1)
-        if not (self.beside[window] & self._near_the_walls[window])[around].any():
+        wall = self.beside[window] & self._near_the_walls[window]
+        if not wall[around].any():
             return False
-        enclosed = np.mean(self._cells.product[window][around] > 0)
-        runs_on = self._has_its_like_in(around, find)
+        product_around = np.mean(self._cells.product[window][around] > 0)
+        runs_on = self._continues_into(around, find)
         is_sliver = not self._is_as_thick(mask, SLIVER_MM)
 
-        fills_a_corner = not is_sliver or (enclosed > IN_A_CORNER and not runs_on)
+        fills_a_corner = not is_sliver or (product_around > IN_A_CORNER and not runs_on)
         if fills_a_corner and find.share_of(self._corners) > 0:
             return False
         if find.share_of(self._plastic) > 1 / 2:
             holds_other_matter = self._is_as_thick(mask & ~self._plastic[window], SLIVER_MM)
             is_a_piece = holds_other_matter or (not runs_on and self._is_as_thick(mask, PIECE_MM))
-            return bool(enclosed <= IN_A_DEEP_NOTCH) and not is_a_piece
+            return bool(product_around <= IN_A_DEEP_NOTCH) and not is_a_piece
         could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
-        return bool(enclosed <= IN_A_NOTCH) and could_be_a_glint
+        return bool(product_around <= IN_A_NOTCH) and could_be_a_glint
 
     def _shaded_blends(self, among: Bytes) -> Bytes:
-        """Those of some cells that are a blend of the box and a tissue, in the shade."""
-        chosen, floor = among > 0, self._tissues.space.floor
-        spectra = np.exp(self._cells.logs[:, chosen]) - floor
+        """The cells of the mask `among` that are a blend of the box and a tissue, in the shade.
+
+        Each spectrum is fitted as a * rim + b * tissue by least squares, and a + b is the light on it.
+        """
+        chosen = among > 0
+        noise_floor = self._tissues.space.floor
+        spectra = np.exp(self._cells.logs[:, chosen]) - noise_floor
         is_blend = np.zeros(spectra.shape[1], bool)
         for tissue in self._tissues.means:
-            both = np.column_stack([np.exp(self._rim) - floor, tissue])
-            amounts = (np.linalg.pinv(both) @ spectra).clip(0)
-            fits = np.linalg.norm(spectra - both @ amounts, axis=0) < SAME_HUE * np.linalg.norm(spectra, axis=0)
+            rim_and_tissue = np.column_stack([np.exp(self._rim) - noise_floor, tissue])
+            amounts = (np.linalg.pinv(rim_and_tissue) @ spectra).clip(0)
+            misfit = np.linalg.norm(spectra - rim_and_tissue @ amounts, axis=0)
+            fits = misfit < SAME_HUE * np.linalg.norm(spectra, axis=0)
             light = amounts.sum(axis=0)
-            is_blend |= fits & (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
+            in_the_shade = (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
+            is_blend |= fits & in_the_shade
         chosen[chosen] = is_blend
         return as_mask(chosen)
 
-    def _has_its_like_in(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
+    def _continues_into(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
+        """Whether any of the cells `around` a find, a mask in its window, looks like the find itself."""
         logs = self._cells.logs[:, *find.window]
         differences = logs[:, around].T - np.median(logs[:, find.inside], axis=1)
-        return bool((np.sqrt(np.square(differences).mean(axis=1)) < SAME_LOOK).any())
+        rms = np.sqrt(np.square(differences).mean(axis=1))
+        return bool((rms < SAME_LOOK).any())
 
     def _is_as_thick(self, mask: Bytes, width_mm: float) -> bool:
         return bool(regions.opened(np.pad(mask, 1), self._cells.across(width_mm)).any())
 
     @cached_property
     def _corners(self) -> Bytes:
-        window = (self._cells.across(2 * WALL_MM),) * 2
-        return as_mask(cv2.blur(self._inside, window, borderType=cv2.BORDER_CONSTANT) < CORNER_SURROUNDINGS * 255)
+        side = self._cells.across(2 * WALL_MM)
+        inside_nearby = cv2.blur(self._inside, (side, side), borderType=cv2.BORDER_CONSTANT)
+        return as_mask(inside_nearby < CORNER_SURROUNDINGS * 255)
 
     def _walls(self) -> Bytes:
+        """Dim plastic that joins the outside, and is hardly brighter than the mean of the dim plastic near it."""
         plastic = self._plastic & self._near_the_walls
         dim = (plastic > 0) & (self._light < SHADED_WALL)
-        window = (2 * self._cells.count(WALL_MM) + 1,) * 2
-        weights = cv2.blur(dim.astype(np.float32), window)
-        wall_light = cv2.blur(np.where(dim, self._light, np.float32(0)), window) / np.maximum(weights, 1e-6)
+        side = 2 * self._cells.count(WALL_MM) + 1
+        dim_share = cv2.blur(dim.astype(np.float32), (side, side))
+        dim_light = cv2.blur(np.where(dim, self._light, np.float32(0)), (side, side))
+        wall_light = dim_light / np.maximum(dim_share, 1e-6)
         shaded = as_mask(dim & (self._light < BRIGHTER_THAN_THE_WALL * wall_light))
-        return shaded & self._inside & regions.touching(plastic | ~self._inside, ~self._inside)
+        outside = ~self._inside
+        joins_the_outside = regions.touching(plastic | outside, outside)
+        return shaded & self._inside & joins_the_outside
 
     def _floor(self) -> Bytes:
         plastic = self._plastic & self._inside & as_mask(self._light < BRIGHTEST_FLOOR)
         shaded = as_mask(self._light < SHADED_FLOOR)
         in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
-        # A bare floor has no pattern to give its height, so a shallow place along its edge speaks for it.
-        return regions.touching(plastic & (shaded | in_the_open), plastic & shaded & self._shallow)
+        could_be_floor = plastic & (shaded | in_the_open)
+        # A bare floor has no pattern to give its height, so one shallow place along its edge is enough.
+        surely_floor = plastic & shaded & self._shallow
+        return regions.touching(could_be_floor, surely_floor)
 
 
 def _lit_plastic(logs: Floats) -> Floats:

@@ -12,7 +12,8 @@ from models.pixels.spectra import SpectralSpace, fit_space, typical
 
 SIDE = 6  # of the map of prototypes
 SAMPLES = 20_000
-MIXED_SHARE = 0.3
+MIXED_SHARE = 0.3  # of the samples: those that are blended with another
+SHADED_SHARE = 0.5  # of the samples: those that are darkened
 TOLERANCE = 0.04  # in log units: by so much a band differs between days, or at a border that is not quite aligned
 SHADOW = 0.5  # in log units: the spread of the light that crevices take
 BRIGHTNESS_SPREAD = 0.04  # in log units
@@ -40,22 +41,22 @@ class KnownSpectra:
         clear = [spectra[typical(spectra, floor)].clip(0) for spectra in classes]
         space = fit_space(clear, [], floor, TOLERANCE)
         pool = np.concatenate([rng.choice(spectra, SAMPLES // len(clear)) for spectra in clear])
-        blend = rng.random((len(pool), 1)) * (rng.random((len(pool), 1)) < MIXED_SHARE)
-        light = np.exp(-np.abs(rng.normal(0, SHADOW, blend.shape)) * (rng.random(blend.shape) < 0.5))
-        samples = ((pool + blend * (rng.permutation(pool) - pool)) * light).astype(np.float32)
+        samples = _blended_and_shaded(pool, rng)
 
         prototypes = train_map(space.project(samples), SIDE, rng)
         extremes = np.array([np.percentile(space.logs(spectra).mean(axis=1), [1, 99]) for spectra in clear])
         means = np.array([np.median(spectra, axis=0) for spectra in clear])
-        return cls(space, prototypes, float(extremes.min()) - DEEPEST_SHADOW, float(extremes.max()), means)
+        darkest = float(extremes.min()) - DEEPEST_SHADOW
+        brightest = float(extremes.max())
+        return cls(space, prototypes, darkest, brightest, means)
 
     def in_the_light_of(self, logs: Floats, product: Bytes) -> Self:
-        """The same for a part, with log spectra (band, y, x), whose product is brighter all over."""
+        """A copy whose `brightest` allows for a part that is brighter all over, from its log spectra (band, y, x)."""
         brightness = logs[:, ::3, ::3].mean(axis=0)[product[::3, ::3] > 0]
         if not np.isfinite(brightness).any():
             return self
-        own = float(np.nanpercentile(brightness, 98)) + BRIGHTNESS_SPREAD
-        return replace(self, brightest=float(np.clip(own, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
+        this_part = float(np.nanpercentile(brightness, 98)) + BRIGHTNESS_SPREAD
+        return replace(self, brightest=float(np.clip(this_part, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
 
     def distances(self, logs: Floats) -> Floats:
         """The distance (...) of log spectra (band, ...) from the nearest prototype, in spreads. NaN if invalid."""
@@ -65,3 +66,17 @@ class KnownSpectra:
             brightness = flat.mean(axis=0)
             beyond = brightness - brightness.clip(self.darkest, self.brightest)
         return np.asarray(np.hypot(distances, beyond / BRIGHTNESS_SPREAD).reshape(logs.shape[1:]))
+
+
+def _blended_and_shaded(spectra: Floats, rng: np.random.Generator) -> Floats:
+    """The spectra (n, band), some blended with another of them and some darkened, at random."""
+    column = (len(spectra), 1)
+    blend = rng.random(column)
+    is_mixed = rng.random(column) < MIXED_SHARE
+    shade = np.abs(rng.normal(0, SHADOW, column))
+    is_shaded = rng.random(column) < SHADED_SHARE
+    others = rng.permutation(spectra)
+
+    blended = spectra + np.where(is_mixed, blend, 0) * (others - spectra)
+    light = np.exp(-np.where(is_shaded, shade, 0))
+    return np.asarray(blended * light, np.float32)

@@ -30,17 +30,18 @@ class OnTheBelt(Place):
         if cells.area(body & self._in_view) > FILLED_SHARE * cells.area(self._in_view):
             self.searched = self._in_view
         else:
-            belt = _belt(cells, belt_coloured & self._in_view & ~body, product)
+            could_be_belt = belt_coloured & self._in_view & ~body
+            belt = _belt(cells, could_be_belt, product)
             # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
             on_the_belt = regions.opened(~belt & self._in_view, 3)
             self.searched = regions.touching(on_the_belt | body, body) & self._in_view
         self.beside = ~self.searched
 
     def allowance(self, strangeness: Floats) -> Floats | float:
-        """The edge of a cut dries, falls away from the light and takes colour from the belt.
+        """Between 1 and MOST_ALLOWANCE for each cell, from the cells that lie as far from the product's edge.
 
-        It does so all round, which foreign matter does not. So a cell there is held against the others that lie as
-        far from the edge.
+        The edge of a cut dries, falls away from the light and takes colour from the belt. It does so all round,
+        which foreign matter does not.
         """
         belt = self.beside & self._in_view
         measured = (self.searched > 0) & np.isfinite(strangeness)
@@ -48,7 +49,8 @@ class OnTheBelt(Place):
             return 1.0
         depths = cv2.distanceTransform(~belt, cv2.DIST_L2, 3).round().astype(np.intp)
         on_edge = measured & (depths <= EDGE_SHARE * depths[measured].max())
-        edge_depths, edge_values = depths[on_edge], strangeness[on_edge]
+        edge_depths = depths[on_edge]
+        edge_values = strangeness[on_edge]
         usual = np.zeros(depths.max() + 1, np.float32)
         for depth in np.unique(edge_depths):
             usual[depth] = np.percentile(edge_values[edge_depths == depth], EDGE_PERCENTILE)
@@ -65,10 +67,16 @@ class OnTheBelt(Place):
 
 
 def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:
-    """The pixel map takes much for belt. Where that bites into the product, it must have the belt's own hue."""
-    bites = regions.closed(product, cells.count(WIDEST_BITE_MM))
-    nearby = belt_coloured & regions.grown(bites, cells.count(WIDEST_NOTCH_MM))
+    """The cells of `belt_coloured` that are really belt.
+
+    The pixel map takes many things for belt. So in a gap in the product, a cell must also have the hue of the belt
+    nearby.
+    """
+    with_gaps = regions.closed(product, cells.count(WIDEST_BITE_MM))
+    nearby = belt_coloured & regions.grown(with_gaps, cells.count(WIDEST_NOTCH_MM))
     if not nearby.any():
         return belt_coloured
     usual = np.median(cells.logs[:, nearby > 0], axis=1)
-    return (belt_coloured & ~bites) | cells.of_one_hue(belt_coloured & bites, usual)
+    belt_outside = belt_coloured & ~with_gaps
+    belt_in_gaps = cells.of_one_hue(belt_coloured & with_gaps, usual)
+    return belt_outside | belt_in_gaps

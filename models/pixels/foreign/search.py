@@ -24,7 +24,10 @@ GLARING = 2.5
 THINNEST_MM = 5.0  # the fringes along borders are thinner
 THICKEST_GLINT_MM = 7.5
 MIXED_BORDER_MM = 3.0
-CREVICE = (0.7, 1.6)  # in log units, below the brightest tissue
+
+# The shade in a crevice, in log units below the brightest tissue.
+LIGHTEST_CREVICE = 0.7
+DARKEST_CREVICE = 1.6
 
 # As a share of the darkest tissue in a band. A glint only adds light, but may lie in a crevice.
 DARK = 0.7
@@ -42,7 +45,7 @@ class Sorted:
 
 
 def search(
-    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, each: Map
+    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, map_tiles: Map
 ) -> tuple[list[Find], list[Find]]:
     """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
     place: Place
@@ -51,13 +54,17 @@ def search(
     else:
         place = OnTheBelt(cells, sorted_as.background)
     distances = tissues.in_the_light_of(cells.logs, cells.product).distances
-    strangeness = np.concatenate(list(each(distances, np.array_split(cells.logs, 2, axis=1)))) / max_distance
+    halves = np.array_split(cells.logs, 2, axis=1)
+    strangeness = np.concatenate(list(map_tiles(distances, halves))) / max_distance
     allowance = place.allowance(strangeness)
     strangeness /= allowance
 
-    invalid, odd = as_mask(np.isnan(strangeness)), strangeness > ENOUGH_IF_THE_MAP_AGREES
-    misplaced = sorted_as.background | sorted_as.contaminant | (sorted_as.other_tissue & as_mask(odd))
-    strange = as_mask(strangeness > 1) | misplaced | invalid
+    invalid = as_mask(np.isnan(strangeness))
+    odd = strangeness > ENOUGH_IF_THE_MAP_AGREES
+    too_far = as_mask(strangeness > 1)
+    odd_tissue = sorted_as.other_tissue & as_mask(odd)
+    misplaced = sorted_as.background | sorted_as.contaminant | odd_tissue
+    strange = too_far | misplaced | invalid
     # A dried edge is unknown too, so there the map's doubt adds nothing.
     unknown = sorted_as.unknown & as_mask(odd & (allowance == 1))
     certain = as_mask(strangeness > CERTAIN) | sorted_as.contaminant | invalid
@@ -65,13 +72,17 @@ def search(
 
     # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
     dark = as_mask(_bands_darker(cells, tissues, DARK) > 0)
-    black = as_mask(_bands_darker(cells, tissues, BLACK) > 1)  # blue plastic in the shade is as dark in one
-    thick = regions.opened((strange | unknown) & place.searched, cells.across(THICKEST_GLINT_MM))
-    thin = regions.opened(strange & place.searched & (dark | misplaced), cells.across(THINNEST_MM))
-    patches = finds.patches(cells, thick | (thin & place.clear_of_fringes(strange)), certain, no_glint=black)
+    black = as_mask(_bands_darker(cells, tissues, BLACK) > 1)  # shaded blue plastic is as dark in one band
+    suspect = (strange | unknown) & place.searched
+    suspect_and_no_glint = strange & place.searched & (dark | misplaced)
+    thick = regions.opened(suspect, cells.across(THICKEST_GLINT_MM))
+    thin = regions.opened(suspect_and_no_glint, cells.across(THINNEST_MM)) & place.clear_of_fringes(strange)
+    patches = finds.patches(cells, thick | thin, certain, no_glint=black)
 
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
-    glaring = unmixed & ((dark & as_mask(strangeness > GLARING)) | (black & as_mask(strangeness > 1)))
+    dark_and_glaring = dark & as_mask(strangeness > GLARING)
+    black_and_strange = black & too_far
+    glaring = unmixed & (dark_and_glaring | black_and_strange)
     specks = finds.specks(cells, glaring & ~place.gaps(glaring))
     return (
         [patch for patch in patches if not place.is_container(patch)],
@@ -80,12 +91,12 @@ def search(
 
 
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
-    """In such a shade, the map takes a pale tissue for the box."""
+    """The cells that are as dark as a crevice. In such shade, the pixel map takes a pale tissue for the box."""
     shade = tissues.brightest - cells.logs.mean(axis=0)
-    return as_mask((shade > CREVICE[0]) & (shade < CREVICE[1]))
+    return as_mask((shade > LIGHTEST_CREVICE) & (shade < DARKEST_CREVICE))
 
 
 def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> np.typing.NDArray[np.uint16]:
-    """In how many bands each cell has under a share of what the darkest tissue reflects there."""
+    """For each cell (y, x), the number of bands in which it reflects less than `share` times the darkest tissue."""
     darkest = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
     return np.asarray((cells.logs < darkest[:, None, None]).sum(axis=0, dtype=np.uint16))
