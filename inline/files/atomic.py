@@ -12,7 +12,10 @@ from inline.errors import UserError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which durably becomes `path` unless the block fails. Makes its folder."""
+    """Yield a temporary path to write to. Unless the block fails, it is flushed to disk and renamed to `path`.
+
+    The folder is made if it is missing.
+    """
     try:
         target = Path(os.path.realpath(path))
         if target.exists() and not target.is_file():

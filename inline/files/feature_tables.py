@@ -41,19 +41,24 @@ class FeatureTable:
 
 def read_truths(table: Table, target: str | None, group: str | None, numeric: bool = True) -> Truths:
     """A `target` column of numbers is a value, unless it is called `label` or `numeric` forbids it."""
-    label, value, group = table.optional(None, "label"), table.optional(None, "value"), table.optional(group, "group")
+    label_column = table.optional(None, "label")
+    value_column = table.optional(None, "value")
+    group_column = table.optional(group, "group")
     if target and numeric and folded(target) != "label" and is_numeric(table.texts(target)):
-        value = folded(target)
+        value_column = folded(target)
     elif target:
-        label, value = table.optional(target, "label"), None
+        label_column = table.optional(target, "label")
+        value_column = None
+
     blanks = [""] * len(table)
-    labels, groups = unify(table.texts(label)) if label else blanks, unify(table.filled(group)) if group else blanks
-    values = table.numbers(value) if value else np.full(len(table), np.nan)
+    labels = unify(table.texts(label_column)) if label_column else blanks
+    groups = unify(table.filled(group_column)) if group_column else blanks
+    values = table.numbers(value_column) if value_column else np.full(len(table), np.nan)
     rows = [
-        Truth(name or None, None if np.isnan(number) else float(number), bucket or None)
-        for name, number, bucket in zip(labels, values, groups, strict=True)
+        Truth(label or None, None if np.isnan(value) else float(value), group_name or None)
+        for label, value, group_name in zip(labels, values, groups, strict=True)
     ]
-    return Truths(rows, label, value, group)
+    return Truths(rows, label_column, value_column, group_column)
 
 
 def is_feature_table(path: Path) -> bool:
@@ -72,19 +77,22 @@ def read_features(
     table = read_table(path)
     truths = read_truths(table, target, group, numeric)
     free = [name for name in table.columns if name not in ("label", "value", "group", *truths.columns)]
-    names = matching(table, free, features) if features else [n for n in free if is_numeric(table.texts(n))]
+    names = matching(table, free, features) if features else [name for name in free if is_numeric(table.texts(name))]
     if not names:
         raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")
     values = np.column_stack([table.numbers(name) for name in names])
-    if len(gaps := np.argwhere(np.isnan(values))):
+    gaps = np.argwhere(np.isnan(values))
+    if len(gaps):
         row, column = gaps[0]
         raise table.error(row, f"`{names[column]}` has no value. Fill it in, delete the row, or pick with --features.")
     return FeatureTable(table, names, values, truths)
 
 
 def matching(table: Table, names: list[str], globs: str) -> list[str]:
+    """The names that match any of the comma-separated globs. A name in full matches itself, whatever it contains."""
+    patterns = [globs] if folded(globs) in names else globs.split(",")
     matched: set[str] = set()
-    for glob in [folded(globs)] if folded(globs) in names else map(folded, globs.split(",")):
+    for glob in map(folded, patterns):
         found = [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]
         if not found:
             raise UserError(f"{table.path}: `{glob}` matches none of {listing(names)}. Mend --features.")
@@ -93,6 +101,10 @@ def matching(table: Table, names: list[str], globs: str) -> list[str]:
 
 
 def is_numeric(texts: list[str]) -> bool:
-    """Half is enough, so that a typo or a percent sign is reported and does not drop the column."""
+    """Whether at least half of the filled cells are numbers.
+
+    Half is enough, so that a typo or a percent sign is reported and does not drop the column.
+    """
     present = [text.strip("%$€£' ") for text in texts if not is_missing(text)]
-    return bool(present) and 2 * sum(bool(readings(text)) for text in present) >= len(present)
+    numbers = [text for text in present if readings(text)]
+    return bool(present) and len(numbers) >= len(present) / 2

@@ -21,7 +21,9 @@ UNLABELLED = -1
 MAX_COLORS = 255  # One palette entry stays free for unlabelled pixels.
 
 _MAGENTA = 0xFF00FF
-_LOUD = (_MAGENTA, 0xFFFF00, 0x00FFFF, 0xFF8000)
+_LOUD = (_MAGENTA, 0xFFFF00, 0x00FFFF, 0xFF8000)  # for unlabelled pixels: the first that no class has
+_HUE_STEP = 0.618  # the golden section, which keeps successive hues far apart
+_LAST_HUE = 0.7  # of the colour circle; short of magenta
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,14 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
     column = next((name for name in ("color", "colour", "index") if name in table.columns), "color")
     names: dict[str | int, str] = {}
     for row, (typed, text) in enumerate(zip(table.filled("name"), table.filled(column), strict=True)):
-        name, color = folded(typed), _parse_color(text)
+        name = folded(typed)
+        color = _parse_color(text)
         if color is None:
             raise table.error(row, f"{text!r} is no colour. Write one like #00ff00, or an index from 0 to 255.")
         if names.setdefault(color, name) != name:
             raise table.error(row, f"{text} is both `{names[color]}` and `{name}`. Give each its own colour.")
-        if type(color) is not type(next(iter(names))):
+        first_color = next(iter(names))
+        if type(color) is not type(first_color):
             raise table.error(row, f"{text} mixes colours and indices. Use one kind for all classes.")
     if len(names) > MAX_COLORS:
         raise UserError(f"{path} lists {len(names)} colours, and the limit is {MAX_COLORS}. Use fewer.")
@@ -54,7 +58,7 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
 
 
 def _read_roles(table: Table) -> dict[str, Role]:
-    """By class. One with several colours needs its role on one of its rows only."""
+    """The role of each class that has one. A class with several colours needs its role on one of its rows only."""
     roles: dict[str, Role] = {}
     typed_roles = table.texts("role") if "role" in table.columns else []
     for row, (name, typed) in enumerate(zip(map(folded, table.filled("name")), typed_roles, strict=False)):
@@ -94,16 +98,19 @@ def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) 
 
 def write_labels(path: Path, labels: np.ndarray, classes: Sequence[MaskClass]) -> None:
     """The inverse of `read_mask`: a PNG with each class in its first colour, -1 in a loud unlisted one."""
-    codes = [_code(next(entry for entry in classes if entry.name == name)) for name in class_names(classes)]
+    first_entries = [next(entry for entry in classes if entry.name == name) for name in class_names(classes)]
+    codes = [_code(entry) for entry in first_entries]
     spares = range(255, -1, -1) if _by_index(classes) else itertools.chain(_LOUD, range(_MAGENTA, 0, -1))
     listed = {_code(entry) for entry in classes}
     spare = next(code for code in spares if code not in listed)
     codes.append(spare)  # Last, where the label -1 finds it.
     if _by_index(classes):
         picture = PIL.Image.fromarray(np.array(codes, np.uint8)[labels])
-        picture.putpalette(b"".join(_MAGENTA.to_bytes(3) if i == spare else _visible(i) for i in range(256)))
+        palette = [_MAGENTA.to_bytes(3) if index == spare else _visible(index) for index in range(256)]
+        picture.putpalette(b"".join(palette))
     else:
-        picture = PIL.Image.fromarray(np.array([list(code.to_bytes(3)) for code in codes], np.uint8)[labels])
+        colors = np.array([list(code.to_bytes(3)) for code in codes], np.uint8)
+        picture = PIL.Image.fromarray(colors[labels])
     with replacing(path) as temporary:
         picture.save(temporary, "PNG")
 
@@ -119,7 +126,7 @@ def _parse_color(text: str) -> str | int | None:
         return "#" + text.removeprefix("#")[:6]
     if re.fullmatch(r"#[0-9a-f]{3}", text):
         return "#" + "".join(2 * digit for digit in text[1:])
-    index = re.fullmatch(r"(\d{1,3})(?:[.,]00?)?", text)
+    index = re.fullmatch(r"(\d{1,3})(?:[.,]00?)?", text)  # 3, 3.0 or 3,00
     return int(index[1]) if index and int(index[1]) <= 255 else None
 
 
@@ -128,10 +135,12 @@ def _by_index(classes: Sequence[MaskClass]) -> bool:
 
 
 def _code(entry: MaskClass) -> int:
+    """A class's index, or its colour as 0xRRGGBB."""
     return entry.color if isinstance(entry.color, int) else int(entry.color[1:], 16)
 
 
 def _colors(picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
+    """Each pixel's colour as 0xRRGGBB."""
     if picture.mode.startswith("I;16"):  # Pillow's conversion clips these where it should scale.
         return (np.asarray(picture).astype(np.int32) >> 8) * 0x010101
     return np.asarray(rgba[..., :3] @ np.array([0x010000, 0x000100, 0x000001], np.int32))
@@ -140,7 +149,8 @@ def _colors(picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
 def _indices(path: Path, picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
     if picture.mode not in ("RGB", "RGBA", "CMYK"):
         return np.atleast_3d(np.asarray(picture))[..., 0]
-    if np.ptp(rgba[rgba[..., 3] > 0, :3], axis=1).any():
+    visible_rgb = rgba[rgba[..., 3] > 0, :3]
+    if np.ptp(visible_rgb, axis=1).any():
         raise UserError(
             f"{path} is in colour, but the classes are indices. "
             "List its colours in classes.csv, or save it as a grey or palette PNG."
@@ -149,5 +159,7 @@ def _indices(path: Path, picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarr
 
 
 def _visible(index: int) -> bytes:
-    """Black for 0, then hues far apart that stop short of magenta."""
-    return bytes(round(255 * part) for part in colorsys.hsv_to_rgb(index * 0.618 % 1 * 0.7, 0.8, index > 0))
+    """The red, green and blue in which an index is shown. Index 0 is black."""
+    hue = (index * _HUE_STEP) % 1 * _LAST_HUE
+    brightness = 1 if index > 0 else 0
+    return bytes(round(255 * channel) for channel in colorsys.hsv_to_rgb(hue, 0.8, brightness))

@@ -5,12 +5,18 @@ import re
 from collections.abc import Iterable
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
-_SPELLINGS = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other}'\u2019\s]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
+
+
+def _spelling(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
+    """The pattern of a number. An apostrophe or a space may also separate its thousands."""
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands_mark}'\u2019\s]\d{{3}})+"
+    with_whole_part = rf"(?:\d+|{grouped})(?:[{decimal_mark}]\d*)?"
+    fraction_only = rf"[{decimal_mark}]\d+"
+    exponent = r"[eE][+-]?\d+"
+    return re.compile(rf"[+-]?(?:{with_whole_part}|{fraction_only})(?:{exponent})?")
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}  # by decimal mark
 
 
 def is_missing(text: str) -> bool:
@@ -20,12 +26,14 @@ def is_missing(text: str) -> bool:
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that makes `text` a finite number: 1,5 has one, 1,500 has two."""
     text = text.replace("\N{MINUS SIGN}", "-")
-    values = {
-        mark: float(re.sub(rf"[^\deE+\-{mark}]", "", text).replace(mark, "."))
-        for mark, spelling in _SPELLINGS.items()
-        if spelling.fullmatch(text)
-    }
-    return {mark: value for mark, value in values.items() if math.isfinite(value)}
+    values = {}
+    for mark, spelling in _SPELLINGS.items():
+        if spelling.fullmatch(text):
+            ungrouped = re.sub(rf"[^\deE+\-{mark}]", "", text)
+            value = float(ungrouped.replace(mark, "."))
+            if math.isfinite(value):
+                values[mark] = value
+    return values
 
 
 def proven_marks(texts: Iterable[str]) -> set[str]:

@@ -20,6 +20,11 @@ from inline.files.reading import reading
 
 MAX_TABLE_BYTES = 100 * 2**20
 
+_DELIMITERS = "\t;|,"  # Of two that fit equally well, the earlier is taken.
+_ROWS_TO_GUESS_FROM = 50
+_LAST_HEADER_ROW = 10
+_FORMULA_GUARD = re.compile(r"^'(?=[-=+@'])")  # the apostrophe that `spreadsheet_text` adds
+
 Row = tuple[int, list[str]]  # A line number and the cells that start on it.
 
 
@@ -66,9 +71,11 @@ class Table:
         numbers = np.full(len(texts), np.nan)
         for row, text in enumerate(texts):
             values = readings(text)
-            if len(set(values.values())) > 1:
+            is_ambiguous = len(set(values.values())) > 1
+            if is_ambiguous:
                 marks = marks or proven_marks(texts) or self._decimal_marks
-                if len(marks) > 1 or not marks <= set(text):
+                has_the_decimal_mark = len(marks) == 1 and min(marks) in text
+                if not has_the_decimal_mark:
                     raise self.error(
                         row,
                         f"{text!r} in `{column}` could be {min(values.values(), key=abs):g} or "
@@ -84,15 +91,19 @@ class Table:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        # Spreadsheets turn to semicolons just where the comma is the decimal mark.
-        return proven_marks(chain(*self.cells.values())) or {"," if self.delimiter == ";" else "."}
+        """The marks that any cell of the table proves, or else the one that the delimiter suggests."""
+        # Spreadsheets separate cells by semicolons where the comma is the decimal mark.
+        suggested = "," if self.delimiter == ";" else "."
+        return proven_marks(chain(*self.cells.values())) or {suggested}
 
 
 def read_table(path: Path) -> Table:
     text = _read_text(path)
-    declared = re.match(r'"?sep=(.)"?[,;\t]*$', text, re.IGNORECASE | re.MULTILINE)
-    text = text[declared.end() :] if declared else text
-    delimiter = declared[1] if declared else max("\t;|,", key=lambda candidate: _fit(path, text, candidate))
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*$', text, re.IGNORECASE | re.MULTILINE):  # Excel's `sep=;` line
+        text = text[declared.end() :]
+        delimiter = declared[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _fit(path, text, candidate))
     rows = _without_title(list(_rows(path, text, delimiter)))
     if rows and len(rows[0][1]) == 1 and delimiter == ",":  # In a single column, commas are decimal marks.
         rows = list(_rows(path, text, "\t"))
@@ -101,7 +112,8 @@ def read_table(path: Path) -> Table:
 
     (header_line, header), *body = rows
     positions = {folded(name): position for position, name in enumerate(header) if name}
-    if twins := [name for name, count in Counter(map(folded, header)).items() if name and count > 1]:
+    name_counts = Counter(map(folded, header))
+    if twins := [name for name, count in name_counts.items() if name and count > 1]:
         raise UserError(f"{path}, line {header_line}: the header has `{twins[0]}` twice. Name each column once.")
     width = max(positions.values()) + 1
     for line, cells in body:
@@ -132,8 +144,9 @@ def _rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iter
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
-        for cells in reader:
-            if any(cells := [re.sub(r"^'(?=[-=+@'])", "", cell.strip()) for cell in cells]):
+        for raw_cells in reader:
+            cells = [_FORMULA_GUARD.sub("", cell.strip()) for cell in raw_cells]
+            if any(cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
@@ -143,35 +156,45 @@ def _rows(path: Path, text: str, delimiter: str, *, strict: bool = True) -> Iter
 
 def _fit(path: Path, text: str, delimiter: str) -> int:
     """How many of the first rows a delimiter splits into the same number of cells."""
-    widths = Counter(len(cells) for _, cells in islice(_rows(path, text, delimiter, strict=False), 50))
+    first_rows = islice(_rows(path, text, delimiter, strict=False), _ROWS_TO_GUESS_FROM)
+    widths = Counter(len(cells) for _, cells in first_rows)
     return max((count for width, count in widths.items() if width > 1), default=0)
 
 
 def _without_title(rows: list[Row]) -> list[Row]:
     """Drop the lone cells that stand above a header of several names."""
-    for start, (_, cells) in enumerate(rows[:10]):
+    for start, (_, cells) in enumerate(rows[:_LAST_HEADER_ROW]):
         if any(cells[1:]):
-            return rows if all(map(readings, cells)) else rows[start:]
+            is_header = not all(map(readings, cells))  # A row of numbers is data.
+            return rows[start:] if is_header else rows
     return rows
 
 
 def spreadsheet_text(text: str) -> str:
     """Text that a spreadsheet will not run as a formula. `read_table` takes the apostrophe off again."""
-    return "'" + text if re.match(r"\s*[-=+@']|[\t\r]", text) and not readings(text) else text
+    needs_guard = re.match(r"\s*[-=+@']|[\t\r]", text) and not readings(text)
+    return "'" + text if needs_guard else text
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([*map(spreadsheet_text, row)] for row in [columns, *rows])
+        writer = csv.writer(file, lineterminator="\n")
+        for row in [columns, *rows]:
+            writer.writerow([spreadsheet_text(cell) for cell in row])
 
 
 def update_row(path: Path, cells: dict[str, str], blanks_too: bool = False) -> None:
-    """Set the given cells, unless blank, in the row that has the first of them. Adds file, row and columns."""
+    """Write `cells`, by column, into one row. The first of them is the key by which the row is found.
+
+    Blank cells are skipped unless `blanks_too`. The file, the row and the columns are added if they are missing.
+    """
     columns = read_table(path).cells if path.exists() else {}
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     key = next(iter(cells))
-    if (row := next((row for row in rows if row.get(key) == cells[key]), None)) is None:
-        rows.append(row := {})
+    row = next((row for row in rows if row.get(key) == cells[key]), None)
+    if row is None:
+        row = {}
+        rows.append(row)
     row.update({name: text for name, text in cells.items() if text or blanks_too})
     names = list(columns | cells)
     write_table(path, names, [[row.get(name, "") for name in names] for row in rows])

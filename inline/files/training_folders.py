@@ -34,24 +34,26 @@ def read_training_folder(
     with reading(path):
         index = _find(path, "samples.csv") if path.is_dir() else path
     if index:
-        return _read_listed(table := read_table(index), read_truths(table, target, group, numeric))
+        table = read_table(index)
+        return _read_listed(table, read_truths(table, target, group, numeric))
     if target or group:
         raise UserError(f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option.")
     return _read_class_folders(path)
 
 
 def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
-    table.filled("image")
-    mask = table.optional(None, "mask")
+    table.filled("image")  # Raises if a row names no image.
+    mask_column = table.optional(None, "mask")
     images = _files(table, "image")
-    masks = _files(table, mask) if mask else {}
+    masks = _files(table, mask_column) if mask_column else {}
 
     first_rows: dict[Path, int] = {}
     for row, image in images.items():
-        if (first := first_rows.setdefault(image.resolve(), row)) != row:
+        first = first_rows.setdefault(image.resolve(), row)
+        if first != row:
             raise table.error(row, f"{image.name} is already listed on line {table.lines[first]}. Keep one row.")
     classes = _find(table.path.parent, "classes.csv")
-    if mask and not classes:
+    if mask_column and not classes:
         raise UserError(f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`.")
     samples = tuple(Sample(images[row], masks.get(row)) for row in images)
     return TrainingFolder(samples, read_classes(classes) if classes else (), truths)
@@ -59,10 +61,12 @@ def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
 
 def _read_class_folders(path: Path) -> TrainingFolder:
     folders = [entry for entry in entries(path) if entry.is_dir()]
-    if not folders and (images := image_files(path)):
-        return TrainingFolder(tuple(Sample(image, None) for image in images), (), Truths([Truth()] * len(images)))
     if not folders:
-        raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
+        images = image_files(path)
+        if not images:
+            raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
+        unlabelled = Truths([Truth()] * len(images))
+        return TrainingFolder(tuple(Sample(image, None) for image in images), (), unlabelled)
     samples: list[Sample] = []
     rows: list[Truth] = []
     for folder, label in zip(folders, unify([folder.name for folder in folders]), strict=True):
@@ -88,22 +92,26 @@ def _files(table: Table, column: str) -> dict[int, Path]:
 
 
 def _contents(folder: Path) -> dict[str, list[Path]]:
+    """A folder's entries by their folded names."""
+    if not folder.is_dir():
+        return {}
     contents: dict[str, list[Path]] = {}
-    for entry in entries(folder) if folder.is_dir() else ():
+    for entry in entries(folder):
         contents.setdefault(folded(entry.name), []).append(entry)
     return contents
 
 
 def _find(folder: Path, typed: str, contents: Callable[[Path], dict[str, list[Path]]] = _contents) -> Path | None:
     """Follow a path as Windows or macOS would: either slash, any letter case, either encoding of accents."""
-    if len(typed) > 2 and typed[0] == typed[-1] and typed[0] in "\"'":
+    is_quoted = len(typed) > 2 and typed[0] == typed[-1] and typed[0] in "\"'"
+    if is_quoted:
         typed = typed[1:-1]
     path = folder
     try:
         for part in Path(typed.replace("\\", "/")).parts:
             matches = [path / part] if (path / part).exists() else contents(path).get(folded(part), [])
             if len(matches) > 1:
-                raise UserError(f"{folder}: {typed} could be {listing([m.name for m in matches])}. Rename one.")
+                raise UserError(f"{folder}: {typed} could be {listing([match.name for match in matches])}. Rename one.")
             if not matches:
                 return None
             path = matches[0]

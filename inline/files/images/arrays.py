@@ -32,8 +32,10 @@ def read_mat(path: Path, bands: int | None) -> Image:
         raise UserError(f"{path} is a MATLAB 7.3 file. Save it again with `save(..., '-v7')`.") from None
     if not variables:
         raise damaged(path)
-    numeric = [v for v in variables if v[2] in ("single", "double") or "int" in v[2]]
-    cubes = [v for v in numeric if len(v[1]) > 2] or [v for v in numeric if min(v[1]) > 1]
+    numeric = [(name, shape, kind) for name, shape, kind in variables if kind in ("single", "double") or "int" in kind]
+    cubes = [(name, shape, kind) for name, shape, kind in numeric if len(shape) > 2]
+    if not cubes:  # A matrix will do as a cube of one band, but a vector or a scalar will not.
+        cubes = [(name, shape, kind) for name, shape, kind in numeric if min(shape) > 1]
     if len(cubes) != 1:
         names = listing([name for name, _, _ in variables])
         raise UserError(f"{path} holds {len(cubes)} cubes among its variables ({names}). Save one cube alone.")
@@ -45,15 +47,16 @@ def read_mat(path: Path, bands: int | None) -> Image:
 
 
 def _axis_order(path: Path, shape: tuple[int, ...], dtype: np.dtype, bands: int | None) -> tuple[int, ...]:
-    """The transposition to (band, y, x) of an array within the limits, whose bands come first or last."""
+    """The transposition to (band, y, x) of an array whose bands come first or last. Also checks its size."""
     if len(shape) not in (2, 3):
         raise UserError(f"{path} holds an array of shape {shape}, not one cube. Save it as (band, y, x).")
     first, middle, last = (*shape, 1)[:3]
-    clues = [  # Each tells whether the bands come first, and whether they come last.
-        (False, len(shape) == 2),
-        (first == bands, last == bands),
-        (2 * first < min(middle, last), 2 * last < min(first, middle)),
-        (middle == last, first == middle),
+    # Each clue says whether the bands could come first, and whether last. The first to allow only one decides.
+    clues = [
+        (False, len(shape) == 2),  # a single plane
+        (first == bands, last == bands),  # as many as the given wavelengths
+        (2 * first < min(middle, last), 2 * last < min(first, middle)),  # far fewer bands than rows and columns
+        (middle == last, first == middle),  # a square image
     ]
     bands_first = next((at_start for at_start, at_end in clues if at_start != at_end), None)
     sizes = (first, middle, last) if bands_first else (last, first, middle)

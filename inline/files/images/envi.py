@@ -25,7 +25,7 @@ _DTYPES = {
     "15": "u8",
 }
 _BYTE_ORDERS = {"0": "<", "1": ">"}
-_AXES = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}
+_AXES = {"bsq": "byx", "bil": "ybx", "bip": "yxb"}  # the order of band, y and x in the file, by interleave
 
 
 def header_of(data: Path) -> Path | None:
@@ -54,7 +54,8 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
 
     sizes = {"b": count("bands"), "y": count("lines"), "x": count("samples")}
     dtype = np.dtype(choice("byte order", _BYTE_ORDERS) + choice("data type", _DTYPES))
-    axes, offset = choice("interleave", _AXES), count("header offset")
+    axes = choice("interleave", _AXES)
+    offset = count("header offset")
     check_size(header, sizes["b"], sizes["y"], sizes["x"], dtype)
     try:
         wavelengths = [float(word) for word in re.findall(r"[^\s,{}]+", fields.get("wavelength", ""))]
@@ -65,7 +66,8 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
 
     data = data or _data_of(header)
     with reading(data):
-        size, needed = data.stat().st_size, offset + sizes["b"] * sizes["y"] * sizes["x"] * dtype.itemsize
+        size = data.stat().st_size
+        needed = offset + sizes["b"] * sizes["y"] * sizes["x"] * dtype.itemsize
         if size < needed:
             raise truncated(data, size, needed)
         if size > needed:
@@ -86,6 +88,7 @@ def _read_fields(header: Path) -> dict[str, str]:
         raise UserError(f"{header} is no ENVI header: those are plain text that starts with ENVI. Export it again.")
     if text.rfind("{") > text.rfind("}"):
         raise UserError(f"{header} is truncated: its last list has no closing brace. Copy or export it again.")
+    # `key = value`, where a value is the rest of the line, or a list in braces that may span lines.
     pairs = re.findall(r"^([^=\n]+)=[ \t]*(\n?\{[^{}]*\}|.*)", text, re.MULTILINE)
     return {folded(key): value.strip() for key, value in pairs}
 
@@ -96,5 +99,5 @@ def _data_of(header: Path) -> Path:
     if not found:
         raise UserError(f"{header} is an ENVI header without its data file. Put {header.stem}.raw or .img beside it.")
     if len(found) > 1:
-        raise UserError(f"{header} fits {listing([p.name for p in found])}. Give the data file in its place.")
+        raise UserError(f"{header} fits {listing([path.name for path in found])}. Give the data file in its place.")
     return found[0]

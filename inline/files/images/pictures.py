@@ -15,13 +15,15 @@ from inline.files.images.raster import LIMITS, Image, check_size
 from inline.files.images.tiff import read_tiff
 from inline.files.reading import reading
 
+_PNG_BIT_DEPTH_AT = 24  # the offset of that byte in the file
+
 for _library in ("PIL", "imagecodecs"):  # They raise on what matters, and log quibbles about metadata.
     logging.getLogger(_library).setLevel(logging.CRITICAL)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[PIL.Image.Image]:
-    """A single picture within the limits, turned upright as viewers show it."""
+    """Open a picture, and turn it upright as viewers show it. Refuses one that is too large or has several frames."""
     with reading(path):
         try:
             picture = PIL.Image.open(path, formats=["PNG", "JPEG", "BMP", "GIF", "TIFF"])
@@ -31,7 +33,7 @@ def opened(path: Path) -> Iterator[PIL.Image.Image]:
             raise UserError(f"{path} is truncated or no ordinary picture. Export it again as PNG.") from None
         with picture:
             if picture.format == "TIFF":
-                read_tiff(path)  # Names damage that Pillow's libtiff would print to the terminal.
+                read_tiff(path)  # Raises on damage, which Pillow's libtiff would print to the terminal.
             check_size(path, len(picture.getbands()), picture.height, picture.width, np.dtype("u1"))
             if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":  # MPO: a JPEG with previews
                 raise UserError(f"{path} holds several frames or layers. Export a single picture as PNG.")
@@ -53,4 +55,4 @@ def read_picture(path: Path) -> Image:
 
 def _bit_depth(png: Path) -> int:
     with png.open("rb") as file:
-        return file.read(25)[24]
+        return file.read(_PNG_BIT_DEPTH_AT + 1)[_PNG_BIT_DEPTH_AT]

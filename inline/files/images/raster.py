@@ -16,6 +16,12 @@ LIMITS = f"{MAX_BANDS} bands, {MAX_PIXELS // 10**6} megapixels a band and {MAX_B
 
 _NUMBER = r"\d+(?:\.\d+)?"
 
+# The ranges in which a number without a unit is taken for a wavelength.
+_LEAST_NM_IN_A_HEADER = 100
+_MOST_UM_IN_A_HEADER = 20
+_LEAST_NM_IN_A_NAME = 200
+_MOST_NM_IN_A_NAME = 2600
+
 
 @dataclass(frozen=True)
 class Image:
@@ -37,18 +43,25 @@ def check_size(path: Path, bands: int, height: int, width: int, dtype: np.dtype)
 
 
 def in_nanometres(values: Sequence[float], unit: str = "") -> tuple[float, ...] | None:
-    """Wavelengths in nm, or None for what are band numbers or wave numbers. Without a unit, size tells."""
+    """Wavelengths in nm, or None if the values are band numbers or wave numbers. A missing unit is guessed."""
     unit = unit.strip().lower()
     if not values or not all(0 < value < np.inf for value in values):
         return None
     if unit in ("", "unknown", "<unspecified>"):
-        fractions = max(values) < 20 and any(value % 1 for value in values)
-        unit = "nm" if min(values) >= 100 else "um" if fractions else ""
+        unit = _guessed_unit(values)
     if re.match(r"nm|nano", unit):
         return tuple(float(value) for value in values)
     if re.match(r"[^a-z]+m$|um|micro", unit):  # The micro sign comes in several encodings.
         return tuple(round(value * 1000, 6) for value in values)
     return None
+
+
+def _guessed_unit(values: Sequence[float]) -> str:
+    """Blank if the values could be band numbers."""
+    if min(values) >= _LEAST_NM_IN_A_HEADER:
+        return "nm"
+    has_fractions = any(value % 1 for value in values)
+    return "um" if has_fractions and max(values) < _MOST_UM_IN_A_HEADER else ""
 
 
 def stated_wavelength(name: str) -> float | None:
@@ -63,10 +76,13 @@ def wavelengths_in(names: Sequence[str]) -> tuple[float, ...] | None:
     if stated:
         return tuple(stated) if len(stated) == len(names) else None
     candidates = []
-    for numbers in zip(*(re.findall(_NUMBER, name) for name in names), strict=False):
+    numbers_by_name = [re.findall(_NUMBER, name) for name in names]
+    for numbers in zip(*numbers_by_name, strict=False):  # the first number of every name, then the second, ...
         values = tuple(map(float, numbers))
         steps = np.diff(sorted(values))
         is_counter = any(number.startswith("0") for number in numbers) or 1 in steps
-        if steps.size and steps.all() and not is_counter and 200 <= min(values) <= max(values) <= 2600:
+        all_differ = len(values) > 1 and steps.all()
+        in_range = min(values) >= _LEAST_NM_IN_A_NAME and max(values) <= _MOST_NM_IN_A_NAME
+        if all_differ and in_range and not is_counter:
             candidates.append(values)
     return candidates[0] if len(candidates) == 1 else None

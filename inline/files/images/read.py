@@ -84,13 +84,20 @@ def _read_folder(folder: Path) -> Image:
     for index, file in enumerate(files):
         band = _read_band(file) if index else first
         if (band.shape, band.dtype) != (first.shape, first.dtype):
-            this, that = (f"{b.shape[1]} x {b.shape[0]} pixels of {b.dtype}" for b in (band, first))
-            raise UserError(f"{file} has {this}, but {files[0].name} has {that}. Export all bands alike.")
+            raise UserError(
+                f"{file} has {_size_and_type(band)}, but {files[0].name} has {_size_and_type(first)}. "
+                "Export all bands alike."
+            )
         data[index] = band
     return Image(data, wavelengths)
 
 
+def _size_and_type(band: np.ndarray) -> str:
+    return f"{band.shape[1]} x {band.shape[0]} pixels of {band.dtype}"
+
+
 def _band_files(folder: Path) -> tuple[list[Path], tuple[float, ...] | None]:
+    """A folder's images in the order of their bands, and their wavelengths if the names give them."""
     files = image_files(folder)
     if not files:
         raise UserError(f"{folder} holds no images. Give an image, or a folder with one image for each band.")
@@ -105,7 +112,7 @@ def _band_files(folder: Path) -> tuple[list[Path], tuple[float, ...] | None]:
                 "Rename it, or move it out of the folder."
             )
         return files, None
-    if twins := [f.name for f, nm in zip(files, wavelengths, strict=True) if wavelengths.count(nm) > 1]:
+    if twins := [file.name for file, nm in zip(files, wavelengths, strict=True) if wavelengths.count(nm) > 1]:
         raise UserError(f"{folder}: {listing(twins)} share a wavelength. Keep one image for each band.")
     return [files[index] for index in np.argsort(wavelengths)], tuple(sorted(wavelengths))
 
@@ -113,7 +120,8 @@ def _band_files(folder: Path) -> tuple[list[Path], tuple[float, ...] | None]:
 def _read_band(file: Path) -> np.ndarray:
     data = read_image(file).data
     band: np.ndarray = data[0]
-    if len(data) > 1 and not (len(data) == 3 and (data == band).all()):  # Grey is often saved as RGB.
+    is_grey_saved_as_rgb = len(data) == 3 and (data == band).all()
+    if len(data) > 1 and not is_grey_saved_as_rgb:
         raise UserError(
             f"{file} has {len(data)} bands, but a folder is read as one image with a file for each band. "
             "Give the files one by one, or move this one out."

@@ -21,9 +21,11 @@ _complaints: ContextVar[list[logging.LogRecord]] = ContextVar("complaints")
 
 def _collect(record: logging.LogRecord) -> bool:
     """tifffile logs a broken page or tag and reads on without it. Keep those records for `read_tiff`."""
-    if (complaints := _complaints.get(None)) is not None:
-        complaints.append(record)
-    return complaints is None
+    complaints = _complaints.get(None)
+    if complaints is None:  # Not inside `read_tiff`, so the record is logged as usual.
+        return True
+    complaints.append(record)
+    return False
 
 
 tifffile.logger().addFilter(_collect)
@@ -40,7 +42,7 @@ def write_image(path: Path, image: Image) -> None:
             photometric="minisblack",
             ome=False,
             metadata={"axes": "CYX", "inline": {"wavelengths_nm": wavelengths, "mm_per_px": scale}},
-            resolution=(10 / scale, 10 / scale) if scale else None,
+            resolution=(10 / scale, 10 / scale) if scale else None,  # pixels a centimetre
             resolutionunit="centimeter" if scale else None,
         )
 
@@ -54,10 +56,10 @@ def read_tiff(path: Path) -> Image:
             data = _read_bands(path, tiff)
             ours = (tiff.shaped_metadata or [{}])[0].get("inline", {})
             wavelengths = ours.get("wavelengths_nm") or _wavelengths(tiff) or ()
-            promised = (tiff.imagej_metadata or {}).get("images", 1)
+            promised_pages = (tiff.imagej_metadata or {}).get("images", 1)
     finally:
         _complaints.reset(token)
-    if len(data) < promised or any(record.levelno >= logging.ERROR for record in complaints):
+    if len(data) < promised_pages or any(record.levelno >= logging.ERROR for record in complaints):
         raise damaged(path)
     return Image(data, tuple(wavelengths) if len(wavelengths) == len(data) else None, ours.get("mm_per_px"))
 
@@ -68,7 +70,7 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
     first = tiff.pages.first
     check_size(path, len(tiff.pages), first.imagelength, first.imagewidth, np.dtype("u1"))
     for page in tiff.pages:
-        end = max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+        end = max(offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if end > file.size:
             raise truncated(path, file.size, end)
     file.seek(tiff.pages.next_page_offset or 0)
@@ -79,13 +81,17 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
 
 
 def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
-    """A writer that adds page after page makes each a series of its own, so equal series are bands too."""
+    """The pixels as (band, y, x).
+
+    A writer that adds page after page makes each a series of its own, so equal series are bands too.
+    """
     stack = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
     first = stack[0]
     if len({(series.shape, series.dtype) for series in stack}) > 1:
         kinds = [f"{' x '.join(map(str, series.shape))} {series.dtype}" for series in stack]
         raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
-    shape, axes = (len(stack), *first.shape), "I" + first.axes
+    shape = (len(stack), *first.shape)
+    axes = "I" + first.axes  # tifffile's letters: I is a sequence, Q unknown, S a pixel's samples, T time
     if axes == "IQYX" and 2 * shape[3] < min(shape[1:3]):
         axes = "IYXS"  # tifffile stores a (y, x, band) array as one page a row.
     others = [(axis, size) for axis, size in zip(axes, shape, strict=True) if axis not in "YX" and size > 1]
@@ -98,29 +104,39 @@ def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     check_size(path, bands, shape[y], shape[x], first.dtype)
     values = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
     data = np.moveaxis(values.reshape(shape), (y, x), (-2, -1)).reshape(bands, shape[y], shape[x])
-    # Writers call any fourth band alpha, so only an opaque one is taken at its word.
-    has_alpha = any(first.keyframe.extrasamples) and data.dtype.kind == "u"
-    return data[:-1] if has_alpha and data[-1].min() == np.iinfo(data.dtype).max else data
+    # Writers mark any fourth band as alpha, so it is dropped only if it is opaque throughout.
+    marked_as_alpha = any(first.keyframe.extrasamples) and data.dtype.kind == "u"
+    if marked_as_alpha and data[-1].min() == np.iinfo(data.dtype).max:
+        return data[:-1]
+    return data
 
 
 def _wavelengths(tiff: tifffile.TiffFile) -> tuple[float, ...] | None:
     try:
         if tiff.ome_metadata:
-            channels = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Channel")
-            values = [float(channel.get("EmissionWavelength", 0)) for channel in channels]
-            unit = channels[0].get("EmissionWavelengthUnit", "nm") if channels else ""
-            return in_nanometres(values, unit) or wavelengths_in([c.get("Name", "") for c in channels])
+            return _ome_wavelengths(tiff.ome_metadata)
         if gdal := tiff.pages.first.tags.valueof("GDAL_METADATA"):
-            items = ElementTree.fromstring(gdal).findall("Item[@sample]")
-            items.sort(key=lambda item: int(item.attrib["sample"]))
-
-            def texts(name: str) -> list[str]:
-                return [item.text or "" for item in items if item.get("name", "").lower() == name]
-
-            unit = next(iter(texts("wavelength_units")), "")
-            values = [float(text) for text in texts("wavelength")]
-            return in_nanometres(values, unit) or wavelengths_in(texts("description"))
+            return _gdal_wavelengths(gdal)
     except (ElementTree.ParseError, ValueError):
         return None
     labels: Any = (tiff.imagej_metadata or {}).get("Labels", [])
     return wavelengths_in([labels] if isinstance(labels, str) else labels)
+
+
+def _ome_wavelengths(xml: str) -> tuple[float, ...] | None:
+    channels = ElementTree.fromstring(xml).findall(".//{*}Channel")
+    values = [float(channel.get("EmissionWavelength", 0)) for channel in channels]
+    unit = channels[0].get("EmissionWavelengthUnit", "nm") if channels else ""
+    return in_nanometres(values, unit) or wavelengths_in([channel.get("Name", "") for channel in channels])
+
+
+def _gdal_wavelengths(xml: str) -> tuple[float, ...] | None:
+    items = ElementTree.fromstring(xml).findall("Item[@sample]")
+    items.sort(key=lambda item: int(item.attrib["sample"]))
+
+    def texts(name: str) -> list[str]:
+        return [item.text or "" for item in items if item.get("name", "").lower() == name]
+
+    unit = next(iter(texts("wavelength_units")), "")
+    values = [float(text) for text in texts("wavelength")]
+    return in_nanometres(values, unit) or wavelengths_in(texts("description"))
