@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from drivers.camera import DeviceError
 
@@ -24,8 +24,15 @@ _ERRORS = {
 }
 
 
+class _Setting(NamedTuple):
+    """What one channel is to do. Settings sort by level."""
+
+    level_pct: float
+    command: str
+
+
 def check_duty(mode: Mode, level_pct: float, pulse_us: float, min_gap_s: float) -> None:
-    """Past these limits the controller skips pulses, and a frame gets no light."""
+    """Refuse a level or a pulse beyond the controller's limits: it would skip pulses, and a frame get no light."""
     top_pct = _OVERDRIVE[-1][0] if mode == "pulsed" else 100
     if not 0 <= level_pct <= top_pct:
         raise DeviceError(f"A {mode} light cannot run at {level_pct:g} %. Choose from 0 to {top_pct} %.")
@@ -36,7 +43,7 @@ def check_duty(mode: Mode, level_pct: float, pulse_us: float, min_gap_s: float) 
         raise DeviceError(
             f"At {level_pct:g} % a pulse may last 1 to {longest_us} µs, not {pulse_us:g}. Change pulse_us or the level."
         )
-    needed_s = pulse_us / (duty_pct * 10_000)
+    needed_s = pulse_us / (duty_pct * 10_000)  # µs to s, and % to a share
     if not min_gap_s >= needed_s:
         raise DeviceError(
             f"At {level_pct:g} % the duty limit is {duty_pct} %, so pulses of {pulse_us:g} µs must be {needed_s:g} s "
@@ -54,14 +61,14 @@ class Gardasoft:
         self._mode = mode
         self._min_gap_s = min_gap_s
         self._socket: socket.socket | None = None
-        self._held: dict[int, tuple[float, str]] = {}  # level and command by channel, as sent on this connection
+        self._held: dict[int, _Setting] = {}  # by channel, as sent on this connection
 
     def open(self) -> None:
         self._disconnect()
         self.show([0] * len(self._bands))
 
     def show(self, levels_pct: Sequence[float]) -> None:
-        wanted = self._commands(levels_pct)
+        wanted = self._settings(levels_pct)
         if self._socket is not None:
             with suppress(OSError):  # closed as idle, or rebooted: connect again and send everything
                 self._apply(self._socket, wanted)
@@ -80,8 +87,9 @@ class Gardasoft:
             self.show([0] * len(self._bands))
         self._disconnect()
 
-    def _commands(self, levels_pct: Sequence[float]) -> dict[int, tuple[float, str]]:
-        lit: dict[int, tuple[float, str]] = {}
+    def _settings(self, levels_pct: Sequence[float]) -> dict[int, _Setting]:
+        """By channel, from a level for each band."""
+        lit: dict[int, _Setting] = {}
         for (channel, pulse_us), level_pct in zip(self._bands, levels_pct, strict=True):
             check_duty(self._mode, level_pct, pulse_us, self._min_gap_s)
             level = f"{round(level_pct, 2):g}"
@@ -90,17 +98,23 @@ class Gardasoft:
                 "switched": f"RW{channel},{level}",
                 "pulsed": f"RT{channel},{pulse_us / 1000:g},{_PULSE_DELAY_MS},{level}",
             }[self._mode]
-            if level_pct and lit.setdefault(channel, (level_pct, command))[1] != command:
+            if not level_pct:
+                continue
+            first_on_channel = lit.setdefault(channel, _Setting(level_pct, command))
+            if first_on_channel.command != command:
                 raise DeviceError(
                     f"Bands that share light channel {channel} differ in level or pulse. Make them equal."
                 )
-        return {channel: (0, f"RS{channel},0") for channel, _ in self._bands} | lit
+        all_off = {channel: _Setting(0, f"RS{channel},0") for channel, _ in self._bands}
+        return all_off | lit
 
-    def _apply(self, connection: socket.socket, wanted: dict[int, tuple[float, str]]) -> None:
-        changes = sorted(setting for channel, setting in wanted.items() if self._held.get(channel) != setting)
+    def _apply(self, connection: socket.socket, wanted: dict[int, _Setting]) -> None:
+        changes = [setting for channel, setting in wanted.items() if self._held.get(channel) != setting]
+        commands = [setting.command for setting in sorted(changes)]  # lights go off before others come on
+        if not commands:
+            commands = ["VR"]  # any answer on the same connection shows that the controller has not rebooted
         self._held = {}  # unknown, should a command fail
-        # Off sorts before on. With no change, any answer on the same connection shows that it has not rebooted.
-        for command in [command for _, command in changes] or ["VR"]:
+        for command in commands:
             self._send(connection, command)
         self._held = wanted
 
@@ -112,7 +126,8 @@ class Gardasoft:
             while b">" not in reply:
                 if time.monotonic() > deadline:
                     raise TimeoutError("no prompt in its reply")
-                if not (received := connection.recv(1024)):
+                received = connection.recv(1024)
+                if not received:
                     raise ConnectionError("it closed the connection")
                 reply += received
         except OSError:
@@ -128,4 +143,5 @@ class Gardasoft:
     def _disconnect(self) -> None:
         if self._socket is not None:
             self._socket.close()
-        self._socket, self._held = None, {}
+        self._socket = None
+        self._held = {}

@@ -15,6 +15,8 @@ from drivers.genicam.nodes import Nodes, connected, device_errors
 
 _BUFFERS = 32
 _NO_BLOCK_ID = 2**64 - 1
+_TRIGGER_READY_MS = 2000
+_LONGEST_WAIT_S = 0.1  # for a frame; a removed camera ends no wait, so it is checked for in between
 _enumerating = threading.Lock()
 
 
@@ -90,7 +92,7 @@ class BaslerCamera:
     def trigger(self) -> None:
         with self.nodes("trigger") as nodes:
             if self.device.CanWaitForFrameTriggerReady():  # a busy camera would ignore the trigger
-                self.device.WaitForFrameTriggerReady(2000, _pylon().TimeoutHandling_ThrowException)
+                self.device.WaitForFrameTriggerReady(_TRIGGER_READY_MS, _pylon().TimeoutHandling_ThrowException)
             features.fire(nodes)
 
     def set_strobe(self, line: str, on: bool) -> None:
@@ -100,10 +102,11 @@ class BaslerCamera:
     def grab(self, timeout_s: float) -> Frame | None:
         deadline = time.monotonic() + timeout_s
         with device_errors(f"{self._name} stopped streaming"):
-            while True:  # in short waits, because a removal wakes nobody
+            while True:
                 if self._nodes is None or self.device.IsCameraDeviceRemoved() or not self.device.IsGrabbing():
                     raise DeviceError(f"{self._name} is not connected. Check its power and cable.")
-                wait_ms = round(1000 * min(max(deadline - time.monotonic(), 0), 0.1))
+                left_s = max(deadline - time.monotonic(), 0)
+                wait_ms = round(1000 * min(left_s, _LONGEST_WAIT_S))
                 result = self.device.RetrieveResult(wait_ms, _pylon().TimeoutHandling_Return)
                 if result.IsValid():
                     with result:
@@ -117,12 +120,15 @@ class BaslerCamera:
             return Frame(None, frame_id)
         trigger_count = None
         if self._counter_chunk and result.IsChunkDataAvailable():
-            trigger_count = Nodes(self.settings.serial, result.GetChunkNode, pascal_case=True).get(self._counter_chunk)
-        return Frame(result.Array, frame_id, trigger_count, result.TimeStamp / self._ticks_per_s or None)
+            chunks = Nodes(self.settings.serial, result.GetChunkNode, pascal_case=True)
+            trigger_count = chunks.get(self._counter_chunk)
+        timestamp_s = result.TimeStamp / self._ticks_per_s
+        return Frame(result.Array, frame_id, trigger_count, timestamp_s or None)
 
     def close(self) -> None:
         with self._lock:
-            device, self.device, self._nodes = self.device, None, None
+            device = self.device
+            self.device = self._nodes = None
             if device is not None:
                 with suppress(Exception):
                     device.DestroyDevice()  # a removed camera recovers only as a new device
@@ -145,13 +151,15 @@ def send_action(cameras: Sequence[BaslerCamera], action: Action) -> None:
 
 def _common_clock(cameras: Sequence[BaslerCamera]) -> tuple[int, int]:
     """The cameras' PTP time, and the host's monotonic time just before it was read."""
-    roles, clocks_ns = [], []
+    roles = []
+    clocks_ns = []
     started_ns = read_at_ns = time.monotonic_ns()
     for camera in cameras:
         with camera.nodes("read its clock") as nodes:
             roles.append(features.ptp_role(nodes))
             read_at_ns = time.monotonic_ns()
             clocks_ns.append(features.clock_ns(nodes))
+    # The clocks are read one after another, so they may also differ by the time that the reading took.
     allowed_ns = time.monotonic_ns() - started_ns + 2 * features.MAX_CLOCK_OFFSET_NS
     if roles.count("Master") > 1 or max(clocks_ns) - min(clocks_ns) > allowed_ns:
         raise DeviceError("The cameras follow different PTP masters. Put them all on one switch.")
@@ -171,11 +179,18 @@ def _transport_layer(emulated: bool) -> Any:
     return factory.CreateTl("BaslerCamEmu") if emulated else factory
 
 
+def _emulate_up_to(serial: str) -> None:
+    """Have pylon emulate enough cameras to include this one. It reads their number at each enumeration."""
+    setting = os.environ.get("PYLON_CAMEMU", "")
+    emulated = int(setting) if setting.isdecimal() else 0
+    needed = int(serial.removeprefix("0815-")) + 1
+    os.environ["PYLON_CAMEMU"] = str(max(emulated, needed))
+
+
 def _create_device(serial: str) -> Any:
     with _enumerating:
-        if is_emulated(serial):  # pylon reads the number of emulated cameras at each enumeration
-            count = os.environ.get("PYLON_CAMEMU", "")
-            os.environ["PYLON_CAMEMU"] = str(max(int(count) if count.isdecimal() else 0, int(serial[5:]) + 1))
+        if is_emulated(serial):
+            _emulate_up_to(serial)
         layer = _transport_layer(is_emulated(serial))
         found = {info.GetSerialNumber(): info for info in layer.EnumerateDevices()}
         if serial not in found:

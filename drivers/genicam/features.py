@@ -54,9 +54,7 @@ def configure_image(nodes: Nodes, settings: CameraSettings) -> CameraInfo:
         if value is not None:
             nodes.set(setting, names, value)
 
-    top_count = 2 ** MONO_FORMATS[pixel_format][0] - 1
-    if pixel_format == "Mono16" and 255 < (sensor_top := nodes.get("PixelDynamicRangeMax") or 0) < top_count:
-        top_count = sensor_top  # some cameras put 12 bits in Mono16
+    top_count = _top_count(nodes, pixel_format)
     return CameraInfo(
         serial=nodes.serial,
         model=nodes.get("DeviceModelName") or "",
@@ -66,6 +64,17 @@ def configure_image(nodes: Nodes, settings: CameraSettings) -> CameraInfo:
         pixel_format=pixel_format,
         top_count=top_count,
     )
+
+
+def _top_count(nodes: Nodes, pixel_format: str) -> int:
+    """The value of a saturated pixel."""
+    value_bits, _ = MONO_FORMATS[pixel_format]
+    top_count: int = 2**value_bits - 1
+    if pixel_format == "Mono16":  # some cameras put 12 bits in it
+        sensor_top: int = nodes.get("PixelDynamicRangeMax") or 0
+        if 255 < sensor_top < top_count:
+            return sensor_top
+    return top_count
 
 
 def _set_region(nodes: Nodes, left: int, top: int, width: int, height: int) -> None:
@@ -139,6 +148,7 @@ def ticks_per_s(nodes: Nodes) -> int:
 
 
 def fire(nodes: Nodes) -> None:
+    """Trigger once by software, whatever the camera's trigger source is."""
     source = nodes.get("TriggerSource")
     nodes.set("trigger source", "TriggerSource", "Software")
     try:
@@ -164,12 +174,14 @@ def set_strobe(nodes: Nodes, line: str, on: bool) -> None:
 
 def ptp_role(nodes: Nodes) -> str:
     """Master or Slave. Raises unless the clock is locked."""
-    if nodes.has(latch := "PtpDataSetLatch GevIEEE1588DataSetLatch"):
+    latch = "PtpDataSetLatch GevIEEE1588DataSetLatch"
+    if nodes.has(latch):
         nodes.execute(latch)
     role = str(nodes.get("PtpStatus GevIEEE1588StatusLatched GevIEEE1588Status") or "absent")
     servo = nodes.get("PtpServoStatus")
     offset_ns = nodes.get("PtpOffsetFromMaster GevIEEE1588OffsetFromMaster")
-    settled = servo == "Locked" if servo else offset_ns is not None and abs(offset_ns) <= MAX_CLOCK_OFFSET_NS
+    offset_is_small = offset_ns is not None and abs(offset_ns) <= MAX_CLOCK_OFFSET_NS
+    settled = (servo == "Locked") if servo else offset_is_small
     if role == "Master" or (role == "Slave" and settled):
         return role
     raise DeviceError(

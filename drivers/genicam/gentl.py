@@ -1,5 +1,6 @@
 """Any GenICam camera, through harvesters and its maker's GenTL producer (a .cti file)."""
 
+import math
 import queue
 import signal
 import threading
@@ -20,6 +21,8 @@ from drivers.genicam.nodes import Nodes, connected, device_errors
 _BUFFERS = 32
 _POLL_MS = 10
 _SCAN_MS = 1000
+_SNAPSHOT_WAIT_S = 2  # beyond the exposure
+_UNPACKER_BYTES = 30  # harvesters' unpackers want whole groups of 2, 3 or 5 bytes
 _enumerating = threading.Lock()
 
 
@@ -71,7 +74,8 @@ class GenICamCamera:
         core = _harvesters()
         with _enumerating:
             found = {info.property_dict["serial_number"]: info for info in _producer(cti.resolve()).scan()}
-            if (info := found.get(self.settings.serial)) is None:
+            info = found.get(self.settings.serial)
+            if info is None:
                 raise DeviceError(
                     f"{self._name} was not found through {cti} (found: {', '.join(map(str, found)) or 'none'}). "
                     "Check the serial number, and the camera's power, cable and subnet."
@@ -118,9 +122,10 @@ class GenICamCamera:
                 return
             if self._snapshots.full():
                 raise DeviceError(f"{self._name} has {_BUFFERS} frames waiting. Trigger it less often.")
+            exposure_s = (self._info.exposure_us or 0) / 1e6
             self._acquirer.start()
             try:
-                frame = self._fetch(nodes, 2 + (self._info.exposure_us or 0) / 1e6)
+                frame = self._fetch(nodes, _SNAPSHOT_WAIT_S + exposure_s)
             finally:
                 self._acquirer.stop()
             if frame is None:
@@ -142,7 +147,8 @@ class GenICamCamera:
             with device_errors(f"{self._name} stopped streaming"):
                 if frame := self._fetch(self._nodes, timeout_s):
                     return frame
-        with self._open_nodes("answer"):  # an unplugged camera's stream is merely silent, so read past the cache
+        # An unplugged camera's stream is merely silent. Reading a node, past the cache, raises if the camera is gone.
+        with self._open_nodes("answer"):
             self._acquirer.remote_device.node_map.Width.get_value(False, True)
         return None
 
@@ -152,15 +158,21 @@ class GenICamCamera:
         if buffer is None:
             return Frame(None) if self._incomplete else None
         try:
-            ticks = _optional(buffer, "timestamp") or 0
             return Frame(
                 decode(buffer, self._info),
                 _optional(buffer, "frame_id"),
                 nodes.get(self._counter_chunk) if self._counter_chunk else None,
-                (_optional(buffer, "timestamp_ns") or 0) / 1e9 or ticks / self._ticks_per_s or None,
+                self._timestamp_s(buffer),
             )
         finally:
             buffer.parent.queue_buffer(buffer)
+
+    def _timestamp_s(self, buffer: Any) -> float | None:
+        ticks: int | None = _optional(buffer, "timestamp")
+        nanoseconds: int | None = _optional(buffer, "timestamp_ns")
+        if nanoseconds:
+            return nanoseconds / 1e9
+        return ticks / self._ticks_per_s if ticks else None
 
     def close(self) -> None:
         with self._lock, _enumerating:
@@ -179,23 +191,26 @@ def decode(buffer: Any, info: CameraInfo) -> NDArray[Any] | None:
     from harvesters.util.pfnc import Dictionary
 
     _, _, width, height = info.region
-    if 0 < (_optional(buffer, "delivered_image_height") or 0) < height:
+    delivered_rows = _optional(buffer, "delivered_image_height") or 0  # 0 where the producer does not say
+    if 0 < delivered_rows < height:
         return None
-    row_bits = width * features.MONO_FORMATS[info.pixel_format][1]
+    _, pixel_bits = features.MONO_FORMATS[info.pixel_format]
+    row_bits = width * pixel_bits
     data = np.frombuffer(buffer.raw_buffer, np.uint8, offset=_optional(buffer, "image_offset") or 0)
     if padding := _optional(buffer, "padding_x"):
-        row_bytes = -(-row_bits // 8)
+        row_bytes = math.ceil(row_bits / 8)
         rows = data[: height * (row_bytes + padding)].reshape(height, -1)[:, :row_bytes]
     else:
-        rows = data[: -(-row_bits * height // 8)].reshape(1, -1)
-    # The unpackers want whole groups of 2, 3 or 5 bytes. Padding to them is also the copy out of the reused buffer.
-    whole = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 30)))
+        rows = data[: math.ceil(row_bits * height / 8)].reshape(1, -1)
+    # Padding also copies the pixels out of the buffer, which is reused.
+    whole = np.pad(rows, ((0, 0), (0, -rows.shape[1] % _UNPACKER_BYTES)))
     pixels: NDArray[Any] = Dictionary.get_proxy(symbolic=info.pixel_format).expand(whole.ravel())
-    return pixels.reshape(len(rows), -1)[:, : width * height // len(rows)].reshape(height, width)
+    unpadded = pixels.reshape(len(rows), -1)[:, : width * height // len(rows)]
+    return unpadded.reshape(height, width)
 
 
 def _optional(buffer: Any, name: str) -> Any:
-    """A producer raises for each fact that it does not keep."""
+    """A buffer's attribute, or None. A producer raises for each attribute that it does not support."""
     with suppress(_harvesters().GenTL_GenericException):
         return getattr(buffer, name)
     return None

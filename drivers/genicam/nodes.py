@@ -11,7 +11,7 @@ _WRITE_ONLY, _READ_ONLY, _READ_WRITE = 2, 3, 4  # GenApi's access modes
 
 @contextmanager
 def device_errors(what: str, mend: str = "Check its power and cable.") -> Iterator[None]:
-    """The SDKs' exceptions share no base but Exception."""
+    """Turn any failure into a DeviceError. It catches Exception, since the SDKs' errors share no other base."""
     try:
         yield
     except DeviceError:
@@ -54,23 +54,29 @@ class Nodes:
             if value not in self.choices(names):
                 raise DeviceError(f"{refusal}. Choose from {', '.join(self.choices(names))}.")
         elif not isinstance(value, bool):
-            low, high = self._member(node, "min"), self._member(node, "max")
+            low = self._member(node, "min")
+            high = self._member(node, "max")
             step = self._member(node, "inc") if isinstance(current, int) else None
-            if not low <= value <= high or (step and (value - low) % step):
+            between_steps = step and (value - low) % step
+            if not low <= value <= high or between_steps:
                 steps = f" in steps of {step}" if step else ""
                 raise DeviceError(f"{refusal}. Choose from {low:.10g} to {high:.10g}{steps}.")
         with device_errors(refusal, "Change that setting, or the one that locks it."):
             setattr(node, self._spell("value"), type(current)(value))
-        # Floats are rounded to the sensor's steps; anything else must hold as given.
-        if not isinstance(current, float) and (held := self._member(node, "value")) != value:
+        if isinstance(current, float):  # rounded to the sensor's steps; anything else must hold as given
+            return
+        held = self._member(node, "value")
+        if held != value:
             raise DeviceError(f"{refusal}: it changed that to {held}. Use that value.")
 
     def prefer(self, names: str, value: Any) -> bool:
         """Write a value if the camera offers it, and say whether it does."""
-        offered = self._find(names) is not None and (not isinstance(value, str) or value in self.choices(names))
-        if offered:
-            self.set(names.split()[0], names, value)
-        return offered
+        if self._find(names) is None:
+            return False
+        if isinstance(value, str) and value not in self.choices(names):
+            return False
+        self.set(names.split()[0], names, value)
+        return True
 
     def write_key(self, name: str, value: int) -> None:
         """Action keys may be write-only, so they cannot be read back."""
@@ -86,6 +92,7 @@ class Nodes:
         self._member(node, "execute")()
 
     def _find(self, names: str, *modes: int) -> Any:
+        """The first of the nodes that is read-write or has one of `modes`, or None."""
         for name in names.split():
             node = self._lookup(name)
             if node is not None and self._member(node, "get_access_mode")() in (_READ_WRITE, *modes):
