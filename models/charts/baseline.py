@@ -1,4 +1,4 @@
-"""What normal looks like, and limits for it from rows that the fit has not seen."""
+"""Learns what normal rows look like. The control limits are set on rows that were held out of the fit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +14,9 @@ TAIL_ROWS = 400  # with fewer, the ten largest values are no tail, and a curve t
 BLOCKS = 5  # long ones, so that few held-out rows have a neighbour in the fit
 ROWS_PER_COMPONENT = 5
 WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
-RATE_SHARES = (0.4, 0.1, 0.5)  # of T², Q and the multivariate EWMA
+RATE_SHARES = (0.4, 0.1, 0.5)  # how the false alarm rate is divided among T², Q and the multivariate EWMA
 NO_VARIANCE = 1e-6  # below this a direction is a rule, such as shares that sum to 100, and Q watches it
-MIN_Q_LIMIT = 1e-3  # rounding breaks no rule
+MIN_Q_LIMIT = 1e-3  # so that rounding errors do not count as breaking such a rule
 FAR = 1e9  # sigmas; keeps squares finite
 
 
@@ -24,33 +24,36 @@ FAR = 1e9  # sigmas; keeps squares finite
 class Shape:
     """The principal components of standardised rows."""
 
-    mean: np.ndarray
-    axes: np.ndarray
-    variances: np.ndarray
+    mean: np.ndarray  # (measurements,)
+    axes: np.ndarray  # (measurements, components)
+    variances: np.ndarray  # (components,)
     memory_variances: np.ndarray  # of each component's EWMA
     reach: np.ndarray  # the T² beyond which a row pulls the EWMA no harder, so that one odd row is soon forgotten
 
     @classmethod
     def fit(cls, standard: np.ndarray, most_components: int) -> "Shape":
-        rows, mean = len(standard), standard.mean(axis=0)
+        rows = len(standard)
+        mean = standard.mean(axis=0)
         variances, axes = textbook.principal_axes(standard - mean)
         kept = min(most_components, int((variances > NO_VARIANCE).sum()))
         variances, axes = variances[:kept], axes[:, :kept]
         lag_one = _lag_one((standard - mean) @ axes)
         error_of_mean = (1 + lag_one) / (1 - lag_one) / rows
         memory = variances * (textbook.ewma_sigma(WEIGHT, lag_one=lag_one) ** 2 + error_of_mean)
-        return cls(mean, axes, variances, memory, np.array(1.5 * stats.chi2.isf(0.001, max(kept, 1))))
+        reach = np.array(1.5 * stats.chi2.isf(0.001, max(kept, 1)))
+        return cls(mean, axes, variances, memory, reach)
 
     def pull(self, t2: np.ndarray) -> np.ndarray:
+        """The factor, at most 1, that shrinks a row with this T² to within `reach`."""
         return np.asarray(np.sqrt(self.reach / np.maximum(t2, self.reach)))
 
     def statistics(self, standard: np.ndarray) -> np.ndarray:
-        """T², Q and the multivariate EWMA of each row of a series."""
+        """(rows, 3): T², Q and the multivariate EWMA of each row of a standardised series (rows, measurements)."""
         deviations = standard - self.mean
         t2 = textbook.t2(deviations, self.variances, self.axes)
         memory = textbook.ewma(deviations * self.pull(t2)[:, None], WEIGHT)
-        remembered = textbook.t2(memory, self.memory_variances, self.axes)
-        return np.column_stack([t2, textbook.q(deviations, self.axes), remembered])
+        mewma = textbook.t2(memory, self.memory_variances, self.axes)
+        return np.column_stack([t2, textbook.q(deviations, self.axes), mewma])
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,10 @@ class Baseline:
     scale: np.ndarray
     limits: np.ndarray  # of T², Q and the multivariate EWMA
     bands: np.ndarray  # (2, measurements): sigmas below and above the centre
-    lag_one: np.ndarray
+    lag_one: np.ndarray  # each measurement's autocorrelation from one row to the next
 
     def band(self, name: str) -> tuple[float, float, float]:
+        """A measurement's lower limit, centre and upper limit, in its own unit."""
         at = self.names.index(name)
         below, above = self.bands[:, at] * self.scale[at]
         return float(self.centre[at] - below), float(self.centre[at]), float(self.centre[at] + above)
@@ -75,18 +79,20 @@ class Baseline:
 
     def scores(self, values: np.ndarray) -> np.ndarray:
         """What a new `Monitor` would score each row of a series without gaps."""
-        return np.asarray(np.sqrt((self.shape.statistics(self.standardised(values)) / self.limits).max(axis=1)))
+        statistics = self.shape.statistics(self.standardised(values))
+        return np.asarray(np.sqrt((statistics / self.limits).max(axis=1)))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "plain": {"names": self.names, "rows": self.rows, "false_alarm_rate": self.false_alarm_rate},
             "shape": {name: array.tolist() for name, array in vars(self.shape).items()},
-            "arrays": {name: each.tolist() for name, each in vars(self).items() if isinstance(each, np.ndarray)},
+            "arrays": {name: value.tolist() for name, value in vars(self).items() if isinstance(value, np.ndarray)},
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Baseline":
-        shape, arrays = ({name: np.array(each) for name, each in saved[part].items()} for part in ("shape", "arrays"))
+        shape = {name: np.array(numbers) for name, numbers in saved["shape"].items()}
+        arrays = {name: np.array(numbers) for name, numbers in saved["arrays"].items()}
         return cls(shape=Shape(**shape), **(saved["plain"] | arrays))
 
 
@@ -100,14 +106,16 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
     if not names or values.shape[1:] != (len(names),) or not (np.abs(values) < 1e100).all():
         raise ModelError("a baseline needs a finite number for every measurement in every row")
     values = _without_wild_rows(values)
-    rows, centre, spread = len(values), values.mean(axis=0), values.std(axis=0, ddof=1)
+    rows = len(values)
+    centre = values.mean(axis=0)
+    spread = values.std(axis=0, ddof=1)
     varies = spread > 1e-12 * np.abs(centre)
     scale = np.where(varies, spread, 1e-3 * np.maximum(np.abs(centre), 1))
     standard = (values - centre) / scale
     shape = Shape.fit(standard, rows // ROWS_PER_COMPONENT)
     fits_tail = rows >= TAIL_ROWS or _has_heavy_tails(standard[:, varies])
     limits = _limits(standard, len(shape.variances), false_alarm_rate, fits_tail)
-    rate = false_alarm_rate / (2 * len(names))
+    rate = false_alarm_rate / (2 * len(names))  # for each side of each measurement
     if fits_tail:
         bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
     else:
@@ -117,10 +125,14 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
 
 
 def _without_wild_rows(values: np.ndarray) -> np.ndarray:
-    """One slipped decimal point would widen the limits until the chart is blind. The fence is near ten sigmas."""
+    """Drop the rows with a value about ten sigmas out, unless they are over 5 % of all.
+
+    One slipped decimal point would widen the limits until the chart is blind.
+    """
     low, high = np.quantile(values, [0.02, 0.98], axis=0, method="nearest")
     room = np.where(high > low, 2 * (high - low), np.inf)
-    tame = values[((values >= low - room) & (values <= high + room)).all(axis=1)]
+    within = (values >= low - room) & (values <= high + room)
+    tame = values[within.all(axis=1)]
     return tame if len(tame) >= 0.95 * len(values) else values
 
 
@@ -132,16 +144,20 @@ def _has_heavy_tails(standard: np.ndarray) -> bool:
 
 
 def _lag_one(deviations: np.ndarray) -> np.ndarray:
+    """The lag-one autocorrelation of each column of a centred series (rows, columns), from 0 to 0.99."""
     found = (deviations[1:] * deviations[:-1]).sum(axis=0) / np.maximum((deviations**2).sum(axis=0), 1e-12)
-    return np.asarray(np.clip(found + (1 + 3 * found) / len(deviations), 0, 0.99))  # short series read too low
+    bias = (1 + 3 * found) / len(deviations)  # short series read too low
+    return np.asarray(np.clip(found + bias, 0, 0.99))
 
 
 def _limits(standard: np.ndarray, components: int, rate: float, fits_tail: bool) -> np.ndarray:
+    """The limits of T², Q and the multivariate EWMA. Each block of rows is scored by a fit to the other blocks."""
     rows = len(standard)
-    blocks = np.array_split(np.arange(rows), BLOCKS)
-    t2, q, memory = np.vstack(
-        [Shape.fit(np.delete(standard, block, axis=0), components).statistics(standard)[block] for block in blocks]
-    ).T
+    held_out = []
+    for block in np.array_split(np.arange(rows), BLOCKS):
+        shape = Shape.fit(np.delete(standard, block, axis=0), components)
+        held_out.append(shape.statistics(standard)[block])
+    t2, q, memory = np.vstack(held_out).T
     t2_rate, q_rate, memory_rate = (rate * share for share in RATE_SHARES)
     components = max(components, 1)
     t2_tail = _tail(np.sqrt(t2), t2_rate) ** 2 if fits_tail else 0.0
@@ -155,18 +171,25 @@ def _limits(standard: np.ndarray, components: int, rate: float, fits_tail: bool)
 
 
 def _tail(distances: np.ndarray, rate: float) -> float:
-    """The level passed at `rate`, by an exponential tail: right for gamma-like skew, and wide for normal data."""
+    """The level that a share `rate` of distances exceed, from an exponential tail fitted to the largest ones.
+
+    Such a tail is right for gamma-like skew, and errs on the wide side for normal data.
+    """
     count = max(10, len(distances) // 40)
     share = count / len(distances)
     if rate >= share:
         return float(np.quantile(distances, 1 - rate))
     threshold, *beyond = np.sort(distances)[-count - 1 :]
     # The predictive quantile, which allows for the tail's slope being known from `count` values only.
-    return float(threshold + (np.sum(beyond) - count * threshold) * ((share / rate) ** (1 / count) - 1))
+    excess = np.sum(beyond) - count * threshold
+    return float(threshold + excess * ((share / rate) ** (1 / count) - 1))
 
 
 def _memory_limit(held_out: np.ndarray, components: int, rate: float) -> float:
-    """An EWMA has too few independent peaks to fit a tail to, but is near normal: match two moments instead."""
+    """The limit of the multivariate EWMA, from an F distribution matched to the held-out mean and variance.
+
+    An EWMA has too few independent peaks to fit a tail to, but it is near normal.
+    """
     # Where blocks disagree, the process wanders and the baseline has seen little of it: add a standard error.
     doubt = stats.sem([block.mean() for block in np.array_split(held_out, BLOCKS)])
     mean = max(held_out.mean() + doubt, components)

@@ -1,4 +1,4 @@
-"""Follows a series row by row. One chart decides, and the single charts explain."""
+"""Follows a series row by row. The multivariate chart raises alarms, and each measurement's charts explain them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,10 +32,12 @@ class Point:
 
 class Monitor:
     def __init__(self, baseline: Baseline, state: dict[str, Any] | None = None) -> None:
-        self._baseline, count = baseline, len(baseline.names)
+        self._baseline = baseline
+        count = len(baseline.names)
         self._memory = np.array(state["memory"]) if state else np.zeros(count)
         self._sums = np.array(state["sums"]) if state else np.zeros((2, count))
-        rate, lag_one = baseline.false_alarm_rate / (2 * count), baseline.lag_one
+        rate = baseline.false_alarm_rate / (2 * count)  # for each side of each measurement
+        lag_one = baseline.lag_one
         self._ewma_limits = stats.norm.isf(rate) * textbook.ewma_sigma(WEIGHT, lag_one=lag_one)
         # With a slack of half a sigma, a sum passes h about exp(-h / long-run variance) of the time.
         self._cusum_limits = -np.log(rate) * (1 + lag_one) / (1 - lag_one)
@@ -46,12 +48,17 @@ class Monitor:
 
     def update(self, row: Mapping[str, float]) -> Point:
         """A row with a gap is an alarm with an infinite score, and leaves the state as it was."""
-        baseline, shape, names = self._baseline, self._baseline.shape, self._baseline.names
+        baseline = self._baseline
+        shape = baseline.shape
+        names = baseline.names
         values = np.array([row.get(name) for name in names], dtype=float)
-        if not (present := np.isfinite(values)).all():
-            return Point(True, np.inf, missing=[name for name, has in zip(names, present, strict=True) if not has])
+        present = np.isfinite(values)
+        if not present.all():
+            return Point(alarm=True, score=np.inf, missing=[names[at] for at in np.flatnonzero(~present)])
         deviations = baseline.standardised(values) - shape.mean
-        # Each statistic split into a square a measurement. Signed terms would blame close twins, whose terms cancel.
+
+        # Each statistic is split into one squared term for each measurement. Signed terms would blame two closely
+        # correlated measurements, whose large terms cancel.
         t2_terms = (shape.axes @ (deviations @ shape.axes / np.sqrt(shape.variances))) ** 2
         q_terms = (deviations - shape.axes @ (deviations @ shape.axes)) ** 2
         pulled = deviations * shape.pull(t2_terms.sum())
@@ -60,9 +67,13 @@ class Monitor:
         memory_terms = (shape.axes @ (memory @ shape.axes / np.sqrt(shape.memory_variances))) ** 2
         terms = np.array([t2_terms, q_terms, memory_terms])
         scores = np.sqrt(terms.sum(axis=1) / baseline.limits)
+
         worst = int(scores.argmax())
-        shifts = ((deviations, deviations, memory)[worst] * baseline.scale).tolist()
+        behind_each_statistic = (deviations, deviations, memory)
+        shifts = (behind_each_statistic[worst] * baseline.scale).tolist()
         least = terms[worst].max() / 10
+        contributors = [(names[at], shifts[at]) for at in np.argsort(-terms[worst]) if terms[worst, at] >= least]
+        below, above = baseline.bands
         t2, q, mewma = scores.tolist()
         upper, lower = self._sums
         return Point(
@@ -71,8 +82,8 @@ class Monitor:
             t2=t2,
             q=q,
             mewma=mewma,
-            contributors=[(names[at], shifts[at]) for at in np.argsort(-terms[worst]) if terms[worst, at] >= least],
-            individuals=self._named(deviations / np.where(deviations < 0, *baseline.bands)),
+            contributors=contributors,
+            individuals=self._named(deviations / np.where(deviations < 0, below, above)),
             ewma=self._named(memory / self._ewma_limits),
             cusum=self._named(np.where(upper >= lower, upper, -lower) / self._cusum_limits),
         )

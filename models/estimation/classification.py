@@ -1,4 +1,8 @@
-"""Classification methods. Each takes standardised columns and class numbers, and yields its whole path."""
+"""Classification methods.
+
+Each takes standardised columns `z` (rows, columns) and class numbers `y` (rows,). It yields one candidate for each
+setting of its parameters, using at most `most` columns.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -21,10 +25,10 @@ from models.estimation.regression import lars_en
 from models.estimation.scaling import Spread, class_means
 from models.estimation.subsets import ClassCovariances, add_two_drop_one, by_trace, by_wilks
 
-FACTORS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40)
-MOST_STEPS = 20
-SVM_GRID = {0.1: (10, 100), 0.3: (3, 30), 1.0: (10,)}  # gamma a column: costs
-FORMED_FROM = (3, 5, 7, 12)
+FACTORS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40)  # the numbers of factors that `correspondence` tries
+MOST_STEPS = 20  # of a stepwise selection
+SVM_GRID = {0.1: (10, 100), 0.3: (3, 30), 1.0: (10,)}  # the costs to try with each gamma
+FORMED_FROM = (3, 5, 7, 12)  # the sizes of the subsets that `formed_svm` tries
 
 
 def _priors(y: Array) -> Array:
@@ -34,7 +38,7 @@ def _priors(y: Array) -> Array:
 def _discriminant(z: Array, y: Array, spread: Spread, shrinkage: float) -> GaussianClasses:
     means = class_means(z, y)
     # Only the span of the whitened means tells the classes apart.
-    span = np.linalg.qr(spread.whiten(means, shrinkage).T)[0]
+    span = np.linalg.qr(spread.whiten(means, shrinkage).T).Q
     axes = spread.whiten(span.T, shrinkage).T.copy()
     return GaussianClasses(axes, means @ axes, _priors(y))
 
@@ -51,13 +55,16 @@ def wilks(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     freedom = len(y) - len(np.unique(y))
     for columns in by_wilks(z, y, min(most, MOST_STEPS, max(freedom // 2, 1))):
         picked = z[:, columns]
-        yield Candidate(f"steps {len(columns)}", _discriminant(picked, y, Spread.fit(picked, y), 0.01), columns)
+        form = _discriminant(picked, y, Spread.fit(picked, y), shrinkage=0.01)
+        yield Candidate(f"steps {len(columns)}", form, columns)
 
 
 def dummy_net(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     """An elastic net for each class's dummy variable. Discriminant analysis of the fits gives the probabilities."""
+    dummies = [(y == label).astype(float) for label in np.unique(y)]
     for l2 in (0.3, 0.01):
-        for nets in zip(*(lars_en(z, 1.0 * (y == each), most, l2) for each in np.unique(y)), strict=False):
+        paths = [lars_en(z, dummy, most, l2) for dummy in dummies]
+        for nets in zip(*paths, strict=False):
             columns = np.unique(np.concatenate([np.asarray(net.columns) for net in nets]))
             if len(columns) > most:
                 break
@@ -66,13 +73,16 @@ def dummy_net(z: Array, y: Array, most: int) -> Iterator[Candidate]:
                 assert isinstance(net.form, Linear)
                 weights[net.columns, index] = net.form.weights
             fits = z[:, columns] @ weights[columns]
-            form = _discriminant(fits, y, Spread.fit(fits, y), 0.1)
-            yield Candidate(f"{nets[0].parameters}, L2 {l2}", replace(form, axes=weights[columns] @ form.axes), columns)
+            on_fits = _discriminant(fits, y, Spread.fit(fits, y), shrinkage=0.1)
+            on_columns = replace(on_fits, axes=weights[columns] @ on_fits.axes)
+            yield Candidate(f"{nets[0].parameters}, L2 {l2}", on_columns, columns)
 
 
 def quadratic(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     """The Bayes classifier for classes of unequal covariance, after selection that adds two columns and drops one."""
-    covariances, means, priors = ClassCovariances(z, y), class_means(z, y), _priors(y)
+    covariances = ClassCovariances(z, y)
+    means = class_means(z, y)
+    priors = _priors(y)
     for columns in add_two_drop_one(z, y, min(most, MOST_STEPS)):
         whiteners = np.linalg.cholesky(np.linalg.inv(covariances.rows(columns)[:, :, columns]))
         form = GaussianClasses(np.eye(len(columns)), means[:, columns], priors, whiteners)
@@ -80,44 +90,56 @@ def quadratic(z: Array, y: Array, most: int) -> Iterator[Candidate]:
 
 
 def svm(z: Array, y: Array, most: int) -> Iterator[Candidate]:
-    """A support vector machine with the radial basis function. Gamma is per column."""
+    """A support vector machine with the radial basis function. Gamma is divided by the number of columns."""
     distances = squared_distances(z, z)
     for gamma, costs in SVM_GRID.items():
         kernel = np.exp(-gamma / z.shape[1] * distances)
         for cost in costs:
-            yield Candidate(f"gamma {gamma}, cost {cost}", _machine(z, y, kernel, gamma / z.shape[1], cost))
+            yield Candidate(f"gamma {gamma}, cost {cost}", _fit_svm(z, y, kernel, gamma / z.shape[1], cost))
 
 
 def formed_svm(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     """A support vector machine on the features that discriminant analysis forms from a subset, or from all columns."""
-    subsets = by_trace(z, y, min(most, FORMED_FROM[-1] if most >= z.shape[1] else most))
-    sources = {str(len(each)): each for each in subsets if len(each) in (*FORMED_FROM, most)}
-    if most >= z.shape[1]:
+    may_use_all = most >= z.shape[1]
+    largest = min(most, FORMED_FROM[-1]) if may_use_all else most
+    sources = {str(len(subset)): subset for subset in by_trace(z, y, largest) if len(subset) in (*FORMED_FROM, most)}
+    if may_use_all:
         sources["all"] = np.arange(z.shape[1])
     for name, columns in sources.items():
         picked = z[:, columns]
-        classes = _discriminant(picked, y, Spread.fit(picked, y), 0.3 if len(columns) > FORMED_FROM[-1] else 0.05)
+        shrinkage = 0.3 if len(columns) > FORMED_FROM[-1] else 0.05
+        classes = _discriminant(picked, y, Spread.fit(picked, y), shrinkage)
         # Each formed feature adds its own term to tr(T⁻¹B), so the best of them are the leading ones.
-        leading = np.linalg.svd(np.sqrt(classes.priors)[:, None] * classes.means)[2][: len(classes.priors) - 1]
+        weighted_means = np.sqrt(classes.priors)[:, None] * classes.means
+        leading = np.linalg.svd(weighted_means).Vh[: len(classes.priors) - 1]
         axes = classes.axes @ leading.T
         formed = picked @ axes
         gamma = float(0.5 / formed.var(0).sum())
-        form = _machine(formed, y, np.exp(-gamma * squared_distances(formed, formed)), gamma, 10)
+        kernel = np.exp(-gamma * squared_distances(formed, formed))
+        form = _fit_svm(formed, y, kernel, gamma, cost=10)
         yield Candidate(f"formed from {name} features", replace(form, axes=axes), columns)
 
 
-def _machine(z: Array, y: Array, kernel: Array, gamma: float, cost: float) -> KernelExpansion:
+def _fit_svm(z: Array, y: Array, kernel: Array, gamma: float, cost: float) -> KernelExpansion:
     from sklearn.svm import SVC
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # two examples a class are no mistake here
         fitted = SVC(C=cost, kernel="precomputed").fit(kernel, y)
-    # A support vector has one coefficient for each class but its own. With two classes, the signs are reversed.
-    sign = -1 if len(fitted.classes_) == 2 else 1
-    owner = np.repeat(np.arange(len(fitted.classes_)), fitted.n_support_)[:, None]
-    a, b = np.triu_indices(len(fitted.classes_), 1)
+    classes = len(fitted.classes_)
+    sign = -1 if classes == 2 else 1  # with two classes, scikit-learn reverses the signs
+    # A support vector has one coefficient for each class but its own. Spread them over the pairs of classes (a, b).
+    owner = np.repeat(np.arange(classes), fitted.n_support_)[:, None]
+    a, b = np.triu_indices(classes, 1)
     weights = (owner == a) * fitted.dual_coef_[b - 1].T + (owner == b) * fitted.dual_coef_[a].T
-    return KernelExpansion(z[fitted.support_], sign * weights, 0.0, gamma, None, sign * fitted.intercept_)
+    return KernelExpansion(
+        centres=z[fitted.support_],
+        weights=sign * weights,
+        intercept=0.0,
+        gamma=gamma,
+        degree=None,
+        pair_intercepts=sign * fitted.intercept_,
+    )
 
 
 def correspondence(z: Array, y: Array, most: int) -> Iterator[Candidate]:
@@ -134,14 +156,15 @@ def correspondence(z: Array, y: Array, most: int) -> Iterator[Candidate]:
     metric = (z.shape[1] * mass * (1 - mass)) ** -0.5
     vectors, singular, _ = np.linalg.svd(((grades - mass) * metric).T / np.sqrt(len(z)), full_matrices=False)
     rank = int((singular > 1e-6 * singular[0]).sum())
+    neighbour_counts = (1,) if is_classes(y) else (1, 3, 5)
     for count in FACTORS:
         kept = min(count, rank)
         contributions = vectors[:, :kept] ** 2 @ singular[:kept] ** 2
         axes = metric[:, None] * vectors[:, :kept]
-        for neighbours in (1,) if is_classes(y) else (1, 3, 5):
+        for neighbours in neighbour_counts:
             form = Prototypes(median, spread, axes, grades @ axes, y, neighbours, contributions)
             # Dropping factors saves no feature, so it has to be clearly better than keeping them.
-            whole = count >= min(rank, FACTORS[-1])
-            yield Candidate(f"factors {'all' if whole else kept}, neighbours {neighbours}", form, usual=whole)
+            keeps_all = count >= min(rank, FACTORS[-1])
+            yield Candidate(f"factors {'all' if keeps_all else kept}, neighbours {neighbours}", form, usual=keeps_all)
         if count >= rank:
             return

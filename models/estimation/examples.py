@@ -10,14 +10,16 @@ from models.core.errors import ModelError
 from models.estimation.forms import Array
 from models.estimation.scaling import varying
 
-FEWEST_VALUES = 5
+FEWEST_VALUES = 5  # examples, to learn a value from
+FEWEST_LABELS = 4  # two classes of two examples
+LARGEST_NUMBER = 1e100
 
 
 @dataclass(frozen=True)
 class Examples:
     names: list[str]
-    values: Array
-    targets: Array | list[str]
+    values: Array  # (example, feature)
+    targets: Array | list[str]  # a value or a class name for each example
     groups: list[str] | None
     labels: list[str] | None = None  # the kind of material, for `per_label`
     spectra: bool = False  # the columns are neighbouring bands
@@ -27,7 +29,10 @@ class Examples:
         return np.asarray(self.targets).dtype.kind in "UO"
 
     def group_numbers(self) -> Array:
-        return np.arange(len(self.values)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        """Without groups, each example is a group of its own."""
+        if self.groups is None:
+            return np.arange(len(self.values))
+        return np.unique(self.groups, return_inverse=True)[1]
 
     def rows(self, mask: Array) -> Self:
         def picked(column: list[str] | None) -> list[str] | None:
@@ -39,17 +44,24 @@ class Examples:
         )
 
     def check(self) -> None:
-        if len(self.values) < (fewest := 4 if self.has_classes else FEWEST_VALUES):
+        fewest = FEWEST_LABELS if self.has_classes else FEWEST_VALUES
+        if len(self.values) < fewest:
             raise ModelError(f"training needs at least {fewest} examples, and there are {len(self.values)}")
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise ModelError(f"two features are named '{twice[0]}'")
-        if len(bad := np.argwhere(~(np.abs(self.values) < 1e100))):
-            raise ModelError(f"the feature '{self.names[bad[0, 1]]}' has no usable number in example {bad[0, 0] + 1}")
-        if not self.has_classes and len(rows := np.flatnonzero(~(np.abs(np.asarray(self.targets)) < 1e100))):
-            raise ModelError(f"example {rows[0] + 1} has no usable target value")
+        bad_cells = np.argwhere(_unusable(self.values))
+        if len(bad_cells):
+            row, column = bad_cells[0]
+            raise ModelError(f"the feature '{self.names[column]}' has no usable number in example {row + 1}")
+        if not self.has_classes:
+            bad_rows = np.flatnonzero(_unusable(np.asarray(self.targets)))
+            if len(bad_rows):
+                raise ModelError(f"example {bad_rows[0] + 1} has no usable target value")
         self.check_variety()
-        if self.has_classes and (lone := [name for name, count in Counter(self.targets).items() if count < 2]):
-            raise ModelError(f"the class '{lone[0]}' has one example, and each class needs at least two")
+        if self.has_classes:
+            lone = [name for name, count in Counter(self.targets).items() if count < 2]
+            if lone:
+                raise ModelError(f"the class '{lone[0]}' has one example, and each class needs at least two")
 
     def check_variety(self) -> None:
         if len(set(self.targets)) < 2:
@@ -57,3 +69,8 @@ class Examples:
             raise ModelError(f"every example has the same {what}, {self.targets[0]}, so there is nothing to learn")
         if not len(varying(self.values)):
             raise ModelError("no feature varies between the examples, so there is nothing to learn from")
+
+
+def _unusable(numbers: Array) -> Array:
+    """True for what is too large, and for NaN, which fails every comparison."""
+    return ~(np.abs(numbers) < LARGEST_NUMBER)

@@ -13,11 +13,15 @@ MARGIN_SLOPE = 3  # a sample on a support vector machine's margin gets a confide
 
 
 def squared_distances(a: Array, b: Array) -> Array:
+    """(n, m), between the rows of a (n, columns) and of b (m, columns), as |a|² + |b|² - 2 a.b."""
     return np.asarray(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
 
 
 def kernel_matrix(a: Array, b: Array, gamma: float, degree: int | None) -> Array:
-    return np.asarray((1 + gamma * a @ b.T) ** degree if degree else np.exp(-gamma * squared_distances(a, b)))
+    """(n, m): the polynomial kernel (1 + gamma a.b)^degree or, without a degree, exp(-gamma |a - b|²)."""
+    if degree:
+        return np.asarray((1 + gamma * a @ b.T) ** degree)
+    return np.asarray(np.exp(-gamma * squared_distances(a, b)))
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class KernelExpansion:
     gamma: float
     degree: int | None  # of a polynomial kernel; None is the radial basis function
     pair_intercepts: Array | None = None
-    axes: Array | None = None  # that form new features, among which the centres lie
+    axes: Array | None = None  # (columns, features): if given, rows are projected onto them, as the centres were
     kind: Literal["kernel"] = "kernel"
 
     def predict(self, z: Array) -> Array:
@@ -52,7 +56,7 @@ class KernelExpansion:
         if self.pair_intercepts is None:
             return np.asarray(sums)
         # A class scores by its margin over its closest rival, so it passes one half only by beating them all.
-        count = int(np.sqrt(2 * len(self.pair_intercepts))) + 1
+        count = int(np.sqrt(2 * len(self.pair_intercepts))) + 1  # k classes make k (k - 1) / 2 pairs
         a, b = np.triu_indices(count, 1)
         margins = np.full((len(z), count, count), np.inf)
         margins[:, a, b] = sums + self.pair_intercepts
@@ -61,13 +65,19 @@ class KernelExpansion:
 
     def importance(self) -> Array:
         """The mean slope along each column at the centres, up to a constant."""
-        z, slopes = self.centres, []
-        kernel = kernel_matrix(z, z, self.gamma, self.degree - 1 if self.degree else None)
+        z = self.centres
+        derivative_degree = self.degree - 1 if self.degree else None
+        kernel = kernel_matrix(z, z, self.gamma, derivative_degree)
+        slopes = []
         for weights in np.atleast_2d(self.weights.T):
             used = weights != 0
             pull = kernel[np.ix_(used, used)] * weights[used]
-            slope = pull @ z[used] if self.degree else pull @ z[used] - pull.sum(1)[:, None] * z[used]
-            slopes.append(np.abs(slope if self.axes is None else slope @ self.axes.T))
+            slope = pull @ z[used]
+            if not self.degree:  # the radial basis function depends on the difference from each centre
+                slope = slope - pull.sum(1)[:, None] * z[used]
+            if self.axes is not None:
+                slope = slope @ self.axes.T
+            slopes.append(np.abs(slope))
         return np.asarray(np.vstack(slopes).sum(0))
 
 
@@ -107,9 +117,10 @@ class Prototypes:
     kind: Literal["prototypes"] = "prototypes"
 
     def predict(self, z: Array) -> Array:
-        nearness = 1 / (squared_distances(expit((z - self.median) / self.spread) @ self.axes, self.points) + 1e-12)
+        grades = expit((z - self.median) / self.spread)
+        nearness = 1 / (squared_distances(grades @ self.axes, self.points) + 1e-12)
         if is_classes(self.targets):
-            scores = np.column_stack([nearness[:, self.targets == each].max(1) for each in np.unique(self.targets)])
+            scores = np.column_stack([nearness[:, self.targets == label].max(1) for label in np.unique(self.targets)])
             return np.asarray(scores / scores.sum(1, keepdims=True))
         nearest = np.argsort(-nearness, axis=1)[:, : self.neighbours]
         weights = np.sqrt(np.take_along_axis(nearness, nearest, axis=1))
@@ -123,12 +134,12 @@ Form = Linear | KernelExpansion | GaussianClasses | Prototypes
 
 
 class Candidate(NamedTuple):
-    """One point on a method's path. `parameters` names the same point in every fold."""
+    """A method, fitted with one setting of its parameters. `parameters` names that setting alike in every fold."""
 
     parameters: str
     form: Form
     columns: Array | slice = slice(None)
-    usual: bool = False  # it wins among equals that need as many features
+    usual: bool = False  # preferred to other candidates that are about as accurate and need as many features
 
 
 def is_classes(targets: Array) -> bool:

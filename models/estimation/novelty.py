@@ -8,7 +8,8 @@ from models.estimation.forms import Array, squared_distances
 from models.estimation.scaling import Spread, Standardiser
 
 SHRINKAGE = 0.05
-# In deviations. Many examples in few columns lie so close together that any gap between them would look novel.
+# In standard deviations, for the plain and the whitened distance.
+# Many examples in few columns lie so close together that any gap between them would look novel.
 LEAST_LIMITS = np.array([0.75, 1.0])
 
 
@@ -26,23 +27,28 @@ class Novelty:
 
     @classmethod
     def fit(cls, values: Array, columns: Array, classes: Array, folds: list[Array], margin: float) -> "Novelty":
-        def around(rows: Array | slice) -> "Novelty":
+        """The limits are `margin` times the distances that 99 % of held-out rows of `values` stay within."""
+
+        def fitted_to(rows: Array | slice) -> "Novelty":
             standardiser = Standardiser.fit(values[rows], columns)
             z = standardiser(values[rows])
             return cls(standardiser, Spread.fit(z, classes[rows]), z, LEAST_LIMITS)
 
-        # A class that a fold holds out entirely really is novel there, and must not widen the limits.
-        held_out = np.vstack(
-            [around(~held).distances(values[held & np.isin(classes, classes[~held])]) for held in folds]
-        )
+        by_fold = []
+        for held in folds:
+            # A class that a fold holds out entirely really is novel there, and must not widen the limits.
+            of_a_known_class = np.isin(classes, classes[~held])
+            by_fold.append(fitted_to(~held).distances(values[held & of_a_known_class]))
+        held_out = np.vstack(by_fold)
         usual = LEAST_LIMITS
         if len(held_out):
-            # Nor may one wild example.
-            most, nearly_all = np.quantile(held_out, [0.9, 0.99], axis=0)
-            usual = np.maximum(usual, np.minimum(nearly_all, 3 * most))
-        return replace(around(slice(None)), limits=margin * usual)
+            p90, p99 = np.quantile(held_out, [0.9, 0.99], axis=0)
+            capped = np.minimum(p99, 3 * p90)  # so that one wild example does not widen the limits
+            usual = np.maximum(usual, capped)
+        return replace(fitted_to(slice(None)), limits=margin * usual)
 
     def distances(self, values: Array) -> Array:
+        """(rows, 2): each row's plain (RMS over the columns) and whitened distance to the nearest example."""
         z = self.standardiser(values)
         plain = squared_distances(z, self.examples) / z.shape[1]
         whitened = squared_distances(self.spread.whiten(z, SHRINKAGE), self.spread.whiten(self.examples, SHRINKAGE))

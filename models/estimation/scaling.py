@@ -13,7 +13,10 @@ SLOPE = np.arange(-2, 3) / 10  # Savitzky-Golay first derivative over five bands
 
 
 def scale_rows(values: Array, scaling: Scaling) -> Array:
-    """Learns nothing from other rows, so it cannot leak between folds."""
+    """Scale each spectrum of `values` (rows, bands). SNV, the standard normal variate, is (x - mean) / deviation.
+
+    A row is scaled without the others, so nothing can leak between folds.
+    """
     if "snv" in scaling:
         values = (values - values.mean(1, keepdims=True)) / np.maximum(values.std(1, keepdims=True), 1e-12)
     return correlate1d(values, SLOPE, axis=1, mode="nearest") if "derivative" in scaling else values
@@ -46,11 +49,14 @@ class Standardiser:
 
 
 def class_means(z: Array, classes: Array) -> Array:
-    return np.array([z[classes == each].mean(0) for each in np.unique(classes)])
+    """(class, column), in the order of the class numbers."""
+    return np.array([z[classes == label].mean(0) for label in np.unique(classes)])
 
 
 def within_classes(z: Array, classes: Array) -> Array:
-    return np.asarray(z - class_means(z, classes)[np.unique(classes, return_inverse=True)[1]])
+    """Each row less the mean of its class."""
+    _, class_of_row = np.unique(classes, return_inverse=True)
+    return np.asarray(z - class_means(z, classes)[class_of_row])
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class Spread:
         return cls(np.ascontiguousarray(axes), singular**2 / len(z))
 
     def whiten(self, z: Array, shrinkage: float) -> Array:
+        """z (rows, columns) times C^(-1/2), where C = (1 - shrinkage) * covariance + shrinkage * mean variance * I."""
         floor = shrinkage * max(self.variances.sum() / len(self.axes), 1e-6)
         gains = ((1 - shrinkage) * self.variances + floor) ** -0.5 - floor**-0.5
         return np.asarray(z * floor**-0.5 + (z @ self.axes * gains) @ self.axes.T)

@@ -49,12 +49,16 @@ class Trial:
     columns: Array
     form: Form
     losses: Array  # of held-out rows: the squared error, or 1 for a wrong class
-    clusters: Array  # of those rows; those of one class in one group err together
+    clusters: Array  # a number for each of those rows, shared by one class in one group, since those err together
     doubt: float  # the share that the true classes did not get, which breaks ties between equal error counts
     usual: bool
 
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
     def rank(self) -> tuple[float, float]:
-        return float(self.losses.mean()), self.doubt
+        return self.loss, self.doubt
 
     def described(self) -> str:
         return self.parameters if self.scaling == "none" else f"{self.parameters}, after {self.scaling}"
@@ -68,10 +72,11 @@ def choose(
     folds = tuning_folds(groups, classes, seed)
     trials = [trial for scaling in settings.scalings for trial in _trials(settings, scaling, values, y, groups, folds)]
     # Among thousands of features, a search can miss a few plain ones that only work together.
-    if len(few := np.flatnonzero([fnmatchcase(name, settings.shortlist) for name in names])):
+    shortlist = np.flatnonzero([fnmatchcase(name, settings.shortlist) for name in names])
+    if len(shortlist):
         trials += [
-            replace(trial, parameters=f"{trial.parameters}, on {settings.shortlist}", columns=few[trial.columns])
-            for trial in _trials(settings, "none", values[:, few], y, groups, folds)
+            replace(trial, parameters=f"{trial.parameters}, on {settings.shortlist}", columns=shortlist[trial.columns])
+            for trial in _trials(settings, "none", values[:, shortlist], y, groups, folds)
         ]
     if not trials:
         raise ModelError(f"{len(y)} examples are too few, or too alike, to tune a method on")
@@ -80,51 +85,61 @@ def choose(
 
     rows = []
     for method in dict.fromkeys(trial.method for trial in trials):
-        shown = best if method == best.method else winner([t for t in trials if t.method == method])
-        loss = shown.rank()[0]
-        error = 100 * loss if is_classes(y) else loss**0.5
+        of_method = [trial for trial in trials if trial.method == method]
+        shown = best if method == best.method else winner(of_method)
+        error = 100 * shown.loss if is_classes(y) else shown.loss**0.5  # % wrong, or the RMSE
         row = {"name": method, "parameters": shown.described(), "features": len(shown.columns), "error": error}
         rows.append(row | {"chosen": shown is best})
 
     if best.scaling == "none":
-        inputs, columns = best.columns, np.arange(len(best.columns))
+        inputs = best.columns
+        columns = np.arange(len(best.columns))
     else:  # scaling a spectrum takes all of it
-        inputs, columns = np.arange(len(names)), best.columns
+        inputs = np.arange(len(names))
+        columns = best.columns
     scaled = scale_rows(values[:, inputs], best.scaling)
-    return Predictor(
-        f"{best.method} ({best.described()})",
-        [names[each] for each in inputs],
-        best.scaling,
-        Standardiser.fit(scaled, columns),
-        best.form,
-        Novelty.fit(scaled, varying(scaled), classes, folds, settings.max_novelty),
-        0.0 if is_classes(y) else _half_width(np.sqrt(best.losses), settings.coverage),
-    ), rows
+    predictor = Predictor(
+        method=f"{best.method} ({best.described()})",
+        inputs=[names[column] for column in inputs],
+        scaling=best.scaling,
+        standardiser=Standardiser.fit(scaled, columns),
+        form=best.form,
+        novelty=Novelty.fit(scaled, varying(scaled), classes, folds, settings.max_novelty),
+        half_width=0.0 if is_classes(y) else _half_width(np.sqrt(best.losses), settings.coverage),
+    )
+    return predictor, rows
 
 
 def _trials(
     settings: EstimateSettings, scaling: Scaling, values: Array, y: Array, groups: Array, folds: list[Array]
 ) -> Iterator[Trial]:
+    """Each candidate, fitted to all rows, with its losses on the folds."""
     values = scale_rows(values, scaling)
     folds = [held for held in folds if np.ptp(y[~held]) > 0 and len(varying(values[~held]))]
     if not folds:
         return
     rows = np.concatenate([np.flatnonzero(held) for held in folds])
-    clusters = (
-        np.unique((groups * (y.max() + 1) + y)[rows], return_inverse=True)[1] if is_classes(y) else np.arange(len(rows))
-    )
-    scores: dict[tuple[str, str], list[Array]] = {}
+    if is_classes(y):
+        group_and_class = groups * (y.max() + 1) + y
+        _, clusters = np.unique(group_and_class[rows], return_inverse=True)
+    else:
+        clusters = np.arange(len(rows))
+    scores: dict[tuple[str, str], list[Array]] = {}  # by method and parameters: a fold's losses and doubts (2, rows)
     for held in folds:
         standardiser = Standardiser.fit(values[~held], np.arange(values.shape[1]))
-        z, truth = standardiser(values[held]), y[held]
+        z = standardiser(values[held])
+        truth = y[held]
         known = np.unique(y[~held])
         for key, columns, form, _ in _candidates(settings, values[~held], y[~held]):
             output = form.predict(z[:, columns])
             if is_classes(y):
-                score = [known[output.argmax(1)] != truth, 1 - (output * (truth[:, None] == known)).sum(1)]
+                losses = known[output.argmax(1)] != truth
+                is_true_class = truth[:, None] == known
+                doubts = 1 - (output * is_true_class).sum(1)
             else:
-                score = [(output - truth) ** 2, np.zeros(len(truth))]
-            scores.setdefault(key, []).append(np.array(score))
+                losses = (output - truth) ** 2
+                doubts = np.zeros(len(truth))
+            scores.setdefault(key, []).append(np.array([losses, doubts]))
     for key, columns, form, usual in _candidates(settings, values, y):
         if len(scores.get(key, [])) == len(folds):  # a path may end sooner in some folds
             losses, doubts = np.hstack(scores[key])
@@ -134,19 +149,21 @@ def _trials(
 def _candidates(
     settings: EstimateSettings, values: Array, y: Array
 ) -> Iterator[tuple[tuple[str, str], Array, Form, bool]]:
+    """Each candidate's method and parameters, its columns of `values`, its form, and whether it is `usual`."""
     columns = varying(values)
     z = Standardiser.fit(values, columns)(values)
     most = settings.max_features or len(columns)
     relevant = np.sort(np.argsort(-_explained(z, y), kind="stable")[:most])
-    table, names = (CLASSIFICATION, settings.classification) if is_classes(y) else (REGRESSION, settings.regression)
+    methods = CLASSIFICATION if is_classes(y) else REGRESSION
+    names = settings.classification if is_classes(y) else settings.regression
     for name in names:
-        offered = slice(None) if table[name].selects else relevant
-        for each in table[name].path(np.ascontiguousarray(z[:, offered]), y, most):
-            yield (name, each.parameters), columns[offered][each.columns], each.form, each.usual
+        offered = slice(None) if methods[name].selects else relevant
+        for candidate in methods[name].path(np.ascontiguousarray(z[:, offered]), y, most):
+            yield (name, candidate.parameters), columns[offered][candidate.columns], candidate.form, candidate.usual
 
 
 def _explained(z: Array, y: Array) -> Array:
-    """Ranks the columns by how much of each the target explains."""
+    """A score (columns,) that grows with how much of each column's variance the target explains."""
     if is_classes(y):
         return np.asarray(np.unique(y, return_counts=True)[1] @ class_means(z, y) ** 2)
     return np.asarray(np.abs((y - y.mean()) @ z))
@@ -157,19 +174,22 @@ def _most_accurate(trials: list[Trial]) -> Trial:
 
 
 def _sparsest_of_best(trials: list[Trial]) -> Trial:
+    """The trial with the fewest columns among those within one standard error of the most accurate."""
     best = _most_accurate(trials)
-    standard_error = np.linalg.norm(np.bincount(best.clusters, best.losses - best.losses.mean())) / len(best.losses)
+    cluster_sums = np.bincount(best.clusters, best.losses - best.losses.mean())
+    standard_error = np.linalg.norm(cluster_sums) / len(best.losses)
     bar = best.losses.mean() + standard_error
-    return min(
-        (each for each in trials if each.rank()[0] <= bar),
-        key=lambda each: (len(each.columns), not each.usual, each.rank()),
-    )
+    good_enough = [trial for trial in trials if trial.loss <= bar]
+    return min(good_enough, key=lambda trial: (len(trial.columns), not trial.usual, trial.rank()))
 
 
 def _half_width(errors: Array, coverage: float) -> float:
     """The conformal quantile of held-out errors. With too few of them to reach it, Student's t extends the largest."""
     # These errors chose the method, so they flatter it: half a standard error more makes up for that.
-    rank = int(np.ceil((len(errors) + 1) * coverage + np.sqrt(len(errors) * coverage * (1 - coverage)) / 2))
-    if rank <= len(errors):
+    count = len(errors)
+    standard_error = np.sqrt(count * coverage * (1 - coverage))  # of the quantile's rank
+    rank = int(np.ceil((count + 1) * coverage + standard_error / 2))
+    if rank <= count:
         return float(np.sort(errors)[rank - 1])
-    return float(max(errors.max(), stdtrit(len(errors), (1 + coverage) / 2) * np.sqrt(np.mean(errors**2))))
+    rmse = np.sqrt(np.mean(errors**2))
+    return float(max(errors.max(), stdtrit(count, (1 + coverage) / 2) * rmse))
