@@ -86,6 +86,8 @@ def _sample(region: Region, limit: int) -> NDArray[np.float64]:
     if places.size > limit:
         runs = np.arange(limit)
         # A fixed place in each run could fall in step with the rows, and see only a few columns.
-        places = places[((runs + runs * GOLDEN_RATIO % 1) * (places.size / limit)).astype(int)]
+        within_run = (runs * GOLDEN_RATIO) % 1
+        run_length = places.size / limit
+        places = places[((runs + within_run) * run_length).astype(int)]
     rows, columns = np.divmod(places, region.mask.shape[1])
     return region.planes[:, rows, columns].astype(np.float64, order="C")

@@ -28,13 +28,16 @@ class Cooccurrence(Describer):
         counts = pairs[:levels, :levels].sum(axis=(2, 3))
         if not counts.any():  # lone pixels are their own neighbours
             counts = np.diag(np.bincount(grey[region.mask], minlength=levels))
-        p = counts / counts.sum()
+        p = counts / counts.sum()  # p[i, j]: the share of pairs of neighbours that have the levels i and j
         i, j = np.indices(p.shape)
         mean = (p * i).sum()
         variance = (p * (i - mean) ** 2).sum()
-        apart, together = np.abs(i - j), i + j - 2 * mean
-        entropy, marginal_entropy = entr(p).sum(), entr(p.sum(axis=0)).sum()
-        mean_apart, inertia = (p * apart).sum(), (p * apart**2).sum()
+        apart = np.abs(i - j)
+        together = i + j - 2 * mean
+        entropy = entr(p).sum()
+        marginal_entropy = entr(p.sum(axis=0)).sum()
+        mean_apart = (p * apart).sum()
+        inertia = (p * apart**2).sum()
         diagonal = np.sqrt(apart * p / 2)
         features = {
             "energy": (p**2).sum(),

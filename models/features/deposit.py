@@ -26,7 +26,8 @@ class Deposit(Describer):
     def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
         if wanted is not None and not any(name.startswith("deposit_") for name in wanted):
             return {}
-        mask, hull = region.mask, _hull(region.mask)
+        mask = region.mask
+        hull = _hull(mask)
         grey = np.where(mask, region.planes, 0).mean(axis=0, dtype=np.float32)
         level = max(float(grey[mask].mean()), FAINTEST)
         grey /= level
@@ -43,9 +44,13 @@ def _hull(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _layout(mask: NDArray[np.bool_], hull: NDArray[np.bool_]) -> dict[str, float]:
-    area, filled, depth = mask.sum(), ndimage.binary_fill_holes(mask), depth_of(mask)[mask]
-    pieces = np.bincount(ndimage.label(mask, np.ones((3, 3)))[0].ravel())[1:]
-    holes = np.bincount(ndimage.label(filled & ~mask)[0].ravel())[1:]
+    area = mask.sum()
+    filled = ndimage.binary_fill_holes(mask)
+    depth = depth_of(mask)[mask]
+    piece_labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    hole_labels, _ = ndimage.label(filled & ~mask)
+    piece_areas = np.bincount(piece_labels.ravel())[1:]
+    hole_areas = np.bincount(hole_labels.ravel())[1:]
     narrow, wide = np.linalg.eigvalsh(np.cov(np.nonzero(hull), bias=True)) + 1 / 12  # a pixel's own variance
     return {
         "log_area": np.log(area),
@@ -54,10 +59,10 @@ def _layout(mask: NDArray[np.bool_], hull: NDArray[np.bool_]) -> dict[str, float
         "roundness": np.sqrt(narrow / wide),
         "log_depth": np.log(depth.mean()),
         "log_raggedness": np.log((depth_of(filled) == 1).sum() / (depth_of(hull) == 1).sum()),
-        "log_pieces": np.log(len(pieces)),
-        "largest_piece": pieces.max() / area,
-        "log_holes": np.log1p(len(holes)),
-        "hole_share": holes.sum() / filled.sum(),
+        "log_pieces": np.log(len(piece_areas)),
+        "largest_piece": piece_areas.max() / area,
+        "log_holes": np.log1p(len(hole_areas)),
+        "hole_share": hole_areas.sum() / filled.sum(),
     }
 
 
@@ -75,12 +80,17 @@ def _rings(grey: Floats, mask: NDArray[np.bool_], hull: NDArray[np.bool_]) -> di
 
 
 def _texture(grey: Floats, mask: NDArray[np.bool_]) -> dict[str, float]:
-    """Unlike wavelet moments, this needs no solid patch, so it also serves for thin needles."""
+    """Percentiles of the brightness, and the detail that each wider blur removes.
+
+    Unlike wavelet moments, this needs no solid patch, so it also serves for thin needles.
+    """
     features = {f"p{share}": float(np.percentile(grey[mask], share)) for share in (10, 50, 90)}
-    finer, weights = grey[mask], mask.astype(np.float32)
+    finer = grey[mask]
+    weights = mask.astype(np.float32)
     for sigma in SIGMAS_PX:
         # Dividing by the blurred mask averages over crystal alone, so that the outline is no edge.
-        total, share = (cv2.GaussianBlur(x, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT) for x in (grey, weights))
+        total = cv2.GaussianBlur(grey, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
+        share = cv2.GaussianBlur(weights, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
         coarser = np.asarray(total[mask] / share[mask], np.float32)
         detail = np.abs(finer - coarser) + FAINTEST
         features[f"sigma{sigma}_log_contrast"] = float(np.log(detail.mean()))
@@ -92,7 +102,7 @@ def _texture(grey: Floats, mask: NDArray[np.bool_]) -> dict[str, float]:
 def _grain(grey: Floats, mask: NDArray[np.bool_]) -> dict[str, float]:
     """The structure tensor's coherence: 1 where edges run side by side, as in needles, and near 0 in a crust."""
     slope = cv2.Scharr(grey, cv2.CV_32F, 1, 0) + 1j * cv2.Scharr(grey, cv2.CV_32F, 0, 1)
-    doubled = np.asarray(slope**2)  # opposite slopes add up
+    doubled = np.asarray(slope**2)  # squaring doubles the angle, so that opposite slopes add up
     tensor = np.dstack([doubled.real, doubled.imag, np.abs(doubled)]).astype(np.float32)
     features = {}
     for sigma in GRAIN_SIGMAS_PX:

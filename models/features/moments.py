@@ -24,5 +24,6 @@ def moments(values: NDArray[np.floating[Any]], noise: float = 0.0) -> Moments:
     std = float(np.sqrt(squares.mean()))
     if std <= max(noise, ROUNDING * abs(mean)):
         return Moments(mean, 0.0, 0.0, 3.0)
-    third, fourth = (float(np.einsum("i,i", squares, other)) / centred.size for other in (centred, squares))
+    third = float(np.einsum("i,i", squares, centred)) / centred.size
+    fourth = float(np.einsum("i,i", squares, squares)) / centred.size
     return Moments(mean, std, third / std**3, fourth / std**4)

@@ -13,6 +13,7 @@ from models.core.describer import Describer, Region
 
 SMOOTHING_PX = 2.0  # hides the pixels' staircase
 LEAST_POINTS = 64
+ENLARGEMENT = 3
 
 
 class Shape(Describer):
@@ -22,10 +23,13 @@ class Shape(Describer):
 
     def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
         points, spacing = _boundary(region.mask)
-        smooth = ndimage.gaussian_filter1d(points, min(SMOOTHING_PX / spacing, len(points) / 16), mode="wrap")
+        sigma = min(SMOOTHING_PX / spacing, len(points) / 16)  # in points
+        smooth = ndimage.gaussian_filter1d(points, sigma, mode="wrap")
         steps = np.roll(smooth, -1) - smooth
-        length, area = np.abs(steps).sum(), region.mask.sum()
-        curvature = np.angle(steps * np.roll(steps, 1).conj()) * len(steps) / length  # positive where convex
+        length = np.abs(steps).sum()
+        area = region.mask.sum()
+        turns = np.angle(steps * np.roll(steps, 1).conj())  # from each step to the next
+        curvature = turns * len(steps) / length  # in radians a pixel; positive where convex
         circularity = length / math.sqrt(4 * math.pi * area)
         features = {
             "area": area,
@@ -38,7 +42,7 @@ class Shape(Describer):
             "curvature_std": curvature.std(),
             "convex_points": np.mean(curvature > 0) * length,
         }
-        # Both senses of turning make one component; the first is the object's size.
+        # The frequencies k and -k make one component. Dividing by the first takes the object's size out.
         spectrum = np.abs(np.fft.fft(points))
         for k in range(2, 16):
             features[f"fourier_{k:02}"] = math.hypot(spectrum[k], spectrum[-k]) / math.hypot(spectrum[1], spectrum[-1])
@@ -48,10 +52,12 @@ class Shape(Describer):
 def _boundary(mask: NDArray[np.bool_]) -> tuple[NDArray[np.complex128], float]:
     """Evenly spaced points as x + iy, and their spacing."""
     # Contours run through pixel centres; enlarging brings them near the true edge, and gives one pixel an outline.
-    large = mask.astype(np.uint8).repeat(3, axis=0).repeat(3, axis=1)
+    large = mask.astype(np.uint8).repeat(ENLARGEMENT, axis=0).repeat(ENLARGEMENT, axis=1)
     contours, _ = cv2.findContours(large, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    corners = max(contours, key=cv2.contourArea)[::-1, 0] @ np.array([1, 1j]) / 3
+    largest = max(contours, key=cv2.contourArea)
+    corners = largest[::-1, 0] @ np.array([1, 1j]) / ENLARGEMENT
     corners = np.append(corners, corners[0])
     along = np.append(0, np.abs(np.diff(corners)).cumsum())
-    places, spacing = np.linspace(0, along[-1], max(2 * int(along[-1]), LEAST_POINTS), endpoint=False, retstep=True)
+    count = max(2 * int(along[-1]), LEAST_POINTS)
+    places, spacing = np.linspace(0, along[-1], count, endpoint=False, retstep=True)
     return np.asarray(np.interp(places, along, corners), np.complex128), float(spacing)

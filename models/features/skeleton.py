@@ -47,11 +47,12 @@ class DendriteMap:
         paths, path_count = ndimage.label(skeleton & ~at_node, AROUND)
         y, x = np.nonzero(paths)
         beside = np.stack([nodes[y + down, x + right] for down, right in np.argwhere(AROUND) - 1]).astype(np.intp)
-        low, high = np.full(path_count, count + 1), np.zeros(path_count, np.intp)
+        low = np.full(path_count, count + 1)
+        high = np.zeros(path_count, np.intp)
         np.minimum.at(low, paths[y, x] - 1, np.where(beside > 0, beside, count + 1).min(axis=0))
         np.maximum.at(high, paths[y, x] - 1, beside.max(axis=0))
         links = np.column_stack([low, high])[low < high] - 1  # a loop links nothing
-        links = np.where(is_root[links[:, :1]], links, links[:, ::-1])
+        links = np.where(is_root[links[:, :1]], links, links[:, ::-1])  # a root comes first
         is_stem = is_root[links].all(axis=1)
         return cls(places.astype(np.complex128), is_root, links[~is_stem], links[is_stem])
 
@@ -63,11 +64,13 @@ class DendriteMap:
         stems_at = defaultdict(list)
         for root, other in np.concatenate([self.stems, self.stems[:, ::-1]]):
             stems_at[root].append(self.places[other] - self.places[root])
-        return [
-            float(np.abs(np.angle(np.conj(stems_at[root]) * (self.places[top] - self.places[root]), deg=True)).min())
-            for root, top in self.processes
-            if root in stems_at
-        ]
+        angles = []
+        for root, top in self.processes:
+            if root in stems_at:
+                process = self.places[top] - self.places[root]
+                to_stems = np.angle(np.conj(stems_at[root]) * process, deg=True)
+                angles.append(float(np.abs(to_stems).min()))
+        return angles
 
 
 class Skeleton(Describer):

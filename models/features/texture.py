@@ -42,15 +42,18 @@ class ScaleSpace(Describer):
         window = Window.of(region, self.window)
         cores = {sigma: window.core(3 * sigma + 1, least=256) for sigma in {sigma for _, sigma in jobs}}
         features: dict[str, float] = {}
-        current = None
+        plane_index = None
         for index, sigma in jobs:
-            if index != current:
-                current, plane = index, window.contrast(index)
+            if index != plane_index:
+                plane = window.contrast(index)
+                plane_index = index
             blurred = cv2.GaussianBlur(plane, (6 * sigma + 1, 6 * sigma + 1), sigma)
-            dx, dy = (cv2.Sobel(blurred, cv2.CV_32F, x, 1 - x, ksize=1, scale=sigma / 2) for x in (1, 0))
+            dx = cv2.Sobel(blurred, cv2.CV_32F, 1, 0, ksize=1, scale=sigma / 2)
+            dy = cv2.Sobel(blurred, cv2.CV_32F, 0, 1, ksize=1, scale=sigma / 2)
             laplacian = cv2.Laplacian(blurred, cv2.CV_32F, scale=sigma**2)
             for kind, response in (("gradient", cv2.magnitude(dx, dy)), ("laplacian", np.abs(laplacian))):
-                values, stem = response[cores[sigma]], f"{kind}_{region.bands[index]}_sigma{sigma}"
+                values = response[cores[sigma]]
+                stem = f"{kind}_{region.bands[index]}_sigma{sigma}"
                 features |= {f"{stem}_mean": float(values.mean()), f"{stem}_std": float(values.std())}
         return features
 
@@ -69,7 +72,8 @@ class Wavelets(Describer):
         core = window.core(RIM, least=(MIN_SIDE - 2 * RIM) ** 2 * 9 // 10)
         if min(core.shape) < MIN_SIDE:
             raise UnmeasurableError("too narrow an area to measure texture")
-        smooth, weights = window.contrast(), window.inside.astype(np.float32)
+        smooth = window.contrast()
+        weights = window.inside.astype(np.float32)
         features: dict[str, float] = {}
         for scale in range(1, 6):
             # Dividing by the smoothed mask averages over the inside alone, so that the outline is no edge.
@@ -93,7 +97,9 @@ class Curvelets(Describer):
         if not _asked(wanted, "curvelet_"):
             return {}
         window = Window.of(region, self.window)
-        corners, plane, side = self._corners(window), window.contrast(), self.tile
+        corners = self._corners(window)
+        plane = window.contrast()
+        side = self.tile
         transforms = [_plan(side).forward(_periodic(plane[y : y + side, x : x + side])) for y, x in corners]
         features: dict[str, float] = {}
         for scale in range(1, CURVELET_SCALES + 1):
@@ -102,15 +108,16 @@ class Curvelets(Describer):
         return features
 
     def _corners(self, window: Window) -> list[tuple[int, int]]:
-        """Tiles wholly inside the outline, each as far as can be from those before it."""
+        """The top left corners (y, x) of tiles wholly inside the outline, each as far as can be from those before."""
         side = self.tile
         whole = box_sums(window.inside, side, side) == side**2
-        free = np.argwhere(whole & (box_sums(window.known, side, side) >= MIN_KNOWN_SHARE * side**2))
+        mostly_known = box_sums(window.known, side, side) >= MIN_KNOWN_SHARE * side**2
+        free = np.argwhere(whole & mostly_known)
         if not len(free):
             raise UnmeasurableError(f"no clear area of {side} x {side} pixels to measure texture")
         rows, columns = free.T.astype(np.int32)
         corners: list[tuple[int, int]] = []
-        gaps = np.full(len(free), side * self.window, np.int32)
+        gaps = np.full(len(free), side * self.window, np.int32)  # from each free corner to the nearest one taken
         while len(corners) < self.max_tiles and gaps.max() >= side // 4:
             y, x = free[gaps.argmax()].tolist()
             corners.append((y, x))

@@ -24,16 +24,18 @@ class Window:
     def of(cls, region: Region, side: int) -> Self:
         """The square of at most `side` pixels that holds most of the mask; the most central of equals."""
         coarse = region.mask[::SEARCH_STRIDE, ::SEARCH_STRIDE]
-        counts = box_sums(coarse, *(min(side // SEARCH_STRIDE, length) for length in coarse.shape))
+        height, width = (min(side // SEARCH_STRIDE, length) for length in coarse.shape)
+        counts = box_sums(coarse, height, width)
         best = np.argwhere(counts == counts.max())
-        top, left = best[np.square(best - best.mean(axis=0)).sum(axis=1).argmin()] * SEARCH_STRIDE
+        off_centre = np.square(best - best.mean(axis=0)).sum(axis=1)
+        top, left = best[off_centre.argmin()] * SEARCH_STRIDE
         rows, columns = slice(top, top + side), slice(left, left + side)
         known = region.mask[rows, columns]
         inside = cv2.morphologyEx(known.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((PINHOLE, PINHOLE), np.uint8))
         return cls(region.planes[:, rows, columns], known, inside.astype(bool))
 
     def contrast(self, band: int | None = None) -> Floats:
-        """One band, or the mean of all, as its relative departure from its own mean: the same in any strength of light.
+        """One band, or the mean of all, as value / mean - 1, which is the same in any strength of light.
 
         Pinholes take their neighbours' values, and the outside is zero.
         """

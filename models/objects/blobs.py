@@ -12,9 +12,10 @@ from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
 
 SIGMAS = 5  # how far a colony stands out of the agar's own variation
 FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise
+
 # Lengths are shares of the radius that is searched.
-LARGE = 0.1
-ARCS_FROM = 0.85
+LARGE = 0.1  # the least radius of a large colony
+ARCS_FROM = 0.85  # the rim's reflections are sought from here outwards
 LOCAL_PASSES = ((0.5, 0.03), (0.15, 0.007))  # the width of the agar's median, and the least radius of a colony
 
 
@@ -26,36 +27,45 @@ def by_contrast(cube: Floats, area: Circle) -> Labels:
     unlike = np.sqrt(np.square(unlike_agar(cube, area)).mean(axis=0))
     floor = max(SIGMAS * float(np.percentile(unlike[inside], 25)), faintest)
     growth = inside & (unlike > floor)
-    large = round_pieces(growth, LARGE * area.radius, 0.7)
+    large = round_pieces(growth, LARGE * area.radius, least_fill=0.7)
     if _depth(growth & (large == 0)).max() > LARGE * area.radius:
         raise UnmeasurableError("part of the dish is overgrown or hidden")
-    passes = [
-        (gray - _median(gray, inside & (large == 0), width * area.radius), least) for width, least in LOCAL_PASSES
-    ]
+    agar = inside & (large == 0)
+    passes = [(gray - _median(gray, agar, width * area.radius), least) for width, least in LOCAL_PASSES]
 
     def with_smaller(sign: int) -> tuple[float, Labels]:
-        labels, evidence = large, 0.0
+        """Add the colonies that are brighter (1) or darker (-1) than the agar. Their squared contrast is evidence."""
+        labels = large
+        evidence = 0.0
         for deviation, least in passes:
-            free = inside & (_highest(labels.astype(np.float32), 0.01 * area.radius) == 0)
+            near_a_colony = _highest(labels.astype(np.float32), 0.01 * area.radius) > 0
+            free = inside & ~near_a_colony
             if not free.any():
                 break
-            contrast, radius = sign * deviation * free, max(least * area.radius, 1.5)
+            contrast = sign * deviation * free
+            radius = max(least * area.radius, 1.5)
             contrast -= _arcs(contrast, area, 12 * radius)
             floor = max(SIGMAS * spread(deviation[free]), faintest)
             # An edge lies at half the height of the nearest peak, which also cuts a colony out of fainter glare.
             peaks = _highest(contrast, 3 * radius)
-            found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, 0.5)
+            found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, least_fill=0.5)
             _drop_glare(found, contrast, floor)
             evidence += float(np.square(contrast[found > 0]).sum())
             labels = np.where(found > 0, found + labels.max(), labels)
         return evidence, labels
 
-    return max(with_smaller(1), with_smaller(-1), key=lambda each: each[0])[1]
+    bright_evidence, with_bright = with_smaller(1)
+    dark_evidence, with_dark = with_smaller(-1)
+    return with_dark if dark_evidence > bright_evidence else with_bright
 
 
 def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
-    """Streaks of glare break into round pieces too. So what is faint for this plate must stand clear all round."""
-    if not (pieces := regionprops(labels, contrast)):
+    """Erase from `labels` the pieces that are faint for this plate and do not stand clear of the agar all round.
+
+    Streaks of glare break into round pieces too.
+    """
+    pieces = regionprops(labels, contrast)
+    if not pieces:
         return
     strong = np.percentile(contrast[contrast > floor], 75)
     around = np.exp(2j * np.pi * np.arange(24) / 24)
@@ -71,15 +81,18 @@ def round_pieces(mask: Mask, least_radius: float, least_fill: float) -> Labels:
     solid = mask.astype(np.uint8)
     outlines, _ = cv2.findContours(solid, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     # Only holes have a positive area. One that takes up half of the image is the agar within a bright rim.
-    holes = [each for each in outlines if 0 < cv2.contourArea(each, oriented=True) < mask.size / 2]
+    holes = [outline for outline in outlines if 0 < cv2.contourArea(outline, oriented=True) < mask.size / 2]
     cv2.drawContours(solid, holes, -1, (1,), cv2.FILLED)
     depth = _depth(solid > 0)
     if depth.max() < least_radius:
         return np.zeros(mask.shape, np.int32)
     smooth = np.asarray(cv2.GaussianBlur(depth, (0, 0), 0.8), np.float32)
-    peaks = np.argwhere((smooth == _highest(smooth, 1)) & (depth >= least_radius))
-    seeds, covered = np.zeros(mask.shape, np.int32), np.zeros(mask.shape, np.uint8)
-    for number, (y, x) in enumerate(sorted(peaks.tolist(), key=lambda peak: -smooth[*peak]), 1):
+    is_peak = smooth == _highest(smooth, 1)
+    peaks = np.argwhere(is_peak & (depth >= least_radius))
+    deepest_first = sorted(peaks.tolist(), key=lambda peak: -smooth[*peak])
+    seeds = np.zeros(mask.shape, np.int32)
+    covered = np.zeros(mask.shape, np.uint8)
+    for number, (y, x) in enumerate(deepest_first, 1):
         if not covered[y, x]:
             seeds[y, x] = number
             cv2.circle(covered, (x, y), int(depth[y, x]), (1,), cv2.FILLED)
@@ -93,13 +106,13 @@ def round_pieces(mask: Mask, least_radius: float, least_fill: float) -> Labels:
 
 def _arcs(contrast: Floats, area: Circle, length: float) -> Floats:
     """The rim's reflections: whatever runs along the edge of the area for at least this length."""
-    centre, reach = (area.x, area.y), area.radius + 2
+    centre = (area.x, area.y)
+    reach = area.radius + 2
     polar = cv2.warpPolar(contrast, (round(reach), round(2 * np.pi * reach)), centre, reach, cv2.WARP_FILL_OUTLIERS)
     start = round(ARCS_FROM * reach)
     polar[:, :start] = 0
-    polar[:, start:] = ndimage.grey_opening(
-        _highest(polar[:, start:].astype(np.float32), 1), (round(length), 1), mode="wrap"
-    )
+    widened = _highest(polar[:, start:].astype(np.float32), 1)
+    polar[:, start:] = ndimage.grey_opening(widened, (round(length), 1), mode="wrap")
     arcs = cv2.warpPolar(polar, contrast.shape[::-1], centre, reach, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS)
     return np.asarray(arcs.clip(0), np.float32)
 
@@ -109,15 +122,16 @@ def _depth(mask: Mask) -> Floats:
 
 
 def _highest(values: Floats, within_px: float) -> Floats:
-    return np.asarray(cv2.dilate(values, np.ones((2 * round(within_px) + 1,) * 2, np.uint8)), np.float32)
+    side = 2 * round(within_px) + 1
+    return np.asarray(cv2.dilate(values, np.ones((side, side), np.uint8)), np.float32)
 
 
 def _median(gray: Floats, agar: Mask, width: float) -> Floats:
     """A running median of the agar, on a coarse grid for speed."""
     cells = 9
     size = (round(gray.shape[1] * cells / width), round(gray.shape[0] * cells / width))
-    coarse, known = (
-        cv2.resize(each, size, interpolation=cv2.INTER_NEAREST_EXACT) for each in (gray, agar.astype(np.uint8))
-    )
-    nearest = ndimage.distance_transform_edt(known == 0, return_distances=False, return_indices=True)
-    return np.asarray(cv2.resize(ndimage.median_filter(coarse[*nearest], cells), gray.shape[::-1]), np.float32)
+    coarse = cv2.resize(gray, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    is_agar = cv2.resize(agar.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    nearest_agar = ndimage.distance_transform_edt(is_agar == 0, return_distances=False, return_indices=True)
+    median = ndimage.median_filter(coarse[*nearest_agar], cells)
+    return np.asarray(cv2.resize(median, gray.shape[::-1]), np.float32)

@@ -36,14 +36,18 @@ class FindColonies(Finder):
         if min(left, top) < 0 or top + 2 * reach >= cube.shape[1] or left + 2 * reach >= cube.shape[2]:
             raise UnmeasurableError("part of the dish is outside the image")
         window = np.s_[:, top : top + 2 * reach + 1, left : left + 2 * reach + 1]
-        area, filled, valid = Circle(reach, reach, reach), filled[window], np.asarray(finite[window].all(axis=0))
+        area = Circle(reach, reach, reach)
+        filled = filled[window]
+        valid = np.asarray(finite[window].all(axis=0))
         if 1 - valid[area.mask(valid.shape)].mean() > MOST_INVALID:
             raise UnmeasurableError("too much of the dish is saturated or invalid")
 
         if self.segmentation == "pursuit":
             labels = by_pursuit(filled, area, self.classes)
+        elif self.segmentation == "circles":
+            labels = by_circles(filled, area)
         else:
-            labels = (by_circles if self.segmentation == "circles" else by_contrast)(filled, area)
+            labels = by_contrast(filled, area)
 
         found = []
         for colony in regionprops(labels):

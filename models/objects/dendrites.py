@@ -36,7 +36,8 @@ class FindDendrites(Finder):
         found = []
         for number, (rows, columns) in enumerate(ndimage.find_objects(drops), 1):
             mask = drops[rows, columns] == number
-            if (area := int(mask.sum())) >= self.min_area_px:
+            area = int(mask.sum())
+            if area >= self.min_area_px:
                 corner = (columns.start, rows.start)
                 edges, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
                 edge = edges[0] if len(edges) == 1 else cv2.convexHull(np.concatenate(edges))
@@ -51,13 +52,15 @@ class FindDendrites(Finder):
         bright = grey > max(threshold_otsu(np.maximum(grey, ground)), least)
         smooth = cv2.medianBlur(bright.astype(np.uint8), 2 * self.median_radius_px + 1)
         _, pieces, statistics, _ = cv2.connectedComponentsWithStats(smooth)
-        return np.asarray(
-            (statistics[:, cv2.CC_STAT_AREA] >= self.min_piece_px).take(pieces.astype(np.intp)) & (pieces > 0)
-        )
+        is_large = statistics[:, cv2.CC_STAT_AREA] >= self.min_piece_px
+        return np.asarray(is_large.take(pieces.astype(np.intp)) & (pieces > 0))
 
 
 def _without_gaps(cube: Floats) -> Floats:
-    """Crystals glint, so a gap is taken as saturated; one at the frame's edge is beyond the view, and so is ground."""
+    """The cube with its invalid pixels filled in.
+
+    Crystals glint, so a gap is taken as saturated. One at the frame's edge lies beyond the view, and becomes ground.
+    """
     valid = np.isfinite(cube)
     seen = valid.all(axis=0)
     if seen.all():
@@ -66,4 +69,5 @@ def _without_gaps(cube: Floats) -> Floats:
         raise UnmeasurableError("no pixel is valid")
     ground, brightest = np.percentile(cube[:, seen], [GROUND_PERCENTILE, 100], axis=1)[..., None, None]
     glint = np.maximum(brightest, np.maximum(2 * ground, 1))  # also where nothing but the ground is unsaturated
-    return np.where(valid, cube, np.where(clear_border(~seen), glint, ground)).astype(np.float32)
+    filling = np.where(clear_border(~seen), glint, ground)
+    return np.where(valid, cube, filling).astype(np.float32)

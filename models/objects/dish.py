@@ -16,7 +16,7 @@ Labels = NDArray[np.int32]  # 0 for the agar, then a number for each colony
 SEARCH_PX = 400  # the shorter side of the image in which the rim is sought
 SMALLEST_RADIUS = 0.25  # of that side
 LEAST_DEGREES = 120  # of the rim that must be seen
-MAD_TO_SIGMA = 1.4826
+MAD_TO_SIGMA = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,17 @@ def find_dish(cube: Floats) -> Circle:
         raise UnmeasurableError("no dish was found")
     # A rim is several rings, which the transform mixes up. So fit to the outermost edge at each degree.
     x, y, radius = max(2 * rough[0], key=lambda circle: circle[2])
-    points = np.argwhere(cv2.Canny(image, 25, 50)) @ np.array([1j, 1]) - complex(x, y)
-    points = points[np.abs(np.abs(points) / radius - 1) < 0.25]
-    points = points[np.argsort(-np.abs(points))]
-    points = points[np.unique(np.angle(points, deg=True).round(), return_index=True)[1]] + complex(x, y)
+    centre = complex(x, y)
+    edges = np.argwhere(cv2.Canny(image, 25, 50)) @ np.array([1j, 1]) - centre  # as x + iy
+    near_the_rim = edges[np.abs(np.abs(edges) / radius - 1) < 0.25]
+    outermost_first = near_the_rim[np.argsort(-np.abs(near_the_rim))]
+    _, first_at_each_degree = np.unique(np.angle(outermost_first, deg=True).round(), return_index=True)
+    points = outermost_first[first_at_each_degree] + centre
     if len(points) >= LEAST_DEGREES:
-        fit, on_rim = ransac(np.column_stack([points.real, points.imag]), CircleModel, 3, 2, max_trials=100, rng=0)
+        xy = np.column_stack([points.real, points.imag])
+        fit, on_rim = ransac(xy, CircleModel, min_samples=3, residual_threshold=2, max_trials=100, rng=0)
         if fit and on_rim.sum() >= LEAST_DEGREES:
-            return Circle(*(float(each) / scale for each in (*fit.center, fit.radius)))
+            return Circle(*(float(length) / scale for length in (*fit.center, fit.radius)))
     raise UnmeasurableError("no dish was found")
 
 
@@ -62,17 +65,22 @@ def spread(deviations: Floats) -> float:
 
 
 def unlike_agar(cube: Floats, area: Circle) -> Floats:
-    """Each band less a smooth surface through the agar, which is whatever most of the area's edge shows."""
+    """(band, y, x): each band less a quadratic surface fitted to the agar.
+
+    The agar is whatever most of the area's edge shows. Each pass fits the pixels that are like the last fit.
+    """
     y, x = (np.indices(cube.shape[1:]) / area.radius - 1).astype(np.float32)
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
     places = np.flatnonzero(area.mask(x.shape))
     places = places[:: max(1, len(places) // 5000)]
-    known, pixels = terms.reshape(len(terms), -1)[:, places].T, cube.reshape(len(cube), -1)[:, places].T
-    edge = known[:, 3] + known[:, 5] > 0.8
+    sampled_terms = terms.reshape(len(terms), -1)[:, places].T
+    pixels = cube.reshape(len(cube), -1)[:, places].T
+    squared_radii = sampled_terms[:, 3] + sampled_terms[:, 5]  # x * x + y * y
+    edge = squared_radii > 0.8
     fitted = np.median(pixels[edge], axis=0)
     for _ in range(5):
         distance = np.linalg.norm(pixels - fitted, axis=1)
         agar = distance <= 3 * spread(distance[edge])
-        weights = np.linalg.lstsq(known[agar], pixels[agar])[0]
-        fitted = known @ weights
+        weights = np.linalg.lstsq(sampled_terms[agar], pixels[agar])[0]
+        fitted = sampled_terms @ weights
     return np.asarray(cube - np.tensordot(weights.T, terms, 1), np.float32)

@@ -12,7 +12,8 @@ from models.core.arrays import Floats
 from models.core.describer import Region
 from models.core.finder import Finder, Found
 
-MOST_REFLECTANCE = 2
+MOST_REFLECTANCE = 2  # an image with larger values holds counts
+MAD_TO_SIGMA = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
 DARKEST = 1e-3
 MARGIN_PX = 6  # kept around an object, for its halo and the filters of the describers
 COARSE_PX = 80  # the illumination is smooth, so a frame is shrunk to this to find it
@@ -32,10 +33,14 @@ class FindParticles(Finder):
     def find(self, cube: Floats, bands: tuple[str, ...]) -> list[Found]:
         planes = _filled(cube).clip(DARKEST, None)
         cutout = min(planes.shape[1:]) < self.cutout_px
-        light = np.median(_rim(planes), axis=1)[:, None, None] if cutout else [_illumination(each) for each in planes]
-        planes = (planes / np.asarray(light)).astype(np.float32)
+        if cutout:
+            light = np.median(_rim(planes), axis=1)[:, None, None]
+        else:
+            light = np.array([_illumination(plane) for plane in planes])
+        planes = (planes / light).astype(np.float32)
         mask = self._cutout_mask(planes) if cutout else self._frame_mask(planes)
-        reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * self.join_px + 1,) * 2)
+        diameter = 2 * self.join_px + 1
+        reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
         groups, _ = ndimage.label(cv2.dilate(mask.astype(np.uint8), reach), np.ones((3, 3)))
         boxes = ndimage.find_objects(groups)
         areas = np.bincount(groups[mask], minlength=len(boxes) + 1)[1:]
@@ -43,7 +48,7 @@ class FindParticles(Finder):
         least = min(self.min_area_px, areas.max(initial=1)) if cutout else self.min_area_px
         found = []
         for index in np.flatnonzero(areas >= least):
-            rows, columns = (slice(max(each.start - MARGIN_PX, 0), each.stop + MARGIN_PX) for each in boxes[index])
+            rows, columns = (slice(max(span.start - MARGIN_PX, 0), span.stop + MARGIN_PX) for span in boxes[index])
             group = groups[rows, columns] == index + 1
             region = Region(planes[:, rows, columns], group & mask[rows, columns], bands)
             outline = _outline(region.mask, group) + np.array([columns.start, rows.start], np.int32)
@@ -61,8 +66,10 @@ class FindParticles(Finder):
     def _frame_mask(self, planes: Floats) -> NDArray[np.bool_]:
         shade = 1 - planes.mean(axis=0)
         shade -= np.median(shade)
-        rough = ndimage.gaussian_filter(shade, 0.7) > max(2 * self.min_contrast, self.noise_factor * _noise(shade))
-        rough &= ndimage.minimum_filter(np.ones_like(rough), 2 * self.border_px + 1, mode="constant")
+        threshold = max(2 * self.min_contrast, self.noise_factor * _noise(shade))
+        rough = ndimage.gaussian_filter(shade, 0.7) > threshold
+        clear_of_the_border = ndimage.minimum_filter(np.ones_like(rough), 2 * self.border_px + 1, mode="constant")
+        rough &= clear_of_the_border
         pieces, _ = ndimage.label(rough, np.ones((3, 3)))
         solid = np.bincount(pieces.ravel()) >= self.min_area_px / 3  # or specks of noise would join into objects
         smooth = cv2.morphologyEx((rough & solid[pieces]).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
@@ -70,7 +77,11 @@ class FindParticles(Finder):
 
 
 def _filled(cube: Floats) -> Floats:
-    """In a photograph, what is invalid is clear water that saturated. In reflectance, it is mostly beyond the view."""
+    """The cube with its invalid pixels filled in.
+
+    In a photograph they are clear water that saturated, and become white. In reflectance they mostly lie beyond the
+    view, and take their band's median.
+    """
     valid = cube[np.isfinite(cube)]
     if not valid.size or valid.max() > MOST_REFLECTANCE:
         return np.nan_to_num(cube, nan=_full_scale(cube))
@@ -80,7 +91,7 @@ def _filled(cube: Floats) -> Floats:
 def blur_px(region: Region) -> float:
     """The sigma of the Gaussian that would leave a step of this contrast as steep as the object's steepest edge."""
     grey = ndimage.gaussian_filter(region.planes.mean(axis=0), 1.0)
-    slope = np.hypot(ndimage.sobel(grey, 0), ndimage.sobel(grey, 1))[region.mask].max() / 8
+    slope = np.hypot(ndimage.sobel(grey, 0), ndimage.sobel(grey, 1))[region.mask].max() / 8  # Sobel's gain is 8
     width = np.abs(1 - grey[region.mask]).max() / max(slope, 1e-6) / math.sqrt(2 * math.pi)
     return math.sqrt(max(width**2 - 1, 0))  # less the smoothing above
 
@@ -95,7 +106,7 @@ def _illumination(plane: Floats) -> Floats:
     """A closing as wide as the frame fills every dark object, and leaves a fall towards the edges as it is."""
     coarse = cv2.medianBlur(cv2.resize(plane, (COARSE_PX, COARSE_PX), interpolation=cv2.INTER_AREA), 3)
     padded = np.pad(coarse, COARSE_PX, mode="edge")
-    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((COARSE_PX + 1,) * 2, np.uint8))
+    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((COARSE_PX + 1, COARSE_PX + 1), np.uint8))
     return np.asarray(cv2.resize(closed[COARSE_PX:-COARSE_PX, COARSE_PX:-COARSE_PX], plane.shape[::-1]), np.float32)
 
 
@@ -105,7 +116,7 @@ def _rim(planes: Floats) -> Floats:
 
 def _noise(change: Floats) -> float:
     """A standard deviation about zero that objects do not inflate."""
-    return 1.4826 * float(np.median(np.abs(change)))
+    return MAD_TO_SIGMA * float(np.median(np.abs(change)))
 
 
 def _outline(mask: NDArray[np.bool_], group: NDArray[np.bool_]) -> NDArray[np.int32]:

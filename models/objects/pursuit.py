@@ -11,29 +11,30 @@ from models.objects.blobs import LARGE, round_pieces
 from models.objects.dish import Circle, Labels
 
 BINS = 64
-PIXELS = 4000
-COMPONENTS = 6
-STARTS = 200
+PIXELS = 4000  # drawn for the search
+COMPONENTS = 6  # the principal components among which the projection is sought
+STARTS = 200  # random directions, of which the best is refined
 
 
 def by_pursuit(cube: Floats, area: Circle, classes: int) -> Labels:
     inside = area.mask(cube.shape[1:])
-    random = np.random.default_rng(0)
-    pixels = random.choice(cube[:, inside].T, PIXELS)
-    axes = np.linalg.svd(pixels - pixels.mean(axis=0), full_matrices=False)[2][:COMPONENTS]
+    rng = np.random.default_rng(0)
+    pixels = rng.choice(cube[:, inside].T, PIXELS)
+    axes = np.linalg.svd(pixels - pixels.mean(axis=0), full_matrices=False).Vh[:COMPONENTS]
     scores = pixels @ axes.T
 
     def loss(direction: Floats) -> float:
         return -valleys(scores @ direction, classes)[0]
 
-    start = min([*np.eye(len(axes)), *random.normal(size=(STARTS, len(axes)))], key=loss)
+    start = min([*np.eye(len(axes)), *rng.normal(size=(STARTS, len(axes)))], key=loss)
     best = optimize.minimize(loss, start, method="Nelder-Mead", options={"maxfev": STARTS}).x
-    index, cuts = valleys(scores @ best, classes)
-    if not index:
+    valley_area, cuts = valleys(scores @ best, classes)
+    if not valley_area:
         raise UnmeasurableError(f"no projection of the bands shows {classes} classes")
     kinds = np.digitize(np.tensordot(best @ axes, cube, 1), cuts)
     edge = inside & ~Circle(area.x, area.y, 0.9 * area.radius).mask(inside.shape)
-    return round_pieces(inside & (kinds != np.bincount(kinds[edge]).argmax()), LARGE * area.radius, 0.5)
+    agar_kind = np.bincount(kinds[edge]).argmax()
+    return round_pieces(inside & (kinds != agar_kind), LARGE * area.radius, least_fill=0.5)
 
 
 def valleys(values: Floats, classes: int) -> tuple[float, list[float]]:
@@ -43,9 +44,12 @@ def valleys(values: Floats, classes: int) -> tuple[float, list[float]]:
     modes = signal.find_peaks(np.pad(heights, 1), prominence=0.1 / BINS)[0] - 1
     if len(modes) != classes:
         return 0.0, []
-    area, cuts = 0.0, []
+    area = 0.0
+    cuts = []
     for left, right in pairwise(modes):
         between = heights[left : right + 1]
-        area += float(np.maximum(min(between[0], between[-1]) - between, 0).sum())
-        cuts.append(float(edges[left + round(np.flatnonzero(between == between.min()).mean() + 0.5)]))
+        lower_mode = min(between[0], between[-1])
+        area += float(np.maximum(lower_mode - between, 0).sum())
+        lowest_bin = np.flatnonzero(between == between.min()).mean()
+        cuts.append(float(edges[left + round(lowest_bin + 0.5)]))
     return area, cuts
