@@ -4,6 +4,7 @@ Cameras side by side agree at one height only, so their disparity gives the heig
 LEDs in turn sees a part that moves, so the shifts give the belt's travel, which looks longer where the part is higher.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,7 @@ MOST_LEFTOVER_PX = 1.0
 LEFTOVER_REACH_PX = 6  # of the patterns' coarse pixels
 HEIGHT_MARGIN = 0.25  # of the calibrated span, beyond either end
 MOST_OUT_OF_RANGE = 0.1  # the share of the middle of the view that may stand higher than that
+SEARCHED_HEIGHTS = 50
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
 RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
 
@@ -47,32 +49,36 @@ class _NoPatternError(Exception):
 
 class Aligner:
     def __init__(self, geometry: Geometry, references: References, sequential: bool) -> None:
-        self._geometry, self._sequential = geometry, sequential
+        self._geometry = geometry
+        self._sequential = sequential
         calibrated_mm = geometry.heights_mm
         self.finds_height = len(calibrated_mm) > 1 and len(geometry.lenses) > 1 and not sequential
-        low_mm, high_mm = (min(calibrated_mm), max(calibrated_mm)) if self.finds_height else 2 * [calibrated_mm[0]]
+        if self.finds_height:
+            low_mm, high_mm = min(calibrated_mm), max(calibrated_mm)
+        else:
+            low_mm = high_mm = calibrated_mm[0]
         margin_mm = HEIGHT_MARGIN * (high_mm - low_mm)
         self._plane_mm = (low_mm + high_mm) / 2
         self._reader = PatternReader(geometry, references, self._plane_mm)
-        self._heights_mm = np.linspace(low_mm - margin_mm, high_mm + margin_mm, 50)
+        self._heights_mm = np.linspace(low_mm - margin_mm, high_mm + margin_mm, SEARCHED_HEIGHTS)
         if self.finds_height:
             self._directions, self._parallaxes = self._parallax_by_height()
 
-    def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any], each: Map = map) -> Alignment:
-        """A band without contrast has no say, and follows the others."""
+    def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any], map_tiles: Map = map) -> Alignment:
+        """Align raw frames (band, y, x). A band without contrast is not matched, and is placed by the others."""
         if len(frames) < 2:
             return Alignment()
-        patterns = list(each(lambda band: self._reader.read(frames[band], band), range(len(frames))))
+        patterns = list(map_tiles(lambda band: self._reader.read(frames[band], band), range(len(frames))))
         edges = {band: patterns[band].edges for band in bands_with_contrast(patterns)}
         try:
             if len(edges) < 2:
                 raise _NoPatternError
             if self._sequential:
-                found = self._follow_the_belt(edges, len(frames), each)
+                found = self._follow_the_belt(edges, len(frames), map_tiles)
             elif self.finds_height:
-                found = self._find_heights(edges, each)
+                found = self._find_heights(edges, map_tiles)
             else:
-                found = Alignment(leftover_px=self._apart_px(self._leftovers(edges, each)))
+                found = Alignment(leftover_px=self._apart_px(self._leftovers(edges, map_tiles)))
         except _MismatchError as error:
             return Alignment(problem=str(error))
         except _NoPatternError:
@@ -82,14 +88,15 @@ class Aligner:
             return replace(found, problem=f"the bands lie {found.leftover_px:.1f} px apart")
         return found
 
-    def _find_heights(self, edges: dict[int, Floats], each: Map) -> Alignment:
+    def _find_heights(self, edges: dict[int, Floats], map_tiles: Map) -> Alignment:
         directions = self._directions[list(edges)]
-        displacement = Displacement(np.zeros_like(directions), directions, *self._parallaxes[[0, -1]].tolist())
-        parallax, edges = _align_locally(edges, displacement, each)
-        leftover_px = self._apart_px(self._leftovers(edges, each))
+        least, most = self._parallaxes[[0, -1]].tolist()
+        displacement = Displacement(np.zeros_like(directions), directions, least, most)
+        parallax, edges = _align_locally(edges, displacement, map_tiles)
+        leftover_px = self._apart_px(self._leftovers(edges, map_tiles))
 
         heights_mm = np.interp(parallax.cells, self._parallaxes, self._heights_mm).astype(np.float32)
-        rows, columns = (slice(side.start // CELL_PX, -(-side.stop // CELL_PX)) for side in self._reader.middle)
+        rows, columns = (slice(side.start // CELL_PX, math.ceil(side.stop / CELL_PX)) for side in self._reader.middle)
         middle_mm, highest_mm = np.quantile(
             heights_mm[rows, columns],
             [0.5, 1 - MOST_OUT_OF_RANGE],
@@ -105,42 +112,50 @@ class Aligner:
         heights = HeightMap(at_nodes, self._geometry.node_step_px, middle_mm, nodes_mm, sightlines)
         return Alignment(heights, leftover_px=leftover_px)
 
-    def _follow_the_belt(self, edges: dict[int, Floats], bands: int, each: Map) -> Alignment:
-        travel_px = self._travel_px(edges, bands, each)
+    def _follow_the_belt(self, edges: dict[int, Floats], bands: int, map_tiles: Map) -> Alignment:
+        travel_px = self._travel_px(edges, bands, map_tiles)
         longest_px = max(float(np.linalg.norm(travel_px, axis=1).max()), 1e-6)
-        shown, most = list(edges), RELIEF_SHARE * longest_px
+        shown = list(edges)  # the bands with contrast
+        most = RELIEF_SHARE * longest_px
         displacement = Displacement(travel_px[shown], travel_px[shown] / longest_px, -most, most)
-        parallax, edges = _align_locally(edges, displacement, each)
+        parallax, edges = _align_locally(edges, displacement, map_tiles)
 
         # On a heap each band's first match may have settled on another height.
         leftovers_px = np.zeros_like(travel_px)
-        leftovers_px[shown] = self._leftovers(edges, each)
+        leftovers_px[shown] = self._leftovers(edges, map_tiles)
         stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm)[..., None] / longest_px
         local_px = travel_px[:, None, None] * stretch + leftovers_px[:, None, None]
-        return Alignment(None, local_px * self._reader.mm_per_px, self._twist_px(edges, leftovers_px[shown], each))
+        twist_px = self._twist_px(edges, leftovers_px[shown], map_tiles)
+        return Alignment(travel_mm=local_px * self._reader.mm_per_px, leftover_px=twist_px)
 
-    def _travel_px(self, edges: dict[int, Floats], bands: int, each: Map) -> Points:
+    def _travel_px(self, edges: dict[int, Floats], bands: int, map_tiles: Map) -> Points:
         """(band, 2): how far the middle of the part lies from where the middle band saw it."""
-        middle, reach_px = self._reader.middle, int(TRAVEL_SHARE * self._geometry.grid.columns / self._reader.stride)
+        middle = self._reader.middle
+        reach_px = int(TRAVEL_SHARE * self._geometry.grid.columns / self._reader.stride)
         # If the middle band matches nothing, it may be the odd one itself.
-        for base in sorted(edges, key=lambda band: abs(band - bands // 2))[:2]:
-            matches = list(each(partial(match, wanted=edges[base], window=middle, reach_px=reach_px), edges.values()))
+        middle_bands_first = sorted(edges, key=lambda band: abs(band - bands // 2))
+        for base in middle_bands_first[:2]:
+            match_to_base = partial(match, wanted=edges[base], window=middle, reach_px=reach_px)
+            matches = list(map_tiles(match_to_base, edges.values()))
             if sum(correlation >= LEAST_CORRELATION for _, correlation in matches) > 1:
                 break
         _require_one_scene(list(edges), [correlation for _, correlation in matches])
 
         shifts = np.array([shift for shift, _ in matches])
         # The belt moves smoothly, which tells where the bands without contrast saw it.
-        travel_px = np.polyval(np.polyfit(list(edges), shifts, min(2, len(edges) - 1)), np.arange(bands)[:, None])
+        motion = np.polyfit(list(edges), shifts, deg=min(2, len(edges) - 1))
+        travel_px = np.polyval(motion, np.arange(bands)[:, None])
         travel_px[list(edges)] = shifts
         return np.asarray(travel_px - travel_px[bands // 2])
 
-    def _leftovers(self, edges: dict[int, Floats], each: Map) -> Points:
+    def _leftovers(self, edges: dict[int, Floats], map_tiles: Map) -> Points:
         """(band, 2): how far each band still lies from the others, in the middle of the view."""
         total = sum(edges.values())
-        matches = list(
-            each(lambda own: match(own, total - own, self._reader.middle, LEFTOVER_REACH_PX), edges.values())
-        )
+
+        def match_to_the_others(own: Floats) -> tuple[Points, float]:
+            return match(own, total - own, self._reader.middle, LEFTOVER_REACH_PX)
+
+        matches = list(map_tiles(match_to_the_others, edges.values()))
         _require_one_scene(list(edges), [correlation for _, correlation in matches])
         shifts = np.array([shift for shift, _ in matches])
         # Each of two bands sees the whole gap between them, and must close only half.
@@ -149,7 +164,7 @@ class Aligner:
     def _apart_px(self, leftovers: Points) -> float:
         return self._reader.stride * float(np.linalg.norm(leftovers, axis=1).max())
 
-    def _twist_px(self, edges: dict[int, Floats], leftovers: Points, each: Map) -> float:
+    def _twist_px(self, edges: dict[int, Floats], leftovers: Points, map_tiles: Map) -> float:
         """How far the quarters of the middle stray from their band's common shift, as when the part turns."""
         top_and_bottom, left_and_right = (
             (slice(side.start, (side.start + side.stop) // 2), slice((side.start + side.stop) // 2, side.stop))
@@ -165,27 +180,30 @@ class Aligner:
             # A bare quarter says nothing.
             return [shift - common for shift, correlation in matches if correlation > 1.5 * LEAST_CORRELATION]
 
-        found = [stray for own in each(strays, zip(edges.values(), leftovers, strict=True)) for stray in own]
+        by_band = map_tiles(strays, zip(edges.values(), leftovers, strict=True))
+        found = [stray for of_band in by_band for stray in of_band]
         return self._apart_px(np.array([np.zeros(2), *found]))
 
     def _parallax_by_height(self) -> tuple[Points, Points]:
         """Each band's direction (band, 2), and the parallax at each of the heights that are searched."""
-        geometry, nodes_mm = self._geometry, self._geometry.nodes_mm
+        geometry = self._geometry
+        nodes_mm = geometry.nodes_mm
         middle_mm = nodes_mm[len(nodes_mm) // 2, nodes_mm.shape[1] // 2]
         steps_mm = middle_mm + np.array([[0, 0], [1, 0], [0, 1]]) * self._reader.mm_per_px
         origin, right, down = geometry.pixels(steps_mm, self._plane_mm).transpose(1, 0, 2)
         to_patterns = np.linalg.inv(np.stack([right - origin, down - origin], axis=-1))
 
-        places_mm = middle_mm + geometry.sightlines(middle_mm, self._plane_mm) * (
-            self._heights_mm[:, None] - self._plane_mm
-        )
+        above_plane_mm = self._heights_mm[:, None] - self._plane_mm
+        places_mm = middle_mm + geometry.sightlines(middle_mm, self._plane_mm) * above_plane_mm
         seen = geometry.pixels(places_mm, self._heights_mm)
-        shifts = np.einsum("bij,bhj->hbi", to_patterns, seen - origin[:, None])
+        shifts = np.einsum("bij,bhj->hbi", to_patterns, seen - origin[:, None])  # (height, band, 2)
         directions = shifts[-1] - shifts[0]
         directions /= max(float(np.linalg.norm(directions, axis=1).max()), 1e-9)
-        return directions, np.einsum("hbi,bi->h", shifts, directions) / max(np.square(directions).sum(), 1e-9)
+        parallaxes = np.einsum("hbi,bi->h", shifts, directions) / max(np.square(directions).sum(), 1e-9)
+        return directions, parallaxes
 
     def _at(self, cells: Floats, places_mm: Points) -> Floats:
+        """Values that are given for the parallax's cells, interpolated at places (y, x, 2) on the grid."""
         grid = self._geometry.grid
         places_px = (places_mm - (grid.left_mm, grid.top_mm)) / self._reader.mm_per_px
         places = ((places_px + 0.5) / CELL_PX - 0.5).astype(np.float32)
@@ -193,10 +211,12 @@ class Aligner:
 
 
 def _align_locally(
-    edges: dict[int, Floats], displacement: Displacement, each: Map
+    edges: dict[int, Floats], displacement: Displacement, map_tiles: Map
 ) -> tuple[Parallax, dict[int, Floats]]:
-    parallax = find_parallax(list(edges.values()), displacement, each)
-    return parallax, dict(zip(edges, aligned(list(edges.values()), displacement, parallax.cells, each), strict=True))
+    patterns = list(edges.values())
+    parallax = find_parallax(patterns, displacement, map_tiles)
+    moved = aligned(patterns, displacement, parallax.cells, map_tiles)
+    return parallax, dict(zip(edges, moved, strict=True))
 
 
 def _require_one_scene(bands: list[int], correlations: list[float]) -> None:

@@ -61,6 +61,5 @@ class Calibration:
         if "gain" in arrays:
             heights_mm = tuple(facts["white_heights_mm"])
             references = References(arrays["dark"], arrays["gain"], facts["saturated_at"], heights_mm, arrays["light"])
-        return cls(
-            geometry, references, tuple(facts["wavelengths_nm"] or ()) or None, facts["sequential"], facts["instrument"]
-        )
+        wavelengths_nm = tuple(facts["wavelengths_nm"]) if facts["wavelengths_nm"] else None
+        return cls(geometry, references, wavelengths_nm, facts["sequential"], facts["instrument"])

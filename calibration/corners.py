@@ -42,10 +42,13 @@ def find_corners(frame: NDArray[Any], board: Board) -> Points | None:
     if not found:
         return None
     grid = _refine(frame, corners.reshape(board.rows, board.columns, 2))
-    along, down = grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]
-    if along[0] * down[1] < along[1] * down[0]:
-        grid = grid[::-1]  # never a mirror image
-    turns = [np.rot90(grid, quarter) for quarter in range(0, 4, 1 if board.rows == board.columns else 2)]
+    along = grid[0, -1] - grid[0, 0]
+    down = grid[-1, 0] - grid[0, 0]
+    is_mirrored = along[0] * down[1] < along[1] * down[0]
+    if is_mirrored:
+        grid = grid[::-1]
+    quarter_turns = (0, 1, 2, 3) if board.rows == board.columns else (0, 2)
+    turns = [np.rot90(grid, quarters) for quarters in quarter_turns]
     if board.symmetric:
         best = max(turns, key=lambda turn: (turn[:, -1, 0] - turn[:, 0, 0]).mean())
     else:
@@ -64,16 +67,19 @@ def _refine(frame: NDArray[Any], grid: NDArray[Any]) -> Points:
     reach = int(np.clip(0.3 * spacing_px, 2, 10))
     smooth = cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 1.0)
     planes = (smooth, *np.gradient(smooth))
-    offsets = np.indices((2 * reach + 1,) * 2).reshape(2, 1, -1) - reach
+    side = 2 * reach + 1
+    offsets = np.indices((side, side)).reshape(2, 1, -1) - reach
     corners = grid.reshape(-1, 2).T[::-1, :, None].astype(np.float64)  # (y and x, corner, 1)
     for _ in range(6):
         around = np.array([map_coordinates(plane, corners + offsets, order=1, mode="nearest") for plane in planes])
-        miss, *slopes = around - around[..., ::-1]
+        miss, *slopes = around - around[..., ::-1]  # reversed, the offsets d become -d
         step = np.linalg.pinv(np.stack(slopes, axis=-1)) @ miss[..., None]
         corners -= step.transpose(1, 0, 2).clip(-1, 1)
     return np.asarray(corners[::-1, :, 0].T.reshape(grid.shape))
 
 
 def _even_squares_level(grey: NDArray[np.uint8], grid: Points) -> float:
+    """The mean grey at the middles of the squares that have the first square's colour."""
     x, y = np.rint((grid[:-1, :-1] + grid[1:, 1:]) / 2).astype(int).transpose(2, 0, 1)
-    return float(grey[y, x][np.indices(x.shape).sum(axis=0) % 2 == 0].mean())
+    is_even = np.indices(x.shape).sum(axis=0) % 2 == 0
+    return float(grey[y, x][is_even].mean())

@@ -47,13 +47,14 @@ class Geometry:
 
     @property
     def node_step_px(self) -> int:
-        """What is smooth, such as the maps and the heights, is worked out at every so many pixels of the grid."""
+        """The spacing of the nodes: the grid's pixels at which smooth things, such as maps and heights, are found."""
         return max(1, max(self.frame_shape) // NODES_ALONG)
 
     @cached_property
     def nodes_mm(self) -> Points:
         """(y, x, 2). They reach just beyond the grid."""
-        grid, step = self.grid, self.node_step_px
+        grid = self.grid
+        step = self.node_step_px
         x, y = (np.arange(side // step + 2) * step * grid.mm_per_px for side in (grid.columns, grid.rows))
         return np.dstack(np.meshgrid(x + grid.left_mm, y + grid.top_mm))
 
@@ -68,7 +69,8 @@ class Geometry:
         # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
         planes = self.homographies[:, band]
         on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
-        projected = (height_weights(self.heights_mm, np.ravel(height_mm))[:, None] * on_planes).sum(axis=0)
+        weights = height_weights(self.heights_mm, np.ravel(height_mm))
+        projected = (weights[:, None] * on_planes).sum(axis=0)
         ideal = projected[:2] / np.maximum(projected[2], 1e-9)
         return self.lenses[band].distort(ideal.T.reshape(points_mm.shape))
 
@@ -87,9 +89,11 @@ def height_weights(calibrated_mm: Sequence[float], heights_mm: NDArray[np.floati
     # How much of each step between two calibrated heights lies below. The first and last steps go on for ever.
     climbed = [(heights_mm - low) / (high - low) for low, high in pairwise(rising_mm)]
     for step in range(1, len(climbed)):
-        climbed[step - 1], climbed[step] = np.minimum(climbed[step - 1], 1), np.maximum(climbed[step], 0)
+        climbed[step - 1] = np.minimum(climbed[step - 1], 1)
+        climbed[step] = np.maximum(climbed[step], 0)
     ends = [np.ones_like(climbed[0]), *climbed, np.zeros_like(climbed[0])]
-    return np.array([reached - left for reached, left in pairwise(ends)])[np.argsort(order)]
+    rising_weights = np.array([step_below - step_above for step_below, step_above in pairwise(ends)])
+    return rising_weights[np.argsort(order)]
 
 
 def fit_geometry(
@@ -97,8 +101,8 @@ def fit_geometry(
 ) -> tuple[Geometry, list[LensFit]]:
     """The first view and those with a height each define a plane; the others only refine the lenses."""
     planes = _planes(views)
-    bands, *frame_shape = views[0].frames.shape
-    shape = (frame_shape[0], frame_shape[1])
+    bands, rows, columns = views[0].frames.shape
+    shape = (rows, columns)
     corners = [_corners(view, board, views[0]) for view in views]
     fits = [fit_lens(board.corners_mm(), [view[band] for view in corners], shape) for band in range(bands)]
     for band, fit in enumerate(fits, 1):
@@ -159,7 +163,8 @@ def _rigid(angle: float, shift: Points) -> Points:
 def _upright(homography: Points) -> Points:
     """The quarter turns after which the grid lies the way that the first camera sees it."""
     origin, right = transform(homography, np.array([[0.0, 0], [1, 0]]))
-    angle = np.arctan2(*(right - origin)[::-1])
+    dx, dy = right - origin
+    angle = np.arctan2(dy, dx)
     return _rigid(-np.round(angle / (np.pi / 2)) * np.pi / 2, np.zeros(2))
 
 
@@ -167,11 +172,14 @@ def _onto_first_plane(plane: Points, first: Points, shape: tuple[int, int]) -> P
     """Undo the shift and turn of a board that was laid down anew, and match the homographies' scale."""
     y, x = np.meshgrid(*(np.linspace(0.25, 0.75, 3) * side for side in shape))
     pixels = np.column_stack([x.ravel(), y.ravel()])
-    here, there = (
-        np.concatenate([cv2.perspectiveTransform(pixels[None], np.linalg.inv(each))[0] for each in cameras])
-        @ np.array([1, 1j])
-        for cameras in (plane, first)
-    )
+
+    def on_the_board(homographies: Points) -> NDArray[np.complex128]:
+        """Where each camera's `pixels` lie on a board, in millimetres as x + iy."""
+        places = [cv2.perspectiveTransform(pixels[None], np.linalg.inv(homography))[0] for homography in homographies]
+        return np.asarray(np.concatenate(places) @ np.array([1, 1j]))
+
+    here = on_the_board(plane)
+    there = on_the_board(first)
     angle = np.angle(np.vdot(there - there.mean(), here - here.mean()))
     shift = here.mean() - there.mean() * np.exp(1j * angle)
     moved = plane @ _rigid(angle, np.array([shift.real, shift.imag]))
@@ -183,9 +191,11 @@ def _common_view(geometry: Geometry, mm_per_px: float) -> Grid:
     """The smallest grid around all that every camera sees, within a frame's diagonal of the board."""
     rows, columns = geometry.frame_shape
     reach_mm = np.hypot(rows, columns) * geometry.grid.mm_per_px
-    points = np.dstack(np.meshgrid(*[np.linspace(-reach_mm, reach_mm, 801)] * 2))
+    steps_mm = np.linspace(-reach_mm, reach_mm, 801)
+    points = np.dstack(np.meshgrid(steps_mm, steps_mm))
     pixels = geometry.pixels(points, min(geometry.heights_mm))
-    seen = points[((pixels >= 0) & (pixels <= (columns - 1, rows - 1))).all(axis=(0, -1))]
+    in_frame = (pixels >= 0) & (pixels <= (columns - 1, rows - 1))
+    seen = points[in_frame.all(axis=(0, -1))]
     width, height = np.ceil(np.ptp(seen, axis=0) / mm_per_px).astype(int).tolist()
     if not 16 * 16 <= width * height <= MAX_GRID_PIXELS:
         raise CalibrationError(

@@ -43,7 +43,8 @@ class HeightMap:
 
     def fill(self, product: NDArray[np.uint8], window: tuple[slice, slice]) -> Fill | None:
         """What lies between height zero and the product, whose mask (0 or 255) covers a window of the cube."""
-        step, (rows, columns) = self.step_px, window
+        step = self.step_px
+        rows, columns = window
         whole = np.zeros((step * (self.heights_mm.shape[0] + 1), step * (self.heights_mm.shape[1] + 1)), np.uint8)
         whole[step // 2 :, step // 2 :][rows, columns] = product  # so that each node is the middle of a square
         covered = cv2.resize(whole, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)[:-1, :-1] / 255
@@ -55,11 +56,13 @@ class HeightMap:
         down, along = np.array(np.gradient(places_mm, axis=(0, 1)))
         areas_mm2 = covered * (along[..., 0] * down[..., 1] - along[..., 1] * down[..., 0])
         volume_mm3 = float((areas_mm2 * heights_mm).sum())
-        return Fill(volume_mm3 / float(areas_mm2.sum()), volume_mm3 / 1e6)
+        return Fill(mean_height_mm=volume_mm3 / float(areas_mm2.sum()), volume_l=volume_mm3 / 1e6)
 
     def _from_inside(self, product: NDArray[np.bool_]) -> Floats:
         """The heights, with those along the product's outline taken from a little further in."""
-        inside = cv2.erode(product.astype(np.float32), np.ones((2 * EDGE_NODES + 1,) * 2, np.uint8))
-        weights, weighted = (cv2.GaussianBlur(each, (0, 0), EDGE_NODES) for each in (inside, inside * self.heights_mm))
+        side = 2 * EDGE_NODES + 1
+        inside = cv2.erode(product.astype(np.float32), np.ones((side, side), np.uint8))
+        weights = cv2.GaussianBlur(inside, (0, 0), EDGE_NODES)
+        weighted = cv2.GaussianBlur(inside * self.heights_mm, (0, 0), EDGE_NODES)
         replaced = (inside == 0) & (weights > 1e-3)
         return np.asarray(np.where(replaced, weighted / np.maximum(weights, 1e-3), self.heights_mm), np.float32)

@@ -24,9 +24,10 @@ class Lens:
 
     @cached_property
     def _turning_r2(self) -> float:
-        """Past this the polynomial turns back, and far things would reappear inside the frame."""
+        """The r² past which the polynomial turns back, and far things would reappear inside the frame."""
         roots = np.roots([5 * self.k2, 3 * self.k1, 1])
-        return min((float(root.real) for root in roots if root.imag == 0 < root.real), default=np.inf)
+        positive = [float(root.real) for root in roots if root.imag == 0 and root.real > 0]
+        return min(positive, default=np.inf)
 
     def distort(self, ideal: Points) -> Points:
         x, y = ideal[..., 0] - self.centre_x_px, ideal[..., 1] - self.centre_y_px
@@ -52,6 +53,7 @@ class LensFit:
 
 
 def fit_lens(board_mm: Points, views: list[Points], shape: tuple[int, int]) -> LensFit:
+    """Fit to the board's corners (n, 2) in millimetres, and to the pixels (n, 2) where each view shows them."""
     from scipy.optimize import least_squares
 
     height, width = shape
@@ -61,6 +63,7 @@ def fit_lens(board_mm: Points, views: list[Points], shape: tuple[int, int]) -> L
     terms = 4 if coverage >= FULL_MODEL_COVERAGE else 1
 
     def unpack(parameters: Points) -> tuple[Lens, list[Points]]:
+        """The lens's `terms` come first, then eight entries of each view's homography, whose ninth is 1."""
         k1, k2, shift_x, shift_y = np.pad(parameters[:terms], (0, 4 - terms)).tolist()
         lens = Lens((width - 1) / 2 + shift_x * radius, (height - 1) / 2 + shift_y * radius, radius, k1, k2)
         return lens, [np.append(eight, 1).reshape(3, 3) for eight in parameters[terms:].reshape(-1, 8)]
@@ -75,4 +78,5 @@ def fit_lens(board_mm: Points, views: list[Points], shape: tuple[int, int]) -> L
     start = [np.zeros(terms), *(cv2.findHomography(board_mm, view)[0].ravel()[:8] for view in views)]
     solution = least_squares(errors, np.concatenate(start), x_scale="jac")
     residual_px = float(np.sqrt(2 * np.mean(solution.fun[:-terms] ** 2)))
-    return LensFit(*unpack(solution.x), residual_px, views[0], coverage)
+    lens, homographies = unpack(solution.x)
+    return LensFit(lens, homographies, residual_px, views[0], coverage)

@@ -42,33 +42,35 @@ class Parallax:
     weights: Floats  # how much pattern each cell has to go by
 
 
-def find_parallax(patterns: Sequence[Floats], displacement: Displacement, each: Map = map) -> Parallax:
+def find_parallax(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Map = map) -> Parallax:
     """`patterns` (y, x) are alike in all bands, around zero, and have sides that are multiples of `CELL_PX`."""
-    found, trust = _sweep(patterns, displacement, each)
+    found, trust = _sweep(patterns, displacement, map_tiles)
     for _ in range(REFINEMENTS):
-        cells, weights = _refine(aligned(patterns, displacement, found.cells, each), displacement, found.cells, each)
+        nearly_aligned = aligned(patterns, displacement, found.cells, map_tiles)
+        cells, weights = _refine(nearly_aligned, displacement, found.cells, map_tiles)
         weights *= trust
         found = Parallax(_filled_in(cells, weights).clip(displacement.least, displacement.most), weights)
     return found
 
 
-def aligned(patterns: Sequence[Floats], displacement: Displacement, cells: Floats, each: Map = map) -> list[Floats]:
+def aligned(
+    patterns: Sequence[Floats], displacement: Displacement, cells: Floats, map_tiles: Map = map
+) -> list[Floats]:
     rows, columns = patterns[0].shape
     parallax = cv2.resize(cells, (columns, rows), interpolation=cv2.INTER_LINEAR)
 
     def moved(band: int) -> Floats:
-        x, y = (
-            cv2.addWeighted(parallax, float(direction), places, 1, float(offset))
-            for places, direction, offset in zip(
-                _places(rows, columns), displacement.directions[band], displacement.offsets[band], strict=True
-            )
-        )
+        own_x, own_y = _places(rows, columns)
+        direction_x, direction_y = displacement.directions[band].tolist()
+        offset_x, offset_y = displacement.offsets[band].tolist()
+        x = cv2.addWeighted(parallax, direction_x, own_x, 1, offset_x)
+        y = cv2.addWeighted(parallax, direction_y, own_y, 1, offset_y)
         return np.asarray(cv2.remap(patterns[band], x, y, cv2.INTER_LINEAR))
 
-    return list(each(moved, range(len(patterns))))
+    return list(map_tiles(moved, range(len(patterns))))
 
 
-def _sweep(patterns: Sequence[Floats], displacement: Displacement, each: Map) -> tuple[Parallax, Floats]:
+def _sweep(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Map) -> tuple[Parallax, Floats]:
     """Try the whole range at half size, and take for each place the trial at which the bands agree best.
 
     Also gives each cell's trust, from 0 to 1: noise has slopes too, but other ones in each band.
@@ -79,25 +81,32 @@ def _sweep(patterns: Sequence[Floats], displacement: Displacement, each: Map) ->
 
     def agreement(parallax: float) -> tuple[Floats, Floats]:
         """The sum over all pairs of bands of their product, and what it would be if they were all alike."""
-        total, squares = np.zeros_like(halves[0]), np.zeros_like(halves[0])
-        for half, shift in zip(halves, (displacement.offsets + parallax * displacement.directions) / 2, strict=True):
+        total = np.zeros_like(halves[0])
+        squares = np.zeros_like(halves[0])
+        shifts = (displacement.offsets + parallax * displacement.directions) / 2
+        for half, shift in zip(halves, shifts, strict=True):
             moved = _shifted(half, shift)
             total += moved
             cv2.accumulateSquare(moved, squares)
-        square, squares = (_windowed(_shrunk(plane, CELL_PX // 2)) for plane in (total * total, squares))
-        return square - squares, (len(halves) - 1) * squares
+        square_of_sum = _windowed(_shrunk(total * total, CELL_PX // 2))
+        sum_of_squares = _windowed(_shrunk(squares, CELL_PX // 2))
+        return square_of_sum - sum_of_squares, (len(halves) - 1) * sum_of_squares
 
-    scores, perfect = np.array(list(each(agreement, trials))).swapaxes(0, 1)
+    scores, perfect = np.array(list(map_tiles(agreement, trials))).swapaxes(0, 1)
     middle = scores.argmax(axis=0).clip(1, count - 2)
     before, best, after = (np.take_along_axis(scores, middle[None] + side, axis=0)[0] for side in (-1, 0, 1))
+    # The top of the parabola through those three scores, in steps from the middle one.
     vertex = 0.5 * (after - before) / np.maximum(2 * best - before - after, 1e-9)
     cells = (trials[middle] + step * vertex.clip(-1, 1)).astype(np.float32)
-    trust = np.square((scores / np.maximum(perfect, 1e-12)).max(axis=0).clip(0) / CLEAR_CORRELATION).clip(0, 1)
+    correlation = (scores / np.maximum(perfect, 1e-12)).max(axis=0).clip(0)
+    trust = np.square(correlation / CLEAR_CORRELATION).clip(0, 1)
     weights = trust * np.ptp(scores, axis=0)
     return Parallax(_filled_in(cells, weights), weights), trust
 
 
-def _refine(patterns: Sequence[Floats], displacement: Displacement, cells: Floats, each: Map) -> tuple[Floats, Floats]:
+def _refine(
+    patterns: Sequence[Floats], displacement: Displacement, cells: Floats, map_tiles: Map
+) -> tuple[Floats, Floats]:
     """One least-squares step on bands that are nearly aligned, after Lucas and Kanade: the cells, and their weights.
 
     With T the sum of the n bands, and M their sum weighted by their directions, the parallax that is left is
@@ -107,7 +116,7 @@ def _refine(patterns: Sequence[Floats], displacement: Displacement, cells: Float
     directions = displacement.directions - displacement.directions.mean(axis=0)
     mixing = np.vstack([np.ones(len(patterns)), directions.T]).astype(np.float32)
     total, moment_x, moment_y = np.tensordot(mixing, np.asarray(patterns), axes=1)
-    slope_x, slope_y, spread_x, spread_y = each(_slope, ((total, 1), (total, 0), (moment_x, 1), (moment_y, 0)))
+    slope_x, slope_y, spread_x, spread_y = map_tiles(_slope, ((total, 1), (total, 0), (moment_x, 1), (moment_y, 0)))
 
     (xx, xy), (_, yy) = np.cov(directions.T, bias=True).tolist()
     pull = (slope_x * moment_x + slope_y * moment_y - total * (spread_x + spread_y)) / 2
@@ -132,6 +141,7 @@ def _filled_in(cells: Floats, weights: Floats) -> Floats:
 
 
 def _spread(weighted: Floats, weights: Floats, prior: float) -> Floats:
+    """The weighted values, each drawn with the weight `prior` towards the same result at half the resolution."""
     wider: Floats | float = float(weighted.sum() / max(weights.sum(), 1e-12))
     if min(weights.shape) > 2:
         coarse = _spread(np.asarray(cv2.pyrDown(weighted)), np.asarray(cv2.pyrDown(weights)), prior)

@@ -1,5 +1,6 @@
 """What the bands of a capture have in common, and where one band's pattern lies in another."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,17 +33,18 @@ class PatternReader:
         grid = geometry.grid
         self.stride = max(1, round(grid.columns / COLUMNS))
         self.mm_per_px = self.stride * grid.mm_per_px
-        shape = [CELL_PX * -(-side // (self.stride * CELL_PX)) for side in (grid.rows, grid.columns)]
+        shape = [CELL_PX * math.ceil(side / (self.stride * CELL_PX)) for side in (grid.rows, grid.columns)]
         rows, columns = (_middle(side, share) for side, share in zip(shape, MIDDLE_SHARES, strict=True))
         self.middle = rows, columns
 
         y_mm, x_mm = np.indices(shape) * self.mm_per_px
         places_mm = np.dstack([x_mm + grid.left_mm, y_mm + grid.top_mm])
         self._maps = geometry.pixels(places_mm, height_mm).astype(np.float32)
-        self._dark, self._gain = (
-            [_sample(*pair, outside=np.nan) for pair in zip(planes, self._maps, strict=True)]
-            for planes in (references.dark, references.gain)
-        )
+        self._dark = self._on_the_grid(references.dark)
+        self._gain = self._on_the_grid(references.gain)
+
+    def _on_the_grid(self, planes: Floats) -> list[Floats]:
+        return [_sample(plane, positions, outside=np.nan) for plane, positions in zip(planes, self._maps, strict=True)]
 
     def read(self, frame: NDArray[Any], band: int) -> Pattern:
         """Edge strength, which bands share even where one is dark and the other bright."""
@@ -78,6 +80,7 @@ def match(edges: Floats, wanted: Floats, window: tuple[slice, slice], reach_px: 
         return np.zeros(2), 0.0
 
     def vertex(before: float, after: float) -> float:
+        """The top of the parabola through the best score and its two neighbours, in pixels from the best."""
         return 0.5 * (after - before) / max(2 * best - before - after, 1e-9)
 
     fine = (x + vertex(scores[y, x - 1], scores[y, x + 1]), y + vertex(scores[y - 1, x], scores[y + 1, x]))
@@ -95,7 +98,7 @@ def _contrast(values: Floats) -> float:
     if not valid.any():
         return 0.0
     detail = np.where(valid, values, values[valid].mean())
-    detail -= cv2.blur(detail, (2 * LOCAL_PX + 1,) * 2)
+    detail -= cv2.blur(detail, (2 * LOCAL_PX + 1, 2 * LOCAL_PX + 1))
     covariance = (np.mean(detail[2:] * detail[:-2]) + np.mean(detail[:, 2:] * detail[:, :-2])) / 2
     return float(np.sqrt(max(covariance, 0)))
 

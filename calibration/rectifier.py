@@ -1,5 +1,6 @@
 """Raw frames to a cube: aligned reflectance on the common grid."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -27,9 +28,10 @@ class Rectifier:
     """
 
     def __init__(self, geometry: Geometry, references: References | None) -> None:
-        self.geometry, self.references = geometry, references
+        self.geometry = geometry
+        self.references = references
         self.step = geometry.node_step_px
-        self._thinned: dict[int, list[Floats]] = {}
+        self._thinned: dict[int, list[Floats]] = {}  # dark and gain at every n-th row and column, by n
 
     def view(self, frames: Frames, heights: Surface = None, travel_mm: Points | None = None) -> "CubeView":
         """`travel_mm` (band, y, x, 2) is how far each node had moved when each band was exposed."""
@@ -42,19 +44,24 @@ class Rectifier:
     def maps(self, heights: Surface = None, travel_mm: Points | None = None) -> list[Floats]:
         """For each band, the position (y, x, 2) in its frame of every grid pixel."""
         rows, columns = range(self.geometry.grid.rows), range(self.geometry.grid.columns)
-        nodes = (_around(each[:2], rows, columns, self.step) for each in self._nodes(heights, travel_mm))
-        return [np.dstack(_interpolated(each, rows, columns, self.step)) for each in nodes]
+        maps = []
+        for fields in self._nodes(heights, travel_mm):
+            places = _around(fields[:2], rows, columns, self.step)
+            maps.append(np.dstack(_interpolated(places, rows, columns, self.step)))
+        return maps
 
     def corrected(self, frame: NDArray[Any], band: int, sparse: int, window: tuple[slice, slice]) -> Floats:
         """Reflectance in a window of a frame of which only every `sparse`-th row and column is given."""
-        counts, references = frame[window], self.references
+        counts = frame[window]
+        references = self.references
         if counts.dtype not in (np.uint8, np.uint16):
             counts = counts.astype(np.float32)
         if references is None:
             return counts.astype(np.float32)
         if sparse not in self._thinned:
-            planes = (references.dark, references.gain)
-            self._thinned[sparse] = [np.ascontiguousarray(each[:, ::sparse, ::sparse]) for each in planes]
+            self._thinned[sparse] = [
+                np.ascontiguousarray(planes[:, ::sparse, ::sparse]) for planes in (references.dark, references.gain)
+            ]
         dark, gain = self._thinned[sparse]
         values = np.asarray(cv2.subtract(counts, dark[band][window], dtype=cv2.CV_32F), np.float32)
         cv2.multiply(values, gain[band][window], values)
@@ -62,7 +69,8 @@ class Rectifier:
         return values
 
     def check(self, frames: Frames) -> None:
-        bands, (rows, columns) = len(self.geometry.lenses), self.geometry.frame_shape
+        bands = len(self.geometry.lenses)
+        rows, columns = self.geometry.frame_shape
         if len(frames) != bands or any(frame.shape != (rows, columns) for frame in frames):
             raise CalibrationError(
                 f"the calibration is for {bands} bands of {columns} x {rows} pixels, "
@@ -71,12 +79,15 @@ class Rectifier:
 
     def _nodes(self, heights: Surface, travel_mm: Points | None) -> Floats:
         """(band, field, y, x). The fields are x and y in the frame and, if it is known, the gain for the height."""
-        geometry, nodes = self.geometry, []
+        geometry = self.geometry
         if isinstance(heights, HeightMap):
-            places_mm, heights_mm = heights.places_mm(), heights.heights_mm
+            places_mm = heights.places_mm()
+            heights_mm = heights.heights_mm
         else:
+            places_mm = geometry.nodes_mm
             level_mm = geometry.heights_mm[0] if heights is None else heights
-            places_mm, heights_mm = geometry.nodes_mm, np.array(level_mm, np.float32)
+            heights_mm = np.array(level_mm, np.float32)
+        nodes = []
         for band in range(len(geometry.lenses)):
             moved_mm = places_mm if travel_mm is None else places_mm + travel_mm[band]
             x, y = geometry.band_pixels(band, moved_mm, heights_mm).transpose(2, 0, 1).astype(np.float32, order="C")
@@ -84,7 +95,7 @@ class Rectifier:
         return np.array(nodes)
 
     def _height_gain(self, band: int, x: Floats, y: Floats, heights_mm: Floats) -> list[Floats]:
-        """What undoes the brighter light higher up, at places in a frame; nothing if it was not calibrated."""
+        """The gain that undoes the brighter light higher up, at places in a frame. Empty if it was not calibrated."""
         references = self.references
         if references is None or len(references.heights_mm) == 1:
             return []
@@ -106,23 +117,30 @@ class CubeView:
     """
 
     def __init__(self, rectifier: Rectifier, frames: Frames, nodes: Floats) -> None:
-        self._rectifier, self._frames, self._nodes = rectifier, frames, nodes
+        self._rectifier = rectifier
+        self._frames = frames
+        self._nodes = nodes
         self.shape: tuple[int, ...] = (len(frames), rectifier.geometry.grid.rows, rectifier.geometry.grid.columns)
 
     def __getitem__(self, key: tuple[slice, slice, slice]) -> Floats:
         bands, rows, columns = (range(side)[part] for side, part in zip(self.shape, key, strict=True))
         cube = np.empty((len(bands), len(rows), len(columns)), np.float32)
-        strip_rows = -(-len(rows) // max(1, round(len(rows) * len(columns) / STRIP_PIXELS)))
+        strips = max(1, round(len(rows) * len(columns) / STRIP_PIXELS))
+        strip_rows = math.ceil(len(rows) / strips)
         for first in range(0, len(rows), strip_rows):
             for band, plane in zip(bands, cube[:, first : first + strip_rows], strict=True):
                 self._rectify(band, rows[first : first + strip_rows], columns, plane)
         return cube
 
     def _rectify(self, band: int, rows: range, columns: range, out: Floats) -> None:
-        step, sparse = self._rectifier.step, min(rows.step, columns.step)
-        frame, nodes = self._frames[band][::sparse, ::sparse], _around(self._nodes[band], rows, columns, step).copy()
-        places, size = nodes[:2], np.array(frame.shape[::-1])
+        step = self._rectifier.step
+        sparse = min(rows.step, columns.step)
+        frame = self._frames[band][::sparse, ::sparse]
+        nodes = _around(self._nodes[band], rows, columns, step).copy()
+        places = nodes[:2]  # a view, so changing it changes `nodes`
         places /= sparse
+        # The window of the frame that holds those places, with a margin. It is at least 2 pixels each way.
+        size = np.array(frame.shape[::-1])
         left, top = corner = np.maximum(np.minimum(places.min(axis=(1, 2)) - 1, size - 2), 0).astype(int)
         right, bottom = np.maximum(np.minimum(places.max(axis=(1, 2)) + 3, size), 2).astype(int)
         places -= corner.astype(np.float32)[:, None, None]
@@ -135,6 +153,7 @@ class CubeView:
 
 
 def _around(nodes: Floats, rows: range, columns: range, step: int) -> Floats:
+    """Those of the nodes (field, y, x) that surround some rows and columns of the grid."""
     return nodes[:, rows[0] // step : rows[-1] // step + 2, columns[0] // step : columns[-1] // step + 2]
 
 
@@ -148,6 +167,7 @@ def _interpolated(around: Floats, rows: range, columns: range, step: int) -> lis
 
 @lru_cache(maxsize=32)
 def _weights(first: int, count: int, stride: int, step: int) -> Floats:
-    """(node, pixel)."""
+    """The weights (node, pixel) of linear interpolation at `count` pixels, from nodes that are `step` apart."""
     places = (first + stride * np.arange(count)) / step
-    return np.asarray((1 - np.abs(places - np.arange(int(places[-1]) + 2)[:, None])).clip(0), np.float32)
+    nodes = np.arange(int(places[-1]) + 2)[:, None]
+    return np.asarray((1 - np.abs(places - nodes)).clip(0), np.float32)

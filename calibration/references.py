@@ -34,17 +34,19 @@ class References:
     @property
     def saturated_counts(self) -> float:
         """As an integer where it is one, which NumPy compares with counts without converting them."""
-        return int(self.saturated_at) if self.saturated_at % 1 == 0 and self.saturated_at < 2**32 else self.saturated_at
+        is_a_count = self.saturated_at % 1 == 0 and self.saturated_at < 2**32
+        return int(self.saturated_at) if is_a_count else self.saturated_at
 
 
 def saturation_level(counts: Sequence[NDArray[Any]]) -> float:
     """The top count of a sensor of 8, 10, 12, 14 or 16 bits, also where those sit at the top of the word."""
-    if any(each.dtype.kind == "f" and not np.array_equal(each, np.rint(each)) for each in counts):
+    if any(capture.dtype.kind == "f" and not np.array_equal(capture, np.rint(capture)) for capture in counts):
         return float(np.finfo(np.float32).max)
-    words = [each.astype(np.uint32, copy=False) for each in counts]
-    used = int(np.bitwise_or.reduce([np.bitwise_or.reduce(each, axis=None) for each in words]))
-    bits = next((bits for bits in (8, 10, 12, 14, 16) if used < 2**bits), 32)
-    step = min(used & -used or 1, 2 ** (bits - 8))
+    words = [capture.astype(np.uint32, copy=False) for capture in counts]
+    used_bits = int(np.bitwise_or.reduce([np.bitwise_or.reduce(capture, axis=None) for capture in words]))
+    bits = next((bits for bits in (8, 10, 12, 14, 16) if used_bits < 2**bits), 32)
+    lowest_used_bit = used_bits & -used_bits
+    step = min(lowest_used_bit or 1, 2 ** (bits - 8))  # between one count and the next
     return float(2**bits - step)
 
 
@@ -62,7 +64,8 @@ def fit_references(
     first = next(iter(whites.values()))
     if saturated_at is None:
         saturated_at = saturation_level([*first, *blacks])
-    bright, dim = (np.reshape(each, (-1, 1, 1)).astype(np.float32) for each in (white_reflectance, black_reflectance))
+    bright = np.reshape(white_reflectance, (-1, 1, 1)).astype(np.float32)
+    dim = np.reshape(black_reflectance, (-1, 1, 1)).astype(np.float32)
     if np.any(bright <= dim):
         raise CalibrationError("the white reference's reflectance must be above the black one's")
     black = _mean(blacks)
@@ -96,10 +99,17 @@ def _unsaturated(captures: Sequence[NDArray[Any]], saturated_at: float) -> NDArr
 
 
 def _responds(span: Floats, black: Floats) -> NDArray[np.bool_]:
+    """The usable pixels of one band, from its black counts and their span up to white, both (y, x)."""
     local_span = cv2.medianBlur(span, 5)
     floor = max(WEAK_IN_BAND * float(np.percentile(span, 90)), MIN_SPAN_COUNTS)
     hot = black - cv2.medianBlur(black, 5) > HOT_SHARE_OF_SPAN * local_span
-    return np.asarray((span > WEAK_BESIDE_NEIGHBOURS * local_span) & (span >= floor) & ~hot)
+    like_its_neighbours = span > WEAK_BESIDE_NEIGHBOURS * local_span
+    lit = span >= floor
+    return np.asarray(like_its_neighbours & lit & ~hot)
+
+
+def _coarse(plane: NDArray[Any]) -> NDArray[Any]:
+    return cv2.resize(plane.astype(np.float32), LIGHT_FIELD_SHAPE[::-1], interpolation=cv2.INTER_AREA)
 
 
 def _light_field(brightness: Floats, unsaturated: NDArray[np.bool_], height_mm: float) -> Floats:
@@ -107,11 +117,10 @@ def _light_field(brightness: Floats, unsaturated: NDArray[np.bool_], height_mm: 
     valid = unsaturated & np.isfinite(brightness)
     fields = []
     for band, (values, weights) in enumerate(zip(brightness, valid, strict=True), 1):
-        total, weight = (
-            cv2.resize(each.astype(np.float32), LIGHT_FIELD_SHAPE[::-1], interpolation=cv2.INTER_AREA)
-            for each in (np.where(weights, values, 0), weights)
-        )
-        if np.mean(np.isfinite(values) & ~weights) > 0.02 or not 0.2 < total.sum() / weight.sum() < 5:
+        total = _coarse(np.where(weights, values, 0))
+        weight = _coarse(weights)
+        saturated_share = np.mean(np.isfinite(values) & ~weights)
+        if saturated_share > 0.02 or not 0.2 < total.sum() / weight.sum() < 5:
             raise CalibrationError(
                 f"band {band} of the white reference at {height_mm:g} mm is saturated or unlit; "
                 "set the exposure on the highest plate, and keep it for all"
