@@ -15,13 +15,17 @@ class CameraArray:
     """One filtered camera a band, or with `sequential` one camera for all."""
 
     def __init__(self, wavelengths_nm: Sequence[float], width_px: int = 1280, sequential: bool = False) -> None:
-        self.wavelengths_nm, self.sequential = tuple(wavelengths_nm), sequential
-        optics = [Optics(place, width_px) for place in range(1 if sequential else len(wavelengths_nm))]
-        self.optics = optics * len(wavelengths_nm) if sequential else optics
+        self.wavelengths_nm = tuple(wavelengths_nm)
+        self.sequential = sequential
+        if sequential:
+            self.optics = [Optics(0, width_px)] * len(wavelengths_nm)
+        else:
+            self.optics = [Optics(place, width_px) for place in range(len(wavelengths_nm))]
 
     def travel_mm(self, speed_mm_s: float = BELT_MM_S, acceleration_mm_s2: float = 0.0) -> list[float]:
         """How far the part has moved at each band's exposure, counted from the middle band's."""
-        times_s = np.arange(len(self.optics)) * BAND_INTERVAL_S * self.sequential
+        interval_s = BAND_INTERVAL_S if self.sequential else 0.0
+        times_s = np.arange(len(self.optics)) * interval_s
         travelled = speed_mm_s * times_s + acceleration_mm_s2 * times_s**2 / 2
         return [float(mm) for mm in travelled - travelled[len(travelled) // 2]]
 

@@ -23,7 +23,8 @@ PAINT_CLASSES = (*MATERIALS, "box", "background")
 SURROUNDINGS_MM = 9.0  # what stands higher within about this distance takes light from a place
 HALF_LIGHT_DEPTH_MM = 12.0  # a crevice this far below its surroundings gets half the light
 WALL_LIGHT = 0.75  # the light only grazes a wall
-WALL_SHADOW, WALL_SHADOW_MM = 0.25, 40.0  # the light that the floor loses at a wall, and how far that reaches
+WALL_SHADOW = 0.25  # the share of the light that the floor loses at a wall
+WALL_SHADOW_MM = 40.0  # how far that shadow reaches
 
 Flaw = Literal["cut off", "touching", "empty", "plastic", "bone"]
 
@@ -69,17 +70,20 @@ class Box:
 
     def belt(self, optics: Optics) -> Floats:
         """The share of the belt's light that the box and its shadow leave to each pixel."""
-        return optics.project(crate.top_view()[2], crate.TEXEL_MM, self.pose, HEIGHT_MM)
+        _, _, belt = crate.top_view()
+        return optics.project(belt, crate.TEXEL_MM, self.pose, HEIGHT_MM)
 
     def sight(self, rays: Rays) -> _Sight:
         hit_mm = self._surface.hit_by(rays)
-        places_mm, highest_mm = rays.at(hit_mm), np.maximum(hit_mm, HEIGHT_MM)
+        places_mm = rays.at(hit_mm)
+        highest_mm = np.maximum(hit_mm, HEIGHT_MM)
         on_top_mm = rays.at(highest_mm)
         rim, opening = (sample(weights, crate.TEXEL_MM, on_top_mm) for weights in crate.top_view()[:2])
         inside = opening * sample(self.crate.room, crate.TEXEL_MM, places_mm)
         floor = inside * sample(self._bare_floor, contents.TEXEL_MM, places_mm)
-        heights_mm = np.where(opening > 0.5, np.clip(_leaves_the_box_at_mm(rays), hit_mm, highest_mm), highest_mm)
-        return _Sight(places_mm, heights_mm, inside - floor, floor, opening - inside, rim)
+        in_the_box_mm = np.clip(_leaves_the_box_at_mm(rays), hit_mm, highest_mm)
+        heights_mm = np.where(opening > 0.5, in_the_box_mm, highest_mm)
+        return _Sight(places_mm, heights_mm, contents=inside - floor, floor=floor, wall=opening - inside, rim=rim)
 
     def radiance(self, rays: Rays, wavelength_nm: float) -> Floats:
         seen = self.sight(rays)
@@ -165,10 +169,12 @@ def box_scene(
 ) -> BoxScene:
     """A box of one of `PRODUCTS` or `STRANGERS`, a little askew, as a photo-eye would catch it.
 
-    Without a `relief` it has any. `fill_mm` is the mean height of its contents.
+    Without a `relief`, one is drawn at random. `fill_mm` is the mean height of its contents.
     """
-    plastic, usual = Crate(rng), (PRODUCTS | STRANGERS)[product]
-    relief = relief or get_args(Relief)[rng.integers(len(get_args(Relief)))]
+    first_crate = Crate(rng)
+    usual = (PRODUCTS | STRANGERS)[product]
+    reliefs = get_args(Relief)
+    relief = relief or reliefs[rng.integers(len(reliefs))]
     packed = replace(usual, fatness=fatness or usual.fatness)
     filling = None if flaw == "empty" else Contents(INSIDE_MM, packed, fill_mm, relief, rng)
     if flaw in ("plastic", "bone"):
@@ -178,9 +184,9 @@ def box_scene(
     if flaw == "cut off":
         x_mm = rng.choice([-1, 1]) * rng.uniform(110, 400)
     pose = Pose(x_mm, rng.uniform(-25, 25), rng.uniform(-2, 2))
-    boxes = [Box(plastic, pose, filling)]
+    boxes = [Box(first_crate, pose, filling)]
     if filling and foreign:
-        material = plastic.plastic if foreign.material == BOX_COLOURED else foreign.material
+        material = first_crate.plastic if foreign.material == BOX_COLOURED else foreign.material
         filling.drop(replace(foreign, material=material), boxes[0].room)
     if flaw == "touching":
         beside = Pose(x_mm + rng.choice([-1, 1]) * LENGTH_MM, pose.y_mm + rng.uniform(-30, 30), pose.angle_deg)
@@ -190,7 +196,8 @@ def box_scene(
 
 def passing_box(rng: np.random.Generator, flawed_share: float, fill_mm: tuple[float, float]) -> BoxScene:
     """The next box of an ordinary day: a trained product, or now and then something that must not pass."""
-    product, fill = str(rng.choice(list(PRODUCTS))), rng.uniform(min(fill_mm), max(fill_mm))
+    product = str(rng.choice(list(PRODUCTS)))
+    fill = rng.uniform(min(fill_mm), max(fill_mm))
     if rng.random() >= flawed_share:
         return box_scene(rng, product, None, fill)
     flaws: list[Flaw | None] = [*get_args(Flaw), None]

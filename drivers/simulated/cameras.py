@@ -23,25 +23,31 @@ def simulated_serial(place: int) -> str:
 
 class SimulatedCamera:
     def __init__(self, settings: CameraSettings, line: SimulatedLine) -> None:
-        self._settings, self._line = settings, line
+        self._settings = settings
+        self._line = line
         self._frames: queue.Queue[Frame] | None = None
-        self._place = self._pulses = 0
+        self._place = 0
+        self._pulses = 0
 
     def open(self) -> CameraInfo:
-        settings, array = self._settings, self._line.array
+        settings = self._settings
+        array = self._line.array
         serials = [simulated_serial(place) for place in range(1 if array.sequential else len(array.optics))]
         if settings.serial not in serials:
             raise DeviceError(f"No simulated camera has the serial {settings.serial}. Use {', '.join(serials)}.")
         self._place = serials.index(settings.serial)
-        exposure_us, gain_db = settings.exposure_us or NOMINAL_EXPOSURE_US, settings.gain_db or 0.0
-        for band in range(len(array.optics)) if array.sequential else [self._place]:
+        exposure_us = settings.exposure_us or NOMINAL_EXPOSURE_US
+        gain_db = settings.gain_db or 0.0
+        own_bands = range(len(array.optics)) if array.sequential else [self._place]
+        for band in own_bands:
             self._line.exposures_us[band] = exposure_us * 10 ** (gain_db / 20)
         self._frames = queue.Queue(BUFFERS)
         rows, columns = array.optics[0].shape
         return CameraInfo(settings.serial, "simulated", exposure_us, gain_db, (0, 0, columns, rows), "Mono8", 255)
 
     def trigger(self) -> None:
-        if (frames := self._frames) is None:
+        frames = self._frames
+        if frames is None:
             raise DeviceError("The camera is closed.")
         self._pulses += 1
         with suppress(queue.Full):
@@ -66,7 +72,9 @@ class FedCamera:
 
     def __init__(self, playing: Callable[[Path], Camera], line: SimulatedLine, place: int) -> None:
         self._files = tempfile.TemporaryDirectory()
-        self.camera, self._line, self._place = playing(Path(self._files.name)), line, place
+        self.camera = playing(Path(self._files.name))
+        self._line = line
+        self._place = place
         self._triggers = 0
         self._lock = threading.Lock()
 

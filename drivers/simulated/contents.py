@@ -31,7 +31,8 @@ class Contents:
     def __init__(
         self, size_mm: tuple[float, float], product: Product, fill_mm: float, relief: Relief, rng: np.random.Generator
     ) -> None:
-        self._rng, self._size_mm = rng, size_mm
+        self._rng = rng
+        self._size_mm = size_mm
         self.shape = (round(size_mm[1] / TEXEL_MM), round(size_mm[0] / TEXEL_MM))
         self.material = np.zeros(self.shape, np.uint8)
         self.fat = np.zeros(self.shape, np.float32)  # the share of each texel that is a seam of fat
@@ -57,12 +58,16 @@ class Contents:
         middle = (np.array(self.shape[::-1]) - 1) / 2
         for outline_mm in foreign.outlines_mm(self._size_mm, self._rng):
             outline = outline_mm / TEXEL_MM
-            while room[covered := footprint(outline + middle, self.shape)].min() < 0.5:
-                outline -= np.sign(outline.mean(axis=0))  # nothing gets behind the liner
+            covered = footprint(outline + middle, self.shape)
+            while room[covered].min() < 0.5:  # nothing gets behind the liner, so move it inwards
+                outline -= np.sign(outline.mean(axis=0))
+                covered = footprint(outline + middle, self.shape)
             under_mm = self.heights_mm[covered]
             self.heights_mm[covered] = np.maximum(under_mm, under_mm.mean()) + FOREIGN_THICKNESS_MM
             self.material[covered] = MATERIALS.index(foreign.material)
-            self.fat[covered], self._shade[covered], self.bare_floor[covered] = 0, 1, False
+            self.fat[covered] = 0
+            self._shade[covered] = 1
+            self.bare_floor[covered] = False
 
     def reflectance(self, wavelength_nm: float) -> Floats:
         means = np.array([spectra.reflectance(name, wavelength_nm) for name in MATERIALS], np.float32)
@@ -85,7 +90,8 @@ class Contents:
     def clear_material(self) -> NDArray[np.int16]:
         """The material of each texel that a person could name with confidence, else -1."""
         material = np.where(self.fat > 0.95, FAT, self.material).astype(np.int16)
-        return np.where((self.fat > 0.05) & (self.fat <= 0.95), np.int16(-1), material)
+        mixed = (self.fat > 0.05) & (self.fat <= 0.95)
+        return np.where(mixed, np.int16(-1), material)
 
     def _by_material(self, values: Floats) -> Floats:
         return np.asarray(cv2.LUT(self.material, np.resize(values, 256)))
@@ -98,14 +104,18 @@ class Contents:
 
     def _lay_top_layer(self, product: Product) -> None:
         """A flat sheet for the layer below, then pieces on a jittered grid so that little of it shows."""
-        rng, first = self._rng, product.cuts[0]
-        self._lay(first, 0, 0, 0, scale=30, thickness_mm=0)
+        rng = self._rng
+        first = product.cuts[0]
+        self._lay(first, x_mm=0, y_mm=0, angle=0, scale=30, thickness_mm=0)
         step_mm = 0.62 * np.sqrt(first.length_mm * first.width_mm)
         xs, ys = (np.linspace(-side / 2, side / 2, round(side / step_mm) + 1) for side in self._size_mm)
         places = rng.permutation(np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2))
         for number, (x_mm, y_mm) in enumerate(places + rng.normal(0, step_mm / 5, places.shape)):
             cut = product.cuts[number % len(product.cuts)]
-            self._lay(cut, x_mm, y_mm, rng.uniform(0, 2 * np.pi), rng.uniform(0.75, 1.25), rng.uniform(*THICKNESS_MM))
+            angle = rng.uniform(0, 2 * np.pi)
+            scale = rng.uniform(0.75, 1.25)
+            thickness_mm = rng.uniform(*THICKNESS_MM)
+            self._lay(cut, x_mm, y_mm, angle, scale, thickness_mm)
 
     def _lay(self, cut: Cut, x_mm: float, y_mm: float, angle: float, scale: float, thickness_mm: float) -> None:
         """A piece shows wherever it stands higher than what is there already."""

@@ -11,6 +11,7 @@ from drivers.simulated.optics import Floats
 
 LENGTH_MM, WIDTH_MM, HEIGHT_MM, RIM_MM = 700.0, 400.0, 150.0, 20.0
 INSIDE_MM = (LENGTH_MM - 2 * RIM_MM, WIDTH_MM - 2 * RIM_MM)
+CORNER_RADIUS_MM = 25
 TEXEL_MM = 1.0
 MARGIN_MM = 60  # of belt around the box, which lies in its shadow
 LINED_SHARE = 0.5
@@ -33,9 +34,9 @@ def _from_the_walls_mm() -> Floats:
 @cache
 def top_view() -> tuple[Floats, Floats, Floats]:
     """Weights (y, x) of rim, opening and belt at the height of the rim."""
-    (x, y), corner_mm = _from_the_middle_mm(), 25
-    beyond = np.hypot((x - LENGTH_MM / 2 + corner_mm).clip(0), (y - WIDTH_MM / 2 + corner_mm).clip(0))
-    outside_mm = beyond - corner_mm
+    x, y = _from_the_middle_mm()
+    beyond = np.hypot((x - LENGTH_MM / 2 + CORNER_RADIUS_MM).clip(0), (y - WIDTH_MM / 2 + CORNER_RADIUS_MM).clip(0))
+    outside_mm = beyond - CORNER_RADIUS_MM
     belt = (outside_mm + 0.5).clip(0, 1)
     opening = (_from_the_walls_mm() + 0.5).clip(0, 1)
     rounded = 1 - 0.15 * np.square((2 * outside_mm / RIM_MM + 1).clip(-1, 1))

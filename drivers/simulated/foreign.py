@@ -28,7 +28,8 @@ class Foreign:
 
     def outlines_mm(self, inside_mm: tuple[float, float], rng: np.random.Generator) -> list[Floats]:
         """A polygon (n, 2) for each bit. One that would lie in a wall is pushed against it."""
-        half_mm, outlines = np.array(inside_mm) / 2, []
+        half_mm = np.array(inside_mm) / 2
+        outlines = []
         for _ in range(self.count):
             outline = _strip(self.size_mm, rng) if self.shape == "strip" else _chip(self.size_mm, rng)
             turned = outline * np.exp(1j * rng.uniform(0, 2 * np.pi))

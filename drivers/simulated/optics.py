@@ -107,7 +107,8 @@ class Optics:
         angle = np.radians(pose.angle_deg)
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         x_mm, y_mm = (turn @ (self._position_mm - (pose.x_mm, pose.y_mm))).tolist()
-        along, across = (np.asarray(each, np.float32) for each in cv2.split(cv2.transform(self._slopes[window], turn)))
+        turned = cv2.transform(self._slopes[window], turn)
+        along, across = (np.asarray(slopes, np.float32) for slopes in cv2.split(turned))
         return Rays((x_mm, y_mm), along, across, CAMERA_HEIGHT_MM / (FOCAL_LENGTH_IN_WIDTHS * self.shape[1]))
 
     def window(self, pose: Pose, size_mm: tuple[float, float], height_mm: float) -> tuple[slice, slice] | None:
@@ -117,7 +118,7 @@ class Optics:
         rows, columns = np.nonzero((np.abs(x_mm) < size_mm[0] / 2) & (np.abs(y_mm) < size_mm[1] / 2))
         if not rows.size:
             return None
-        down, along = (slice(stride * max(each.min() - 1, 0), stride * (each.max() + 1)) for each in (rows, columns))
+        down, along = (slice(stride * max(hits.min() - 1, 0), stride * (hits.max() + 1)) for hits in (rows, columns))
         return down, along
 
     def project(self, texture: Floats, texel_mm: float, pose: Pose, height_mm: float) -> Floats:

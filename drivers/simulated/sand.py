@@ -12,7 +12,9 @@ from drivers.simulated.optics import Floats, Optics, Pose, irradiance
 
 WAVELENGTHS_NM = (428.0, 472.0, 503.0, 515.0, 592.0, 612.0, 630.0, 875.0, 940.0)
 TEXEL_MM = 0.5
-SAND_RADIUS_MM, DISH_RADIUS_MM, HEIGHT_MM = 190.0, 205.0, 20.0
+SAND_RADIUS_MM = 190.0
+DISH_RADIUS_MM = 205.0
+HEIGHT_MM = 20.0
 PAINT_CLASSES = ("belt", "dish", "sand")
 OVEN_NOISE_PCT = 0.3
 
@@ -26,7 +28,8 @@ SAND_TYPES = {
 }
 STRANGER = (0.30, 0.21, 0.20, 0.45, 0.30)  # no sand at all
 _DISH = (0.62, 0.50, 0.30, 0.66, 0.66)
-_WATER_AT_NM, _WATER = (700, 875, 940), (0, 0.12, 1)  # absorption, relative to 940 nm
+_WATER_AT_NM = (700, 875, 940)
+_WATER = (0, 0.12, 1)  # absorption, relative to 940 nm
 
 GRAIN_DIAMETERS_MM = (1.5, 2.5, 4.5, 7.5)
 # The share of the surface that each of those sizes covers; finer grains fill the rest.
@@ -59,7 +62,8 @@ def bucket(rng: np.random.Generator, sand_type: str | None = None, curve: str | 
 
 @cache
 def _radius_mm() -> Floats:
-    y, x = np.indices((round(2 * (DISH_RADIUS_MM + 5) / TEXEL_MM),) * 2, dtype=np.float32) * TEXEL_MM
+    side = round(2 * (DISH_RADIUS_MM + 5) / TEXEL_MM)
+    y, x = np.indices((side, side), dtype=np.float32) * TEXEL_MM
     return np.asarray(np.hypot(x - x.mean(), y - y.mean()))
 
 
@@ -71,7 +75,8 @@ class SandScene:
     fill_radius_mm: float = SAND_RADIUS_MM
 
     def radiance(self, optics: Optics, wavelength_nm: float) -> Floats:
-        moisture_pct, dry = self.bucket.moisture_pct, np.interp(wavelength_nm, _DRY_AT_NM, self.bucket.dry)
+        moisture_pct = self.bucket.moisture_pct
+        dry = np.interp(wavelength_nm, _DRY_AT_NM, self.bucket.dry)
         # A film of water traps light between the grains, so it is absorbed more often, and by the water too.
         wet = dry ** (1 + 0.5 * (1 - np.exp(-moisture_pct / 7)))
         wet *= np.exp(-0.014 * moisture_pct * np.interp(wavelength_nm, _WATER_AT_NM, _WATER))
@@ -87,27 +92,32 @@ class SandScene:
         """Training strokes on the camera's frame: an index into `PAINT_CLASSES`, or -1 near a border."""
         radius_mm = optics.project(_radius_mm(), TEXEL_MM, self.pose, HEIGHT_MM)
         rings = [self.fill_radius_mm - 3, self.fill_radius_mm + 3, DISH_RADIUS_MM - 3, DISH_RADIUS_MM + 3]
-        return np.array([2, -1, 1, -1, 0], np.int16)[np.digitize(radius_mm, rings)]
+        belt, dish, sand = range(len(PAINT_CLASSES))
+        from_the_middle = np.array([sand, -1, dish, -1, belt], np.int16)
+        return from_the_middle[np.digitize(radius_mm, rings)]
 
 
 def sand_scene(rng: np.random.Generator, filled_from: Bucket, fill_radius_mm: float = SAND_RADIUS_MM) -> SandScene:
     shape = _radius_mm().shape
     grains = 1 + 0.12 * rng.standard_normal(shape, dtype=np.float32)
     for diameter_mm, cover in zip(GRAIN_DIAMETERS_MM, filled_from.covers, strict=True):
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(diameter_mm / TEXEL_MM),) * 2)
+        diameter = round(diameter_mm / TEXEL_MM)
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
         seeds = np.zeros(shape, np.float32)
         places = rng.integers(seeds.size, size=round(cover * seeds.size / disc.sum()))
         seeds.flat[places] = rng.lognormal(0.03, 0.15, len(places))
         laid = cv2.dilate(seeds, disc)
         shadow = np.roll(laid > 0, 1, axis=(0, 1))
-        grains = np.where(laid > 0, laid, np.where(shadow, np.float32(0.75) * grains, grains))
+        shaded = np.where(shadow, np.float32(0.75) * grains, grains)
+        grains = np.where(laid > 0, laid, shaded)
     blurred = np.asarray(cv2.GaussianBlur(grains, (3, 3), 0.6), np.float32)
     return SandScene(filled_from, Pose(rng.uniform(-15, 15), rng.uniform(-20, 20)), blurred, fill_radius_mm)
 
 
 def passing_dish(rng: np.random.Generator, flawed_share: float) -> SandScene:
     """The next dish of an ordinary day, or now and then one that is nearly empty or holds something else."""
-    filled_from, luck = bucket(rng), rng.random()
+    filled_from = bucket(rng)
+    luck = rng.random()
     if luck < flawed_share / 2:
         return sand_scene(rng, Bucket(STRANGER, filled_from.curve, filled_from.covers, 0, 0))
     return sand_scene(rng, filled_from, 50 if luck < flawed_share else SAND_RADIUS_MM)

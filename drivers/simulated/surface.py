@@ -7,7 +7,7 @@ import numpy as np
 
 from drivers.simulated.optics import CAMERA_HEIGHT_MM, Floats, Rays
 
-STEP_PX = 2  # between the places at which the surface is felt
+STEP_PX = 2  # between the places at which the surface is sampled
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class Surface:
         starts_mm = np.arange(spokes + 1)[:, None] * (float(seen_at_mm.max()) + 1)
         hits_mm = np.interp(starts_mm + radii_mm, (starts_mm + seen_at_mm).ravel(), heights_mm.ravel())
 
-        column, row = steepness * np.float32(CAMERA_HEIGHT_MM / step_mm), bearing * np.float32(spokes / (2 * np.pi))
+        column = steepness * np.float32(CAMERA_HEIGHT_MM / step_mm)
+        row = bearing * np.float32(spokes / (2 * np.pi))
         return np.asarray(
             cv2.remap(hits_mm.astype(np.float32), column, row, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         )
