@@ -2,8 +2,9 @@ PYTHON ?= python3
 export OPENBLAS_NUM_THREADS ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo install test lint bench lock
+.PHONY: demo install test test-all lint docs bench lock
 
 demo: .venv/installed
 	$(BIN)/inline demo $(ARGS)
@@ -11,13 +12,20 @@ demo: .venv/installed
 install: .venv/installed
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) --ignore tests/system --ignore tests/accuracy $(ARGS)
 
-lint: .venv/installed-dev
+test-all: test
+	$(PYTEST) tests/system tests/accuracy $(ARGS)
+
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome ci
+
+docs: .venv/installed
+	$(BIN)/python -m inline.config.reference > docs/operate/station-toml.md
 
 BENCHMARKS ?= speed service scaling meat_accuracy detection sand drift endurance dashboard
 
@@ -42,3 +50,7 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
 	$(INSTALL) '.[basler,genicam,cluster,dev]'
 	touch $@ .venv/installed
+
+node_modules/installed: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@

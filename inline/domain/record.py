@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+LARGEST_ID = 2**63 - 1  # of any numbered record: the largest integer that SQLite holds
+
 
 class Record(BaseModel):
     """Frozen and typed. The docstring under each field becomes its description in /openapi.json."""

@@ -10,10 +10,10 @@ from inline.config.plant import DriftConfig
 from inline.domain.alarm import Cause
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.reasons import Reason
+from inline.domain.record import LARGEST_ID
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.store import Store
-from inline.store.database import LARGEST_ID
 from inline.store.results import Filter
 from inline.store.state import BASELINE, CHARTS, ChartsState, ChartState
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, learn_baseline

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from inline.domain.clock import Clock
-from inline.domain.record import Record
-from inline.store.database import LARGEST_ID, Database
+from inline.domain.record import LARGEST_ID, Record
+from inline.store.database import Database
 
 
 class Change(Record):

@@ -10,7 +10,6 @@ from typing import Any
 from inline.errors import UserError
 
 BUSY_TIMEOUT_S = 1.0
-LARGEST_ID = 2**63 - 1
 
 # Format n is the first n of these. A released one is never edited.
 MIGRATIONS = (

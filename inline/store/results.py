@@ -8,10 +8,11 @@ from typing import Any, Literal
 from inline.domain.clock import Clock
 from inline.domain.limits import Limits
 from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
+from inline.domain.record import LARGEST_ID
 from inline.domain.result import Decision, NewResult, NotedResult, Result
 from inline.errors import UserError
 from inline.store.changes import ChangeLog
-from inline.store.database import LARGEST_ID, Database
+from inline.store.database import Database
 
 PAGE = 1000
 

@@ -91,7 +91,7 @@ def test_a_plug_ins_driver_has_keys_of_its_own(package, monkeypatch):
     )
     monkeypatch.syspath_prepend(package)
     folder = StationFolder(package)
-    text = f'name = "A"\nlights = {{ driver = "lamp", options = {{ address = 7 }} }}\n{code_blocks(page(PAGE), "toml")[-1]}'
+    text = 'name = "A"\nlights = { driver = "lamp", options = { address = 7 } }\n' + code_blocks(page(PAGE), "toml")[-1]
 
     def hardware(old="", new=""):
         folder.config.write_text(text.replace(old, new))

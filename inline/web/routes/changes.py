@@ -5,9 +5,9 @@ from typing import Any
 from fastapi import APIRouter
 
 from inline.domain.limits import Limits
+from inline.domain.record import LARGEST_ID
 from inline.domain.section import checked
 from inline.store.changes import Change
-from inline.store.database import LARGEST_ID
 from inline.web.access import AsEngineer
 from inline.web.dependencies import StationDep, StoreDep
 from inline.web.parameters import LARGEST_PAGE, Limit, Position

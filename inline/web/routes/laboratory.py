@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from inline.store.database import LARGEST_ID
+from inline.domain.record import LARGEST_ID
 from inline.store.laboratory import LabSample
 from inline.web.access import AsOperator
 from inline.web.dependencies import StationDep, StoreDep

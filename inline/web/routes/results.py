@@ -8,12 +8,11 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from inline.domain.clock import stamp
-from inline.domain.record import Record
+from inline.domain.record import LARGEST_ID, Record
 from inline.domain.result import NotedResult, Result
 from inline.reports.export import results_csv, table_csv
 from inline.reports.totals import Period, shift_start, totals
 from inline.station.station import Station
-from inline.store.database import LARGEST_ID
 from inline.store.results import Filter
 from inline.web.dependencies import ServiceDep, StationDep, StoreDep
 from inline.web.parameters import LARGEST_PAGE, Limit, Position, Seq, Wanted, or_404

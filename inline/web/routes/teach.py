@@ -7,12 +7,12 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from inline.domain.record import LARGEST_ID
 from inline.errors import UserError
 from inline.files.bundles import read_model
 from inline.pictures.color import jpeg
 from inline.pictures.overlay import kohonen_map
 from inline.station.station import Station
-from inline.store.database import LARGEST_ID
 from inline.training.collecting import add_sample
 from inline.training.workspace import Workspace
 from inline.web.access import AsEngineer
