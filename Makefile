@@ -22,7 +22,7 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	npx biome ci
+	npx biome ci --error-on-warnings
 
 docs: .venv/installed
 	$(BIN)/python -m inline.config.reference > docs/operate/station-toml.md

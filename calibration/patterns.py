@@ -50,7 +50,9 @@ class PatternReader:
         """Edge strength, which bands share even where one is dark and the other bright."""
         values = (_sample(frame, self._maps[band]) - self._dark[band]) * self._gain[band]
         smooth = cv2.GaussianBlur(cv2.sqrt(values.clip(0)), (3, 3), 0.6)
-        strength = cv2.magnitude(cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1))
+        along_x, along_y = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
+        # The last bit of `cv2.magnitude` depends on where its arrays lie in memory, so a replay would differ.
+        strength = np.sqrt(along_x * along_x + along_y * along_y)
         cv2.patchNaNs(strength, 0)
         # Capped, so that a glint or the rim cannot outvote the product.
         edges = np.minimum(strength / max(float(strength[self.middle].mean()), 1e-9), 4)

@@ -19,6 +19,15 @@ ADD_MASKS = "add a `mask` column and a classes.csv"
 def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None) -> Model:
     """With `pixel_map`, the steps that learn from masks are taken over from that model."""
     training.recipe_name = recipe.name
+    about = Description(recipe.name, recipe.text, training.inputs)
+    if pixel_map:
+        about = _with_classes_of(pixel_map.about, about, recipe)
+    elif training.masks:
+        about = _with_painted_classes(training.masks, about)
+    if about.tissues and not any("product" in step.kind.gives for step in recipe.steps.values()):
+        whose = "the model of --pixel-map names" if pixel_map else "the examples name"
+        raise ModelError(f"{whose} products, but the recipe has no step 'identify_product'")
+
     left_out: dict[str, str] = {}
     for name, planned in recipe.steps.items():
         if training.ready_features and not planned.kind.works_on_features_alone():
@@ -34,14 +43,7 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
     if not training.earlier_steps:
         raise ModelError(f"no step of '{recipe.name}' can be trained: {next(iter(left_out.values()))}")
 
-    about = Description(recipe.name, recipe.text, training.inputs, left_out=left_out)
-    if pixel_map:
-        about = _with_classes_of(pixel_map.about, about, training)
-    elif training.masks:
-        about = _with_painted_classes(training.masks, about)
-    if about.tissues and not training.has("product"):
-        raise ModelError("the examples name products, but the recipe has no step 'identify_product'")
-    model = Model(about, dict(training.earlier_steps))
+    model = Model(replace(about, left_out=left_out), dict(training.earlier_steps))
     if twice := [name for name, count in Counter(model.measurement_names()).items() if count > 1]:
         raise ModelError(f"two steps of '{recipe.name}' both measure {twice[0]}")
     return model
@@ -79,8 +81,8 @@ def _with_painted_classes(painting: Painting, about: Description) -> Description
     )
 
 
-def _with_classes_of(other: Description, about: Description, training: TrainingSet) -> Description:
-    by_product = any("product" in step.uses + step.gives for step in training.earlier_steps.values())
+def _with_classes_of(other: Description, about: Description, recipe: Recipe) -> Description:
+    by_product = any("product" in step.kind.uses + step.kind.gives for step in recipe.steps.values())
     return replace(
         about,
         classes=other.classes,

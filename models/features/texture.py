@@ -53,7 +53,8 @@ class ScaleSpace(Describer):
             dx = cv2.Sobel(blurred, cv2.CV_32F, 1, 0, ksize=1, scale=sigma / 2)
             dy = cv2.Sobel(blurred, cv2.CV_32F, 0, 1, ksize=1, scale=sigma / 2)
             laplacian = cv2.Laplacian(blurred, cv2.CV_32F, scale=sigma**2)
-            for kind, response in (("gradient", cv2.magnitude(dx, dy)), ("laplacian", np.abs(laplacian))):
+            gradient = np.sqrt(dx * dx + dy * dy)  # unlike `cv2.magnitude`, the same to the last bit on every run
+            for kind, response in (("gradient", gradient), ("laplacian", np.abs(laplacian))):
                 values = response[cores[sigma]]
                 stem = f"{kind}_{region.bands[index]}_sigma{sigma}"
                 features |= {f"{stem}_mean": float(values.mean()), f"{stem}_std": float(values.std())}

@@ -14,17 +14,22 @@ async function request(address, options) {
   return response.status === 204 ? {} : response.json();
 }
 
-export const get = (path, query, timeoutMs = 15000) => request(url(path, query), { signal: AbortSignal.timeout(timeoutMs) });
+export const get = (path, query, timeoutMs = 15000) =>
+  request(url(path, query), { signal: AbortSignal.timeout(timeoutMs) });
 
 const json = (body) => ({ body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
 
 export async function signIn() {
   const fields = [
     field("Name", h("input", { name: "name", required: true, autocomplete: "username" })),
-    field("Password", h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" })),
+    field(
+      "Password",
+      h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" }),
+    ),
   ];
   const credentials = await ask("Sign in", fields, "Sign in");
-  if (credentials) await request(url("session"), { method: "POST", ...json(credentials) }).catch((error) => toast(error.message));
+  if (credentials)
+    await request(url("session"), { method: "POST", ...json(credentials) }).catch((error) => toast(error.message));
   now.account = await get("session");
   return now.account.name;
 }
@@ -43,10 +48,21 @@ export async function send(method, path, body) {
 
 /** A button that is held down until its job is done, so that a double tap does nothing twice. */
 export const button = (text, job, kind = "") =>
-  h(`button.${kind}`, { type: "button", onclick: async ({ currentTarget }) => {
-    currentTarget.disabled = true;
-    try { await job(); } finally { currentTarget.disabled = false; }
-  } }, text);
+  h(
+    `button.${kind}`,
+    {
+      type: "button",
+      onclick: async ({ currentTarget }) => {
+        currentTarget.disabled = true;
+        try {
+          await job();
+        } finally {
+          currentTarget.disabled = false;
+        }
+      },
+    },
+    text,
+  );
 
 export const clock = (time, withDate = false) =>
   new Date(time).toLocaleString("sv-SE", { timeZone: now.station.time_zone }).slice(withDate ? 0 : 11);

@@ -26,13 +26,18 @@ let inForce = null;
 /** Runs a job again and again, each time after the last has ended. */
 async function repeat(job, pauseMs) {
   for (;;) {
-    await job().catch((error) => { if (!(error instanceof TypeError || error instanceof DOMException || error.status)) console.error(error); });
+    await job().catch((error) => {
+      if (!(error instanceof TypeError || error instanceof DOMException || error.status)) console.error(error);
+    });
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
   }
 }
 
 async function pollStatus() {
-  const status = await get("status", {}, 2000).catch((error) => { refused = error.status === 401; throw error; });
+  const status = await get("status", {}, 2000).catch((error) => {
+    refused = error.status === 401;
+    throw error;
+  });
   const ids = JSON.stringify([status.calibration, status.models, status.limits]);
   if (ids !== inForce) {
     [now.station, now.limits, now.account] = await Promise.all([get("station"), get("limits"), get("session")]);
@@ -50,12 +55,19 @@ function showStaleness() {
   const stale = refused || performance.now() - answeredAt > STALE_MS || performance.now() - beat.at > STUCK_MS;
   document.body.classList.toggle("stale", stale);
   $("stale").hidden = !stale;
-  if (stale) redraw($("stale"), refused, () => (refused ? "Sign in to see this station" : "⚠ NOT LIVE: the station does not answer. Trying again…"));
+  if (stale)
+    redraw($("stale"), refused, () =>
+      refused ? "Sign in to see this station" : "⚠ NOT LIVE: the station does not answer. Trying again…",
+    );
   $("account").textContent = now.account.name ? `Sign out ${now.account.name}` : "Sign in";
 }
 
 async function shelve(alarm) {
-  const minutes = h("select", { name: "minutes" }, [15, 60, 480].map((value) => h("option", { value }, value < 60 ? `${value} minutes` : `${value / 60} h`)));
+  const minutes = h(
+    "select",
+    { name: "minutes" },
+    [15, 60, 480].map((value) => h("option", { value }, value < 60 ? `${value} minutes` : `${value / 60} h`)),
+  );
   const answer = await ask("Shelve this alarm", [h("p", alarm.cause), field("For", minutes)], "Shelve");
   if (answer) await send("POST", `alarms/${alarm.id}/shelve`, { minutes: Number(answer.minutes) });
 }
@@ -63,12 +75,24 @@ async function shelve(alarm) {
 function alarmRow(alarm) {
   const open = ["unacknowledged", "returned"].includes(alarm.state);
   const quiet = ["returned", "shelved"].includes(alarm.state);
-  const state = { acknowledged: `acknowledged by ${alarm.acknowledged_by}`, shelved: `shelved until ${alarm.shelved_until && clock(alarm.shelved_until)}` };
-  return h(`div.alarm.${quiet ? "quiet" : alarm.priority}`,
+  const state = {
+    acknowledged: `acknowledged by ${alarm.acknowledged_by}`,
+    shelved: `shelved until ${alarm.shelved_until && clock(alarm.shelved_until)}`,
+  };
+  return h(
+    `div.alarm.${quiet ? "quiet" : alarm.priority}`,
     h("b", `${MARKS[alarm.priority]} ${alarm.priority.toUpperCase()}`),
-    h("p", h("b", `${alarm.cause}. `), alarm.action, ` (${clock(alarm.raised_at)}, ${state[alarm.state] ?? alarm.state})`),
+    h(
+      "p",
+      h("b", `${alarm.cause}. `),
+      alarm.action,
+      ` (${clock(alarm.raised_at)}, ${state[alarm.state] ?? alarm.state})`,
+    ),
     open && button("Acknowledge", () => send("POST", `alarms/${alarm.id}/acknowledge`)),
-    alarm.state === "shelved" ? button("Unshelve", () => send("POST", `alarms/${alarm.id}/shelve`, { minutes: 0 })) : button("Shelve", () => shelve(alarm)));
+    alarm.state === "shelved"
+      ? button("Unshelve", () => send("POST", `alarms/${alarm.id}/shelve`, { minutes: 0 }))
+      : button("Shelve", () => shelve(alarm)),
+  );
 }
 
 async function pollAlarms() {
@@ -81,7 +105,8 @@ function navigate() {
   const chosen = Object.hasOwn(PAGES, name) ? name : "line";
   page = PAGES[chosen](argument);
   fill(document.querySelector("main"), page.node);
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${chosen === "part" ? "history" : chosen}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${chosen === "part" ? "history" : chosen}` ? "page" : null;
 }
 
 $("account").onclick = async () => {

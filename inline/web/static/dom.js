@@ -5,7 +5,9 @@ const SVG_TAGS = new Set(["svg", "rect", "path", "line", "circle", "text", "titl
 /** h("a.button", { href }, ...children). Keys that start with "on" are listeners. */
 export function h(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
-  const node = SVG_TAGS.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const node = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   node.classList.add(...classes.filter(Boolean));
   if (children[0]?.constructor === Object) {
     for (const [key, value] of Object.entries(children.shift())) {
@@ -32,7 +34,11 @@ export function redraw(node, data, draw) {
 export const panel = (title, ...children) => h("section.panel", h("h2", title), children);
 export const field = (text, input) => h("label", text, input);
 export const swatch = (rgb) => h("span.swatch", { style: { background: `rgb(${rgb})` } });
-export const facts = (pairs) => h("dl", pairs.filter(([, value]) => value != null).map(([name, value]) => [h("dt", name), h("dd", shown(value))]));
+export const facts = (pairs) =>
+  h(
+    "dl",
+    pairs.filter(([, value]) => value != null).map(([name, value]) => [h("dt", name), h("dd", shown(value))]),
+  );
 export const options = (values, chosen, blank) => [
   blank && h("option", { value: "" }, blank),
   values.map((value) => h("option", { value, selected: value === chosen }, value)),
@@ -40,15 +46,28 @@ export const options = (values, chosen, blank) => [
 
 export function table(name, heads, rows, empty = "Nothing yet.") {
   if (!rows.length) return h("p.soft", empty);
-  const head = h("tr", heads.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))));
-  const body = rows.map((cells) => h("tr", cells.map((cell) => h("td", shown(cell)))));
-  return h("div.scroll", { tabindex: 0, role: "region", "aria-label": name }, h("table", h("thead", head), h("tbody", body)));
+  const head = h(
+    "tr",
+    heads.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h("td", shown(cell))),
+    ),
+  );
+  return h(
+    "div.scroll",
+    { tabindex: 0, role: "region", "aria-label": name },
+    h("table", h("thead", head), h("tbody", body)),
+  );
 }
 
 export const records = (name, rows) => table(name, Object.keys(rows[0] ?? {}), rows.map(Object.values));
 
 export function shown(value) {
-  if (Array.isArray(value) && !(value[0] instanceof Node)) return value.slice(0, 12).map(shown).join(", ") + (value.length > 12 ? " …" : "");
+  if (Array.isArray(value) && !(value[0] instanceof Node))
+    return value.slice(0, 12).map(shown).join(", ") + (value.length > 12 ? " …" : "");
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number" || Number.isInteger(value)) return value;
   return Math.abs(value) >= 100 ? value.toFixed(0) : Math.abs(value) >= 1 ? value.toFixed(1) : value.toPrecision(2);
@@ -76,7 +95,13 @@ export function toast(text) {
 export function ask(title, fields, action, cancellable = true) {
   const dialog = document.querySelector("dialog");
   const cancel = cancellable && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form.stack", { method: "dialog" }, h("h2", { id: "question" }, title), fields, h("div.row", h("button.main", { value: "yes" }, action), cancel));
+  const form = h(
+    "form.stack",
+    { method: "dialog" },
+    h("h2", { id: "question" }, title),
+    fields,
+    h("div.row", h("button.main", { value: "yes" }, action), cancel),
+  );
   fill(dialog, form).returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {

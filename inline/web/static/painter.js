@@ -23,10 +23,11 @@ export async function painter(path, classes, extra) {
   function save() {
     saved.textContent = "Saving…";
     const png = new Promise((resolve) => canvas.toBlob(resolve));
-    const mine = (saving = saving.then(async () => {
+    const mine = saving.then(async () => {
       const done = await send("PUT", `${path}/mask.png`, await png);
       if (mine === saving) saved.textContent = done ? "Saved" : "⚠ Not saved";
-    }));
+    });
+    saving = mine;
   }
 
   function dab(x, y, radius) {
@@ -43,7 +44,8 @@ export async function painter(path, classes, extra) {
     const [x, y, radius] = [event.offsetX * scale, event.offsetY * scale, (tools.size / 2) * scale];
     const [fromX, fromY] = last ?? [x, y];
     const steps = Math.ceil(Math.hypot(x - fromX, y - fromY) / Math.max(1, radius / 2)) || 1;
-    for (let step = 1; step <= steps; step += 1) dab(fromX + ((x - fromX) * step) / steps, fromY + ((y - fromY) * step) / steps, radius);
+    for (let step = 1; step <= steps; step += 1)
+      dab(fromX + ((x - fromX) * step) / steps, fromY + ((y - fromY) * step) / steps, radius);
     last = [x, y];
   }
 
@@ -71,16 +73,42 @@ export async function painter(path, classes, extra) {
     sheet.style.width = `calc(${tools.zoom} * min(100%, ${(72 * width) / height}vh))`;
     unsure.hidden = !tools.unsure;
     canvas.className = tools.brush === null ? "moving" : "";
-    const toggle = (on, next, ...words) => h("button", { type: "button", "aria-pressed": String(on), onclick: () => drawTools(next) }, words);
+    const toggle = (on, next, ...words) =>
+      h("button", { type: "button", "aria-pressed": String(on), onclick: () => drawTools(next) }, words);
     const brush = (name, ...words) => toggle(tools.brush === name, { brush: name }, words);
-    fill(bar,
-      h("div.row", classes.map(({ name, rgb }) => brush(name, swatch(rgb), name)), extra),
-      h("div.row", brush(null, "Move"), brush("", "Erase"), button("Undo", undo),
-        button("Zoom in", () => drawTools({ zoom: Math.min(8, tools.zoom * 2) })), button("Zoom out", () => drawTools({ zoom: Math.max(1, tools.zoom / 2) })),
+    fill(
+      bar,
+      h(
+        "div.row",
+        classes.map(({ name, rgb }) => brush(name, swatch(rgb), name)),
+        extra,
+      ),
+      h(
+        "div.row",
+        brush(null, "Move"),
+        brush("", "Erase"),
+        button("Undo", undo),
+        button("Zoom in", () => drawTools({ zoom: Math.min(8, tools.zoom * 2) })),
+        button("Zoom out", () => drawTools({ zoom: Math.max(1, tools.zoom / 2) })),
         toggle(tools.unsure, { unsure: !tools.unsure }, swatch([255, 0, 255]), "Where the model is unsure"),
-        field("Brush", h("input", { type: "range", min: 4, max: 80, value: tools.size, oninput: ({ target }) => (tools.size = Number(target.value)) })), saved));
+        field(
+          "Brush",
+          h("input", {
+            type: "range",
+            min: 4,
+            max: 80,
+            value: tools.size,
+            oninput: ({ target }) => (tools.size = Number(target.value)),
+          }),
+        ),
+        saved,
+      ),
+    );
   }
 
   drawTools(classes.some((each) => each.name === tools.brush) ? {} : { brush: null });
-  return { node: [bar, h("div.easel", { tabindex: 0, role: "region", "aria-label": "The picture" }, sheet)], saved: () => saving };
+  return {
+    node: [bar, h("div.easel", { tabindex: 0, role: "region", "aria-label": "The picture" }, sheet)],
+    saved: () => saving,
+  };
 }

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from drivers.simulated.boxes import box_scene
+from inline.grading.cube import rectified
+from inline.grading.measure import measure
 from inline.grading.workers import in_parallel
 from models.core import storage
 from models.core.findings import UNKNOWN
@@ -42,3 +44,13 @@ def test_spectra_outside_the_training_range_are_unknown(meat_model):
     assert (classes[0, :4] == UNKNOWN).all()
     assert (classes == UNKNOWN).mean() > 0.99
     assert not np.isin(classes, step.tissues).any()
+
+
+def test_results_do_not_depend_on_where_arrays_lie_in_memory(frames, array, calibration, meat_model):
+    """Or a replay would not give the recorded numbers."""
+    ballast, outcomes = [], set()
+    for size in range(1, 9):
+        ballast += [np.empty(16 * size + 1000 * count, np.uint8) for count in range(1, 200)]  # shifts later arrays
+        cube = rectified(frames[0], array.wavelengths_nm, calibration)
+        outcomes.add((hash(cube.data.tobytes()), *measure(cube, [meat_model]).measurements.values()))
+    assert len(outcomes) == 1
