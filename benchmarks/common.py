@@ -37,4 +37,4 @@ def race(jobs, rounds=9):
             started = time.perf_counter()
             job()
             times[name].append(1000 * (time.perf_counter() - started))
-    return {name: float(np.median(each[1:])) for name, each in times.items()}
+    return {name: float(np.median(taken[1:])) for name, taken in times.items()}

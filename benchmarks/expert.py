@@ -21,7 +21,7 @@ class ExpertStack:
     def __init__(self, calibration, height_mm, cube, product):
         references, bands = calibration.references, len(cube)
         self._dark, self._gain = references.dark, np.nan_to_num(references.gain)
-        self._maps = [[*cv2.split(each)] for each in calibration.rectifier.maps(height_mm)]
+        self._maps = [[*cv2.split(pixel_map)] for pixel_map in calibration.rectifier.maps(height_mm)]
         self._flat, self._cube = np.empty_like(self._dark), np.empty_like(cube)
         self._is_product = np.empty(cube[0].size, np.uint8)
         self._pool = ThreadPoolExecutor(THREADS)

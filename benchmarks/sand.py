@@ -27,7 +27,7 @@ TRAINING, PAINTED, UNSEEN = 60, 10, 45
 
 def main():
     array = CameraArray(sand.WAVELENGTHS_NM, sequential=True)
-    calibration, classes = calibrate_line(array, [sand.HEIGHT_MM]), [MaskClass(*each) for each in COLORS.items()]
+    calibration, classes = calibrate_line(array, [sand.HEIGHT_MM]), [MaskClass(*entry) for entry in COLORS.items()]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
         folder = Path(scratch)
 

@@ -86,9 +86,9 @@ def overloaded(folder, rate, parts):
         memory, shed, seq = [], 0, 0
         while seq < parts:
             results = server.results(100, after=seq)
-            seq, shed = results[-1]["seq"], shed + sum(each["reason_code"] == "overloaded" for each in results)
+            seq, shed = results[-1]["seq"], shed + sum(result["reason_code"] == "overloaded" for result in results)
             memory.append(resident_mb(server))
-    tenths = [round(each.max()) for each in np.array_split(np.array(memory), min(10, len(memory)))]
+    tenths = [round(tenth.max()) for tenth in np.array_split(np.array(memory), min(10, len(memory)))]
     print(f"at {rate:.0f} parts/s: {shed} of {seq} shed as manual; MB along the run: {tenths}")
 
 

@@ -7,7 +7,7 @@ from models.core.describer import Describer
 from models.core.errors import ModelError, UnmeasurableError
 from models.core.finder import Finder, Found
 from models.core.findings import Doubt, Findings, Region
-from models.core.step import Step, StepSettings
+from models.core.step import MaskStep, Step, StepSettings
 from models.core.training_set import TrainingSet
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Found",
     "Frame",
     "Lights",
+    "MaskStep",
     "ModelError",
     "Region",
     "Step",

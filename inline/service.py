@@ -100,7 +100,7 @@ def running_service(
         if interval_s := config.trigger.interval_s:
             stack.enter_context(_every(interval_s, "timer", partial(_trigger_by_timer, station)))
 
-        calibration = CalibrationJob(station, line.operator)
+        calibration = stack.enter_context(closing(CalibrationJob(station, line.operator)))
         training = stack.enter_context(closing(TrainingJob(folder)))
         yield Service(
             station, store, clock, alarms, drift, supervisor, metrics, plc, calibration, training, line.simulation

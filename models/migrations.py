@@ -1,11 +1,14 @@
 """Brings the models of earlier releases up to today's format, as they are read."""
 
-import tomllib
 from typing import Any
 
 import numpy as np
+import tomlkit
 
 from models.core.arrays import Floats
+from models.core.finder import Finder
+from models.core.registry import step_named
+from models.core.step import MaskStep
 from models.core.storage import Arrays, decode, encode
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.sort_pixels import AXES, SortPixels
@@ -36,12 +39,29 @@ def _from_format_1(arrays: Arrays, facts: dict[str, Any]) -> tuple[Arrays, dict[
         }
 
     # It did not record which steps of its recipe it had left out.
-    recipe = tomllib.loads(about["recipe"])
-    planned = [table["step"] for table in recipe.get("steps", ())]
-    if "estimate" in recipe:
-        planned.append("estimate")
+    about["recipe"], planned = _in_running_order(about["recipe"])
     about["left_out"] = {name: "release 0.1.0 trained this model without it" for name in planned if name not in steps}
+    if "foreign_patches" in about["left_out"] and about["inputs"]:
+        about["unfit"] = (
+            f"'{about['recipe_name']}' lacks the search for foreign matter that its recipe lists; train it again"
+        )
     return arrays, {"about": about, "steps": [{"step": name, "fields": fields} for name, fields in steps.items()]}
+
+
+def _in_running_order(recipe: str) -> tuple[str, list[str]]:
+    """A recipe's text, and its steps. Format 1 took them in any order, and training on the dashboard reads it again."""
+
+    def turn(table: Any) -> int:
+        kind = step_named(table["step"])
+        return 0 if issubclass(kind, MaskStep) else 1 if issubclass(kind, Finder) else 2
+
+    document = tomlkit.parse(recipe)
+    written = document.unwrap().get("steps", [])
+    running = sorted(written, key=turn)
+    if running != written:
+        document["steps"] = running
+    names = [table["step"] for table in running]
+    return tomlkit.dumps(document), [*names, "estimate"] if "estimate" in document else names
 
 
 def _pixel_steps(old: dict[str, Any], products: list[str], arrays: Arrays) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import queue
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
+from drivers.camera import CameraInfo
 from drivers.capture import Capture
 from drivers.lights import AlwaysOn
 from inline.domain.clock import Clock
@@ -32,8 +33,11 @@ class ManualClock(Clock):
 class HandFedRig:
     discarded_frames = 0
 
-    def __init__(self, frames, clock):
+    def __init__(self, frames, bands, clock):
         self.frames = frames  # what is in view
+        self.infos = [
+            CameraInfo(f"{band}", "hand-fed", 1000, 0, (0, 0, 640, 480), "Mono8", 255) for band in range(bands)
+        ]
         self.device_faults = []
         self.levels_pct = None
         self.deliver = None
@@ -53,7 +57,7 @@ class HandFedRig:
         return self.device_faults
 
     def cameras(self):
-        return []
+        return self.infos
 
     def start(self):
         pass
@@ -69,6 +73,9 @@ class HandFedHardware(Hardware):
         super().__init__(folder, config)
         self._hand_fed_rig = rig
 
+    def with_config(self, config):
+        return HandFedHardware(self.folder, config, self._hand_fed_rig)
+
     def _camera_settings(self):
         return []
 
@@ -77,6 +84,7 @@ class HandFedHardware(Hardware):
 
     def _rig(self, deliver):
         self._hand_fed_rig.deliver = deliver
+        self._hand_fed_rig.light(self.config.levels_pct)
         return self._hand_fed_rig
 
 
@@ -106,7 +114,8 @@ class HandFedLine:
 def hand_fed(folder, frames=(), **tables):
     """`tables` replaces keys of station.toml."""
     clock = ManualClock()
-    rig = HandFedRig(frames, clock)
-    hardware = HandFedHardware(folder, folder.read_config().changed(**tables), rig)
+    config = folder.read_config().changed(**tables)
+    rig = HandFedRig(frames, len(config.bands), clock)
+    hardware = HandFedHardware(folder, config, rig)
     with running_service(Line(hardware), clock) as service:
         yield HandFedLine(service, rig)

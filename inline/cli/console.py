@@ -14,12 +14,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
+from inline.domain.names import listing
 from inline.errors import UserError
 
 if TYPE_CHECKING:
     from calibration.calibration import Calibration
 
 Item = TypeVar("Item")
+
+MOST_SHOWN = 12  # items of a list
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
@@ -57,7 +60,7 @@ def shown(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
     if isinstance(value, list | tuple):
-        return ", ".join(map(shown, value[:12])) + (f" and {len(value) - 12} more" if len(value) > 12 else "")
+        return listing([shown(item) for item in value], MOST_SHOWN)
     return "" if value is None else str(value)
 
 

@@ -82,6 +82,7 @@ def train(
 
 
 def _refuse_unless_a_model(output: Path) -> None:
+    """A slip in -o must not cost the user an input."""
     if output.suffix.lower() in (".tif", ".tiff", ".png", ".jpg", ".csv", ".toml", ".npy", ".mat", ".calibration"):
         raise UserError(f"{output} exists and is no model. Write to another file.")
 
@@ -130,7 +131,7 @@ def inspect(
     wavelengths: Wavelengths = None,
 ) -> None:
     """Measure images with a model. An input that cannot be read does not stop the others."""
-    from inline.grading.inspector import Inspector, check_label_files
+    from inline.training.inspector import Inspector, check_label_files
 
     inspector = Inspector.load(model, calibration, limits, optional_numbers("--wavelengths", wavelengths))
     if labels:

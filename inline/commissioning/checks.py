@@ -17,7 +17,6 @@ from inline.errors import UserError
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import load_setup, misfit
 from models.core.model import Model
-from models.core.registry import step_named
 
 LEAST_RESPONSE = 0.01  # of full scale; a bare belt gives more
 
@@ -77,9 +76,9 @@ def _setup(folder: StationFolder, setup: Setup) -> Iterator[Check]:
 
 def _steps_left_out(model_name: str, model: Model) -> Iterator[Check]:
     for step, why in model.about.left_out.items():
-        may_be_left_out = step_named(step).if_left_out is not None
-        mend = "" if may_be_left_out else ". Train it again."
-        yield Check("steps", may_be_left_out, f"'{model_name}' runs without {step}: {why}{mend}")
+        yield Check("steps", True, f"'{model_name}' runs without {step}: {why}")
+    if model.about.unfit:
+        yield Check("steps", False, f"No part can pass: {model.about.unfit}.")
 
 
 def _cameras(bench: Bench, setup: Setup | None) -> Iterator[Check]:

@@ -33,6 +33,11 @@ class CalibrationJob:
         self.tell("Opening the cameras.")
         threading.Thread(target=self._run, args=(plan, who), name="calibration", daemon=True).start()
 
+    def close(self) -> None:
+        """Cancel a calibration that is running, and wait until it has given the cameras back."""
+        self.answer(cancel=True)
+        self._busy.acquire()
+
     def answer(self, cancel: bool) -> None:
         self._cancelled = cancel
         if self.state["stage"] == "asking":

@@ -126,6 +126,7 @@ class StationConfig(Limits):
         return self.cameras.mode == "sequential"
 
     def only_limits(self) -> Limits:
+        """The tables `[limits]` and `[box]`, whose id must not depend on the other keys."""
         return Limits(limits=self.limits, box=self.box)
 
     def changed(self, **tables: dict[str, Any]) -> Self:

@@ -38,6 +38,26 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+@contextmanager
+def restored_on_failure(*paths: Path) -> Iterator[None]:
+    """If the block fails, put these files back as they were. It must change them only through `replacing`."""
+    before = {path: _contents(path) for path in paths}
+    try:
+        yield
+    except BaseException:
+        for path, contents in before.items():
+            if contents is None:
+                path.unlink(missing_ok=True)
+            elif _contents(path) != contents:
+                with replacing(path) as temporary:
+                    temporary.write_bytes(contents)
+        raise
+
+
+def _contents(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -30,5 +30,9 @@ def inspect_capture(
     except UserError as error:
         return failed(Reason.not_calibrated, str(error))
     except Exception as error:  # the part still gets its result
-        log.exception("measuring failed")
-        return failed(Reason.measuring_failed, f"measuring failed: {type(error).__name__}")
+        return measuring_failed(error)
+
+
+def measuring_failed(error: Exception) -> Measured:
+    log.error("measuring failed", exc_info=error)
+    return Measured(failure=Doubt(Reason.measuring_failed, f"measuring failed: {type(error).__name__}"))

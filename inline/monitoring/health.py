@@ -35,6 +35,7 @@ class Health:
     discarded_frames: int
     expired_announcements: int
     recording_problem: str | None
+    latest_seq_with_frames: int | None
 
 
 class Monitored(Protocol):

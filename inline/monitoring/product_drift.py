@@ -102,7 +102,7 @@ class ProductDrift:
         if chart.monitor is None or chart.baseline is None:
             self._count_towards_baseline(product, chart, result)
             return
-        # Lean trim that is so fat that it reads as fat trim is charted. Ribs in its place lack its measurements.
+        # A mislabelled part is charted too, if it has all of the baseline's measurements.
         if not result.measurements.keys() >= set(chart.baseline.names):
             return
         point = chart.monitor.update(result.measurements)

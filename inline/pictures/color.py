@@ -26,7 +26,7 @@ def color_weights(wavelengths_nm: Sequence[float] | None, bands: int) -> np.typi
     if len(visible) < 3:
         if bands == 3 and not wavelengths_nm:
             return np.eye(3)  # an ordinary photograph
-        return np.eye(bands)[[bands // 2, bands // 4, 0]]
+        return np.eye(bands)[[bands // 2, bands // 4, 0]]  # false colour
     nm = np.arange(*VISIBLE_NM, 2.0)
     observer = [
         sum(

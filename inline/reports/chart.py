@@ -31,6 +31,7 @@ class Charted:
         )
 
     def alarms(self) -> list[dict[str, Any]]:
+        """A row for each run of flagged rows. As at a station, a run ends after QUIET_ROWS in control."""
         flagged = np.flatnonzero([point.alarm for point in self.points])
         runs = np.split(flagged, np.flatnonzero(np.diff(flagged) > QUIET_ROWS) + 1) if len(flagged) else []
         return [
@@ -46,13 +47,15 @@ class Charted:
         marks = np.array([point.alarm for point in self.points])
         plots = [_plot(f"Deciding chart: 1 is the limit, drawn up to {TOP_SCORE}", scores, (0, 1), marks)]
         for name in sorted(names, key=blamed.count, reverse=True)[:MOST_SINGLE_CHARTS]:
-            values, band = self.values[:, names.index(name)], self.baseline.band(name)
-            plots.append(_plot(name, values, band, (values < band[0]) | (values > band[2])))
+            values = self.values[:, names.index(name)]
+            low, centre, high = self.baseline.band(name)
+            plots.append(_plot(name, values, (low, centre, high), (values < low) | (values > high)))
         write_page(path, "chart.html", chart=self, plots=plots)
 
 
 def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
-    normal, table = read_table(baseline_path), read_table(path)
+    normal = read_table(baseline_path)
+    table = read_table(path)
     names = matching(normal, normal.columns, features) if features else _measurements(normal)
     history, values = (np.column_stack([source.numbers(name) for name in names]) for source in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
@@ -81,7 +84,7 @@ def _cause(point: Point) -> str:
 
 
 def _plot(title: str, values: np.ndarray, levels: tuple[float, ...], marked: np.ndarray) -> dict[str, Any]:
-    """In a frame of 900 by 150."""
+    """The points of a line and of its marks, and the heights of its levels, in a frame of 900 by 150."""
     present = np.isfinite(values)
     low, high = values[present].min(initial=levels[0]), values[present].max(initial=levels[-1])
     places = np.column_stack([np.linspace(0, 900, len(values)), np.interp(values, [low, high], [150, 0])]).round(1)

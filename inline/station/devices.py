@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from calibration.calibration import Calibration
+from calibration.calibration import Calibration, Instrument
 from drivers.camera import CameraInfo
 from drivers.capture import Capture, Deliver, DeviceFault, Rig
 from inline.config.station import StationConfig
@@ -26,7 +26,10 @@ class Devices:
         self._hardware = hardware
         self._store = store
         self._clock = clock
-        self._rig: Rig | None = None  # None while it is lent
+        self._rig: Rig | None = None  # None unless it runs
+        self._last_opened: tuple[Hardware, Rig] | None = None  # parts that it captured may still wait to be graded
+        self._opening = threading.Lock()
+        self._failure_to_open: DeviceFault | None = None
         self._running = ExitStack()
         self._lit = True
         self._deliver: Deliver | None = None
@@ -98,7 +101,9 @@ class Devices:
 
     def faults(self) -> list[DeviceFault]:
         rig = self._rig
-        return rig.faults() if rig else []
+        if rig:
+            return rig.faults()
+        return [self._failure_to_open] if self._failure_to_open else []
 
     def cameras(self) -> list[CameraInfo | None]:
         """Each band's camera, as it last connected."""
@@ -107,9 +112,12 @@ class Devices:
 
     def misfit(self, calibration: Saved[Calibration] | None) -> str | None:
         """How the cameras and lights differ from those that the calibration was made with, if they do."""
-        rig = self._rig
-        now = self._hardware.instrument(rig) if rig else None
-        if calibration is None or now is None:
+        with self._opening:  # a rig can deliver before `_open` has noted it
+            opened = self._last_opened
+        if calibration is None or opened is None:
+            return None
+        hardware, rig = opened
+        if (now := hardware.instrument(rig)) is None:  # a camera has never answered, so no capture is whole
             return None
         # A calibration made from files does not know its cameras, and is tied to those that it first meets.
         first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
@@ -119,12 +127,41 @@ class Devices:
             return f"the calibration cannot be checked: {error}"
         return misfit(then, now, self.config.wavelengths_nm)
 
+    def levels_for(self, wanted: Saved[Calibration] | None, current: Saved[Calibration] | None) -> StationConfig:
+        """The config, with the exposures and LED levels in which one calibration differs from the current one."""
+        config = self.config
+        then, now = self._instrument_of(wanted), self._instrument_of(current)
+        if then is None or now is None:
+            return config
+        changes = [
+            {key: old[key] for key in ("light_pct", "exposure_us") if old[key] != new[key]}
+            for old, new in zip(then, now, strict=True)
+        ]
+        if config.sequential:  # the one camera's exposure stands in `[cameras]`
+            exposures = [{"exposure_us": keys.pop("exposure_us")} for keys in changes if "exposure_us" in keys]
+            config = config.changed(cameras=exposures[0] if exposures else {})
+        bands = [band.model_copy(update=keys) for band, keys in zip(config.bands, changes, strict=True)]
+        return config.model_copy(update={"bands": bands})
+
+    def _instrument_of(self, calibration: Saved[Calibration] | None) -> Instrument | None:
+        if calibration is None:
+            return None
+        first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
+        return calibration.content.instrument or self._store.state.get(first_met)
+
     def _open(self) -> None:
-        self._rig = self._running.enter_context(self._hardware.running(self._hand_on, self._lit))
+        with self._opening:
+            try:
+                self._rig = self._running.enter_context(self._hardware.running(self._hand_on, self._lit))
+            except Exception as error:
+                self._failure_to_open = DeviceFault("device_failed", "rig", str(error))
+                raise
+            self._failure_to_open = None
+            self._last_opened = (self._hardware, self._rig)
 
     def _running_rig(self) -> Rig:
         if (rig := self._rig) is None:
-            raise UserError("The cameras are being calibrated. Finish or cancel that first.")
+            raise UserError("The cameras are not running. Finish or cancel any calibration first.")
         return rig
 
     def _hand_on(self, capture: Capture) -> None:

@@ -10,9 +10,10 @@ from drivers.capture import Capture
 from inline.domain.clock import Clock, stamp
 from inline.domain.graded import Context
 from inline.domain.reasons import Reason
-from inline.domain.result import NewResult, Origin, PartLabel
-from inline.grading.inspection import inspect_capture
+from inline.domain.result import NewResult, Origin, Outcome, PartLabel
+from inline.grading.inspection import inspect_capture, measuring_failed
 from inline.grading.judge import judge, outcome
+from inline.grading.measure import Measured
 from inline.monitoring.instrument_drift import UNCHECKED
 from inline.station.devices import Devices
 from inline.station.publisher import MOST_HELD, Publisher, Unpublished
@@ -135,20 +136,24 @@ class InspectionLoop:
         config = self._devices.config
         setup, watch = self._setups.in_force  # read once, so that a change falls between two parts
 
-        measured = inspect_capture(capture, setup, config.wavelengths_nm)
-        instrument = watch.check_part(capture, measured) if watch else UNCHECKED
-        if capture.recorded:
-            context = Context.from_json(capture.recorded["context"])
-        else:
-            context = self._context(waiting, self._devices.misfit(setup.calibration), instrument.distrust)
-        judged = outcome(measured, judge(measured, setup.limits, context))
+        misfit = self._devices.misfit(setup.calibration)
+
+        def judged_by(measured: Measured) -> tuple[Outcome, Context, bool]:
+            instrument = watch.check_part(capture, measured) if watch else UNCHECKED
+            context = self._context(waiting, misfit, instrument.distrust)
+            return outcome(measured, judge(measured, setup.limits, context)), context, instrument.steady
+
+        try:
+            judged, context, steady = judged_by(inspect_capture(capture, setup, config.wavelengths_nm))
+        except Exception as error:  # the part still gets its result
+            judged, context, steady = judged_by(measuring_failed(error))
 
         graded_s = self._clock.monotonic()
         result = NewResult(
             time=waiting.time,
             source=config.name,
             origin=self._origin,
-            steady=instrument.steady,
+            steady=steady,
             latency_ms=round(1000 * (graded_s - capture.completed_s)),
             **dict(waiting.label),
             **dict(judged),
@@ -157,7 +162,9 @@ class InspectionLoop:
         return Unpublished(capture, setup, context, result, taken_up_s, graded_s)
 
     def _context(self, waiting: _Waiting, misfit: str | None, distrust: str | None) -> Context:
-        in_order_of_weight = (
+        if waiting.capture.recorded:
+            return Context.from_json(waiting.capture.recorded["context"])
+        gravest_first = (
             HALTED if waiting.halted else None,
             OVERLOADED if waiting.shed else None,
             Doubt(Reason.not_calibrated, misfit) if misfit else None,
@@ -166,4 +173,4 @@ class InspectionLoop:
         )
         age_ms = 1000 * (self._clock.monotonic() - waiting.capture.triggered_s)
         late_by_ms = max(0.0, age_ms - self._devices.config.deadline_ms)
-        return Context(next(filter(None, in_order_of_weight), None), late_by_ms, waiting.label.expected_product)
+        return Context(next(filter(None, gravest_first), None), late_by_ms, waiting.label.expected_product)

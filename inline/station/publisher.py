@@ -48,15 +48,15 @@ class Publisher:
     def publish(self, part: Unpublished) -> None:
         """Store the part's result, after any that are held."""
         try:
-            *held, result = self._results.add([*self._held, self._as_stored_now(part.result)])
+            *held, result = self._results.add([*self._held, self._manual_if_store_fails(part.result)])
         except StoreError as error:
             self._note_failure(error)
             if len(self._held) < MOST_HELD:
-                self._held.append(self._as_stored_now(part.result))
+                self._held.append(self._manual_if_store_fails(part.result))
             else:
                 self.lost += 1
             return
-        self._release(held)
+        self._announce_held(held)
         self._kept_parts.keep(Graded(part.capture, part.setup, part.context, result))
         triggered_s, captured_s = part.capture.triggered_s, part.capture.completed_s
         self._announce(
@@ -66,11 +66,11 @@ class Publisher:
     def retry_held(self) -> None:
         if self._held:
             try:
-                self._release(self._results.add(list(self._held)))
+                self._announce_held(self._results.add(list(self._held)))
             except StoreError as error:
                 self._note_failure(error)
 
-    def _as_stored_now(self, result: NewResult) -> NewResult:
+    def _manual_if_store_fails(self, result: NewResult) -> NewResult:
         """While the store fails, a part is past the diverter by the time that its result is stored."""
         if self.fault is None:
             return result
@@ -82,7 +82,7 @@ class Publisher:
             log.error("results cannot be stored: %s", error)
         self.fault = Fault(code=FaultCode.store_failed, text=f"results cannot be stored: {error}")
 
-    def _release(self, stored: list[Result]) -> None:
+    def _announce_held(self, stored: list[Result]) -> None:
         self._held.clear()
         self.fault = None
         for result in stored:

@@ -1,6 +1,8 @@
 """The owner of the setup in force. A change is checked first, written to the station's files, logged, and undoable."""
 
 import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,9 +16,11 @@ from inline.domain.limits import Limits
 from inline.domain.result import SetupIds
 from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
+from inline.files.atomic import restored_on_failure
 from inline.files.bundles import copy_model, write_calibration
 from inline.files.setup_archive import read_setup, write_setup
 from inline.monitoring.instrument_drift import InstrumentWatch
+from inline.station.devices import Devices
 from inline.station.setup_checks import check_setup, load_setup
 from inline.store import Store
 from inline.store.state import EARLIER_SETUPS, SETUP
@@ -33,14 +37,14 @@ class InForce(NamedTuple):
 
 
 class SetupHistory:
-    def __init__(self, folder: StationFolder, config: StationConfig, setup: Setup, store: Store, clock: Clock) -> None:
+    def __init__(self, folder: StationFolder, setup: Setup, devices: Devices, store: Store, clock: Clock) -> None:
         self._folder = folder
-        self._config = config
-        self._config_on_disk = folder.read_config()  # differs from `config` by a command's options
+        self._devices = devices
         self._store = store
         self._clock = clock
+        self._config_at_start = folder.read_config()  # without a command's options
         self._lock = threading.RLock()
-        self.in_force = self._prepared(setup, "station.toml, at start")
+        self.in_force = self._commit(setup, "station.toml, at start")
 
     @property
     def can_roll_back(self) -> bool:
@@ -49,10 +53,14 @@ class SetupHistory:
     def reload(self, who: str) -> None:
         with self._lock:
             config = self._folder.read_config()
+            # A calibration may have changed the levels since the start.
+            running = dict(
+                self._config_at_start, bands=self._devices.config.bands, cameras=self._devices.config.cameras
+            )
             for key, value in config:
-                if key not in RELOADABLE_KEYS and value != getattr(self._config_on_disk, key):
+                if key not in RELOADABLE_KEYS and value != running[key]:
                     raise self._folder.mistake(f"`{key}` has changed, which takes a restart")
-            self.in_force = self._prepared(load_setup(self._folder, config), who)
+            self.in_force = self._commit(load_setup(self._folder, config), who)
 
     def install_limits(self, limits: Limits, who: str) -> None:
         with self._lock:
@@ -65,27 +73,43 @@ class SetupHistory:
 
     def install_calibration(self, calibration: Saved[Calibration], levels: StationConfig, who: str) -> None:
         with self._lock:
-            self._install(replace(self.in_force.setup, calibration=calibration), who)
-            self._folder.edit_config(partial(put_levels, levels))
-            tables = {"bands": levels.bands, "cameras": levels.cameras}
-            self._config_on_disk = self._config_on_disk.model_copy(update=tables)
+            self._install(replace(self.in_force.setup, calibration=calibration), who, levels)
 
-    def roll_back(self, who: str) -> None:
+    def roll_back(self, who: str, lend_cameras: Callable[[], AbstractContextManager[object]]) -> None:
+        """An earlier calibration brings its exposures and LED levels back, for which the cameras must be lent."""
         with self._lock:
             earlier = self._store.state.get(EARLIER_SETUPS)
             if not earlier:
                 raise UserError("There is nothing to go back to.")
-            self._install(read_setup(self._folder.versions, earlier[-1]), who)
-            self._store.state.set(EARLIER_SETUPS, earlier[:-1])
+            setup = read_setup(self._folder.versions, earlier[-1])
+            levels = self._devices.levels_for(setup.calibration, self.in_force.setup.calibration)
+            if levels == self._devices.config:
+                self._install(setup, who, earlier=earlier[:-1])
+            else:
+                with lend_cameras():
+                    self._install(setup, who, levels, earlier[:-1])
 
-    def _install(self, setup: Setup, who: str) -> None:
-        """Write it to the station's files too, so that a restart keeps it."""
-        check_setup(setup, self._folder, self._config)
-        model_files = self._write_new_models(setup)
-        if setup.calibration and setup.ids.calibration != self.in_force.setup.ids.calibration:
-            write_calibration(self._folder.calibration, setup.calibration.content)
-        self._folder.edit_config(partial(put_models, model_files), partial(put_limits, setup.limits))
-        self.in_force = self._prepared(setup, who)
+    def _install(
+        self, setup: Setup, who: str, levels: StationConfig | None = None, earlier: list[SetupIds] | None = None
+    ) -> None:
+        """Put it in force, and in the station's files so that a restart keeps it: both, or neither."""
+        folder = self._folder
+        check_setup(setup, folder, self._devices.config)
+        edits = [partial(put_models, self._write_new_models(setup)), partial(put_limits, setup.limits)]
+        if levels:
+            edits.append(partial(put_levels, levels))
+        is_recalibrated = setup.ids.calibration != self.in_force.setup.ids.calibration
+
+        def write_files() -> None:
+            if setup.calibration and is_recalibrated:
+                write_calibration(folder.calibration, setup.calibration.content)
+            folder.edit_config(*edits)
+
+        files = (folder.config, folder.calibration) if is_recalibrated else (folder.config,)
+        with restored_on_failure(*files):
+            self.in_force = self._commit(setup, who, write_files, earlier)
+        if levels:
+            self._devices.use_levels(levels)
 
     def _write_new_models(self, setup: Setup) -> dict[str, str]:
         """Returns the file of every model, by its name. A new model gets a file of its own."""
@@ -100,26 +124,38 @@ class SetupHistory:
                 copy_model(self._folder.file(files[name]), model)
         return files
 
-    def _prepared(self, setup: Setup, who: str) -> InForce:
-        """Keep and log all that results will name, before the first one can name it."""
-        self._store.results.remember_limits(setup.limits)
-        old = self._store.state.get(SETUP)
-        if old != setup.ids:
-            write_setup(self._folder.versions, setup)
-            self._log(old, setup, who)
-        if setup.calibration is None:
-            return InForce(setup, None)
-        return InForce(setup, InstrumentWatch(self._store, self._config, setup.calibration, self._clock))
+    def _commit(
+        self,
+        setup: Setup,
+        who: str,
+        write_files: Callable[[], None] = lambda: None,
+        earlier: list[SetupIds] | None = None,
+    ) -> InForce:
+        """Keep and log all that results will name, before the first one can name it.
+
+        `earlier` is what can be rolled back to afterwards. By default the setup before this one joins those.
+        """
+        store = self._store
+        write_setup(self._folder.versions, setup)
+        calibration = setup.calibration
+        watch = InstrumentWatch(store, self._devices.config, calibration, self._clock) if calibration else None
+        with store.transaction():
+            store.results.remember_limits(setup.limits)
+            old = store.state.get(SETUP)
+            if old != setup.ids:
+                self._log(old, setup, who)
+                store.state.set(SETUP, setup.ids)
+                if earlier is None and old:
+                    earlier = [*(store.state.get(EARLIER_SETUPS) or ()), old]
+            if earlier is not None:
+                store.state.set(EARLIER_SETUPS, earlier[-MOST_STEPS_BACK:])
+            write_files()
+        return InForce(setup, watch)
 
     def _log(self, old: SetupIds | None, setup: Setup, who: str) -> None:
-        store = self._store
-        earlier = [*(store.state.get(EARLIER_SETUPS) or ()), old] if old else []
-        # Limits are logged in full, and the rest by id.
-        before = dict(old, limits=store.results.limits(old.limits)) if old else {}
-        after = dict(setup.ids, limits=store.results.limits(setup.ids.limits))
-        with store.transaction():
-            for subject, new_id in setup.ids:
-                if old is None or getattr(old, subject) != new_id:
-                    store.changes.add(who, subject, before.get(subject), after[subject])
-            store.state.set(EARLIER_SETUPS, earlier[-MOST_STEPS_BACK:])
-            store.state.set(SETUP, setup.ids)
+        """Limits are logged in full, and the rest by id."""
+        before = dict(old, limits=self._store.results.limits(old.limits)) if old else {}
+        after = dict(setup.ids, limits=setup.limits.model_dump(exclude_none=True))
+        for subject, new_id in setup.ids:
+            if old is None or getattr(old, subject) != new_id:
+                self._store.changes.add(who, subject, before.get(subject), after[subject])

@@ -8,8 +8,9 @@ from inline.config.station import StationConfig
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
 from inline.domain.fault import Fault, FaultCode, state_of
+from inline.domain.graded import Graded
 from inline.domain.limits import Limits
-from inline.domain.result import PartLabel
+from inline.domain.result import PartLabel, Result
 from inline.domain.setup import Saved, Setup
 from inline.domain.status import Status
 from inline.files.bundles import with_id
@@ -40,12 +41,12 @@ class Station:
         self._store = store
         self._subscribers = Subscribers()
         self._recorder = Recorder(folder.recordings, config, clock)
-        self.kept_parts = KeptParts(folder, config.wavelengths_nm, store, self._recorder)
+        self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, self._recorder)
         self._devices = Devices(hardware, store, clock)
-        self._setups = SetupHistory(folder, config, setup, store, clock)
+        self._setups = SetupHistory(folder, setup, self._devices, store, clock)
         self._tracker = PartTracker(store, config.parts, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
-        self._publisher = Publisher(store, self.kept_parts, self._subscribers, clock)
+        self._publisher = Publisher(store, self._kept_parts, self._subscribers, clock)
         self._loop = InspectionLoop(
             self.origin,
             self._devices,
@@ -122,6 +123,7 @@ class Station:
             discarded_frames=self._devices.discarded_frames,
             expired_announcements=self._tracker.expired,
             recording_problem=self._recorder.problem,
+            latest_seq_with_frames=self._kept_parts.latest_seq,
         )
 
     def instrument_causes(self) -> dict[str, Cause]:
@@ -138,6 +140,10 @@ class Station:
         """The product and lot from now on."""
         self._tracker.set_running(self.setup.product_named(product), lot, who)
 
+    def set_running_product(self, product: str | None, who: str) -> None:
+        """The lot stays."""
+        self._tracker.set_running_product(self.setup.product_named(product), who)
+
     def announce(self, label: PartLabel, replaces_earlier: bool = False) -> None:
         """Label the next trigger. With `replaces_earlier`, as in a PLC's register, only the last label counts."""
         product = self.setup.product_named(label.expected_product)
@@ -147,6 +153,18 @@ class Station:
         """Give a part its weight, before its trigger or after its result."""
         if not self._tracker.weigh(part_id, weight_kg):
             self._store.results.weigh(part_id, weight_kg)
+
+    # The frames of past parts
+
+    def find_part(self, seq: int) -> Graded | None:
+        return self._kept_parts.find(seq)
+
+    def has_frames(self, result: Result) -> bool:
+        return self._kept_parts.can_be_drawn(result)
+
+    def mark_for_laboratory(self, seq: int) -> str:
+        """Keep a part's frames for good, and return its sample id."""
+        return self._kept_parts.mark_for_laboratory(seq)
 
     # Wash-down
 
@@ -179,14 +197,14 @@ class Station:
     def install_calibration(self, calibration: Calibration, levels: StationConfig, who: str) -> None:
         """With the exposures and LED levels that it was made at. Call it while the cameras are lent."""
         self._setups.install_calibration(with_id(calibration), levels, who)
-        self._devices.use_levels(levels)
 
     def reload(self, who: str) -> None:
         """Take over the calibration, models and limits that the station's folder holds now."""
         self._setups.reload(who)
 
     def roll_back(self, who: str) -> None:
-        self._setups.roll_back(who)
+        """Undo the last change. If that changes exposures or LED levels, the station must be halted."""
+        self._setups.roll_back(who, self.cameras_lent)
 
     @contextmanager
     def cameras_lent(self) -> Iterator[Hardware]:

@@ -30,17 +30,24 @@ class PartTracker:
         self._config = config
         self._clock = clock
         self._lock = threading.Lock()
+        self._changing_the_run = threading.RLock()  # apart from the other, since it waits for the disk
         self._announcements: list[_Announcement] = []  # oldest first
         self.running = store.state.get(RUNNING_LABEL) or PartLabel()
         self.expired = 0
 
     def set_running(self, product: str | None, lot: str | None, who: str) -> None:
-        old, new = self.running, PartLabel(expected_product=product, lot=lot)
-        if new != old:
+        with self._changing_the_run:
+            old, new = self.running, PartLabel(expected_product=product, lot=lot)
+            if new == old:
+                return
             with self._store.transaction():
                 self._store.state.set(RUNNING_LABEL, new)
                 self._store.changes.add(who, "running product and lot", [old.expected_product, old.lot], [product, lot])
             self.running = new
+
+    def set_running_product(self, product: str | None, who: str) -> None:
+        with self._changing_the_run:
+            self.set_running(product, self.running.lot, who)
 
     def announce(self, label: PartLabel, replaces_earlier: bool = False) -> None:
         """The same id again corrects its announcement."""

@@ -13,6 +13,8 @@ from inline.station.subscribers import Subscribers
 from inline.store import Store
 from inline.store.state import HALTED
 
+BEING_CALIBRATED = "The cameras are being calibrated. Finish or cancel that first."
+
 
 class Washdown:
     def __init__(self, devices: Devices, setups: SetupHistory, store: Store, subscribers: Subscribers) -> None:
@@ -38,7 +40,7 @@ class Washdown:
             if not self.halted:
                 return
             if self._must_stay_halted:
-                raise UserError("The cameras are being calibrated. Finish or cancel that first.")
+                raise UserError(BEING_CALIBRATED)
             try:
                 if check_view and (problem := self._in_the_way()):
                     raise UserError(f"The view is not clear: {problem}. Clear the belt, dry the window and try again.")
@@ -52,7 +54,9 @@ class Washdown:
     def kept_halted(self) -> Iterator[None]:
         with self._lock:
             if not self.halted:
-                raise UserError("Halt the station first.")
+                raise UserError("Halt the station first, because the cameras and lights must be set anew.")
+            if self._must_stay_halted:
+                raise UserError(BEING_CALIBRATED)
             self._must_stay_halted = True
         try:
             yield

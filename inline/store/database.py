@@ -53,6 +53,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.RLock()
+        self._is_writing = False
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
         if not path.exists():
             path.touch(0o640)  # it holds password hashes
@@ -63,12 +64,16 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is on disk when the block ends. One that starts inside another is part of that."""
         with self._lock:
-            if self._writer.in_transaction:
+            if self._is_writing:
                 yield self._writer
                 return
-            with self._writer:
-                self._writer.execute("BEGIN IMMEDIATE")
-                yield self._writer
+            self._is_writing = True
+            try:
+                with self._writer:
+                    self._writer.execute("BEGIN IMMEDIATE")
+                    yield self._writer
+            finally:
+                self._is_writing = False
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:

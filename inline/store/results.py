@@ -16,7 +16,7 @@ from inline.store.database import Database
 
 PAGE = 1000
 
-# `Result.counts`. Only `manual` results can fail it, so the JSON of the others need not be read.
+# `Result.counts` in SQL. Only a `manual` result can be uncounted, so the JSON of the others need not be read.
 _UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
 _COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
 

@@ -14,9 +14,9 @@ from inline.files.feature_tables import is_feature_table, read_truths
 from inline.files.reading import naming
 from inline.files.tables import read_table
 from inline.files.training_folders import read_training_folder
-from inline.grading.inspector import measured_rows
 from inline.grading.measure import findings_of
 from inline.training.dataset import Dataset
+from inline.training.inspector import measured_rows
 from models.core.findings import Findings
 from models.core.model import Model
 from models.core.training_set import Progress, Truth

@@ -26,6 +26,8 @@ from models.core.training import train
 from models.core.training_set import FeatureRows, Progress, TrainingSet, quietly
 from models.estimation.step import Estimate
 
+BLIND_TO_TRUTHS = (MaskStep, Finder, Describer)  # they never learn a value, or the class of an object
+
 
 @dataclass(frozen=True)
 class Options:
@@ -112,20 +114,20 @@ def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progres
 def _may_learn_values(recipe: Recipe) -> bool:
     """If not, a column of numbers that --target names holds labels."""
     estimate = recipe.steps.get("estimate")
-    return bool(estimate.settings.regression) if estimate else not _learns_only_from_masks(recipe)
+    return bool(estimate.settings.regression) if estimate else _can_learn_truths(recipe)
 
 
-def _learns_only_from_masks(recipe: Recipe) -> bool:
-    return all(issubclass(step.kind, MaskStep | Finder | Describer) for step in recipe.steps.values())
+def _can_learn_truths(recipe: Recipe) -> bool:
+    return not all(issubclass(step.kind, BLIND_TO_TRUTHS) for step in recipe.steps.values())
 
 
 def _read_painted(recipe: Recipe, dataset: Dataset, inputs: Inputs, progress: Progress) -> PaintedExamples | None:
     if not dataset.has_masks or not any(issubclass(step.kind, MaskStep) for step in recipe.steps.values()):
         return None
     roles_of(dataset.colors, dataset.stated_roles, recipe)  # refuses before the images are read
-    # An estimate has the labels for itself. Only products can be learned from a sample without a mask.
-    names_products = "identify_product" in recipe.steps or _learns_only_from_masks(recipe)
-    labels_are_products = names_products and "estimate" not in recipe.steps
+    # Labels that no step would learn are taken for products, so that a missing `identify_product` is noticed.
+    labels_are_products = recipe.gives("product") or not _can_learn_truths(recipe)
+    # Of a sample without a mask, these steps can learn only the product.
     indices = [index for index, sample in enumerate(dataset.folder.samples) if sample.mask or labels_are_products]
     return dataset.painted_examples(indices, inputs, labels_are_products, progress)
 
@@ -133,7 +135,7 @@ def _read_painted(recipe: Recipe, dataset: Dataset, inputs: Inputs, progress: Pr
 def _check_pixel_map(recipe: Recipe, inputs: Inputs, other: Model) -> None:
     theirs = other.about.inputs
     has_more_to_learn = any(not issubclass(step.kind, MaskStep) for step in recipe.steps.values())
-    if not (theirs and "sort_pixels" in other.steps and "sort_pixels" in recipe.steps and has_more_to_learn):
+    if not (theirs and other.about.classes and recipe.gives("pixels") and has_more_to_learn):
         raise UserError("--pixel-map takes a model with the step `sort_pixels`, for a recipe with it and [estimate].")
     if (theirs.bands, theirs.wavelengths_nm, theirs.values) != (inputs.bands, inputs.wavelengths_nm, inputs.values):
         raise UserError("The model of --pixel-map knows other bands or values than these images have.")
@@ -143,7 +145,6 @@ def _estimate_figures(recipe: Recipe, model: Model, training: TrainingSet) -> Fi
     if (estimate := model.step(Estimate)) is None:
         return {}
     figures = validate_estimate(estimate, recipe.steps["estimate"].settings, training)
-    blind_to_the_target = MaskStep | Finder | Describer | Estimate
-    if learners := [name for name, step in model.steps.items() if not isinstance(step, blind_to_the_target)]:
+    if learners := [name for name, step in model.steps.items() if not isinstance(step, (*BLIND_TO_TRUTHS, Estimate))]:
         figures["note"] = f"{listing(learners)} learned from all samples; if it used their truths, the figures flatter"
     return figures

@@ -7,10 +7,10 @@ import numpy as np
 from inline.training.dataset import Dataset
 from inline.training.scoring import Figures, Score, score, summary
 from models.core.errors import ModelError
+from models.core.folds import group_folds
 from models.core.model import Model
 from models.core.training_set import Progress, TrainingSet
 from models.estimation.estimator import validate
-from models.estimation.folds import group_folds
 from models.estimation.separation import separation
 from models.estimation.settings import EstimateSettings
 from models.estimation.step import Estimate, examples_for

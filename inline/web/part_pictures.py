@@ -69,7 +69,7 @@ class PartPictures:
         return [float(value) if np.isfinite(value) else None for value in values]
 
     def _find(self, seq: int) -> Graded:
-        if (part := self._station.kept_parts.find(seq)) is None:
+        if (part := self._station.find_part(seq)) is None:
             raise NotKeptError
         return part
 

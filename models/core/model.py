@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
+from numbers import Real
 from typing import TypeVar
 
 from models.core.errors import ModelError
-from models.core.findings import Findings, Map
+from models.core.findings import Doubt, Findings, Map
 from models.core.sources import Heights, Inputs, Source
 from models.core.step import Step, run_steps
 
@@ -25,6 +26,7 @@ class Description:
     painted: tuple[str, ...] = ()  # those that some mask had
     tissues: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by product; empty without product names
     left_out: dict[str, str] = field(default_factory=dict)  # each step of the recipe that the model lacks, and why
+    unfit: str | None = None  # why no part may pass on this model's word
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,17 @@ class Model:
         wavelengths_nm = self.about.inputs.wavelengths_nm if self.about.inputs else None
         findings = Findings(source, mm_per_px, map_tiles, heights, wavelengths_nm, self._wanted_features)
         run_steps(self.steps.values(), findings)
-        # Nobody has checked that such a measurement does not clash with another model's.
-        if undeclared := findings.measurements.keys() - set(self.measurement_names()):
-            raise ModelError(f"a step measured '{min(undeclared)}', which its `measurement_names` does not list")
-        return findings
+        return self._checked(findings)
 
     def measure_features(self, features: dict[str, float]) -> Findings:
-        """Run the steps that need no image on a row of ready features."""
+        """Run the steps that come after the features, on a row of ready ones."""
+        for name, step in self.steps.items():
+            is_stood_in_for = "features" in step.gives or "objects" in step.gives or step.if_left_out is not None
+            if not (step.works_on_features_alone() or is_stood_in_for):
+                raise ModelError(f"the model's step '{name}' needs the image, so a table of features will not do")
         findings = Findings(None, features=features)
         run_steps((step for step in self.steps.values() if step.works_on_features_alone()), findings)
-        return findings
+        return self._checked(findings)
 
     def before_features(self) -> "Model":
         """Only the steps that come before any features are computed, which is all that most pictures need."""
@@ -68,6 +71,26 @@ class Model:
     def step(self, kind: type[Kind]) -> Kind | None:
         """The first step of a kind."""
         return next((step for step in self.steps.values() if isinstance(step, kind)), None)
+
+    def _checked(self, findings: Findings) -> Findings:
+        """Another package's step can leave anything in the findings, and a result holds only text and numbers."""
+        declared = self.measurement_names()
+        for name, value in findings.measurements.items():
+            if name not in declared:  # so nobody has checked that it does not clash with another model's
+                raise ModelError(f"a step measured '{name}', which its `measurement_names` does not list")
+            if not isinstance(value, Real):
+                raise ModelError(f"a step measured '{name}' as {value!r}, which is no number")
+        if findings.label is not None and findings.label not in self._all_labels:
+            raise ModelError(f"a step gave the label {findings.label!r}, which its `labels` does not list")
+        if not all(isinstance(doubt.code, str) and isinstance(doubt.reason, str) for doubt in findings.doubts):
+            raise ModelError("a step gave a doubt whose code or reason is no text")
+        if self.about.unfit:
+            findings.doubts.append(Doubt("missing_measurement", self.about.unfit))
+        return findings
+
+    @cached_property
+    def _all_labels(self) -> list[str]:
+        return [label for step in self.steps.values() for label in step.labels() if isinstance(label, str)]
 
     @cached_property
     def _wanted_features(self) -> frozenset[str] | None:

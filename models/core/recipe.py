@@ -41,6 +41,9 @@ class Recipe:
     tissues: tuple[str, ...]  # and those that are
     steps: dict[str, RecipeStep]  # by name, in order
 
+    def gives(self, finding: str) -> bool:
+        return any(finding in step.kind.gives for step in self.steps.values())
+
     @property
     def needs_scale(self) -> bool:
         return any(step.kind.needs_scale for step in self.steps.values())
@@ -92,7 +95,8 @@ def _check_order(kinds: dict[str, type[Step]]) -> None:
         if "objects" in kind.gives and "objects" in given:
             raise ModelError(f"the step '{name}' is a second one that finds objects")
         given.update(kind.gives)
-        readers = dict.fromkeys(kind.needs + kind.uses, name) | readers
+        for finding in kind.needs + kind.uses:
+            readers.setdefault(finding, name)
     if "features" in given and "features" not in readers:
         raise ModelError("a recipe with features needs a table [estimate], or another step that reads them")
 

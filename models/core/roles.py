@@ -26,7 +26,7 @@ def roles_of(names: Iterable[str], stated: Mapping[str, Role], recipe: Recipe) -
     if roles.get("background", "background") != "background":
         raise ModelError("the class 'background' can have no other role; rename it")
     foreign = [name for name, role in roles.items() if role == "foreign"]
-    if foreign and "foreign_patches" not in recipe.steps:
+    if foreign and not recipe.gives("foreign matter"):
         raise ModelError(
             f"'{foreign[0]}' is foreign, but the recipe '{recipe.name}' does not look for foreign matter; "
             "add the step 'foreign_patches' to it"

@@ -23,7 +23,7 @@ class Step(ABC):
     """Write one as a frozen dataclass of plain values and NumPy arrays. Its fields are what a model file keeps.
 
     `needs`, `uses` and `gives` hold names of findings: "cube", "volume" or "clip", which the part itself gives;
-    "pixels", "product", "objects" and "features"; or a key of `Findings.extras`.
+    "pixels", "product", "foreign matter", "objects" and "features"; or a key of `Findings.extras`.
     """
 
     Settings: ClassVar[type[Any]] = StepSettings

@@ -24,7 +24,7 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
         about = _with_classes_of(pixel_map.about, about, recipe)
     elif training.masks:
         about = _with_painted_classes(training.masks, about)
-    if about.tissues and not any("product" in step.kind.gives for step in recipe.steps.values()):
+    if about.tissues and not recipe.gives("product"):
         whose = "the model of --pixel-map names" if pixel_map else "the examples name"
         raise ModelError(f"{whose} products, but the recipe has no step 'identify_product'")
 

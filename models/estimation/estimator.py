@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from models.core.errors import ModelError
+from models.core.folds import group_folds, repeats
 from models.core.training_set import Progress
 from models.estimation.examples import Examples
 from models.estimation.figures import classification_figures, regression_figures
-from models.estimation.folds import group_folds, repeats
 from models.estimation.forms import Array
 from models.estimation.selection import Predictor, choose
 from models.estimation.settings import EstimateSettings

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from models.core.errors import ModelError
-from models.estimation.folds import tuning_folds
+from models.core.folds import tuning_folds
 from models.estimation.forms import Array, Form, is_classes
 from models.estimation.methods import CLASSIFICATION, REGRESSION
 from models.estimation.novelty import Novelty

@@ -39,6 +39,7 @@ class ForeignPatches(MaskStep):
     Settings = PatchSettings
     needs = ("pixels",)
     uses = ("product",)
+    gives = ("foreign matter",)
 
     settings: PatchSettings
     classes: list[str]
@@ -81,7 +82,7 @@ class ForeignPatches(MaskStep):
         patches, specks = search(
             cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, findings.map_tiles
         )
-        # Less what is put down to glints, or a wet box would pass beside a figure that is above the limit.
+        # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
         areas = (min(find.area, find.weight) for find in patches + specks)
         findings.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
 

@@ -12,11 +12,13 @@ from pydantic import Field
 from models.core.arrays import Floats
 from models.core.errors import ModelError, NothingToLearnError
 from models.core.findings import Doubt, Findings
+from models.core.folds import group_folds
 from models.core.step import MaskStep, StepSettings
 from models.core.training_set import TrainingSet
 from models.pixels.som import means_by_neuron, nearest, train_map
 
 LEAST_EXAMPLES = 3
+MOST_FOLDS = 40
 LEAST_PURITY = 0.8  # of a neuron's examples; a neuron with less stands for no product
 RIDGE = 10  # times the mean variance; ten boxes a product show only the strongest ways in which boxes differ
 LEAST_SPREAD = 0.004  # of a cumulative share; keeps near-identical examples from making every box a stranger
@@ -158,11 +160,9 @@ def _usual_distances(histograms: Floats, codes: NDArray[np.intp]) -> list[float]
 def _held_out_distances(histograms: Floats, codes: NDArray[np.intp]) -> Floats:
     """How far each example lies from the nearest other of its product, when the whitening has not seen it."""
     distances = np.empty(len(codes), np.float32)
-    folds = np.empty(len(codes), int)
-    folds[np.argsort(codes, kind="stable")] = np.arange(len(codes)) % 40
-    for fold in np.unique(folds):
-        seen = folds != fold
+    for held_out in group_folds(np.arange(len(codes)), codes, MOST_FOLDS, seed=None):
+        seen = ~held_out
         points = _whiten(histograms, _fit_whitening(histograms[seen], codes[seen]))
-        for index in np.flatnonzero(~seen):
+        for index in np.flatnonzero(held_out):
             distances[index] = np.linalg.norm(points[seen & (codes == codes[index])] - points[index], axis=1).min()
     return np.maximum(distances, LEAST_SPREAD)

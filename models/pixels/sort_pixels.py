@@ -171,12 +171,21 @@ class SortPixels(MaskStep):
             room = self._room(findings, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
             box = WholeBox(room, scouted.box.logs)
         # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
-        beside_the_product = ~box.inside if box else ~in_view | self._scraps(findings, classes, in_view)
+        beside_the_product = ~box.inside if box else self._margin_and_scraps(findings, classes, in_view)
         tissue_or_unknown = regions.select(classes, [*self.tissues, UNKNOWN])
         cv2.copyTo(in_full(scouted.surroundings), beside_the_product & tissue_or_unknown, classes)
         product = regions.select(classes, self.tissues)
         findings.pixels = Pixels(
-            (rows, columns), classes, product, in_view, box, logs, scouted.surroundings, stride, self.tissues, self
+            window=(rows, columns),
+            classes=classes,
+            product=product,
+            in_view=in_view,
+            box=box,
+            logs=logs,
+            surroundings=scouted.surroundings,
+            surroundings_stride=stride,
+            tissues=self.tissues,
+            pixel_map=self,
         )
         self._check_amounts(findings, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
 
@@ -193,15 +202,16 @@ class SortPixels(MaskStep):
         assert self.box is not None
         return ~regions.select(classes, [*self.tissues, self.box])
 
-    def _scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
-        """The mask of unknown things that lie beside the product, and are too small to be a piece of it."""
+    def _margin_and_scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
+        """The mask of the view's margin, and of unknown things beside the product that are too small to be of it."""
         coarse = findings.overview(classes)
         product = regions.select(coarse, self.tissues)
         standing = (product | regions.select(coarse, [UNKNOWN])) & findings.overview(in_view)
         apart = standing & ~regions.touching(standing, regions.thick_parts(product))
         large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
         scraps = regions.enlarged(regions.grown(apart & ~large, 1), findings.overview_stride, classes.shape)
-        return scraps & regions.select(classes, [UNKNOWN])
+        unknown_scraps = scraps & regions.select(classes, [UNKNOWN])
+        return ~in_view | unknown_scraps
 
     def _scout(self, findings: Findings, stride: int) -> _Scouted:
         """Sort every `stride`-th pixel, to find the box and what must be sorted in full."""

@@ -46,7 +46,7 @@ def test_real_references_give_the_known_medians_without_their_saturated_pixels(s
         read_image(shared_data / "linescan-white-dark" / f"{kind}CORE_XYZ.tif").data
         for kind in ("", "WHITEREF_", "DARKREF_")
     )
-    lines = [[each[:, row : row + 1, 88:1287] for row in range(each.shape[1])] for each in (white, dark)]
+    lines = [[plate[:, row : row + 1, 88:1287] for row in range(plate.shape[1])] for plate in (white, dark)]
     references = fit_references({0: lines[0]}, lines[1])
     medians = np.nanmedian((scan - references.dark) * references.gain, axis=(1, 2))
     print(medians)

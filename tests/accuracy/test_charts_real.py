@@ -28,7 +28,7 @@ def test_published_ewma_and_cusum(shared_data):
     z = (rings.mean(axis=1) - centre) / sigma
     assert signals(abs(textbook.ewma(z, 0.2)) > 2.7 * textbook.ewma_sigma(0.2)) == [35, 37, 38, 39, 40]
     sums = np.zeros(2)
-    assert signals([(sums := textbook.cusum_step(sums, each)).max() > 5 for each in z]) == [37, 38, 39, 40]
+    assert signals([(sums := textbook.cusum_step(sums, row)).max() > 5 for row in z]) == [37, 38, 39, 40]
 
 
 def test_the_published_t2_limit_for_a_new_row():

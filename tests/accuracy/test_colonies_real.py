@@ -15,7 +15,7 @@ def test_real_plates_are_counted(shared_data, tmp_path):
     }
     photos = [*(folder / "counted" / name for name in truth), *folder.glob("m*/*.jpg")]
     run("train", "colonies", folder / "counted", "-o", tmp_path / "m")
-    counts = [each["measurements"]["object_count"] for each in run_json("inspect", tmp_path / "m", *photos)]
+    counts = [result["measurements"]["object_count"] for result in run_json("inspect", tmp_path / "m", *photos)]
     assert len(counts) == len(photos)
     assert min(counts) > 0
     assert np.median(np.abs(np.divide(counts[: len(truth)], list(truth.values())) - 1)) < 0.1

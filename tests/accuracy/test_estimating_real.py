@@ -43,7 +43,7 @@ def test_fat_from_tecator_spectra(shared_data, tmp_path):
     estimate = first["measurements"]
     assert estimate["fat_low"] < estimate["fat"] < estimate["fat_high"]
     assert estimate["fat"] == pytest.approx(float(ordinary["fat"]), abs=3)
-    assert [(each["verdict"], each["measurements"]) for each in others] == 2 * [("manual", {})]
+    assert [(row["verdict"], row["measurements"]) for row in others] == 2 * [("manual", {})]
     assert "trained on a table" in run("inspect", model, shared_data / "sieved-sand/sand_355um.jpg", status=1).stderr
 
 
@@ -88,7 +88,7 @@ def test_patches_of_sieved_sand_come_out_in_order_of_size(shared_data, tmp_path)
                     rows.append({"image": name, "value": size_um, "group": top})
     save(tmp_path / "samples.csv", rows)
     samples = validation("aggregate", tmp_path, "-o", tmp_path / "m")["per_sample"]
-    guesses = [[each["guess"] for each in samples if each["truth"] == size_um] for size_um in (355, 710, 1400)]
+    guesses = [[row["guess"] for row in samples if row["truth"] == size_um] for size_um in (355, 710, 1400)]
     in_order = [np.less.outer(guesses[a], guesses[b]).mean() for a, b in ((0, 1), (1, 2), (0, 2))]
     print(np.median(guesses, axis=1), in_order)
     assert min(in_order) > 0.9

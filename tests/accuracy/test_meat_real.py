@@ -90,7 +90,9 @@ def test_plastic_on_a_real_slice_is_found(salami, day, spectrum, place):
 
 def test_real_texture_on_a_heap_measures_as_it_does_level(salami, array, calibration):
     days, model = salami
-    level, heaped = (draped_measurements(array, calibration, model, days[1][0], each) for each in ("level", "heaped"))
+    level, heaped = (
+        draped_measurements(array, calibration, model, days[1][0], relief) for relief in ("level", "heaped")
+    )
     assert level.doubts == heaped.doubts == []  # although the last band has no contrast
     assert heaped.measurements["fat_pct"] == pytest.approx(level.measurements["fat_pct"], abs=0.5)
     assert heaped.measurements["unknown_pct"] == pytest.approx(level.measurements["unknown_pct"], abs=2)

@@ -22,8 +22,8 @@ def true_positions_mm(optics, calibration, height_mm):
     nowhere = (np.nan, np.nan)
     return np.stack(
         [
-            cv2.remap(each.sees_mm(height_mm), m, None, 1, borderValue=nowhere)
-            for each, m in zip(optics, maps, strict=True)
+            cv2.remap(camera.sees_mm(height_mm), m, None, 1, borderValue=nowhere)
+            for camera, m in zip(optics, maps, strict=True)
         ]
     )
 
@@ -85,7 +85,7 @@ def test_the_top_count_follows_the_bits_in_use(counts, top):
 def test_a_camera_mounted_upside_down_aligns_too():
     optics, rng = [Optics(0, 640), Optics(1, 640, upside_down=True)], np.random.default_rng(0)
     board = Checkerboard(pose=Pose(20, -10, 4))
-    frames = np.stack([each.expose(board.radiance(each, 540), rng) for each in optics])
+    frames = np.stack([camera.expose(board.radiance(camera, 540), rng) for camera in optics])
     geometry, _ = fit_geometry([BoardView("board", frames)], Board(*board.corners, 40))
     assert misalignment_px(optics, Calibration(geometry), 0) < 0.2
 

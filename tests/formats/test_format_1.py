@@ -1,6 +1,7 @@
 """What release 0.1.0 stored opens whole, and what it offered is still there."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from safetensors import safe_open
 
 from inline.config.station import StationConfig
 from inline.connect.plc.fields import OUTPUTS, Inputs
@@ -22,6 +24,7 @@ from inline.store.database import MIGRATIONS
 from inline.web.app import create_app
 from models.core.recipe import parse_recipe
 from models.core.registry import BUILT_IN
+from models.migrations import migrated
 from tests.formats import surface
 from tests.hand_fed import hand_fed
 from tests.support import run, run_json, running
@@ -29,6 +32,17 @@ from tests.support import run, run_json, running
 FORMATS = Path(__file__).parent
 RELEASED = FORMATS / "1"
 MODELS = json.loads((RELEASED / "models" / "expected.json").read_text())
+STEPS = {
+    "meat": "sort_pixels identify_product tissue_shares foreign_patches",
+    "lean": "sort_pixels band_histograms estimate",
+    "lean-without-its-foreign-check": "sort_pixels band_histograms estimate",
+    "moisture": "band_statistics scale_space estimate",
+    "aggregate": "wavelets curvelets estimate",
+    "plankton": "find_particles shape cooccurrence appearance estimate",
+    "plankton-counting": "find_particles shape cooccurrence appearance",
+    "colonies": "find_colonies band_statistics estimate",
+    "dendrites": "find_dendrites skeleton deposit estimate",
+}
 SLOTS = [slot for slot in vars(state).values() if isinstance(slot, state.Slot)]
 
 
@@ -68,13 +82,25 @@ def test_a_model_of_each_recipe_keeps_its_id_and_measures_the_same(name, tmp_pat
     copy_model(tmp_path / "copy", read_model(RELEASED / "models" / f"{name}.model"))
     saved = read_model(tmp_path / "copy")
     assert saved.id == expected["id"]
-    about = saved.content.about
-    assert {*saved.content.steps, *about.left_out} == set(parse_recipe(about.recipe).steps)
+    assert " ".join(saved.content.steps) == STEPS[name]
 
     [result] = run_json("inspect", tmp_path / "copy", RELEASED / "models" / expected["image"])
     del result["source"], result["latency_ms"]
     then = expected["inspected"]
+    if name == "lean-without-its-foreign-check":  # it measures the same, but nothing may pass on its word
+        then |= {"verdict": "manual", "reason_code": "missing_measurement", "reason": saved.content.about.unfit}
     assert result == then | {"measurements": pytest.approx(then["measurements"], abs=0.01)}
+
+
+def test_a_stored_recipe_with_its_steps_in_another_order_can_be_trained_again():
+    with safe_open(RELEASED / "models" / "plankton.model", "numpy") as file:
+        facts = json.loads(file.metadata()["facts"])
+    swapped = {"find_particles": "shape", "shape": "find_particles"}
+    facts["about"]["recipe"] = re.sub(
+        r'(?<=")(find_particles|shape)', lambda m: swapped[m[0]], facts["about"]["recipe"]
+    )
+    _, facts = migrated({}, facts, 1)
+    assert " ".join(parse_recipe(facts["about"]["recipe"]).steps) == STEPS["plankton"]
 
 
 def test_a_check_that_the_release_dropped_is_brought_to_light(folder):
@@ -87,7 +113,10 @@ def test_a_check_that_the_release_dropped_is_brought_to_light(folder):
 
     folder.edit_config(use_it)
     folder.calibration.unlink()
-    assert "MEND  steps       'lean' runs without foreign_patches" in run("check", folder.path, status=1).stdout
+    assert (
+        "MEND  steps       No part can pass: 'lean' lacks the search for foreign"
+        in run("check", folder.path, status=1).stdout
+    )
 
 
 def test_a_meat_model_finds_crumbs():

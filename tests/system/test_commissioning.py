@@ -49,7 +49,7 @@ def test_from_init_to_the_first_pass(tmp_path, array):
     # The simulator stands in for the person who paints.
     classes = [MaskClass(name, COLORS[name]) for name in ("background", "box", "meat", "fat")]
     write_classes(training / "classes.csv", classes)
-    names, calibration = [each.name for each in classes], read_calibration(folder.calibration).content
+    names, calibration = [entry.name for entry in classes], read_calibration(folder.calibration).content
     indices = np.array([names.index(name) if name in names else -1 for name in (*PAINT_CLASSES, "")], np.int16)
     for part, scene in zip(read_recording(folder.path), scenes[:3], strict=True):
         pixel_map = calibration.rectifier.maps(calibration.aligner.align(part.capture().pixels).heights)[1]

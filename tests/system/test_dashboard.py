@@ -52,7 +52,7 @@ def go(page, name):
 
 def assert_accessible(page):
     found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-    serious = [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]
+    serious = [(rule["id"], rule["nodes"][0]["html"]) for rule in found if rule["impact"] in ("serious", "critical")]
     assert not serious, page.url
 
 
@@ -78,7 +78,7 @@ def test_results_arrive_an_alarm_is_acknowledged_and_every_page_is_accessible(se
     press(page, "Review queue")
     press(page, "Reject")
     press(page, "Record")
-    [decided] = eventually(lambda: [each for each in server.get("history")["results"] if each["decision"]])
+    [decided] = eventually(lambda: [part for part in server.get("history")["results"] if part["decision"]])
     assert (decided["verdict"], decided["decision"]["verdict"]) == ("manual", "reject")
 
     page.goto(f"{server.url}/#part/{decided['seq']}")
@@ -114,7 +114,7 @@ def test_a_new_product_is_taught_and_its_name_stays_text(serve, folder, meat_tra
     go(page, "Instrument")
     press(page, "Run a new product")
     eventually(
-        lambda: [each["reason_code"] for each in server.get("history", limit=6)["results"]] == 6 * ["too_many_unknown"]
+        lambda: [part["reason_code"] for part in server.get("history", limit=6)["results"]] == 6 * ["too_many_unknown"]
     )
     server.http.post("/api/v1/halt")  # only to leave the test machine's cores to the training
 

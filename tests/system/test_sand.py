@@ -11,7 +11,7 @@ def test_laboratory_samples_become_training_data(serve, sand_station, tmp_path):
     server = serve("demo", "--line", "sand", "--dir", station, "--rate", 2)
     marked = {}
     while len(marked) < 3:
-        result = server.results(1, after=max(marked.values(), key=lambda each: each["seq"])["seq"] if marked else 0)[-1]
+        result = server.results(1, after=max(marked.values(), key=lambda part: part["seq"])["seq"] if marked else 0)[-1]
         if "moisture_pct" in result["measurements"]:
             marked[server.http.post("/api/v1/lab-samples", json={"seq": result["seq"]}).json()["id"]] = result
     first, second, third = marked
@@ -22,7 +22,7 @@ def test_laboratory_samples_become_training_data(serve, sand_station, tmp_path):
     (tmp_path / "oven.csv").write_text(f"\ufeffID;Moisture %;Group\n{second.lower()};5,5;pit 2\n\n{third};;\n")
     samples = run_json("lab", station, "--import", tmp_path / "oven.csv")[0]["samples"]
     assert samples == server.get("lab-samples")["samples"]
-    assert [each["values"] for each in samples] == [{"moisture_pct": 4.0}, {"moisture_pct": 5.5}, {}]
+    assert [sample["values"] for sample in samples] == [{"moisture_pct": 4.0}, {"moisture_pct": 5.5}, {}]
     assert samples[1]["differences"] == {"moisture_pct": 5.5 - marked[second]["measurements"]["moisture_pct"]}
 
     server.kill()

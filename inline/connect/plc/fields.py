@@ -38,6 +38,7 @@ class Refusal(IntEnum):
 
 
 def _codes(codes: dict[str, int] | type[IntEnum]) -> str:
+    """The numbers with their names, for the manual."""
     pairs = codes if isinstance(codes, dict) else codes.__members__
     return ", ".join(f"{number} {name.replace('_', ' ')}" for name, number in pairs.items())
 

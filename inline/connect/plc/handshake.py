@@ -41,7 +41,7 @@ class Handshake:
         self._boot_id = 1 + secrets.randbelow(LARGEST_DINT)
         self._backlog = Backlog(store, self._config.queue_depth)
 
-        self._writing = threading.Lock()  # reads never wait for it
+        self._writing = threading.RLock()  # reads never wait for it
         self.inputs = {"expected_product": store.state.get(PLC_PRODUCT) or 0}  # as they were last written
         self._used_ids = store.state.get(PLC_USED_IDS) or []
         self._gives_ids = False
@@ -142,9 +142,10 @@ class Handshake:
             comes_every_cycle = kind is Refusal.acknowledgement and kind is self._last_refused
             if not comes_every_cycle:
                 log.warning("the PLC's %s was refused: %s", kind.name, error)
-            self._cannot_store |= isinstance(error, StoreError)
-            self._last_refused = kind
-            self._refusals += 1
+            with self._writing:  # the wash-down thread comes here too
+                self._cannot_store |= isinstance(error, StoreError)
+                self._last_refused = kind
+                self._refusals += 1
             return str(error)
         return None
 
@@ -165,7 +166,7 @@ class Handshake:
         self._state.set(PLC_PRODUCT, self.inputs["expected_product"])
         product = self._expected_product()
         if not (self._gives_ids or self.inputs.get("part_id")):
-            self._station.set_running(product, self._station.status().lot, who)
+            self._station.set_running_product(product, who)
 
     def _announce(self, part_id: int) -> None:
         weight_g = self.inputs.pop("weight_g", 0)

@@ -31,7 +31,8 @@ class _Registers:
     """Takes the place of pymodbus's datastore, so that each read is one fresh snapshot."""
 
     def __init__(self, handshake: Handshake, writer: ThreadPoolExecutor) -> None:
-        self._handshake, self._writer = handshake, writer
+        self._handshake = handshake
+        self._writer = writer
 
     async def async_getValues(self, unit: int, function: int, address: int, count: int) -> list[int] | ExcCodes:
         if function not in READS:
@@ -50,7 +51,8 @@ class _Registers:
     async def async_setValues(self, unit: int, function: int, address: int, words: list[int]) -> ExcCodes | None:
         if function not in WRITES:
             return ExcCodes.ILLEGAL_FUNCTION
-        first, count = address - FIRST_INPUT, len(words)
+        first = address - FIRST_INPUT
+        count = len(words)
         if first % 2 or count % 2 or not 0 <= first <= 2 * len(INPUTS) - count:  # half an id is another id
             return ExcCodes.ILLEGAL_ADDRESS
         values = struct.unpack(f">{count // 2}i", struct.pack(f">{count}H", *words))
@@ -64,15 +66,17 @@ class _Registers:
 class _Connection(ServerRequestHandler):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        peer, clients = transport.get_extra_info("peername"), self.server.clients
-        if clients and not (peer and any(ip_address(peer[0]) in network for network in clients)):
+        peer = transport.get_extra_info("peername")
+        is_listed = peer and any(ip_address(peer[0]) in network for network in self.server.clients)
+        if self.server.clients and not is_listed:
             self.close()
 
 
 class _Server(ModbusTcpServer):
     def __init__(self, registers: _Registers, config: ModbusConfig, listener: socket.socket) -> None:
         super().__init__(SimDevice(0, [SimData(0)]))
-        self.context, self.clients = cast(Any, registers), config.clients
+        self.context = cast(Any, registers)
+        self.clients = config.clients
         self.call_create = partial(self.loop.create_server, self.handle_new_connection, sock=listener)
 
     def callback_new_connection(self) -> _Connection:

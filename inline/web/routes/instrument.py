@@ -54,9 +54,10 @@ def describe(station: StationDep) -> dict[str, Any]:
 
 @router.get("/instrument")
 def instrument(station: StationDep, service: ServiceDep) -> dict[str, Any]:
+    health = station.health()
     return {
-        "bands": [_band(band) for band in station.health().bands],
-        "seq": station.kept_parts.latest_seq,
+        "bands": [_band(band) for band in health.bands],
+        "seq": health.latest_seq_with_frames,
         "switches": service.simulation.switches if service.simulation else {},
         "calibration": service.calibration.state,
     }

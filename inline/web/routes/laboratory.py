@@ -30,7 +30,7 @@ def lab_samples(store: StoreDep) -> dict[str, list[LabSample]]:
 
 @router.post("/lab-samples", status_code=201)
 def mark_lab_sample(station: StationDep, mark: Mark, who: AsOperator) -> dict[str, Any]:
-    return {"id": station.kept_parts.mark_for_laboratory(mark.seq), "seq": mark.seq}
+    return {"id": station.mark_for_laboratory(mark.seq), "seq": mark.seq}
 
 
 @router.put("/lab-samples/{sample_id}", status_code=204)

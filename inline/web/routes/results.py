@@ -90,7 +90,7 @@ def export_yields(service: ServiceDep, wanted: Wanted, by: Period = "shift") -> 
 
 
 def _entry(station: Station, noted: NotedResult) -> HistoryEntry:
-    return HistoryEntry(**dict(noted), has_frames=station.kept_parts.can_be_drawn(noted))
+    return HistoryEntry(**dict(noted), has_frames=station.has_frames(noted))
 
 
 def _download(name: str, lines: Iterator[str]) -> StreamingResponse:

@@ -98,7 +98,7 @@ def describe(service: ServiceDep, station: StationDep, name: str, folder: Folder
 
 @router.post("/{name}/samples", status_code=201)
 def pick(who: AsEngineer, station: StationDep, folder: Folder, pick: Pick) -> dict[str, str]:
-    if (part := station.kept_parts.find(pick.seq)) is None:
+    if (part := station.find_part(pick.seq)) is None:
         raise UserError(f"The frames of part {pick.seq} are not kept.")
     with _editing:
         return {"sample": add_sample(folder.path, part, station.config.wavelengths_nm, {"label": pick.label or ""})}

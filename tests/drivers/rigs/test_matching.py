@@ -11,7 +11,7 @@ CAMERAS = 6
 def play(arrivals, announced=(), timing=TIMING, cameras=CAMERAS):
     """Feed (time, camera, frame) to a matcher, and return its captures."""
     matcher, captures = Matcher([str(camera) for camera in range(cameras)], timing), []
-    for now_s, camera, frame in sorted([*arrivals, *((t, None, None) for t in announced)], key=lambda each: each[0]):
+    for now_s, camera, frame in sorted([*arrivals, *((t, None, None) for t in announced)], key=lambda event: event[0]):
         captures += matcher.finished(now_s)
         matcher.expect(now_s) if frame is None else matcher.add(camera, frame, now_s)
         captures += matcher.finished(now_s)

@@ -43,8 +43,8 @@ def test_a_replay_reproduces_every_result_from_the_recording_alone(recorded, tmp
     folder, results = recorded
     replayed = run_json("replay", shutil.copytree(folder.recordings, tmp_path / "moved"))
     assert [*map(essence, replayed)] == [*map(essence, results)]
-    assert {each["origin"] for each in replayed} == {"replayed"}
-    assert {"pass", "manual"} <= {each["verdict"] for each in replayed}
+    assert {part["origin"] for part in replayed} == {"replayed"}
+    assert {"pass", "manual"} <= {part["verdict"] for part in replayed}
 
 
 def test_processes_and_a_cluster_match_a_serial_run(recorded):

@@ -26,11 +26,11 @@ def blurred(sigma_px):
 @pytest.mark.parametrize(
     ("spoil", "alarms", "distrust"),
     [
-        (lambda frames: frames, {}, ""),
-        (lambda frames: frames * 0.8, {"light": "high"}, "darker than after calibration"),
-        (blurred(1.5), {"focus": "medium"}, ""),
+        (lambda frames: frames, {}, None),
+        (lambda frames: frames * 0.8, {"light": "high"}, "all bands are 34 % darker than after calibration"),
+        (blurred(1.5), {"focus": "medium"}, None),
         (blurred(5), {"focus": "high"}, "a band has lost focus"),
-        (lambda frames: [np.roll(frames[0], 2, axis=0), *frames[1:]], {"alignment": "high"}, ""),
+        (lambda frames: [np.roll(frames[0], 2, axis=0), *frames[1:]], {"alignment": "high"}, None),
     ],
 )
 def test_the_instrument_watch_names_what_is_wrong(folder, store, clock, boxes, spoil, alarms, distrust):
@@ -46,5 +46,4 @@ def test_the_instrument_watch_names_what_is_wrong(folder, store, clock, boxes, s
     for capture, measured in 10 * good + 5 * spoiled:
         check = watch.check_part(capture, measured)
     raised = {key: cause.priority for key, cause in watch.causes().items() if key != "unknown"}
-    assert (raised, check.steady) == (alarms, not alarms)
-    assert distrust in check.distrust if distrust else check.distrust is None
+    assert (raised, check.distrust, check.steady) == (alarms, distrust, not alarms)

@@ -3,14 +3,18 @@
 import sqlite3
 import threading
 from contextlib import closing
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from drivers.camera import Frame
 from drivers.capture import DeviceFault
 from inline.domain.events import HaltChanged, ResultPublished
 from inline.errors import UserError
+from models.core.findings import Doubt
 from models.core.model import Model
+from models.pixels.foreign_patches import ForeignPatches
 from tests.hand_fed import hand_fed
 from tests.support import eventually
 
@@ -62,12 +66,13 @@ def test_parts_that_come_too_fast_are_manual_and_in_order(line, monkeypatch):
 
 
 def test_nothing_is_published_while_the_store_fails(line, folder):
+    before = line.box()
     with closing(sqlite3.connect(folder.database, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         line.rig.feed()
         [fault] = eventually(lambda: line.station.status().fault_details)
         assert (fault.code, line.station.status().state) == ("store_failed", "error")
-        assert line.store.results.latest() is None
+        assert line.store.results.latest() == before
     assert line.next_result().reason_code == "store_failed"
     assert line.station.status().state == "operational"
     assert line.box().reason_code == "within_limits"
@@ -108,8 +113,45 @@ def test_a_station_cannot_resume_while_its_cameras_are_lent(line):
     line.station.halt("ann")
     with line.station.cameras_lent():
         for refused in (line.station.trigger, lambda: line.station.resume("ann", check_view=False)):
-            with pytest.raises(UserError, match="being calibrated"):
+            with pytest.raises(UserError, match="calibrat"):
                 refused()
     assert set(line.rig.levels_pct) == {0}
     line.station.resume("ann", check_view=False)
     assert line.box().verdict == "pass"
+
+
+def test_parts_that_wait_at_a_stop_are_still_held_to_the_calibration(folder, lean_box, monkeypatch):
+    stopped, measure = threading.Event(), Model.measure
+    with hand_fed(folder, lean_box) as line:
+        assert line.box().verdict == "pass"
+        line.rig.infos[0] = replace(line.rig.infos[0], gain_db=6)
+        line.rig.stop = stopped.set
+        monkeypatch.setattr(Model, "measure", lambda *arguments: stopped.wait() and measure(*arguments))
+        line.rig.feed()
+        line.rig.feed()
+    assert [line.next_result().reason_code for _ in range(2)] == 2 * ["not_calibrated"]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda findings: setattr(findings, "label", np.int64(2)),
+        lambda findings: findings.measurements.update(fat_pct=None),
+        lambda findings: findings.doubts.append(Doubt("empty", ValueError())),
+        lambda findings: setattr(findings, "objects", ["a berry"]),
+    ],
+)
+def test_a_step_that_leaves_nonsense_costs_only_its_part(line, monkeypatch, spoil):
+    with monkeypatch.context() as patch:
+        patch.setattr(ForeignPatches, "apply", lambda step, findings: spoil(findings))
+        assert line.box().reason_code == "measuring_failed"
+    assert line.box().verdict == "pass"
+
+
+def test_cameras_that_cannot_be_opened_again_are_a_fault(line):
+    line.station.halt("ann")
+    line.rig.start = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError), line.station.cameras_lent():
+        pass
+    line.station.resume("ann", check_view=False)
+    assert line.station.status().state == "error"

@@ -6,9 +6,9 @@ import pytest
 
 from drivers.simulated.boxes import BoxScene
 from inline.errors import UserError
+from inline.monitoring.instrument_drift import FIRST_PARTS
 from inline.reports.totals import totals
-from inline.store.state import USUAL_READINGS
-from tests.support import eventually, running
+from tests.support import running
 
 
 @dataclass
@@ -22,21 +22,18 @@ class WetBelt:
 
 
 def test_halting_darkens_the_line_and_resuming_needs_a_clear_view(folder):
-    config = folder.read_config().changed(
-        simulation={"parts_per_s": 8, "distinct_parts": 2}, trigger={"min_gap_ms": 80, "window_ms": 40}
-    )
+    trigger = {"source": "software", "window_ms": 100, "min_gap_ms": 200, "frame_timeout_ms": 20_000}
+    config = folder.read_config().changed(simulation={"distinct_parts": 2, "flawed_share": 0}, trigger=trigger)
     with running(folder, config) as line:
-        usual = USUAL_READINGS.of(calibration=line.station.setup.ids.calibration, reference=config.instrument.reference)
-        eventually(lambda: line.service.store.state.get(usual))
+        for _ in range(FIRST_PARTS):
+            line.grade()
+        line.service.supervisor.check_alarms()  # stores what is usual for the instrument
         line.station.halt("ann")
     with running(folder, config) as line:
         station, belt = line.station, line.hardware.line
         assert station.status().state == "halted"  # also after a restart
-        eventually(lambda: not station.status().faults)
-        before = station.status().latest_seq
-        belt.pulse()
+        halted = line.grade()
         assert belt.seen_by(0).mean() < 10
-        halted = eventually(lambda: line.results.get(before + 1))
         assert (halted.reason_code, totals([halted], "day", config.plant)) == ("halted", [])
 
         for scene, words in ((WetBelt(fog=0.02), "brighter"), (WetBelt(droplet=True), "850 nm band shows droplets")):
@@ -45,4 +42,4 @@ def test_halting_darkens_the_line_and_resuming_needs_a_clear_view(folder):
                 station.resume("ann")
         belt.stage(WetBelt())
         station.resume("ann")
-        eventually(lambda: line.results.latest().verdict != "manual")
+        assert line.grade().verdict != "manual"

@@ -22,7 +22,7 @@ def test_simulated_shifts(lag_one, boxes):
 def test_short_baselines_keep_the_rate(count):
     random, names = np.random.default_rng(1), [str(at) for at in range(count)]
     baselines = [learn_baseline(names, random.normal(size=(30, count)), 0.001) for _ in range(20)]
-    assert np.mean([each.scores(random.normal(size=(2000, count))) > 1 for each in baselines]) <= 0.001
+    assert np.mean([baseline.scores(random.normal(size=(2000, count))) > 1 for baseline in baselines]) <= 0.001
 
 
 def test_a_short_baseline_gets_textbook_limits_unless_its_tails_are_heavy():
@@ -64,7 +64,7 @@ def test_constant_wild_and_short_baselines():
 def test_the_command_flags_outliers_and_gaps_and_ignores_a_row_number(tmp_path):
     normal, new, page = (tmp_path / name for name in ("normal.csv", "new.csv", "page.html"))
     fat = np.random.default_rng(4).normal(30, 2, 200)
-    normal.write_text("box,<fat>\n" + "".join(f"{at},{each:.2f}\n" for at, each in enumerate(fat)))
+    normal.write_text("box,<fat>\n" + "".join(f"{at},{value:.2f}\n" for at, value in enumerate(fat)))
     new.write_text("box,<fat>\n900,30\n901,\n902,31\n903,80\n")
     result = CliRunner().invoke(app, [str(new), "--baseline", str(normal), "--json", "--report", str(page)])
     assert [json.loads(line)["alarm"] for line in result.stdout.splitlines()] == [False, True, False, True]

@@ -125,6 +125,18 @@ def test_a_borrowed_pixel_map_brings_the_foreign_matter_check(data, trained, tmp
     assert gloved["verdict"] == "manual"
     assert gloved["measurements"]["foreign_px"] > 100
 
+    features = read_model(tmp_path / "model").content.steps["estimate"].wanted_features()
+    (tmp_path / "row.csv").write_text(f"{','.join(features)}\n{','.join('0' * len(features))}")
+    refused = run("inspect", tmp_path / "model", tmp_path / "row.csv", status=1)
+    assert "step 'foreign_patches' needs the image" in refused.stderr
+
+
+def test_labels_name_the_products_beside_an_estimate(data, trained):
+    rows = zip(*((data / name).read_text().splitlines() for name in ("samples.csv", "plain.csv")), strict=True)
+    (data / "both.csv").write_text("\n".join(f"{painted},{plain.split(',')[1]}" for painted, plain in rows))
+    text = recipe("sort_pixels", "identify_product", "foreign_patches", more=LEAN_ESTIMATE)
+    assert trained(text, data / "both.csv", "--target", "value")["steps_left_out"] == {}
+
 
 def test_a_borrowed_check_that_could_not_run_is_refused(data, trained, tmp_path):
     guarded = recipe("sort_pixels", "foreign_patches", more=LEAN_ESTIMATE)

@@ -27,7 +27,7 @@ def standard(values):
 
 
 def examples(values, y):
-    return Examples([f"f{n}" for n in range(values.shape[1])], values, [f"c{each}" for each in y], None)
+    return Examples([f"f{n}" for n in range(values.shape[1])], values, [f"c{code}" for code in y], None)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -62,9 +62,9 @@ def test_quadratic_finds_classes_that_differ_only_in_spread_and_gives_their_post
     _, form, columns, _ = list(classification.quadratic(z, y, 2))[-1]
     assert set(columns) == {3, 6}
     z = z[:, columns]
-    own = np.array([np.cov(z[y == each].T) for each in (0, 1)])
+    own = np.array([np.cov(z[y == code].T) for code in (0, 1)])
     own = 0.9 * own + 0.1 * own.mean(0) + subsets.RIDGE * np.eye(2)
-    density = np.array([multivariate_normal(z[y == each].mean(0), own[each]).pdf(z) for each in (0, 1)])
+    density = np.array([multivariate_normal(z[y == code].mean(0), own[code]).pdf(z) for code in (0, 1)])
     assert form.predict(z) == pytest.approx((density / density.sum(0)).T)
 
 
@@ -86,11 +86,11 @@ def test_searches_agree_with_their_criteria_written_out(columns):
         return np.linalg.solve(picked.T @ picked, within_classes(picked, y).T @ picked)
 
     *_, before, after = subsets.by_wilks(z, y, 4)
-    rivals = [{*before, each} for each in range(columns) if each not in before]
-    assert set(after) == min(rivals, key=lambda each: np.linalg.det(unexplained(each)))
+    rivals = [{*before, added} for added in range(columns) if added not in before]
+    assert set(after) == min(rivals, key=lambda subset: np.linalg.det(unexplained(subset)))
     *_, before, after = subsets.by_trace(z, y, 4)
-    rivals = [set(each) for each in combinations(range(columns), 4) if columns == 6 or set(before) < set(each)]
-    assert set(after) == min(rivals, key=lambda each: np.trace(unexplained(each)))
+    rivals = [set(subset) for subset in combinations(range(columns), 4) if columns == 6 or set(before) < set(subset)]
+    assert set(after) == min(rivals, key=lambda subset: np.trace(unexplained(subset)))
 
 
 def test_preferring_accuracy_spends_features_on_a_lower_error():

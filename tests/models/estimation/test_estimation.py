@@ -16,11 +16,11 @@ from sklearn.pipeline import make_pipeline
 
 from models.core import storage
 from models.core.errors import ModelError
+from models.core.folds import group_folds
 from models.core.training_set import quietly
 from models.estimation import classification, regression
 from models.estimation.estimator import Estimator, fit, validate
 from models.estimation.examples import Examples
-from models.estimation.folds import group_folds
 from models.estimation.forms import squared_distances
 from models.estimation.methods import CLASSIFICATION, REGRESSION
 from models.estimation.settings import EstimateSettings
@@ -32,7 +32,7 @@ def table(rows=60, columns=12, seed=0, groups=None):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(rows, columns))
     targets = 3 * values[:, 1] - 2 * values[:, 4] + rng.normal(0, 0.3, rows)
-    names = [f"f{each}" for each in range(columns)]
+    names = [f"f{n}" for n in range(columns)]
     return Examples(names, values, targets, groups and [f"g{row * groups // rows}" for row in range(rows)])
 
 
@@ -70,7 +70,7 @@ def standard():
 )
 def test_forms_predict_as_scikit_learn_does(method, parameters, reference):
     z, y = standard()
-    found = next(each for each in REGRESSION[method].path(z, y, 12) if each.parameters == parameters)
+    found = next(candidate for candidate in REGRESSION[method].path(z, y, 12) if candidate.parameters == parameters)
     new = table(seed=1).values
     assert found.form.predict(new[:, found.columns]) == pytest.approx(reference.fit(z, y).predict(new), abs=1e-6)
 
@@ -87,7 +87,9 @@ def test_lars_path_is_the_elastic_net_at_every_penalty(l2):
 def test_discriminant_gives_scikit_learns_probabilities():
     z, y = standard()
     labels = np.digitize(y, [-1, 2])
-    found = next(each for each in classification.lda(z, labels, 12) if each.parameters == "shrinkage 0.2")
+    found = next(
+        candidate for candidate in classification.lda(z, labels, 12) if candidate.parameters == "shrinkage 0.2"
+    )
     reference = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.2).fit(z, labels)
     assert found.form.predict(z) == pytest.approx(reference.predict_proba(z), abs=1e-8)
 
@@ -170,7 +172,7 @@ def test_scaling_removes_scatter_from_spectra_only():
     rng, bands = np.random.default_rng(0), np.linspace(0, 1, 20)
     targets = rng.uniform(0, 1, 40)
     spectra = (bands + 0.1 * targets[:, None] * np.sin(9 * bands)) * rng.uniform(1, 9, (40, 1))
-    examples = Examples([f"b{each}" for each in range(20)], spectra, targets, None)
+    examples = Examples([f"b{n}" for n in range(20)], spectra, targets, None)
     settings = EstimateSettings(regression=["pls"], scalings=["none", "snv"])
     assert "snv" not in fit(settings, examples, 0).method
     estimator = fit(settings, replace(examples, spectra=True), 0)

@@ -25,7 +25,7 @@ def plate(colonies=THREE, spectrum=SPECIES["rising"], seed=0):
 
 
 def find(cube, segmentation="contrast"):
-    return sorted(FindColonies(segmentation=segmentation).find(cube, BANDS), key=lambda each: -each.area_px)
+    return sorted(FindColonies(segmentation=segmentation).find(cube, BANDS), key=lambda colony: -colony.area_px)
 
 
 @pytest.mark.parametrize("segmentation", SEGMENTATIONS)
@@ -47,7 +47,7 @@ def test_circles_are_described_by_their_outward_sectors():
 @pytest.mark.parametrize("species", ["rising", "dark"])
 def test_small_touching_colonies_are_counted_beside_a_large_one(species):
     small = [(CENTRE + x + 1j * y, 4) for x in (-50, -42, -20) for y in (-40, -15, 10, 35)]
-    areas = [each.area_px for each in find(plate([THREE[0], *small], SPECIES[species]))]
+    areas = [colony.area_px for colony in find(plate([THREE[0], *small], SPECIES[species]))]
     assert areas == pytest.approx([np.pi * 28**2] + [np.pi * 4**2] * 12, rel=0.2)
 
 
@@ -57,7 +57,7 @@ def test_a_clean_plate_has_no_colonies(segmentation):
 
 
 def test_saturated_colonies_are_counted_but_not_classified():
-    assert [each.sharp for each in find(plate(spectrum=SLOPE * np.nan))] == [False] * 3
+    assert [colony.sharp for colony in find(plate(spectrum=SLOPE * np.nan))] == [False] * 3
 
 
 @pytest.mark.parametrize(
@@ -88,5 +88,5 @@ def test_species_are_learned(tmp_path):
         save(tmp_path / "plates" / species / f"{seed}.tif", species, seed)
     run("train", "colonies", tmp_path / "plates", "-o", tmp_path / "m")
     results = run_json("inspect", tmp_path / "m", *(save(tmp_path / f"{name}.tif", name, 99) for name in SPECIES))
-    assert [each["label"] for each in results] == [*SPECIES]
-    assert [each["measurements"]["object_count"] for each in results] == [3] * 3
+    assert [result["label"] for result in results] == [*SPECIES]
+    assert [result["measurements"]["object_count"] for result in results] == [3] * 3

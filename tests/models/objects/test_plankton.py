@@ -15,7 +15,7 @@ GREY = ("b1",)
 
 def describe(mask, grey=None):
     region = Region((1 - 0.6 * mask if grey is None else grey)[None].astype(np.float32), mask, GREY)
-    return {k: v for each in (Shape(), Cooccurrence(), Appearance()) for k, v in each.describe(region, None).items()}
+    return {k: v for step in (Shape(), Cooccurrence(), Appearance()) for k, v in step.describe(region, None).items()}
 
 
 def flower(radius, depth=0.0, petals=5, turn=0.0):
@@ -24,7 +24,7 @@ def flower(radius, depth=0.0, petals=5, turn=0.0):
 
 
 def find(image):
-    return sorted(FindParticles().find(image[None].astype(np.float32), GREY), key=lambda each: -each.area_px)
+    return sorted(FindParticles().find(image[None].astype(np.float32), GREY), key=lambda found: -found.area_px)
 
 
 def test_a_disc():

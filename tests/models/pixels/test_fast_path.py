@@ -17,8 +17,8 @@ def frames(array):
 
 
 def test_the_tables_agree_with_an_exhaustive_search(frames, calibration, meat_model):
-    for each in frames:
-        agreement, share_gap = compare_with_exhaustive_search(meat_model, calibration.rectifier.rectify(each, 80))
+    for capture in frames:
+        agreement, share_gap = compare_with_exhaustive_search(meat_model, calibration.rectifier.rectify(capture, 80))
         assert agreement >= 0.999
         assert share_gap < 0.05
 

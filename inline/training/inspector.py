@@ -90,7 +90,8 @@ def measured_rows(model: Model, path: Path) -> list[tuple[str, Findings]]:
     table = read_table(path)
     columns = {name: table.numbers(name) for name in estimate.wanted_features()}
     rows = ({name: float(values[row]) for name, values in columns.items()} for row in range(len(table)))
-    return [(f"{path}:{line}", model.measure_features(row)) for line, row in zip(table.lines, rows, strict=True)]
+    with naming(path):
+        return [(f"{path}:{line}", model.measure_features(row)) for line, row in zip(table.lines, rows, strict=True)]
 
 
 def check_label_files(inputs: list[Path], folder: Path) -> None:

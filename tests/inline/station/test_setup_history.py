@@ -1,0 +1,87 @@
+"""A change of setup happens whole or not at all."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from calibration.corners import Board
+from inline.commissioning.guide import Plan
+from inline.config.folder import StationFolder
+from inline.domain.limits import Limits
+from inline.errors import UserError
+from inline.store import StoreError
+from tests.hand_fed import hand_fed
+from tests.support import eventually
+
+LOOSE = Limits(limits={"lean trim": {"fat_pct": {"max": 99}}})
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in (folder.config, folder.calibration)}
+
+
+def recalibrate(line, calibration):
+    """As the guided calibration does, with brighter LEDs."""
+    with line.station.cameras_lent() as hardware:
+        bands = [band.model_copy(update={"light_pct": 70.0}) for band in hardware.config.bands]
+        levels = hardware.config.model_copy(update={"bands": bands})
+        made = replace(calibration, instrument=hardware.with_config(levels).instrument(line.rig))
+        line.station.install_calibration(made, levels, "eve")
+
+
+def test_limits_that_the_store_refuses_are_not_in_force_after_a_restart_either(folder):
+    before = files(folder)
+    with hand_fed(folder) as line, closing(sqlite3.connect(folder.database, isolation_level=None)) as other:
+        ids = line.station.setup.ids
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StoreError):
+            line.station.install_limits(LOOSE, "eve")
+        assert (line.station.setup.ids, files(folder)) == (ids, before)
+
+
+def test_a_calibration_that_cannot_be_written_whole_changes_nothing(folder, calibration, monkeypatch):
+    def full_disk(*_):
+        raise UserError("No space left")
+
+    before = files(folder)
+    with hand_fed(folder) as line:
+        line.station.halt("eve")
+        ids, changes = line.station.setup.ids, line.store.changes.latest(9)
+        monkeypatch.setattr(StationFolder, "edit_config", full_disk)
+        with pytest.raises(UserError, match="No space"):
+            recalibrate(line, calibration)
+        assert (line.station.setup.ids, line.store.changes.latest(9), files(folder)) == (ids, changes, before)
+        assert (line.station.config.levels_pct[0], line.station.can_roll_back) == (50, False)
+    assert [path.name for path in folder.path.glob(".*")] == [".lock"]
+
+
+def test_a_calibration_is_rolled_back_with_its_led_levels(folder, calibration, lean_box):
+    with hand_fed(folder, lean_box) as line:
+        first = line.box()
+        line.station.halt("eve")
+        recalibrate(line, calibration)
+        line.station.resume("eve", check_view=False)
+        line.station.reload("eve")  # the new levels in station.toml are no change that takes a restart
+        second = line.box()
+        assert (second.verdict, line.rig.levels_pct[0]) == ("pass", 70)
+        assert second.calibration != first.calibration
+
+        with pytest.raises(UserError, match="Halt the station first"):
+            line.station.roll_back("eve")
+        line.station.halt("eve")
+        line.station.roll_back("eve")
+        line.station.resume("eve", check_view=False)
+        third = line.box()
+        assert (third.verdict, third.calibration, line.rig.levels_pct[0]) == ("pass", first.calibration, 50)
+        assert (folder.read_config().levels_pct[0], line.station.can_roll_back) == (50, False)
+
+
+def test_a_stop_cancels_a_calibration_that_waits_for_a_plate(folder):
+    with hand_fed(folder) as line:
+        line.station.halt("eve")
+        job = line.service.calibration
+        job.start(Plan(Board(17, 12, 40), [20]), "eve")
+        eventually(lambda: job.state["stage"] == "asking")
+    assert job.state == {"stage": "failed", "text": "The calibration was cancelled, and nothing has changed."}
