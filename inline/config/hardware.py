@@ -72,7 +72,7 @@ class LightsConfig(Section):
     """What switches the LED bands."""
 
     driver: str = "none"
-    """One of "none" (always on), "gardasoft", "strobe" and "simulated", or the name of a plug-in."""
+    """One of "none" (always on), "gardasoft" and "strobe", or a plug-in. Simulated cameras need "simulated"."""
     host: str | None = None
     """The controller's address. The gardasoft driver needs it."""
     port: int = Field(30313, ge=1, le=65535)

@@ -24,10 +24,7 @@ ID_DIGITS = 16
 
 
 def write_model(path: Path, model: Model) -> str:
-    try:
-        return _write(path, "model", *storage.to_parts(model))
-    except ValueError as error:  # another package's step may hold anything
-        raise UserError(f"The model cannot be saved: {error}.") from None
+    return _write(path, "model", *storage.to_parts(model))
 
 
 def read_model(path: Path) -> Saved[Model]:

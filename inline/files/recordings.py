@@ -123,7 +123,8 @@ def find_recorded(folder: Path, seq: int) -> RecordedPart | None:
 
 
 def _indices_in(folder: Path) -> list[Path]:
-    for pattern in (INDEX, f"*/{INDEX}", f"recordings/*/{INDEX}"):
+    # A station's recordings come before any other folder in it, such as that of its laboratory samples.
+    for pattern in (INDEX, f"recordings/*/{INDEX}", f"*/{INDEX}"):
         if indices := sorted(folder.glob(pattern)):
             return indices
     return []

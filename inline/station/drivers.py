@@ -101,6 +101,9 @@ def _plugin(folder: StationFolder, table: str, name: str, built_in: Sequence[str
 
 def _options(folder: StationFolder, table: str, plugin: Any, keys: dict[str, Any]) -> Section:
     """A plug-in's own keys, checked by its class `Options`. One without that class has no keys."""
-    declared = getattr(plugin, "Options", None)
-    kind = declared if isinstance(declared, type) and issubclass(declared, Section) else Section
+    kind = getattr(plugin, "Options", Section)
+    if not (isinstance(kind, type) and issubclass(kind, Section)):
+        if not keys:  # a driver may have a class of that name for its own ends
+            return Section()
+        raise folder.mistake(f"the class `Options` of the {table} driver must derive from inline.plugins.DriverOptions")
     return checked(kind, keys, f"{folder.config}, `{table}.options`")

@@ -136,7 +136,9 @@ def _check_pixel_map(recipe: Recipe, inputs: Inputs, other: Model) -> None:
     theirs = other.about.inputs
     has_more_to_learn = any(not issubclass(step.kind, MaskStep) for step in recipe.steps.values())
     if not (theirs and other.about.classes and recipe.gives("pixels") and has_more_to_learn):
-        raise UserError("--pixel-map takes a model with the step `sort_pixels`, for a recipe with it and [estimate].")
+        raise UserError(
+            "--pixel-map takes a model with the step `sort_pixels`, for a recipe with it and something more to train."
+        )
     if (theirs.bands, theirs.wavelengths_nm, theirs.values) != (inputs.bands, inputs.wavelengths_nm, inputs.values):
         raise UserError("The model of --pixel-map knows other bands or values than these images have.")
 

@@ -53,9 +53,10 @@ def validate_estimate(estimate: Estimate, settings: EstimateSettings, training: 
             scores.append(Score(source, float(examples.targets[row]), value, manual, low, high))
 
     validation = summary(scores) | held_out.figures
-    if examples.has_classes and training.unmeasurable:  # a sample that cannot be measured is not labelled right
+    if training.unmeasurable:  # those samples would be manual, and are not labelled right
         measured_share = 1 - len(training.unmeasurable) / len(training.samples)
-        validation["accuracy_pct"] *= measured_share
+        if examples.has_classes:
+            validation["accuracy_pct"] *= measured_share
         validation["manual_pct"] = 100 - measured_share * (100 - validation["manual_pct"])
 
     estimator = estimate.estimator

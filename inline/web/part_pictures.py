@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from inline.domain.graded import Graded
+from inline.domain.reasons import Reason
 from inline.grading.cube import Cube, rectified
 from inline.grading.measure import findings_of
 from inline.grading.workers import in_turn
@@ -88,7 +89,7 @@ class PartPictures:
 
     def _draw_heights(self, seq: int) -> bytes:
         cube = self._cube(seq)
-        if cube.heights is None:
+        if cube.heights is None or self._part(seq).result.reason_code is Reason.measuring_failed:
             raise NotKeptError
         models = self._part(seq).setup.loaded_models.values()
         all_findings = (findings_of(cube, model.before_features(), in_turn) for model in models)
@@ -98,8 +99,10 @@ class PartPictures:
     def _draw_color_and_overlay(self, seq: int) -> dict[str, bytes]:
         """The overlay is that of the first model."""
         cube = self._cube(seq)
+        part = self._part(seq)
         color = marked = true_color(cube)
-        if model := next(iter(self._part(seq).setup.loaded_models.values()), None):
+        model = next(iter(part.setup.loaded_models.values()), None)
+        if model and part.result.reason_code is not Reason.measuring_failed:  # or it would fail here too
             # An estimate adds nothing to the picture, unless it names objects.
             drawn_steps = model if model.finds_objects else model.before_features()
             marked = overlay(color, findings_of(cube, drawn_steps, in_turn), model)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from models.core.errors import UnmeasurableError
+from models.core.errors import ModelError, UnmeasurableError
 from models.core.findings import Findings, PartObject, Region
 from models.core.step import Step, StepSettings
 from models.core.training_set import TrainingSet
@@ -14,6 +14,7 @@ class Describer(StepSettings, Step):
     """It has nothing to learn, so its fields are its settings.
 
     It describes each object that an earlier step found, or else the product's pixels, or else the whole image.
+    The features of a part with objects are those of its largest object, which also has the sample's label.
     """
 
     uses: ClassVar[tuple[str, ...]] = ("pixels", "objects")
@@ -39,14 +40,20 @@ class Describer(StepSettings, Step):
         if wanted == frozenset():
             return
         if findings.objects is None:
-            findings.features |= self.describe(findings.region, wanted)
+            self._add(self.describe(findings.region, wanted), findings)
         elif findings.in_training:
-            # A sample's label is that of its largest object.
             if not findings.objects:
                 raise UnmeasurableError("no object was found")
-            findings.features |= self.describe(findings.objects[0].region, wanted)
-        else:
+            self._add(self.describe(findings.objects[0].region, wanted), findings)
+        elif findings.objects:
             list(findings.map_tiles(partial(self._describe_object, wanted), findings.objects))
+            of_the_largest = findings.objects[0].features
+            findings.features = {} if of_the_largest is None else findings.features | of_the_largest
+
+    def _add(self, features: dict[str, float], findings: Findings) -> None:
+        if findings.in_training and (taken := features.keys() & findings.features.keys()):
+            raise ModelError(f"two steps both give the feature '{min(taken)}'")
+        findings.features |= features
 
     def _describe_object(self, wanted: Collection[str] | None, part_object: PartObject) -> None:
         if part_object.features is None:

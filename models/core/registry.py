@@ -38,7 +38,12 @@ def step_named(name: str) -> type[Step]:
     else:
         known = ", ".join([*BUILT_IN, *installed.names])
         raise ModelError(f"the step '{name}' is unknown or not installed; there are {known}")
-    kind = entry.load()
+    try:
+        kind = entry.load()
+    except (ImportError, AttributeError) as error:
+        raise ModelError(f"the step '{name}' is {entry.value}, which cannot be loaded: {error}") from None
     if not (isinstance(kind, type) and issubclass(kind, Step)):
         raise ModelError(f"the step '{name}' is {entry.value}, which is no Step, Describer or Finder")
+    if not all(isinstance(names, tuple) for names in (kind.needs, kind.uses, kind.gives)):
+        raise ModelError(f"`needs`, `uses` and `gives` of the step '{name}' must be tuples, such as (\"cube\",)")
     return kind

@@ -1,12 +1,13 @@
 """A step of a model, and how steps run."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from models.core.errors import UnmeasurableError
+from models.core.errors import ModelError, UnmeasurableError
 from models.core.findings import Doubt, Findings
 
 if TYPE_CHECKING:
@@ -83,7 +84,16 @@ def run_steps(steps: Iterable[Step], findings: Findings) -> None:
         if findings.doubts and not step.runs_in_doubt:
             return
         try:
-            step.apply(findings)
+            _apply(step, findings)
         except UnmeasurableError as error:
             findings.doubts.append(Doubt("empty", str(error)))
             return
+
+
+def _apply(step: Step, findings: Findings) -> None:
+    # Every comparison with NaN is false, so a check on such a feature would let the part through.
+    if "features" in step.needs and not (findings.features and all(map(math.isfinite, findings.features.values()))):
+        raise UnmeasurableError("the part's features could not be computed")
+    apply: Callable[[Findings], object] = step.apply
+    if apply(findings) is not None:
+        raise ModelError(f"{type(step).__name__}.apply returned something; it must add to the findings instead")

@@ -1,14 +1,18 @@
 """A model as arrays plus JSON, and back. Nothing in it can run as code."""
 
+import json
+from dataclasses import is_dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from models.core.errors import ModelError
 from models.core.model import Description, Model
 from models.core.registry import step_named
+from models.core.step import Step
 
 FORMAT_VERSION = 2
 
@@ -25,6 +29,25 @@ def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
 def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
     steps = {entry["step"]: decode(step_named(entry["step"]), entry["fields"], arrays) for entry in facts["steps"]}
     return Model(decode(Description, facts["about"], arrays), steps)
+
+
+def check_storable(name: str, step: Step) -> None:
+    """Refuse a step that would not come back from a model file as it is. It could then pass what it should not."""
+    if not (is_dataclass(step) or isinstance(step, BaseModel)):
+        raise ModelError(f"the step '{name}' cannot be saved: `fit` must return an instance of a @dataclass")
+    arrays: Arrays = {}
+    try:
+        fields = json.loads(json.dumps(encode(step, arrays), allow_nan=False))
+        reloaded = decode(type(step), fields, {key: np.ascontiguousarray(array) for key, array in arrays.items()})
+    except ValueError as error:
+        raise ModelError(f"the step '{name}' cannot be saved: {error}") from None
+    kept = _attributes(reloaded)
+    for attribute, value in _attributes(step).items():
+        if attribute not in kept or not _is_same(value, kept[attribute]):
+            raise ModelError(
+                f"the step '{name}' cannot be saved: its `{attribute}` would be lost or changed; "
+                "make it an annotated field of a @dataclass, of text, numbers or NumPy arrays with at least one axis"
+            )
 
 
 def encode(thing: object, arrays: Arrays) -> Any:
@@ -54,7 +77,9 @@ def _without_arrays(value: Any, arrays: Arrays) -> Any:
         return [_without_arrays(inner, arrays) for inner in value]
     plain = value.item() if isinstance(value, np.generic) else value
     if not isinstance(plain, str | int | float | None):
-        raise ModelError(f"a step holds a {type(value).__name__}; a model keeps only text, numbers and their arrays")
+        raise ModelError(
+            f"it holds a {type(value).__name__}, and a model keeps only text, numbers and arrays of numbers"
+        )
     return plain
 
 
@@ -66,3 +91,21 @@ def _with_arrays(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, list):
         return [_with_arrays(inner, arrays) for inner in value]
     return value
+
+
+def _attributes(thing: object) -> dict[str, Any]:
+    """Without what is only cached."""
+    cached = {name for name in vars(thing) if isinstance(getattr(type(thing), name, None), cached_property)}
+    return {name: value for name, value in vars(thing).items() if name not in cached}
+
+
+def _is_same(value: Any, reloaded: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return type(value) is np.ndarray and np.array_equal(value, reloaded, equal_nan=True)
+    if is_dataclass(value) or isinstance(value, BaseModel):
+        return type(value) is type(reloaded) and _is_same(_attributes(value), _attributes(reloaded))
+    if isinstance(value, dict):
+        return list(value) == list(reloaded) and _is_same(list(value.values()), list(reloaded.values()))
+    if isinstance(value, list | tuple):
+        return len(value) == len(reloaded) and all(map(_is_same, value, reloaded))
+    return bool(value == reloaded)

@@ -11,6 +11,7 @@ from models.core.recipe import Recipe, RecipeStep
 from models.core.roles import roles_of
 from models.core.sources import Inputs
 from models.core.step import MaskStep, Step
+from models.core.storage import check_storable
 from models.core.training_set import TrainingSet
 
 ADD_MASKS = "add a `mask` column and a classes.csv"
@@ -66,7 +67,9 @@ def _trained(name: str, planned: RecipeStep, training: TrainingSet, pixel_map: M
         if not isinstance(step := pixel_map.steps.get(name), MaskStep):
             raise NothingToLearnError("the model of --pixel-map lacks it")
         return step.with_settings(planned.settings)
-    return planned.kind.fit(planned.settings, training)
+    fitted = planned.kind.fit(planned.settings, training)
+    check_storable(name, fitted)
+    return fitted
 
 
 def _with_painted_classes(painting: Painting, about: Description) -> Description:

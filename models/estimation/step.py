@@ -77,7 +77,8 @@ class Estimate(Step):
         if not objects:
             findings.measurements |= dict.fromkeys(self.measurement_names(), 0.0)
             raise UnmeasurableError("no object was found")
-        features = [part_object.features or {} for part_object in objects]
+        # A step may also give features of the whole part, which then hold for each of its objects.
+        features = [{} if found.features is None else findings.features | found.features for found in objects]
         rows = [[own.get(name, np.nan) for name in self.estimator.features] for own in features]
         predicted = self.estimator.predict(np.array(rows))
         for index in np.flatnonzero(~predicted.unlike):

@@ -11,6 +11,7 @@ from inline.config.template import write_station_toml
 from inline.files.bundles import write_calibration, write_model
 from inline.files.recordings import read_recording
 from inline.store import Store
+from tests.hand_fed import hand_fed
 from tests.support import code_blocks, edit, eventually, page, run, run_json, running
 
 
@@ -108,3 +109,10 @@ def test_the_oldest_images_go_when_the_recording_outgrows_its_size(folder):
     kept = [part.result.seq for part in read_recording(folder.path)]
     assert len(kept) <= 4
     assert kept[-1] == stored(folder)[-1]["seq"]
+
+
+def test_a_laboratory_sample_does_not_hide_a_stations_recordings(folder, lean_box):
+    with hand_fed(folder, lean_box, recording={"keep": "all"}) as line:
+        line.station.mark_for_laboratory(line.box().seq)
+        line.box()
+    assert [part.result.seq for part in read_recording(folder.path)] == [1, 2]

@@ -12,6 +12,7 @@ from drivers.camera import Frame
 from drivers.capture import DeviceFault
 from inline.domain.events import HaltChanged, ResultPublished
 from inline.errors import UserError
+from inline.web.part_pictures import PartPictures
 from models.core.findings import Doubt
 from models.core.model import Model
 from models.pixels.foreign_patches import ForeignPatches
@@ -144,7 +145,9 @@ def test_parts_that_wait_at_a_stop_are_still_held_to_the_calibration(folder, lea
 def test_a_step_that_leaves_nonsense_costs_only_its_part(line, monkeypatch, spoil):
     with monkeypatch.context() as patch:
         patch.setattr(ForeignPatches, "apply", lambda step, findings: spoil(findings))
-        assert line.box().reason_code == "measuring_failed"
+        failed = line.box()
+        assert failed.reason_code == "measuring_failed"
+        assert PartPictures(line.station).picture(failed.seq, "overlay")  # someone has to look at this part
     assert line.box().verdict == "pass"
 
 

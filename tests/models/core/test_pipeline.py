@@ -1,6 +1,7 @@
 """A model is its recipe's steps, in order. None goes missing without a word."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from inline.errors import UserError
 from inline.files.bundles import read_model, write_model
 from inline.files.images import Image, write_image
 from inline.files.recipes import read_recipe
-from inline.plugins import Doubt, Finder, Found, ModelError, Region, Step
+from inline.plugins import Describer, Doubt, Finder, Found, ModelError, Region, Step
 from models.core import registry
 from models.core.findings import Findings
 from models.core.recipe import built_in_recipes, parse_recipe
@@ -235,3 +236,97 @@ def test_a_steps_doubt_is_manual_whatever_its_code(installed, trained, data, tmp
     trained(recipe("hopeful"), data / "plain.csv")
     [result] = run_json("inspect", tmp_path / "model", data / "0.tif")
     assert (result["verdict"], result["reason_code"]) == ("manual", "measuring_failed")
+
+
+@dataclass(frozen=True)
+class Keeps(Step):
+    """Keeps whatever the test gives it."""
+
+    learned: ClassVar[Any] = None
+    value: Any
+
+    @classmethod
+    def fit(cls, settings, training):
+        return cls(cls.learned)
+
+    def apply(self, findings):
+        pass
+
+
+class Forgets(Keeps):
+    @classmethod
+    def fit(cls, settings, training):
+        step = cls(1)
+        vars(step)["limit"] = 2.5  # no field, so no file would keep it
+        return step
+
+
+@pytest.mark.parametrize(
+    ("kind", "learned", "words"),
+    [
+        (Forgets, None, "`limit` would be lost or changed"),
+        (Keeps, np.array(1.0), "`value` would be lost or changed"),
+        (Keeps, {1: 2.0}, "`value` would be lost or changed"),
+        (Keeps, np.ma.masked_less([1, 2], 2), "`value` would be lost or changed"),
+        (Keeps, np.array(["a"]), "holds a ndarray"),
+        (Keeps, float("nan"), "Out of range"),
+    ],
+)
+def test_a_step_that_would_not_survive_its_file_is_refused(installed, monkeypatch, kind, learned, words):
+    installed("mine", kind)
+    monkeypatch.setattr(Keeps, "learned", learned)
+    with pytest.raises(ModelError, match=f"'mine' cannot be saved.*{words}"):
+        train(parse_recipe(recipe("mine")), TrainingSet())
+
+
+class Brightness(Describer):
+    def describe(self, region, wanted):
+        return {"brightness": float(region.planes[0][region.mask].mean())}
+
+
+class NotANumber(Describer):
+    def describe(self, region, wanted):
+        return {"brightness": float("nan")}
+
+
+@dataclass(frozen=True)
+class NotTooDark(Hopeful):
+    needs = ("features",)
+
+    def apply(self, findings):
+        if findings.features.get("brightness", 1) < 0.5:
+            findings.doubts.append(Doubt("unlike_training", "too dark"))
+
+
+@dataclass(frozen=True)
+class ReturnsItsDoubt(Hopeful):
+    def apply(self, findings):
+        return Doubt("unlike_training", "too dark")
+
+
+@pytest.mark.parametrize(
+    ("kinds", "code"),
+    [
+        ((Brightness, NotTooDark), "unlike_training"),
+        ((FindSquares, Brightness, NotTooDark), "unlike_training"),
+        ((NotANumber, NotTooDark), "empty"),
+    ],
+)
+def test_a_check_on_features_is_never_passed_by_their_absence(installed, kinds, code):
+    for kind in kinds:
+        installed(kind.__name__, kind)
+    model = train(parse_recipe(recipe(*(kind.__name__ for kind in kinds))), TrainingSet())
+    assert [doubt.code for doubt in model.measure(slab(0.2)[0].data).doubts] == [code]
+
+
+def test_a_doubt_that_is_returned_and_not_added_is_an_error(installed):
+    installed("mine", ReturnsItsDoubt)
+    with pytest.raises(ModelError, match="must add to the findings"):
+        train(parse_recipe(recipe("mine")), TrainingSet()).measure(slab(0.2)[0].data)
+
+
+def test_two_steps_cannot_give_the_same_feature(installed, trained, data):
+    installed("one", Brightness)
+    installed("other", NotANumber)
+    with pytest.raises(UserError, match="both give the feature 'brightness'"):
+        trained(recipe("one", "other", more="[estimate]"), data / "plain.csv")
