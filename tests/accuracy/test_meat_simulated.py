@@ -5,6 +5,7 @@ from drivers.simulated.array import CameraArray
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.foreign import BOX_COLOURED, PLASTICS, Foreign
 from drivers.simulated.products import PRODUCTS, STRANGERS
+from drivers.simulated.relief import UNEVEN
 from drivers.simulated.spectra import WAVELENGTHS_NM
 from inline.demo.meat import calibrate_line, train_line
 from inline.domain.graded import Context
@@ -27,8 +28,8 @@ def grade():
     calibration = calibrate_line(array)
     meat_model = train_line(array, calibration, quietly)
 
-    def grade(product, flaw=None, seed=0, spoil=lambda frames: None, **options):
-        rng = np.random.default_rng([99, seed])
+    def grade(product, flaw=None, seed=0, spoil=lambda frames: None, rng=None, **options):
+        rng = rng or np.random.default_rng([99, seed])
         scene = box_scene(rng, product, flaw, **options)
         frames = array.shoot(scene, rng)
         spoil(frames)
@@ -108,3 +109,14 @@ def test_the_floor_seen_through_gaps_is_not_foreign(grade, seed):
     _, judgement, scene = grade("lean trim", seed=seed, fill_mm=22, fatness=(0.1, 0.14), relief="sloping")
     assert scene.boxes[0].contents.bare_floor.sum() > 1000
     assert judgement.verdict == "pass", judgement
+
+
+@pytest.mark.parametrize(
+    ("product", "seed"),
+    [("ribs", (77, 0, 18)), ("fat trim", (77, 0, 421)), ("belly", (2027, 0, 297))],
+    ids=["white floor in half shade", "liner in half shade", "narrow gap"],
+)
+def test_a_floor_that_is_partly_lit_or_barely_seen_is_not_foreign(grade, product, seed):
+    rng = np.random.default_rng(seed)
+    fill_mm, relief = rng.uniform(20, 140), UNEVEN[rng.integers(len(UNEVEN))]
+    assert grade(product, rng=rng, fill_mm=fill_mm, relief=relief)[1].verdict == "pass"

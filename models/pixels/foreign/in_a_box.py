@@ -29,6 +29,7 @@ BRIGHTEST_PLASTIC = 1.4
 BRIGHTER_THAN_THE_WALL = 1.06  # a wall only grows darker towards the product
 WALL_MM = 30.0  # how far a wall can show inside the product's outline, where the fill is low beside it
 SHALLOW_MM = 40.0  # only a fill this low has gaps down to the floor
+FLOOR_MM = 15.0  # the height map puts a bare floor no higher than this
 SHADOW_MM = 6.0  # further than this from any product, the floor is in the light
 
 # How thick things are along a wall.
@@ -56,9 +57,10 @@ class InABox(Place):
         self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
         self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())  # as a share of that on the rim
-        self._shallow = np.zeros_like(box_coloured)
+        self._shallow = self._level_with_the_floor = np.zeros_like(box_coloured)
         if cells.heights_mm is not None:
             self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
+            self._level_with_the_floor = as_mask(cells.heights_mm < FLOOR_MM)
         self._inside = cells.mostly(box.inside)
         self._near_the_walls = regions.grown(~self._inside, cells.count(WALL_MM))
         # A piece of a blue box is foreign in a white one.
@@ -81,8 +83,8 @@ class InABox(Place):
         thicker_than_a_fringe = regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
         return ~self._near_the_walls | thicker_than_a_fringe
 
-    def gaps(self, specks: Bytes) -> Bytes:
-        return self._shaded_blends(specks & self._shallow)
+    def gaps(self, narrow: Bytes) -> Bytes:
+        return self._shaded_blends(narrow & self._shallow)
 
     def is_container(self, find: Find) -> bool:
         """Whether a find is a bit of the rim, or a glint on the liner.
@@ -162,7 +164,9 @@ class InABox(Place):
         plastic = self._plastic & self._inside & as_mask(self._light < BRIGHTEST_FLOOR)
         shaded = as_mask(self._light < SHADED_FLOOR)
         in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
-        could_be_floor = plastic & (shaded | in_the_open)
+        # Beside a thin piece the shadow is short, and fades before the floor is in the open.
+        in_half_shade = as_mask(self._light < SHADED_WALL) & self._level_with_the_floor
+        could_be_floor = plastic & (shaded | in_half_shade | in_the_open)
         # A bare floor has no pattern to give its height, so one shallow place along its edge is enough.
         surely_floor = plastic & shaded & self._shallow
         return regions.touching(could_be_floor, surely_floor)

@@ -59,8 +59,8 @@ class OnTheBelt(Place):
     def clear_of_fringes(self, strange: Bytes) -> Bytes:
         return self.searched  # the allowance covers the fringe along the belt
 
-    def gaps(self, specks: Bytes) -> Bytes:
-        return np.zeros_like(specks)
+    def gaps(self, narrow: Bytes) -> Bytes:
+        return np.zeros_like(narrow)
 
     def is_container(self, find: Find) -> bool:
         return False

@@ -21,8 +21,8 @@ class Place(ABC):
         """Where even a thin patch cannot be the fringe of something beside the product."""
 
     @abstractmethod
-    def gaps(self, specks: Bytes) -> Bytes:
-        """Those specks that are gaps in the product, too narrow for a pure cell of what lies under it."""
+    def gaps(self, narrow: Bytes) -> Bytes:
+        """The cells of the mask `narrow` that are gaps in the product, too narrow for a pure cell of what lies under it."""
 
     @abstractmethod
     def is_container(self, find: Find) -> bool:

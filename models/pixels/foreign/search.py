@@ -77,6 +77,7 @@ def search(
     suspect_and_no_glint = strange & place.searched & (dark | misplaced)
     thick = regions.opened(suspect, cells.across(THICKEST_GLINT_MM))
     thin = regions.opened(suspect_and_no_glint, cells.across(THINNEST_MM)) & place.clear_of_fringes(strange)
+    thin &= ~place.gaps(thin)
     patches = finds.patches(cells, thick | thin, certain, no_glint=black)
 
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
