@@ -22,7 +22,7 @@ class Place(ABC):
 
     @abstractmethod
     def gaps(self, narrow: Bytes) -> Bytes:
-        """The cells of the mask `narrow` that are gaps in the product, too narrow for a pure cell of what lies under it."""
+        """The cells of `narrow` that are gaps in the product, too narrow for a pure cell of what lies under it."""
 
     @abstractmethod
     def is_container(self, find: Find) -> bool:
