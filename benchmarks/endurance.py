@@ -1,8 +1,6 @@
 """Fifty kills, and a database of five million results against one of fifty thousand."""
 
-import sqlite3
 import tempfile
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.common import meat_line, race
@@ -11,24 +9,16 @@ from inline.config.plant import PlantConfig
 from inline.domain.clock import stamp
 from inline.reports.totals import totals
 from inline.store import Store
-from inline.store.results import Filter
+from inline.store.filters import Filter
 from tests.hand_fed import hand_fed
-from tests.support import a_result
+from tests.support import fill_database
 from tests.system.test_faults import kill_at_random
-
-FILL = """
-WITH RECURSIVE n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < ?1)
-INSERT INTO results (time, verdict, product, json)
-SELECT strftime('%Y-%m-%dT%H:%M:%fZ', ?2 - 2.4 * (?1 - i), 'unixepoch'), 'pass', 'lean trim', ?3 FROM n
-"""
 
 
 def costs(folder, count):
-    now = datetime.now(UTC)
-    results = Store(folder.database, "simulated").results
-    with closing(sqlite3.connect(folder.database)) as db, db:
-        db.execute(FILL, (count, now.timestamp(), a_result(measurements={"fat_pct": 12.5}).model_dump_json()))
-    shift = Filter(stamp(now - timedelta(hours=8)))
+    store = Store(folder.database, "simulated")
+    fill_database(folder.database, count)
+    shift = Filter(stamp(datetime.now(UTC) - timedelta(hours=8)))
 
     def start():
         with hand_fed(folder):
@@ -36,8 +26,8 @@ def costs(folder, count):
 
     return {
         "start-up": start,
-        "polling": lambda: [(results.after(count - 10, 100), results.latest()) for _ in range(100)],
-        "a shift's totals": lambda: totals(results.every(shift), "shift", PlantConfig()),
+        "polling": lambda: [(store.results.after(count - 10, 100), store.results.latest()) for _ in range(100)],
+        "a shift's totals": lambda: totals(store.sums, shift, "shift", PlantConfig()),
     }
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Protocol
 
@@ -13,21 +12,26 @@ from inline.commissioning.job import CalibrationJob
 from inline.commissioning.operator import Operator
 from inline.connect.plc.handshake import Handshake
 from inline.connect.webhook import Webhook
-from inline.domain.clock import SYSTEM_CLOCK, Clock, stamp
+from inline.domain.clock import SYSTEM_CLOCK, Clock
 from inline.errors import UserError
+from inline.files.journal import open_journal
 from inline.monitoring.alarms import Alarms
 from inline.monitoring.metrics import Metrics
 from inline.monitoring.product_drift import ProductDrift
 from inline.monitoring.supervisor import Supervisor
 from inline.station.hardware import Hardware
+from inline.station.recovery import put_back_a_rescued_database
+from inline.station.retention import ResultRetention
 from inline.station.setup_checks import load_setup
 from inline.station.station import Station
-from inline.store import Store
+from inline.store import Store, StoreError, unusable
 from inline.training.job import TrainingJob
 
 log = logging.getLogger(__name__)
 
 ALARM_CHECK_S = 0.25
+CHARTING_S = 0.25
+HOUSEKEEPING_S = 0.5
 DELETION_S = 0.25  # each time deletes a page at most
 
 
@@ -78,25 +82,35 @@ def running_service(
     with ExitStack() as stack:
         stack.enter_context(folder.sole_use())
         setup = load_setup(folder, config)
+        put_back_a_rescued_database(folder)
         store = stack.enter_context(closing(Store(folder.database, origin, clock)))
-        station = Station(line.hardware, setup, store, clock, feed_watchdog)
-
+        journal = open_journal(folder.journal)
         url = str(config.alarms.webhook) if config.alarms.webhook else None
-        webhook = stack.enter_context(closing(Webhook(url, config.name, origin)))
-        alarms = Alarms(store, config.alarms.off_delay_s, webhook.send, clock)
+        try:
+            webhook = stack.enter_context(closing(Webhook(url, config.name, origin, store)))
+            alarms = Alarms(store, config.alarms.off_delay_s, webhook.send, clock)
+            station = Station(line.hardware, setup, store, journal, alarms.report, clock, feed_watchdog)
+        except StoreError as error:
+            raise unusable(folder.database, error) from None
+
         drift = ProductDrift(store, config.drift)
         supervisor = Supervisor(station, config, alarms, drift, clock)
         metrics = Metrics(station, alarms, folder.path, lambda: webhook.dropped)
+        station.subscribe(supervisor.on_event)
         station.subscribe(metrics.on_event)
-        plc = Handshake(station, store, supervisor.set_belt, clock)
+        plc = Handshake(station, store, journal, supervisor.set_belt, clock)
         if line.simulation:
             line.simulation.follow(station, drift)
 
+        stack.callback(station.keep_house)
         stack.enter_context(station.running())
-        stack.callback(plc.close)
+        stack.enter_context(plc.running())
         stack.enter_context(_every(ALARM_CHECK_S, "alarms", supervisor.check_alarms))
+        stack.enter_context(_every(CHARTING_S, "charts", drift.follow))
+        stack.enter_context(_every(HOUSEKEEPING_S, "housekeeping", station.keep_house))
         if days := config.recording.delete_results_after_days:
-            stack.enter_context(_every(DELETION_S, "deletion", partial(_delete_old_results, store, clock, days)))
+            retention = stack.enter_context(closing(ResultRetention(store, days, station.slow_clock, clock)))
+            stack.enter_context(_every(DELETION_S, "deletion", retention.delete_a_page))
         if interval_s := config.trigger.interval_s:
             stack.enter_context(_every(interval_s, "timer", partial(_trigger_by_timer, station)))
 
@@ -105,10 +119,6 @@ def running_service(
         yield Service(
             station, store, clock, alarms, drift, supervisor, metrics, plc, calibration, training, line.simulation
         )
-
-
-def _delete_old_results(store: Store, clock: Clock, days: float) -> None:
-    store.results.delete_before(stamp(clock.now() - timedelta(days)))
 
 
 def _trigger_by_timer(station: Station) -> None:
@@ -130,7 +140,7 @@ def _every(interval_s: float, name: str, job: Callable[[], None]) -> Iterator[No
                 failure = None
             except Exception as error:
                 if failure != str(error):
-                    log.exception("the %s thread is held up", name)
+                    log.error("the %s thread is held up: %s", name, error, exc_info=not isinstance(error, StoreError))
                 failure = str(error)
 
     thread = threading.Thread(target=run, name=name, daemon=True)

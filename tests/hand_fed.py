@@ -29,6 +29,10 @@ class ManualClock(Clock):
     def advance(self, seconds):
         self._elapsed_s += seconds
 
+    def jump(self, by):
+        """Set the wall clock alone."""
+        self._start += by
+
 
 class HandFedRig:
     discarded_frames = 0

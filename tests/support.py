@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -147,6 +148,30 @@ def a_result(**fields):
     usual |= {"verdict": "pass", "reason": "", "reason_code": "within_limits", "label": "lean trim"}
     usual |= {"measurements": {}, "steady": True, "latency_ms": 1, "calibration": None, "models": {}, "limits": "0"}
     return NewResult(**usual | fields)
+
+
+FILL = """
+WITH RECURSIVE n(i) AS (VALUES (0) UNION ALL SELECT i + 1 FROM n WHERE i < :count - 1),
+parts AS (
+    SELECT strftime('%Y-%m-%dT%H:%M:%fZ', :now - 2.4 * (:count - i), 'unixepoch') AS time,
+           'product ' || (i % 5) AS product, 'L' || (i / 12000) AS lot, cast(i AS text) AS part_id
+    FROM n
+)
+INSERT INTO results (time, verdict, product, lot, part_id, json)
+SELECT time, 'pass', product, lot, part_id,
+       json_set(:result, '$.time', time, '$.label', product, '$.lot', lot, '$.part_id', part_id)
+FROM parts
+"""
+
+
+def fill_database(path, count, origin="simulated"):
+    """Weighed boxes of five products, one every 2.4 s until now, and a lot for each 12,000."""
+    shares = {"meat_pct": 60.1234, "fat_pct": 30.1234, "rind_pct": 9.7532, "unknown_pct": 1.23456}
+    measurements = shares | {"foreign_mm2": 12.3456, "fill_height_mm": 81.2345, "volume_l": 12.3456}
+    # Not steady, so that the control charts pass over them.
+    result = a_result(origin=origin, weight_kg=21.4, measurements=measurements, steady=False)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(FILL, {"count": count, "now": time.time(), "result": result.model_dump_json()})
 
 
 def page(name):

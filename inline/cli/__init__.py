@@ -39,10 +39,12 @@ def main() -> None:
     # The matrices here are small, and BLAS threads would only spin beside the station's own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(levelname)s: %(message)s")
+    logging.getLogger("inline").setLevel(logging.INFO)
     if "JOURNAL_STREAM" in os.environ:  # the journal reads a line's priority from its start
         for level, priority in ((logging.WARNING, 4), (logging.ERROR, 3), (logging.CRITICAL, 2)):
             logging.addLevelName(level, f"<{priority}>{logging.getLevelName(level)}")
     try:
         app()
     except UserError as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,4 +1,4 @@
-"""users, backup."""
+"""users, backup, restore."""
 
 import getpass
 import time
@@ -26,12 +26,12 @@ def users(
     from contextlib import closing
 
     from inline.config.folder import StationFolder
-    from inline.store import Store
+    from inline.station.recovery import open_store
 
     folder = StationFolder(directory)
     who = f"{getpass.getuser()}, on the command line"
     folder.read_config()  # refuses a folder that is no station
-    with closing(Store(folder.database)) as store:
+    with closing(open_store(folder)) as store:
         accounts = store.accounts
         if revoke:
             accounts.revoke(revoke, who)
@@ -54,7 +54,7 @@ def backup(
     ] = None,
     recordings: Annotated[bool, typer.Option("--recordings", help="Copy the recordings too.")] = False,
 ) -> None:
-    """Copy a station, also while it runs. To restore, put the copy in its place."""
+    """Copy a station, also while it runs."""
     from inline.config.folder import StationFolder
     from inline.station.backup import back_up
 
@@ -62,3 +62,27 @@ def backup(
     target = (output or path.with_name(f"{path.name}-backup-{time.strftime('%Y%m%d-%H%M%S')}")).absolute()
     back_up(StationFolder(directory), target, recordings)
     print(target)
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(metavar="BACKUP", help="A folder that `inline backup` made.")],
+    directory: Directory,
+    keep_accounts: Annotated[
+        bool, typer.Option("--keep-accounts", help="Use the backup's accounts, also those revoked since.")
+    ] = False,
+) -> None:
+    """Put a backup in the place of a stopped station. What was there is kept, and no number is used twice."""
+    from inline.config.folder import StationFolder
+    from inline.station.restore import restore
+
+    who = f"{getpass.getuser()}, on the command line"
+    restored = restore(StationFolder(backup), StationFolder(directory), keep_accounts, who)
+    note(f"Restored {directory}. Its next result has the number {restored.next_seq}.")
+    if restored.replaced:
+        note(f"What was there before is in {restored.replaced}. Delete that when you no longer need it.")
+    if restored.dropped_accounts:
+        note(
+            f"These accounts were left out, since they may have been revoked: {', '.join(restored.dropped_accounts)}. "
+            "Make those that you need with `inline users`."
+        )

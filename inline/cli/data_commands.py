@@ -27,12 +27,12 @@ def lab(
 
     from inline.config.folder import StationFolder
     from inline.files.lab_values import read_lab_values
-    from inline.store import Store
+    from inline.station.recovery import open_store
     from inline.training.collecting import collect_laboratory
 
     folder = StationFolder(directory)
     folder.read_config()  # refuses a folder that is no station
-    with closing(Store(folder.database)) as store:
+    with closing(open_store(folder)) as store:
         if values:
             store.laboratory.enter(read_lab_values(values))
         samples = store.laboratory.samples()
@@ -69,17 +69,15 @@ def export(
     from inline.config.folder import StationFolder
     from inline.domain.clock import typed_time
     from inline.files.atomic import replacing
-    from inline.reports.export import results_csv, table_csv
-    from inline.reports.totals import totals
-    from inline.store import Store
-    from inline.store.results import Filter
+    from inline.reports.export import export
+    from inline.station.recovery import open_store
+    from inline.store.filters import Filter
 
     folder = StationFolder(directory)
     plant = folder.read_config().plant
     wanted = Filter(typed_time(since, plant.time_zone), typed_time(until, plant.time_zone), product, lot)
-    with closing(Store(folder.database)) as store:
-        results = store.results
-        lines = table_csv(totals(results.every(wanted), by, plant)) if by else results_csv(results, wanted, plant)
+    with closing(open_store(folder)) as store:
+        lines = export(store, wanted, by, plant)
         if output is None:
             sys.stdout.writelines(lines)
             return

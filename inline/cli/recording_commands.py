@@ -1,12 +1,18 @@
 """replay, collect."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from inline.cli import console
 from inline.cli.console import Json, note, progress, shown
+from inline.errors import UserError
+
+if TYPE_CHECKING:
+    from inline.grading.replay import Replayed
+
+A_VERDICT_CHANGED, NOT_ALL_REPLAYED = 1, 2  # exit statuses
 
 app = typer.Typer()
 
@@ -25,28 +31,40 @@ def replay(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did."""
+    """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did, and 2 on an error."""
     from inline.files.recordings import read_recording
     from inline.grading.replay import Replacements
     from inline.grading.replay_jobs import regrade_all
 
     # Workers may have another working directory.
-    parts = read_recording(recording.absolute())
     replacements = Replacements(*(path.absolute() if path else None for path in (model, calibration, limits)))
-    if latest:
-        parts = parts[-latest:]
-    changed = verdicts = 0
-    all_replayed = regrade_all(parts, replacements, jobs, scheduler)
-    for _, replayed in zip(progress(parts, "Replaying"), all_replayed, strict=True):
-        changed += bool(replayed.changed)
-        verdicts += replayed.verdict_changed
-        if as_json:
-            console.print_json(replayed.result | {"changed": replayed.changed, "recorded": replayed.recorded})
-        elif differences := replayed.differences.items():
-            words = (f"{name} {shown(then) or '-'} -> {shown(now) or '-'}" for name, (then, now) in differences)
-            print(f"{replayed.now.seq}: {', '.join(words)}")
-    note(f"{len(parts)} parts: {changed} changed, {verdicts} in their verdict.")
-    raise typer.Exit(1 if verdicts else 0)
+    changed = verdicts = unreadable = 0
+    try:
+        parts = read_recording(recording.absolute())[-(latest or 0) :]
+        all_replayed = regrade_all(parts, replacements, jobs, scheduler)
+        for _, replayed in zip(progress(parts, "Replaying"), all_replayed, strict=True):
+            if isinstance(replayed, UserError):
+                unreadable += 1
+                note(str(replayed))
+                continue
+            changed += bool(replayed.changed)
+            verdicts += replayed.verdict_changed
+            _print_changes(replayed, as_json)
+    except UserError as error:
+        error.exit_status = NOT_ALL_REPLAYED
+        raise
+    left_out = f" {unreadable} more could not be read." if unreadable else ""
+    note(f"{len(parts) - unreadable} parts: {changed} changed, {verdicts} in their verdict.{left_out}")
+    if verdicts or unreadable:
+        raise typer.Exit(A_VERDICT_CHANGED if verdicts else NOT_ALL_REPLAYED)
+
+
+def _print_changes(replayed: "Replayed", as_json: bool) -> None:
+    if as_json:
+        console.print_json(replayed.result | {"changed": replayed.changed, "recorded": replayed.recorded})
+    elif differences := replayed.differences.items():
+        words = (f"{name} {shown(then) or '-'} -> {shown(now) or '-'}" for name, (then, now) in differences)
+        print(f"{replayed.now.seq}: {', '.join(words)}")
 
 
 @app.command()

@@ -37,6 +37,26 @@ class StationFolder:
         return self.path / "results.db"
 
     @property
+    def rescued_database(self) -> Path:
+        return self.path / "rescued-results.db"
+
+    @property
+    def journal(self) -> Path:
+        return self.path / ".journal"
+
+    @property
+    def held_results(self) -> Path:
+        return self.path / "held-results.json"
+
+    @property
+    def certificate(self) -> Path:
+        return self.path / "tls" / "certificate.pem"
+
+    @property
+    def certificate_key(self) -> Path:
+        return self.path / "tls" / "key.pem"
+
+    @property
     def recordings(self) -> Path:
         return self.path / "recordings"
 

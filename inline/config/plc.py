@@ -49,6 +49,10 @@ class PlcConfig(Section):
     """How many results may wait for the PLC's acknowledgement."""
     testing: bool = False
     """If true, simulated and replayed parts can read as pass."""
+    gives_ids: bool | None = None
+    """Whether a box without the PLC's id is `manual`. By default it is once the PLC has ever given one."""
+    plain_http: list[IPvAnyNetwork] = []
+    """Addresses of PLCs that cannot speak TLS, and may use the REST API without it."""
     products: dict[str, Annotated[int, Field(ge=1, le=LARGEST_DINT)]] = {}
     """The PLC's number for each product, such as `{ "lean trim" = 1 }`."""
     measurements: dict[str, SlotConfig] = {}

@@ -41,8 +41,10 @@ class WebConfig(Section):
     """Host names by which the station is reached, besides its addresses and the machine's own name."""
     readers: list[IPvAnyNetwork] = []
     """Addresses or networks, such as "192.0.2.0/24", that may read without a credential."""
+    local_readers: bool = True
+    """Whether programs on the station's own machine may read without a credential."""
     certificate: str | None = None
-    """A PEM file. With `key`, it turns TLS on."""
+    """A PEM file for TLS. Without one, a station that listens beyond loopback makes its own."""
     key: str | None = None
     """The certificate's private key, as a PEM file."""
 

@@ -1,57 +1,108 @@
-"""Posts alarms to a URL, on a thread of its own."""
+"""Posts alarms to a URL, in order and on a thread of its own. Those that wait are stored, and outlive a restart."""
 
 import json
 import logging
-import queue
 import threading
 import urllib.request
-from http.client import HTTPException
+from collections import deque
+from contextlib import suppress
+from typing import Any
+from urllib.error import HTTPError
 
 from inline.domain.alarm import ShownAlarm
 from inline.domain.result import Origin
+from inline.store import Store, StoreError
+from inline.store.state import WAITING_POSTS
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 200
+MOST_WAITING = 1000
 TIMEOUT_S = 5
-WAITS_S = (0, 1, 2, 5, 15, 60, 300)  # before each try
+FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """A redirect, such as to a sign-in page, would turn the post into a GET that seems to succeed."""
+
+    def redirect_request(self, *arguments: Any, **options: Any) -> None:
+        return None
 
 
 class Webhook:
     """Without a URL it does nothing."""
 
-    def __init__(self, url: str | None, station_name: str, origin: Origin) -> None:
+    def __init__(self, url: str | None, station_name: str, origin: Origin, store: Store) -> None:
         self._url = url
         self._sender = {"station": station_name, "origin": origin}
-        self._waiting: queue.Queue[ShownAlarm] = queue.Queue(MOST_WAITING)
+        self._store = store
+        self._stored = store.state.get(WAITING_POSTS) or []
+        self._waiting = deque(self._stored, MOST_WAITING)
+        self._changed = threading.Condition()
+        self._saving = threading.Lock()
         self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(url,), name="webhook", daemon=True)
         self.dropped = 0
         if url:
-            threading.Thread(target=self._run, args=(url,), name="webhook", daemon=True).start()
+            self._thread.start()
 
     def send(self, alarm: ShownAlarm) -> None:
-        if self._url:
-            try:
-                self._waiting.put_nowait(alarm)
-            except queue.Full:
-                self.dropped += 1
+        if not self._url:
+            return
+        with self._changed:
+            self.dropped += len(self._waiting) == MOST_WAITING
+            self._waiting.append(alarm)
+            self._changed.notify()
+        self._save()
 
     def close(self) -> None:
-        self._stopping.set()
+        with self._changed:
+            self._stopping.set()
+            self._changed.notify()
+        if self._url:
+            self._thread.join(1)  # a post that takes longer is sent again after the restart
+            self._save()
 
     def _run(self, url: str) -> None:
-        while not self._stopping.is_set():
-            body = json.dumps(self._sender | {"alarm": self._waiting.get().to_json()})
-            if not self._post(urllib.request.Request(url, body.encode(), {"Content-Type": "application/json"})):
-                self.dropped += 1
+        retry_s = FIRST_RETRY_S
+        while alarm := self._next():
+            failure = self._post(url, alarm)
+            if failure is None:
+                self._forget(alarm)
+            elif retry_s == FIRST_RETRY_S:
+                log.warning("the webhook failed, and will be tried until it works: %s", failure)
+            self._save()
+            if failure:
+                self._stopping.wait(retry_s)
+            retry_s = min(2 * retry_s, LONGEST_RETRY_S) if failure else FIRST_RETRY_S
 
-    def _post(self, request: urllib.request.Request) -> bool:
-        for wait_s in WAITS_S:
-            if self._stopping.wait(wait_s):
-                break
-            try:
-                urllib.request.urlopen(request, timeout=TIMEOUT_S).close()
-                return True
-            except (OSError, HTTPException) as error:
-                log.warning("the webhook failed: %s", type(error).__name__)  # the URL may hold a secret
-        return False
+    def _next(self) -> ShownAlarm | None:
+        """Waits for one. None means stop."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._stopping.is_set())
+            return None if self._stopping.is_set() else self._waiting[0]
+
+    def _post(self, url: str, alarm: ShownAlarm) -> str | None:
+        """Returns why it failed, without the URL, which may hold a secret."""
+        body = json.dumps(self._sender | {"alarm": alarm.to_json()}).encode()
+        try:
+            request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+            urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S).close()
+        except HTTPError as error:
+            return f"the answer had the status {error.code}"
+        except Exception as error:
+            return type(getattr(error, "reason", error)).__name__
+        return None
+
+    def _forget(self, alarm: ShownAlarm) -> None:
+        with self._changed:
+            if self._waiting[0] is alarm:  # unless it has been pushed out meanwhile
+                self._waiting.popleft()
+
+    def _save(self) -> None:
+        with self._saving, suppress(StoreError):  # it is posted all the same, and saved after the next try
+            with self._changed:
+                waiting = list(self._waiting)
+            if waiting != self._stored:
+                with self._store.transaction(synced=False):
+                    self._store.state.set(WAITING_POSTS, waiting)
+                self._stored = waiting

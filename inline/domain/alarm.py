@@ -24,7 +24,7 @@ class Cause:
 
 
 class Alarm(Record):
-    id: int | None = None
+    id: int
     key: str
     """Names its cause. Only one alarm with a key is open at a time."""
     kind: Kind

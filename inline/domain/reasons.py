@@ -31,7 +31,7 @@ class Reason(StrEnum):
     no_model = auto(), 32, "manual", "The station has no model"
     not_calibrated = auto(), 33, "manual", "The station has no calibration that fits its cameras"
     instrument_drift = auto(), 34, "manual", "Light or focus has changed too much since the calibration"
-    not_identified = auto(), 35, "manual", "Two parts were announced for this trigger, or none where one must be"
+    not_identified = auto(), 35, "manual", "It is not sure which part this is, or which product it should be"
     halted = (
         auto(),
         36,
@@ -43,6 +43,7 @@ class Reason(StrEnum):
     overloaded = auto(), 42, "manual", "Parts came faster than the station could grade them"
     measuring_failed = auto(), 43, "manual", "Measuring raised an error; the log has it"
     store_failed = auto(), 44, "manual", "The result could not be stored in time"
+    withheld = auto(), 45, "manual", "The part was graded as a pass, but the PLC had to be told `manual`"
 
     def __new__(cls, code: str, number: int, verdict: Verdict, meaning: str) -> Self:
         reason = str.__new__(cls, code)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from inline.domain.reasons import UNCOUNTED_REASONS, Reason, Verdict
 from inline.domain.record import Record
@@ -31,6 +31,8 @@ class SetupIds(Record):
 
 class ResultObject(Record):
     """One of the separate objects in a part. It has one of the two areas."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
 
     outline: list[tuple[int, int]]
     """Its corners, as x and y in pixels."""
@@ -123,6 +125,9 @@ class Decision(Record):
 
 
 class NotedResult(Result):
-    """A result with what was learned later: its latest weight, and an operator's decision."""
+    """A result with what was learned later: its latest weight, and an operator's decision.
+
+    A pass of which the PLC was told `manual` is `manual` here, with the reason code `withheld`.
+    """
 
     decision: Decision | None

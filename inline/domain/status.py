@@ -22,7 +22,7 @@ class Status(Record):
     waiting: int
     """Captures that wait to be graded."""
     lost_results: int
-    """Triggers since the start that were beyond what could be held."""
+    """Triggers that got no result: since the start, and when the station last stopped."""
     unrecorded_parts: int
     """Parts since the start that should have been recorded, and were not."""
     calibration: str | None

@@ -70,6 +70,17 @@ def capture_file(folder: Path, seq: int) -> Path:
     return folder / "captures" / f"{seq:09d}.tif"
 
 
+def highest_recorded_seq(folder: Path) -> int:
+    """Of the images anywhere in it, or 0."""
+    return max(images_by_seq(folder), default=0)
+
+
+def images_by_seq(folder: Path) -> dict[int, Path]:
+    """The images anywhere in it, in the order of their parts."""
+    images = {int(path.stem): path for path in folder.glob("**/captures/*.tif") if path.stem.isdecimal()}
+    return dict(sorted(images.items()))
+
+
 def day_folder(recordings: Path, result: Result) -> Path:
     return recordings / result.time[:10]
 

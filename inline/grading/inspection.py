@@ -33,6 +33,6 @@ def inspect_capture(
         return measuring_failed(error)
 
 
-def measuring_failed(error: Exception) -> Measured:
+def measuring_failed(error: BaseException) -> Measured:
     log.error("measuring failed", exc_info=error)
     return Measured(failure=Doubt(Reason.measuring_failed, f"measuring failed: {type(error).__name__}"))

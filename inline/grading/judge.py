@@ -30,7 +30,7 @@ def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgem
         doubts.append(Doubt(Reason.not_one_whole_box, problem))
     doubts += measured.doubts
     if context.late_by_ms > 0:
-        doubts.append(Doubt(Reason.too_late, f"the result came {context.late_by_ms:.0f} ms after the deadline"))
+        doubts.append(lateness(context.late_by_ms))
     if doubts:
         return Judgement(reason_for_doubt(doubts[0].code), doubts[0].reason)
     if limits is None:
@@ -39,6 +39,10 @@ def judge(measured: Measured, limits: Limits | None, context: Context) -> Judgem
     if expected and label and folded(expected) != folded(label):
         return Judgement(Reason.mislabelled, f"this is {label}, and {expected} was expected")
     return _against_limits(expected or label, measured.measurements, limits)
+
+
+def lateness(late_by_ms: float) -> Doubt:
+    return Doubt(Reason.too_late, f"the result came {late_by_ms:.0f} ms after the deadline")
 
 
 def outcome(measured: Measured, judgement: Judgement) -> Outcome:

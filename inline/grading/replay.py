@@ -22,6 +22,10 @@ from models.core.findings import Map
 CaptureFault = Callable[[Capture], Capture]  # spoils a capture on purpose
 
 
+class UnreadablePartError(UserError):
+    """One part of a recording is damaged. The others can still be replayed."""
+
+
 @dataclass(frozen=True)
 class Replacements:
     model: Path | None = None  # stands in for the recorded one of the same recipe, or else for all
@@ -98,8 +102,11 @@ def _compared(result: Result) -> dict[str, Any]:
 def regrade(
     part: RecordedPart, replacements: Replacements, faults: Sequence[CaptureFault] = (), map_tiles: Map = in_parallel
 ) -> Replayed:
-    setup = replacements.applied_to(part.setup())
-    capture = part.capture()
+    try:
+        recorded_setup, capture = part.setup(), part.capture()
+    except UserError as error:
+        raise UnreadablePartError(f"Part {part.result.seq} cannot be replayed: {error}") from None
+    setup = replacements.applied_to(recorded_setup)
     for fault in faults:
         capture = fault(capture)
     context = part.context

@@ -7,17 +7,18 @@ from functools import partial
 
 from inline.errors import UserError
 from inline.files.recordings import RecordedPart
-from inline.grading.replay import Replacements, Replayed, regrade
-from inline.grading.workers import in_turn
+from inline.grading.replay import Replacements, Replayed, UnreadablePartError, regrade
+from inline.grading.workers import in_parallel, in_turn
+from models.core.findings import Map
 
 CONNECT_S = 10
 
 
 def regrade_all(
     parts: Sequence[RecordedPart], replacements: Replacements, jobs: int = 1, scheduler: str | None = None
-) -> Iterator[Replayed]:
+) -> Iterator[Replayed | UnreadablePartError]:
     """In the order of the recording. Only paths travel to the workers, which read the files themselves."""
-    one_core = partial(regrade, replacements=replacements, map_tiles=in_turn)
+    one_core = partial(_regrade_if_readable, replacements=replacements, map_tiles=in_turn)
     if scheduler:
         try:
             from distributed import Client
@@ -36,4 +37,13 @@ def regrade_all(
         finally:
             pool.shutdown(cancel_futures=True)
     else:
-        yield from (regrade(part, replacements) for part in parts)
+        yield from (_regrade_if_readable(part, replacements, in_parallel) for part in parts)
+
+
+def _regrade_if_readable(
+    part: RecordedPart, replacements: Replacements, map_tiles: Map
+) -> Replayed | UnreadablePartError:
+    try:
+        return regrade(part, replacements, map_tiles=map_tiles)
+    except UnreadablePartError as error:
+        return error

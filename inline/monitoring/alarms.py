@@ -1,20 +1,28 @@
 """The owner of the open alarms, which follow the life cycle of ISA-18.2."""
 
+import logging
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
+from itertools import count
 
 from inline.domain.alarm import PRIORITIES, Alarm, Cause, ShownAlarm
 from inline.domain.clock import Clock, stamp
 from inline.errors import UserError
-from inline.store import Store
+from inline.store import Store, StoreError
+
+log = logging.getLogger(__name__)
 
 RAISED_AGAIN = {"returned_at": None, "acknowledged_at": None, "acknowledged_by": None}
 
 
 class Alarms:
-    """`tell` gets each alarm whose state has changed, unless it is shelved."""
+    """`tell` gets each alarm whose state has changed, unless it is shelved.
+
+    Alarms are raised in memory and stored afterwards, since a store that fails is itself a cause for one.
+    """
 
     def __init__(self, store: Store, off_delay_s: float, tell: Callable[[ShownAlarm], None], clock: Clock) -> None:
         self._store = store
@@ -24,6 +32,8 @@ class Alarms:
         self._lock = threading.Lock()
         self._open = {alarm.key: alarm for alarm in store.alarms.not_closed()}
         self._last_seen_s = dict.fromkeys(self._open, clock.monotonic())
+        self._unsaved: dict[int, Alarm] = {}  # by id
+        self._ids = count(max((alarm.id for alarm in store.alarms.latest(1)), default=0) + 1)
 
     def current(self) -> list[ShownAlarm]:
         """All that are not closed, most urgent first."""
@@ -31,7 +41,17 @@ class Alarms:
         return sorted(alarms, key=_urgency)
 
     def latest(self, limit: int) -> list[ShownAlarm]:
-        return [alarm.shown_at(self._clock.stamp()) for alarm in self._store.alarms.latest(limit)]
+        unsaved = dict(self._unsaved)
+        alarms = {alarm.id: alarm for alarm in self._store.alarms.latest(limit)} | unsaved
+        return [alarms[number].shown_at(self._clock.stamp()) for number in sorted(alarms, reverse=True)[:limit]]
+
+    def report(self, key: str, cause: Cause) -> None:
+        """Raise an alarm for something that is over. It stays open until it is acknowledged."""
+        log.error("%s", cause.cause)
+        with self._lock:
+            self._last_seen_s[key] = self._clock.monotonic()
+            self._raise(key, cause)
+            self._save_changes()
 
     def update(self, causes: Mapping[str, Cause]) -> None:
         """Take all that is wrong now, by key."""
@@ -46,6 +66,8 @@ class Alarms:
                     self._change(alarm, returned_at=self._clock.stamp())
                 elif alarm.shelved_until and alarm.state_at(self._clock.stamp()) != "shelved":
                     self._change(alarm, shelved_until=None)
+            with suppress(StoreError):  # the next call tries again
+                self._save_changes()
 
     def acknowledge(self, number: int, who: str) -> None:
         self._act(number, who, acknowledged_at=self._clock.stamp(), acknowledged_by=who)
@@ -58,7 +80,7 @@ class Alarms:
     def _raise(self, key: str, cause: Cause) -> None:
         alarm = self._open.get(key)
         if alarm is None:
-            self._change(Alarm(key=key, raised_at=self._clock.stamp(), **asdict(cause)))
+            self._change(Alarm(id=next(self._ids), key=key, raised_at=self._clock.stamp(), **asdict(cause)))
         elif alarm.returned_at or PRIORITIES.index(cause.priority) < PRIORITIES.index(alarm.priority):
             self._change(alarm, **asdict(cause), **RAISED_AGAIN)
         else:  # only the figures in its words have moved, which is no event
@@ -66,8 +88,8 @@ class Alarms:
 
     def _change(self, alarm: Alarm, **fields: object) -> None:
         """A change that the station makes."""
-        saved = self._save(alarm.model_copy(update=fields))
-        if (shown := self._remember(saved)).state != "shelved":
+        changed = self._unsaved[alarm.id] = alarm.model_copy(update=fields)
+        if (shown := self._remember(changed)).state != "shelved":
             self._tell(shown)
 
     def _act(self, number: int, who: str, **fields: object) -> None:
@@ -76,14 +98,23 @@ class Alarms:
             old = next((alarm for alarm in self._open.values() if alarm.id == number), None)
             if old is None:
                 raise UserError(f"Alarm {number} is not open.")
+            new = old.model_copy(update=fields)
             with self._store.transaction():
-                new = self._save(old.model_copy(update=fields))
+                self._save(new)
                 now = self._clock.stamp()
                 self._store.changes.add(who, f"alarm {number}: {new.cause}", old.state_at(now), new.state_at(now))
+            self._unsaved.pop(number, None)
             self._tell(self._remember(new))
 
-    def _save(self, alarm: Alarm) -> Alarm:
-        return self._store.alarms.save(alarm, closed=alarm.state_at(self._clock.stamp()) == "closed")
+    def _save_changes(self) -> None:
+        if self._unsaved:
+            with self._store.transaction():
+                for alarm in self._unsaved.values():
+                    self._save(alarm)
+            self._unsaved.clear()
+
+    def _save(self, alarm: Alarm) -> None:
+        self._store.alarms.save(alarm, closed=alarm.state_at(self._clock.stamp()) == "closed")
 
     def _remember(self, alarm: Alarm) -> ShownAlarm:
         shown = alarm.shown_at(self._clock.stamp())
@@ -96,4 +127,4 @@ class Alarms:
 
 def _urgency(alarm: ShownAlarm) -> tuple[bool, int, int]:
     """Shelved ones go last, and within a priority the newest goes first."""
-    return alarm.state == "shelved", PRIORITIES.index(alarm.priority), -(alarm.id or 0)
+    return alarm.state == "shelved", PRIORITIES.index(alarm.priority), -alarm.id

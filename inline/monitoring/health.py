@@ -33,6 +33,7 @@ class Health:
     last_trigger_s: float  # on the monotonic clock
     lost_frames: int
     discarded_frames: int
+    lost_results: int
     expired_announcements: int
     recording_problem: str | None
     latest_seq_with_frames: int | None

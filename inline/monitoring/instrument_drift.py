@@ -48,9 +48,10 @@ class _Deviation:
 
 
 class InstrumentWatch:
-    """`check_part` runs on the inspection thread and `causes` on another. They share only whole values."""
+    """`check_part` runs on the inspection thread and the rest on others. They share only whole values."""
 
     def __init__(self, store: Store, config: StationConfig, calibration: Saved[Calibration], clock: Clock) -> None:
+        self._store = store
         self._state = store.state
         self._config = config.instrument
         self._clock = clock
@@ -101,13 +102,16 @@ class InstrumentWatch:
         light = self._light(self._reader.read(capture.pixels).brightness, self._usual)
         return _in_lower_case(light.words) if light.share > 1 else None
 
-    def causes(self) -> dict[str, Cause]:
-        """It also stores what has been learned, which the inspection thread must not wait for."""
+    def store_what_was_learned(self) -> None:
+        """The inspection thread must not wait for this, so another calls it now and then."""
         usual, first_sharpness = self._usual, self._first_sharpness
         if (usual, first_sharpness) != self._stored:
-            self._state.set(self._usual_slot, usual)
-            self._state.set(self._sharpness_slot, first_sharpness)
+            with self._store.transaction(synced=False):
+                self._state.set(self._usual_slot, usual)
+                self._state.set(self._sharpness_slot, first_sharpness)
             self._stored = (usual, first_sharpness)
+
+    def causes(self) -> dict[str, Cause]:
         causes = dict(self._causes)
         days = (self._clock.now() - self._first_used).days
         if days >= self._config.max_calibration_days:

@@ -61,7 +61,7 @@ class Metrics(Collector):
         for name, meaning, value in (
             ("lost_frames", "Frames that were missing or broken", health.lost_frames),
             ("discarded_frames", "Frames that were late or doubled", health.discarded_frames),
-            ("lost_results", "Triggers beyond what could be held while the store failed", status.lost_results),
+            ("lost_results", "Triggers that got no result", status.lost_results),
             ("unrecorded_parts", "Parts that could not be recorded", status.unrecorded_parts),
             ("expired_announcements", "Announced parts that never came", health.expired_announcements),
             ("dropped_webhooks", "Alarms that the webhook never took", self._dropped_webhooks()),

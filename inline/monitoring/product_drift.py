@@ -1,7 +1,7 @@
 """Control charts for each product. They follow the stored results, so a restart loses and repeats nothing."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,16 @@ from inline.config.plant import DriftConfig
 from inline.domain.alarm import Cause
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.reasons import Reason
-from inline.domain.record import LARGEST_ID
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.store import Store
-from inline.store.results import Filter
+from inline.store.filters import Filter
 from inline.store.state import BASELINE, CHARTS, ChartsState, ChartState
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, learn_baseline
 from models.core.errors import ModelError
 
 RESULTS_AT_ONCE = 500
+MOST_IN_A_BASELINE = 30_000  # of a longer period, the latest
 NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "volume_l", "foreign_mm2", "foreign_px")
 ADVICE = "Check the raw material and the cutting. If the change is meant, set a new baseline."
 
@@ -59,7 +59,8 @@ class ProductDrift:
                 for result in filter(_is_chartable, new):
                     self._add(result)
                 self._seq = new[-1].seq
-                self._save()
+                with self._store.transaction(synced=False):  # after a power cut, they are simply charted again
+                    self._save()
             except BaseException:
                 self._seq, self._charts = self._load()  # so that the next call charts them once, and not twice
                 raise
@@ -119,18 +120,17 @@ class ProductDrift:
         if chart.seen >= self._config.baseline_parts:
             first = self._store.results.get(chart.since_seq) or result
             try:
-                self._learn(product, chart, Filter(since=first.time), result.seq)
+                self._learn(product, chart, Filter(since=first.time, last_seq=result.seq))
             except ModelError:  # try again with the parts to come
                 chart.since_seq = result.seq
                 chart.seen = 0
 
-    def _learn(self, product: str, chart: _Chart, period: Filter, last_seq: int = LARGEST_ID) -> None:
+    def _learn(self, product: str, chart: _Chart, period: Filter) -> None:
+        of_the_product = replace(period, product=None if product == EVERY_PRODUCT else product)
         rows = [
             result.measurements
-            for result in self._store.results.every(period)
-            if _is_fit_for_a_baseline(result)
-            and result.seq <= last_seq
-            and (result.product or EVERY_PRODUCT) == product
+            for result in reversed(self._store.results.history(of_the_product, MOST_IN_A_BASELINE))
+            if _is_fit_for_a_baseline(result) and (result.product or EVERY_PRODUCT) == product
         ]
         names = [name for name in rows[-1] if self._is_charted(name)] if rows else []
         if not names:

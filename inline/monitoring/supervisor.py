@@ -3,11 +3,31 @@
 from inline.config.station import StationConfig
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
+from inline.domain.events import Event, ResultPublished
 from inline.monitoring.alarms import Alarms
 from inline.monitoring.health import Monitored
+from inline.monitoring.manual_parts import ManualParts
 from inline.monitoring.product_drift import ProductDrift
 
 STARTING_S = 5  # devices get this long to connect before their absence is an alarm
+RISE_COUNTS_FOR_S = 60
+
+
+class _Rise:
+    """Follows a count of mishaps."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._count_before = 0
+        self._rose_s = float("-inf")
+
+    def lately(self, count: int, now_s: float) -> int:
+        """By how much it has risen since it last stood still for a while."""
+        if now_s - self._rose_s > RISE_COUNTS_FOR_S:
+            self._count_before = self._count
+        if count > self._count:
+            self._count, self._rose_s = count, now_s
+        return self._count - self._count_before
 
 
 class Supervisor:
@@ -21,6 +41,13 @@ class Supervisor:
         self._clock = clock
         self._started_s = clock.monotonic()
         self._belt_running_since_s: float | None = None
+        self._manual_parts = ManualParts()
+        self._lost = _Rise()
+        self._expired = _Rise()
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, ResultPublished):
+            self._manual_parts.add(event.result)
 
     def set_belt(self, running: bool) -> None:
         if not running:
@@ -29,7 +56,6 @@ class Supervisor:
             self._belt_running_since_s = self._clock.monotonic()
 
     def check_alarms(self) -> None:
-        self._drift.follow()
         self._alarms.update(self._drift.causes() | self._station.instrument_causes() | self._station_causes())
 
     def _station_causes(self) -> dict[str, Cause]:
@@ -40,6 +66,16 @@ class Supervisor:
         if status.faults and now_s - self._started_s > STARTING_S:
             words = f"No part can pass: {'; '.join(status.faults)}"
             causes["fault"] = Cause("station", "high", words, "Call maintenance.")
+        if manual := self._manual_parts.cause:
+            causes["manual"] = manual
+        if lost := self._lost.lately(health.lost_results, now_s):
+            action = "Inspect those parts by hand. The station's log has the cause."
+            causes["lost"] = Cause("station", "high", f"Triggers that got no result: {lost}", action)
+        if expired := self._expired.lately(health.expired_announcements, now_s):
+            action = "Look for those boxes. Check the photo-eye, and how long before its trigger each id is sent."
+            causes["announcements"] = Cause(
+                "station", "medium", f"Announced ids that expired unused: {expired}", action
+            )
         if health.recording_problem:
             causes["recording"] = Cause("station", "low", "Parts are not being recorded", health.recording_problem)
         belt_since_s = self._belt_running_since_s

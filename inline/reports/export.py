@@ -3,13 +3,16 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from inline.config.plant import PlantConfig
 from inline.domain.result import NotedResult
 from inline.files.tables import spreadsheet_text
-from inline.store.results import Filter, Results
+from inline.reports.totals import Period, totals
+from inline.store import Store
+from inline.store.filters import Filter
 
 BEFORE_MEASUREMENTS = (
     *("seq", "time", "part_id", "origin", "verdict", "reason_code", "reason", "label"),
@@ -18,15 +21,15 @@ BEFORE_MEASUREMENTS = (
 AFTER_MEASUREMENTS = ("calibration", "models", "limits")
 
 
-def table_csv(rows: list[dict[str, Any]]) -> Iterator[str]:
-    return _csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows)
-
-
-def results_csv(results: Results, wanted: Filter, plant: PlantConfig) -> Iterator[str]:
-    """The results are read twice, because the header needs the names of all their measurements."""
-    names = dict.fromkeys(name for result in results.every(wanted) for name in result.measurements)
-    rows = (_row(result, plant) for result in results.every(wanted))
-    return _csv_lines([*BEFORE_MEASUREMENTS, *names, *AFTER_MEASUREMENTS], rows)
+def export(store: Store, wanted: Filter, by: Period | None, plant: PlantConfig) -> Iterator[str]:
+    """The lines of the results or, with `by`, of their totals."""
+    if by:
+        rows = totals(store.sums, wanted, by, plant)
+        return _csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows)
+    latest = store.results.latest()
+    wanted = replace(wanted, last_seq=latest.seq if latest else None)  # a later one could have a column of its own
+    columns = [*BEFORE_MEASUREMENTS, *store.results.measurement_names(wanted), *AFTER_MEASUREMENTS]
+    return _csv_lines(columns, (_row(result, plant) for result in store.results.every(wanted)))
 
 
 def _row(result: NotedResult, plant: PlantConfig) -> dict[str, Any]:

@@ -1,19 +1,20 @@
 """Counts and yield by shift, day or lot, on the plant's own clock."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, Literal
 
 from inline.config.plant import PlantConfig
-from inline.domain.reasons import Reason
-from inline.domain.result import NewResult
+from inline.store.filters import Filter
+from inline.store.sums import Count, Share, Sums
 
 Period = Literal["shift", "day", "lot"]
 
 COUNTED = ("boxes", "pass", "reject", "manual", "unweighed")
+TIME_ZONE_STEP_MINUTES = 15  # every zone lies a multiple of this from UTC
 
 
 def shift_start(moment: datetime, plant: PlantConfig) -> datetime:
@@ -34,18 +35,16 @@ class _Total:
     weighted_shares: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     share_kg: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
-    def add(self, result: NewResult) -> None:
-        self.counts.update(("boxes", result.verdict))
-        if result.weight_kg is None:
-            self.counts["unweighed"] += 1
-        elif result.verdict == "manual":
-            self.manual_kg += result.weight_kg
+    def add_count(self, count: Count) -> None:
+        self.counts.update({"boxes": count.boxes, count.verdict: count.boxes, "unweighed": count.boxes - count.weighed})
+        if count.verdict == "manual":
+            self.manual_kg += count.kg
         else:
-            self.kg += result.weight_kg
-            for name, value in result.measurements.items():
-                if name.endswith("_pct") and name != "unknown_pct":
-                    self.weighted_shares[name] += result.weight_kg * value
-                    self.share_kg[name] += result.weight_kg
+            self.kg += count.kg
+
+    def add_share(self, share: Share) -> None:
+        self.weighted_shares[share.name] += share.times_kg
+        self.share_kg[share.name] += share.kg
 
     def cells(self, period_kg: float) -> dict[str, Any]:
         return {
@@ -57,22 +56,23 @@ class _Total:
         }
 
 
-def totals(results: Iterable[NewResult], by: Period, plant: PlantConfig) -> list[dict[str, Any]]:
+def totals(sums: Sums, wanted: Filter, by: Period, plant: PlantConfig) -> list[dict[str, Any]]:
     """A row for each period and product. `kg` and all shares leave out unweighed and `manual` boxes."""
 
     @cache
-    def period_of(utc_minute: str) -> str:
-        moment = datetime.fromisoformat(f"{utc_minute}Z").astimezone(plant.time_zone)
+    def period_of(group: str) -> str:
+        if by == "lot":
+            return group
+        moment = datetime.fromisoformat(f"{group}Z").astimezone(plant.time_zone)
         return (moment.date() if by == "day" else shift_start(moment, plant)).isoformat()
 
+    minutes_within_one_shift = math.gcd(TIME_ZONE_STEP_MINUTES, *(start.minute for start in plant.shifts))
+    counts, shares = sums.by_lot(wanted) if by == "lot" else sums.by_minutes(minutes_within_one_shift, wanted)
     periods: defaultdict[str, defaultdict[str, _Total]] = defaultdict(lambda: defaultdict(_Total))
-    for result in results:
-        if not result.counts:
-            continue
-        period = (result.lot or "") if by == "lot" else period_of(result.time[: len("2026-03-02T06:00")])
-        # A mislabelled box holds what it was seen to hold.
-        product = result.label if result.reason_code is Reason.mislabelled else result.product
-        periods[period][product or ""].add(result)
+    for count in counts:
+        periods[period_of(count.group)][count.product].add_count(count)
+    for share in shares:
+        periods[period_of(share.group)][share.product].add_share(share)
 
     rows = []
     for period, products in periods.items():

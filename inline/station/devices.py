@@ -13,6 +13,7 @@ from inline.config.station import StationConfig
 from inline.domain.clock import Clock
 from inline.domain.setup import Saved
 from inline.errors import UserError
+from inline.files.journal import Journal
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import misfit
 from inline.store import Store, StoreError
@@ -22,9 +23,10 @@ TEST_CAPTURE_S = 30
 
 
 class Devices:
-    def __init__(self, hardware: Hardware, store: Store, clock: Clock) -> None:
+    def __init__(self, hardware: Hardware, store: Store, journal: Journal, clock: Clock) -> None:
         self._hardware = hardware
         self._store = store
+        self._journal = journal
         self._clock = clock
         self._rig: Rig | None = None  # None unless it runs
         self._last_opened: tuple[Hardware, Rig] | None = None  # parts that it captured may still wait to be graded
@@ -79,11 +81,15 @@ class Devices:
         if wanted.source == "line":
             raise UserError('This station is triggered by its photo-eye. Set `trigger.source` to "software".')
         rig = self._running_rig()
+        if self._test_captures is not None:
+            raise UserError("The station is checking its view. Trigger again when it has resumed.")
         with self._triggering:
             now_s = self._clock.monotonic()
             if 1000 * (now_s - self._last_trigger_s) < wanted.min_gap_ms:
                 raise UserError(f"The last trigger was under {wanted.min_gap_ms:g} ms ago.")
             self._last_trigger_s = now_s
+            if not self.config.replay:  # whose triggers give nothing once the recording has ended
+                self._journal.requested += 1
         rig.trigger()
 
     def test_capture(self) -> Capture:

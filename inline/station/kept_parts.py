@@ -7,6 +7,7 @@ from inline.domain.graded import Graded
 from inline.domain.reasons import Reason
 from inline.domain.result import Result
 from inline.errors import UserError
+from inline.files.journal import Journal
 from inline.files.recordings import capture_file, day_folder, find_recorded, record
 from inline.station.recorder import Recorder
 from inline.store import Store
@@ -17,11 +18,17 @@ LEAST_IN_MEMORY, MOST_IN_MEMORY = 2, 12
 
 class KeptParts:
     def __init__(
-        self, folder: StationFolder, wavelengths_nm: tuple[float, ...], store: Store, recorder: Recorder
+        self,
+        folder: StationFolder,
+        wavelengths_nm: tuple[float, ...],
+        store: Store,
+        journal: Journal,
+        recorder: Recorder,
     ) -> None:
         self._folder = folder
         self._wavelengths_nm = wavelengths_nm
         self._store = store
+        self._journal = journal
         self._recorder = recorder
         self._in_memory: dict[int, Graded] = {}  # by seq, oldest first
         self._marking = threading.Lock()
@@ -66,4 +73,6 @@ class KeptParts:
         with self._marking:
             if find_recorded(self._folder.laboratory, seq) is None:
                 record(self._folder.laboratory, part, self._wavelengths_nm)
-            return self._store.laboratory.mark(seq)
+            sample_id = self._store.laboratory.mark(seq)
+            self._journal.lab_sample = self._store.numbering.last().lab_sample
+            return sample_id

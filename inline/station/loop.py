@@ -1,5 +1,6 @@
 """The inspection loop: every capture becomes exactly one result."""
 
+import logging
 import queue
 import threading
 from collections.abc import Callable
@@ -10,17 +11,21 @@ from drivers.capture import Capture
 from inline.domain.clock import Clock, stamp
 from inline.domain.graded import Context
 from inline.domain.reasons import Reason
-from inline.domain.result import NewResult, Origin, Outcome, PartLabel
+from inline.domain.result import NewResult, Origin, PartLabel
+from inline.domain.setup import Setup
+from inline.files.journal import Journal
 from inline.grading.inspection import inspect_capture, measuring_failed
 from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured
-from inline.monitoring.instrument_drift import UNCHECKED
+from inline.monitoring.instrument_drift import UNCHECKED, InstrumentCheck
 from inline.station.devices import Devices
 from inline.station.publisher import MOST_HELD, Publisher, Unpublished
 from inline.station.setup_history import SetupHistory
 from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
 from models.core.findings import Doubt
+
+log = logging.getLogger(__name__)
 
 WAITING_CAPTURES = 4  # further triggers wait without their frames
 IDLE_S = 0.2
@@ -49,6 +54,7 @@ class InspectionLoop:
         tracker: PartTracker,
         washdown: Washdown,
         publisher: Publisher,
+        journal: Journal,
         clock: Clock,
         feed_watchdog: Callable[[], None],
     ) -> None:
@@ -58,6 +64,7 @@ class InspectionLoop:
         self._tracker = tracker
         self._washdown = washdown
         self._publisher = publisher
+        self._journal = journal
         self._clock = clock
         self._feed_watchdog = feed_watchdog
         self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
@@ -92,6 +99,7 @@ class InspectionLoop:
 
     def submit(self, capture: Capture) -> None:
         """Take a capture from the rig. A replay waits for room; a live rig never does."""
+        self._journal.captured += 1
         self.last_trigger_s = capture.triggered_s
         self.lost_frames += len(capture.frames) - len(capture.pixels)
         if capture.recorded:
@@ -111,18 +119,31 @@ class InspectionLoop:
 
     def _run(self) -> None:
         while not (self._stopping.is_set() and self._waiting.empty()):
-            self._beat()
             try:
-                waiting = self._waiting.get(timeout=IDLE_S)
-            except queue.Empty:
-                self._publisher.retry_held()
-                continue
-            self._grading = True
+                self._beat()
+                self._take_the_next()
+            except Exception:
+                log.exception("the inspection loop failed, and goes on")
+                self._stopping.wait(IDLE_S)
+        self._publisher.publish()
+
+    def _take_the_next(self) -> None:
+        try:
+            waiting = self._waiting.get(timeout=IDLE_S)
+        except queue.Empty:
+            self._publisher.publish()
+            return
+        self._grading = True
+        try:
             part = self._grade(waiting)
+        except BaseException:
+            self.lost_triggers += 1
+            raise
+        finally:
             self._grading = False
             if not waiting.shed:
                 self._room_for_frames.release()
-            self._publisher.publish(part)
+        self._publisher.add(part, more_are_waiting=not self._waiting.empty())
 
     def _beat(self) -> None:
         """A hung driver stops the heartbeat, so that the PLC sees it and systemd restarts the station."""
@@ -133,33 +154,33 @@ class InspectionLoop:
     def _grade(self, waiting: _Waiting) -> Unpublished:
         taken_up_s = self._clock.monotonic()
         capture = waiting.capture
-        config = self._devices.config
         setup, watch = self._setups.in_force  # read once, so that a change falls between two parts
-
-        misfit = self._devices.misfit(setup.calibration)
-
-        def judged_by(measured: Measured) -> tuple[Outcome, Context, bool]:
+        try:
+            misfit = self._devices.misfit(setup.calibration)
+            measured = inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
             instrument = watch.check_part(capture, measured) if watch else UNCHECKED
             context = self._context(waiting, misfit, instrument.distrust)
-            return outcome(measured, judge(measured, setup.limits, context)), context, instrument.steady
+            result = self._result(waiting, setup, measured, context, instrument)
+            result.model_dump_json()  # what cannot be written must fail here, where it costs only this part
+        except BaseException as error:  # a plug-in may even try to end the process
+            context = self._context(waiting, None, None)
+            result = self._result(waiting, setup, measuring_failed(error), context, UNCHECKED)
+        return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic())
 
-        try:
-            judged, context, steady = judged_by(inspect_capture(capture, setup, config.wavelengths_nm))
-        except Exception as error:  # the part still gets its result
-            judged, context, steady = judged_by(measuring_failed(error))
-
-        graded_s = self._clock.monotonic()
-        result = NewResult(
+    def _result(
+        self, waiting: _Waiting, setup: Setup, measured: Measured, context: Context, instrument: InstrumentCheck
+    ) -> NewResult:
+        judged = outcome(measured, judge(measured, setup.limits, context))
+        return NewResult(
             time=waiting.time,
-            source=config.name,
+            source=self._devices.config.name,
             origin=self._origin,
-            steady=steady,
-            latency_ms=round(1000 * (graded_s - capture.completed_s)),
+            steady=instrument.steady,
+            latency_ms=round(1000 * (self._clock.monotonic() - waiting.capture.completed_s)),
             **dict(waiting.label),
             **dict(judged),
             **dict(setup.ids),
         )
-        return Unpublished(capture, setup, context, result, taken_up_s, graded_s)
 
     def _context(self, waiting: _Waiting, misfit: str | None, distrust: str | None) -> Context:
         if waiting.capture.recorded:

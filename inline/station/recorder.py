@@ -7,14 +7,14 @@ import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 
 from inline.config.station import StationConfig
 from inline.domain.clock import Clock
 from inline.domain.graded import Graded
 from inline.errors import UserError
-from inline.files.recordings import capture_file, day_folder, record
+from inline.files.recordings import capture_file, day_folder, images_by_seq, record
+from inline.station.retention import DAY_S, SURELY_THE_FUTURE, DeletionLog, SlowClock
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +25,22 @@ TIDY_S = 10
 
 @dataclass(frozen=True)
 class _Image:
+    seq: int
     path: Path
     size: int
     written_s: float
 
 
 class Recorder:
-    def __init__(self, recordings: Path, config: StationConfig, clock: Clock) -> None:
+    def __init__(self, recordings: Path, config: StationConfig, slow_clock: SlowClock, clock: Clock) -> None:
         self._recordings = recordings
         self._config = config.recording
         self._wavelengths_nm = config.wavelengths_nm
+        self._slow_clock = slow_clock
         self._clock = clock
+        self._deletions = DeletionLog("images", clock)
         self._waiting: queue.Queue[Graded | None] = queue.Queue(MOST_WAITING)  # None asks the thread to end
-        self._images: deque[_Image] = deque()  # oldest first
+        self._images: deque[_Image] = deque()  # in the order of their parts, whatever the clock said
         self._bytes = 0
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._not_queued = 0  # counted by the inspection thread
@@ -55,6 +58,7 @@ class Recorder:
     def stop(self) -> None:
         self._waiting.put(None)
         self._thread.join()
+        self._deletions.write()
 
     def offer(self, part: Graded) -> None:
         """Never waits: the line matters more than its recording."""
@@ -74,24 +78,27 @@ class Recorder:
         return self._config.keep == "not_passed" and (result.verdict != "pass" or is_sampled)
 
     def _run(self) -> None:
-        for path in sorted(self._recordings.glob("*/captures/*.tif")):
-            self._count(path)
+        for seq, path in images_by_seq(self._recordings).items():
+            self._count(seq, path)
         while True:
             try:
                 part = self._waiting.get(timeout=TIDY_S)
             except queue.Empty:
-                self._make_room()
+                with suppress(OSError):  # the next part to be recorded will report it
+                    self._make_room()
                 continue
             if part is None:
                 return
             try:
                 self._write(part)
                 self.problem = None
-            except (UserError, OSError, ValueError) as error:
+            except Exception as error:  # whatever it is, the next part gets its chance
                 if self.problem is None:
-                    log.error("parts cannot be recorded: %s", error)
+                    log.error(
+                        "parts cannot be recorded: %s", error, exc_info=not isinstance(error, UserError | OSError)
+                    )
                 self._not_written += 1
-                self.problem = str(error)
+                self.problem = str(error) or type(error).__name__
 
     def _write(self, part: Graded) -> None:
         self._make_room()
@@ -99,28 +106,38 @@ class Recorder:
             raise UserError(f"The disk is down to its reserve of {self._config.reserve_gb:g} GB. Free some space.")
         folder = day_folder(self._recordings, part.result)
         record(folder, part, self._wavelengths_nm)
-        self._count(capture_file(folder, part.result.seq))
+        self._count(part.result.seq, capture_file(folder, part.result.seq))
 
-    def _count(self, path: Path) -> None:
+    def _count(self, seq: int, path: Path) -> None:
         with suppress(FileNotFoundError):  # a part without frames has no image
             facts = path.stat()
-            self._images.append(_Image(path, facts.st_size, facts.st_mtime))
+            self._images.append(_Image(seq, path, facts.st_size, facts.st_mtime))
             self._bytes += facts.st_size
 
     def _make_room(self) -> None:
         """Delete the oldest images until age, size and reserve are in order, or none is left."""
-        while self._images and self._must_go(self._images[0]):
+        while self._images and (cause := self._why_the_oldest_must_go()):
             image = self._images.popleft()
             self._bytes -= image.size
             with suppress(OSError):
-                image.path.unlink(missing_ok=True)
+                image.path.unlink()
+                self._deletions.add(image.seq, cause)
                 image.path.parent.rmdir()  # fails unless that was the day's last
                 shutil.rmtree(image.path.parents[1])
+        self._deletions.write_now_and_then()
 
-    def _must_go(self, oldest: _Image) -> bool:
-        age_s = self._clock.now().timestamp() - oldest.written_s
-        too_old = age_s > self._config.max_days * timedelta(days=1).total_seconds()
-        return too_old or self._bytes > self._config.max_gb * GB or self._is_short_of_space()
+    def _why_the_oldest_must_go(self) -> str | None:
+        config = self._config
+        if self._bytes > config.max_gb * GB:
+            return f"to stay within {config.max_gb:g} GB"
+        if self._is_short_of_space():
+            return f"to leave {config.reserve_gb:g} GB of the disk free"
+        # An image from the future is at least as old as the next one that was written.
+        future_s = (self._clock.now() + SURELY_THE_FUTURE).timestamp()
+        written_s = next((image.written_s for image in self._images if image.written_s < future_s), future_s)
+        if self._slow_clock.now().timestamp() - written_s > config.max_days * DAY_S:
+            return f"as older than {config.max_days:g} days"
+        return None
 
     def _is_short_of_space(self) -> bool:
         return shutil.disk_usage(self._recordings.parent).free < self._config.reserve_gb * GB

@@ -60,7 +60,10 @@ class SetupHistory:
             for key, value in config:
                 if key not in RELOADABLE_KEYS and value != running[key]:
                     raise self._folder.mistake(f"`{key}` has changed, which takes a restart")
-            self.in_force = self._commit(load_setup(self._folder, config), who)
+            setup = load_setup(self._folder, config)
+            if self.in_force.setup.calibration and not setup.calibration:
+                raise UserError(f"{self._folder.calibration} is missing. Put it back, or calibrate again.")
+            self.in_force = self._commit(setup, who)
 
     def install_limits(self, limits: Limits, who: str) -> None:
         with self._lock:

@@ -1,7 +1,7 @@
 """The station as everything else sees it. It keeps no state: each piece has one owner behind this facade."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from calibration.calibration import Calibration
 from inline.config.station import StationConfig
@@ -14,6 +14,7 @@ from inline.domain.result import PartLabel, Result
 from inline.domain.setup import Saved, Setup
 from inline.domain.status import Status
 from inline.files.bundles import with_id
+from inline.files.journal import Journal
 from inline.monitoring.health import BandHealth, Health
 from inline.station.devices import Devices
 from inline.station.hardware import Hardware
@@ -21,11 +22,14 @@ from inline.station.kept_parts import KeptParts
 from inline.station.loop import InspectionLoop
 from inline.station.publisher import Publisher
 from inline.station.recorder import Recorder
+from inline.station.recovery import Report, Rescue, put_aside, take_over
+from inline.station.retention import SlowClock
+from inline.station.running import Running
 from inline.station.setup_history import SetupHistory
 from inline.station.subscribers import Subscriber, Subscribers
 from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
-from inline.store import Store
+from inline.store import Store, StoreError
 from models.core.model import Model
 
 
@@ -33,20 +37,33 @@ class Station:
     """Any thread may call any method. One that refuses raises UserError."""
 
     def __init__(
-        self, hardware: Hardware, setup: Setup, store: Store, clock: Clock, feed_watchdog: Callable[[], None]
+        self,
+        hardware: Hardware,
+        setup: Setup,
+        store: Store,
+        journal: Journal,
+        report: Report,
+        clock: Clock,
+        feed_watchdog: Callable[[], None],
     ) -> None:
+        """`report` hears of what the last run lost."""
         folder, config = hardware.folder, hardware.config
         self.folder = folder
         self.origin = hardware.origin
+        self.slow_clock = SlowClock(folder, store, clock)
         self._store = store
+        self._journal = journal
+        self._lost_before = take_over(folder, journal, store, report)
+        self._rescue = Rescue(folder, store)
         self._subscribers = Subscribers()
-        self._recorder = Recorder(folder.recordings, config, clock)
-        self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, self._recorder)
-        self._devices = Devices(hardware, store, clock)
+        self._recorder = Recorder(folder.recordings, config, self.slow_clock, clock)
+        self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, journal, self._recorder)
+        self._devices = Devices(hardware, store, journal, clock)
         self._setups = SetupHistory(folder, setup, self._devices, store, clock)
-        self._tracker = PartTracker(store, config.parts, clock)
+        self._running = Running(store)
+        self._tracker = PartTracker(self._running, config.parts, config.trigger.source == "line", clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
-        self._publisher = Publisher(store, self._kept_parts, self._subscribers, clock)
+        self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
         self._loop = InspectionLoop(
             self.origin,
             self._devices,
@@ -54,6 +71,7 @@ class Station:
             self._tracker,
             self._washdown,
             self._publisher,
+            journal,
             clock,
             feed_watchdog,
         )
@@ -61,7 +79,9 @@ class Station:
     @contextmanager
     def running(self) -> Iterator[None]:
         """At the end of the block, every part that was triggered is finished and the lights are off."""
+        self._journal.is_running = 1
         with ExitStack() as stack:
+            stack.callback(self._note_the_stop)
             self._recorder.start()
             stack.callback(self._recorder.stop)
             self._loop.start()
@@ -89,9 +109,13 @@ class Station:
     def busy(self) -> bool:
         return self._loop.busy
 
+    @property
+    def running_product(self) -> str | None:
+        return self._running.now.expected_product
+
     def status(self) -> Status:
         faults = self._faults()
-        running = self._tracker.running
+        running = self._running.now
         return Status(
             name=self.config.name,
             state=state_of(faults, self._washdown.halted),
@@ -103,7 +127,7 @@ class Station:
             lot=running.lot,
             heartbeat=self._loop.heartbeat,
             waiting=self._loop.queue_depth,
-            lost_results=self._loop.lost_triggers + self._publisher.lost,
+            lost_results=self._lost_before + self._lost_in_this_run,
             unrecorded_parts=self._recorder.missed,
             **dict(self.setup.ids),
         )
@@ -121,7 +145,8 @@ class Station:
             last_trigger_s=self._loop.last_trigger_s,
             lost_frames=self._loop.lost_frames,
             discarded_frames=self._devices.discarded_frames,
-            expired_announcements=self._tracker.expired,
+            lost_results=self._lost_in_this_run,
+            expired_announcements=self._tracker.count_expired(),
             recording_problem=self._recorder.problem,
             latest_seq_with_frames=self._kept_parts.latest_seq,
         )
@@ -131,23 +156,40 @@ class Station:
         watch = self._setups.in_force.watch
         return watch.causes() if watch else {}
 
+    def keep_house(self) -> None:
+        """Store what has been learned, and rescue a deleted database. Call it every second or so, and at the end."""
+        self._rescue.if_deleted()
+        with suppress(StoreError):  # the next call tries again
+            self.slow_clock.save_now_and_then()
+            if watch := self._setups.in_force.watch:
+                watch.store_what_was_learned()
+
     # Parts
 
     def trigger(self) -> None:
         self._devices.trigger()
 
-    def set_running(self, product: str | None, lot: str | None, who: str) -> None:
-        """The product and lot from now on."""
-        self._tracker.set_running(self.setup.product_named(product), lot, who)
+    # Each `at_s` is when the input arrived, on the monotonic clock. That decides which trigger it belongs to.
 
-    def set_running_product(self, product: str | None, who: str) -> None:
-        """The lot stays."""
-        self._tracker.set_running_product(self.setup.product_named(product), who)
+    def set_running(self, product: str | None, lot: str | None, at_s: float, who: str) -> None:
+        """The product and lot from then on."""
+        self._running.change(self.setup.product_named(product), lot, at_s, who)
 
-    def announce(self, label: PartLabel, replaces_earlier: bool = False) -> None:
+    def set_running_product(self, product: str | None, at_s: float) -> None:
+        """The lot stays. It does not wait for the disk, so call `store_running` afterwards."""
+        self._running.change_product(self.setup.product_named(product), at_s)
+
+    def store_running(self, who: str) -> None:
+        self._running.store(who)
+
+    def announce(self, label: PartLabel, at_s: float, replaces_earlier: bool = False) -> None:
         """Label the next trigger. With `replaces_earlier`, as in a PLC's register, only the last label counts."""
         product = self.setup.product_named(label.expected_product)
-        self._tracker.announce(label.model_copy(update={"expected_product": product}), replaces_earlier)
+        self._tracker.announce(label.model_copy(update={"expected_product": product}), at_s, replaces_earlier)
+
+    def need_ids(self, why: str | None) -> None:
+        """From now on, a part without an id is `manual` for this reason. None ends that."""
+        self._tracker.need_ids(why)
 
     def weigh(self, part_id: str, weight_kg: float) -> None:
         """Give a part its weight, before its trigger or after its result."""
@@ -212,6 +254,15 @@ class Station:
         with self._washdown.kept_halted(), self._devices.lent() as hardware:
             yield hardware
 
+    @property
+    def _lost_in_this_run(self) -> int:
+        return self._loop.lost_triggers + self._publisher.lost
+
+    def _note_the_stop(self) -> None:
+        if self._publisher.held:
+            put_aside(self.folder, self._publisher.held, self._journal.published_seq)
+        self._journal.is_running = 0
+
     def _faults(self) -> list[Fault]:
         setup = self.setup
         faults = [
@@ -225,6 +276,9 @@ class Station:
             faults.append(Fault(code=FaultCode.calibration_misfit, text=misfit))
         if not setup.models:
             faults.append(Fault(code=FaultCode.no_model, text="the station has no model"))
-        if store_fault := self._publisher.fault:
+        if not self._store.is_in_place:
+            words = f"{self.folder.database.name} has been deleted or replaced; restart the station"
+            faults.append(Fault(code=FaultCode.store_failed, text=f"results cannot be stored: {words}"))
+        elif store_fault := self._publisher.fault:
             faults.append(store_fault)
         return faults

@@ -10,12 +10,20 @@ from inline.errors import UserError
 from inline.store.accounts import Accounts
 from inline.store.alarms import AlarmTable
 from inline.store.changes import ChangeLog
-from inline.store.database import Database
+from inline.store.database import Database, cancelled_when
 from inline.store.laboratory import Laboratory
+from inline.store.numbering import Numbering
 from inline.store.results import Results
 from inline.store.state import ORIGIN, StateTable
+from inline.store.sums import Sums
+
+__all__ = ["Store", "StoreError", "cancelled_when", "unusable"]
 
 StoreError = sqlite3.Error  # what any method raises when the disk is full, or the database is locked or damaged
+
+
+def unusable(path: Path, error: Exception) -> UserError:
+    return UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.")
 
 
 class Store:
@@ -27,21 +35,35 @@ class Store:
             self.state = StateTable(self._database)
             held = self.state.first_seen(ORIGIN, origin) if origin else None
         except (StoreError, OSError) as error:
-            raise UserError(f"{path} cannot be used: {error}. Check the disk, or restore a backup.") from None
+            raise unusable(path, error) from None
         if held != origin:
             self.close()
             raise UserError(
                 f"{path} holds {held} results, and this station's are {origin}. Move it away, or use a new folder."
             )
         self.changes = ChangeLog(self._database, clock)
-        self.results = Results(self._database, self.changes, clock)
+        self.numbering = Numbering(self._database)
+        self.results = Results(self._database, self.numbering, self.changes, clock)
+        self.sums = Sums(self._database)
         self.accounts = Accounts(self._database, self.changes, clock)
         self.alarms = AlarmTable(self._database)
         self.laboratory = Laboratory(self._database)
 
-    def transaction(self) -> AbstractContextManager[object]:
-        """All that this thread writes within the block is stored together, or not at all."""
-        return self._database.writing()
+    @property
+    def is_in_place(self) -> bool:
+        """False once the database has been deleted or replaced. Nothing can be written then."""
+        return self._database.is_in_place
+
+    def transaction(self, synced: bool = True) -> AbstractContextManager[object]:
+        """All that this thread writes within the block is stored together, or not at all.
+
+        Unless it is `synced`, it does not wait for the disk, and a power cut before the next result may undo it.
+        """
+        return self._database.writing(synced)
+
+    def rescue(self, target: Path) -> None:
+        """Save what a deleted database held, while this process still has it open."""
+        self._database.copy_open_files(target)
 
     def close(self) -> None:
         self._database.close()

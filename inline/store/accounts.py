@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -13,6 +14,7 @@ from inline.store.changes import ChangeLog
 from inline.store.database import Database
 
 Role = Literal["viewer", "operator", "plc", "engineer"]
+AccountRow = tuple[str, Role, str | None, str | None]  # with the hashes of its password and its token
 
 SESSION_HOURS = 12
 LEAST_PASSWORD = 10
@@ -67,6 +69,19 @@ class Accounts:
             "SELECT name, role, iif(token IS NULL, 'password', 'token') FROM accounts ORDER BY name"
         )
         return [dict(zip(("name", "role", "signs in by"), row, strict=True)) for row in rows]
+
+    def exists(self, name: str) -> bool:
+        return bool(self._database.read("SELECT 1 FROM accounts WHERE name = ?", name))
+
+    def replace_all(self, rows: Sequence[AccountRow]) -> None:
+        """With those that `rows` gave, here or in another database. Everyone is signed out."""
+        with self._database.writing() as db:
+            db.execute("DELETE FROM sessions")
+            db.execute("DELETE FROM accounts")
+            db.executemany("INSERT INTO accounts VALUES (?, ?, ?, ?)", rows)
+
+    def rows(self) -> list[AccountRow]:
+        return self._database.read("SELECT * FROM accounts")
 
     def by_token(self, token: str) -> Account | None:
         return self._one("SELECT name, role FROM accounts WHERE token = ?", _token_hash(token))

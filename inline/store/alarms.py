@@ -10,12 +10,10 @@ class AlarmTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, alarm: Alarm, closed: bool) -> Alarm:
-        """Add or replace it, and return it with its id."""
-        row = (alarm.id, closed, alarm.model_dump_json())
+    def save(self, alarm: Alarm, closed: bool) -> None:
+        """Add or replace it."""
         with self._database.writing() as db:
-            number = db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?)", row).lastrowid
-        return alarm.model_copy(update={"id": number})
+            db.execute("INSERT OR REPLACE INTO alarms VALUES (?, ?, ?)", (alarm.id, closed, alarm.model_dump_json()))
 
     def not_closed(self) -> list[Alarm]:
         return self._select("closed = 0")

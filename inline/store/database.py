@@ -2,14 +2,20 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from inline.errors import UserError
 
 BUSY_TIMEOUT_S = 1.0
+BUSY_RETRY_S = 0.01
+STEPS_BETWEEN_CHECKS = 100_000  # of SQLite's engine, which is some milliseconds
+
+_is_cancelled: ContextVar[Callable[[], bool] | None] = ContextVar("is_cancelled", default=None)
 
 # Format n is the first n of these. A released one is never edited.
 MIGRATIONS = (
@@ -44,7 +50,20 @@ MIGRATIONS = (
         lab_values TEXT NOT NULL DEFAULT '{}'
     );
     """,
+    """
+    ALTER TABLE notes ADD COLUMN withheld TEXT;  -- why the PLC was told `manual` of a pass
+    """,
 )
+
+
+@contextmanager
+def cancelled_when(is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    """Within the block, a long query of this thread ends with an error soon after `is_cancelled` turns true."""
+    token = _is_cancelled.set(is_cancelled)
+    try:
+        yield
+    finally:
+        _is_cancelled.reset(token)
 
 
 class Database:
@@ -53,27 +72,39 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lock = threading.RLock()
-        self._is_writing = False
+        self._writing_thread: int | None = None
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
         if not path.exists():
             path.touch(0o640)  # it holds password hashes
         self._writer = self._connect()
         self._migrate()
+        self._writer.execute("PRAGMA busy_timeout = 0")  # `_begin` does the waiting
+        self._inodes = self._inodes_now()
+
+    @property
+    def is_in_place(self) -> bool:
+        """False once its files have been deleted or replaced. SQLite would go on writing to them unawares."""
+        return self._inodes_now() == self._inodes
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that is on disk when the block ends. One that starts inside another is part of that."""
-        with self._lock:
-            if self._is_writing:
+    def writing(self, synced: bool = True) -> Iterator[sqlite3.Connection]:
+        """A transaction that is on disk when the block ends. One that starts inside another is part of that.
+
+        One that is not `synced` does not wait for that. It outlives a kill, and a power cut once a synced one follows.
+        """
+        if self._writing_thread == threading.get_ident():
+            yield self._writer
+            return
+        if not self.is_in_place:
+            raise sqlite3.OperationalError(f"{self._path.name} has been deleted or replaced")
+        self._begin(synced)
+        try:
+            self._writing_thread = threading.get_ident()
+            with self._writer:
                 yield self._writer
-                return
-            self._is_writing = True
-            try:
-                with self._writer:
-                    self._writer.execute("BEGIN IMMEDIATE")
-                    yield self._writer
-            finally:
-                self._is_writing = False
+        finally:
+            self._writing_thread = None
+            self._lock.release()
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:
@@ -81,9 +112,16 @@ class Database:
         except IndexError:
             db = self._connect()
         try:
+            db.set_progress_handler(_is_cancelled.get(), STEPS_BETWEEN_CHECKS)
             return db.execute(query, values).fetchall()
         finally:
             self._readers.append(db)
+
+    def copy_open_files(self, target: Path) -> None:
+        """Write all that it holds to a new file. This works also after its own files have been deleted."""
+        target.touch(0o640)
+        with self._lock, closing(sqlite3.connect(target)) as copy:
+            self._writer.backup(copy)
 
     def close(self) -> None:
         with self._lock:
@@ -91,8 +129,32 @@ class Database:
                 db.close()
             self._readers.clear()
 
+    def _begin(self, synced: bool) -> None:
+        """Returns with the lock held. It waits for another program without it, or the threads' waits would add up."""
+        give_up_s = time.monotonic() + BUSY_TIMEOUT_S
+        while True:
+            self._lock.acquire()
+            try:
+                self._writer.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                self._writer.execute("BEGIN IMMEDIATE")
+                return
+            except sqlite3.Error as error:
+                self._lock.release()
+                is_locked = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+                if not is_locked or time.monotonic() > give_up_s:
+                    raise
+            time.sleep(BUSY_RETRY_S)
+
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._path, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+        never_create = f"{self._path.absolute().as_uri()}?mode=rw"
+        return sqlite3.connect(never_create, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True)
+
+    def _inodes_now(self) -> list[int]:
+        try:
+            database = self._path.resolve()
+            return [path.stat().st_ino for path in (database, Path(f"{database}-wal"))]
+        except OSError:
+            return []
 
     def _migrate(self) -> None:
         (version,) = self._writer.execute("PRAGMA user_version").fetchone()
@@ -102,3 +164,4 @@ class Database:
         self._writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._writer.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        self._writer.execute("PRAGMA user_version").fetchone()  # SQLite opens its log at the first read

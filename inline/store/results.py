@@ -1,54 +1,32 @@
 """Results, written once and never changed. What is learned later is stored beside them."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, Literal
 
 from inline.domain.clock import Clock
 from inline.domain.limits import Limits
-from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
+from inline.domain.reasons import Reason
 from inline.domain.record import LARGEST_ID
 from inline.domain.result import Decision, NewResult, NotedResult, Result
 from inline.errors import UserError
 from inline.store.changes import ChangeLog
 from inline.store.database import Database
+from inline.store.filters import COUNTS, Filter
+from inline.store.numbering import Numbering
 
 PAGE = 1000
 
-# `Result.counts` in SQL. Only a `manual` result can be uncounted, so the JSON of the others need not be read.
-_UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
-_COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
-
-_CONDITIONS = {
-    "seq": "seq = ?",
-    "since": "time >= ?",
-    "until": "time < ?",
-    "product": "product = ?",
-    "lot": "lot = ?",
-    "verdict": "verdict = ?",
-    "part_id": "part_id = ?",
-    "undecided": f"(verdict = 'manual' AND decision IS NULL AND {_COUNTS} AND ?)",
-}
-
-
-@dataclass(frozen=True)
-class Filter:
-    since: str | None = None  # as from `stamp`
-    until: str | None = None
-    product: str | None = None
-    lot: str | None = None
-    verdict: Verdict | None = None
-    part_id: str | None = None
-    undecided: bool = False  # only those that wait in the review queue
-    seq: int | None = None
-
 
 class Results:
-    def __init__(self, database: Database, changes: ChangeLog, clock: Clock) -> None:
+    def __init__(self, database: Database, numbering: Numbering, changes: ChangeLog, clock: Clock) -> None:
         self._database = database
+        self._numbering = numbering
         self._changes = changes
         self._clock = clock
+        self._last_in_sight = LARGEST_ID
 
     def add(self, results: Sequence[NewResult]) -> list[Result]:
         """Store all or none, and return them with their sequence numbers."""
@@ -56,10 +34,25 @@ class Results:
         stored = []
         with self._database.writing() as db:
             for result in results:
-                text = json.dumps(result.to_json(), allow_nan=False)
-                row = (result.time, result.verdict, result.product, result.lot, result.part_id, text)
+                row = (result.time, result.verdict, result.product, result.lot, result.part_id, _as_json(result))
                 stored.append(Result.model_validate(dict(result, seq=db.execute(insert, row).lastrowid)))
         return stored
+
+    @contextmanager
+    def out_of_sight(self) -> Iterator[None]:
+        """Results that are added within the block are not seen before it ends, so they can still be corrected."""
+        self._last_in_sight = self._numbering.last().result
+        try:
+            yield
+        finally:
+            self._last_in_sight = LARGEST_ID
+
+    def correct(self, results: Sequence[Result]) -> None:
+        """Give results that are still out of sight another verdict."""
+        assert all(result.seq > self._last_in_sight for result in results)
+        rows = [(result.verdict, _as_json(result), result.seq) for result in results]
+        with self._database.writing() as db:
+            db.executemany("UPDATE results SET verdict = ?, json = ? WHERE seq = ?", rows)
 
     def after(self, seq: int, limit: int) -> list[Result]:
         return self._select("seq > ? ORDER BY seq LIMIT ?", seq, limit)
@@ -72,12 +65,12 @@ class Results:
 
     def history(self, wanted: Filter, limit: int, before: int = LARGEST_ID) -> list[NotedResult]:
         """Newest first."""
-        condition, values = _condition(wanted)
+        condition, values = wanted.as_sql()
         return self._with_notes("results", f"{condition} AND seq < ? ORDER BY seq DESC LIMIT ?", *values, before, limit)
 
     def every(self, wanted: Filter) -> Iterator[NotedResult]:
         """Oldest first, and a page at a time so that any number fit in memory."""
-        condition, values = _condition(wanted)
+        condition, values = wanted.as_sql()
         # The plus signs make SQLite find the ends by the filter's index. The pages are then read by `seq` alone.
         ends = f"SELECT min(+seq), max(+seq) FROM results LEFT JOIN notes USING (seq) WHERE {condition}"
         [(first, last)] = self._database.read(ends, *values)
@@ -86,9 +79,20 @@ class Results:
             yield from page
             first = page[-1].seq + 1
 
+    def measurement_names(self, wanted: Filter) -> list[str]:
+        """In the order in which they first appear."""
+        condition, values = wanted.as_sql()
+        chosen = f"SELECT seq, json AS result FROM results LEFT JOIN notes USING (seq) WHERE {condition}"
+        query = f"""
+            SELECT key, min(seq) AS first_seq, id AS place
+            FROM ({chosen}), json_each(result, '$.measurements')
+            GROUP BY key ORDER BY first_seq, place
+        """
+        return [name for name, _, _ in self._database.read(query, *values)]
+
     def newest_counted(self, after: int, up_to: int, most: int) -> tuple[int, int | None]:
         """Of the newest `most` results in a range that count: how many there are, and the seq of the oldest."""
-        newest = f"SELECT seq FROM results WHERE seq > ? AND seq <= ? AND {_COUNTS} ORDER BY seq DESC LIMIT ?"
+        newest = f"SELECT seq FROM results WHERE seq > ? AND seq <= ? AND {COUNTS} ORDER BY seq DESC LIMIT ?"
         [(count, oldest)] = self._database.read(f"SELECT count(*), min(seq) FROM ({newest})", after, up_to, most)
         return count, oldest
 
@@ -96,13 +100,29 @@ class Results:
         query = "SELECT 1 FROM results WHERE part_id = ? AND seq >= ? LIMIT 1"
         return bool(self._database.read(query, part_id, from_seq))
 
-    def delete_before(self, time: str) -> None:
-        """Delete a page of the oldest, so that the line never waits long. Those of laboratory samples stay."""
-        deletable = "SELECT seq FROM results WHERE time < ? AND seq NOT IN (SELECT seq FROM lab_samples)"
-        if seqs := self._database.read(f"{deletable} ORDER BY time LIMIT ?", time, PAGE):
-            with self._database.writing() as db:
-                db.executemany("DELETE FROM results WHERE seq = ?", seqs)
-                db.executemany("DELETE FROM notes WHERE seq = ?", seqs)
+    def delete_oldest(self, before: str, future: str) -> list[int]:
+        """Delete a page at most, so that the line never waits long, and return their numbers.
+
+        A wrong clock may have stamped a result, so none goes while one with a lower number is still young. Those
+        stamped after `future` are passed over, and so are those of laboratory samples.
+        """
+        deletable = "+time <= ? AND seq NOT IN (SELECT seq FROM lab_samples)"
+        oldest = self._database.read(
+            f"SELECT seq, time FROM results WHERE {deletable} ORDER BY seq LIMIT ?", future, PAGE
+        )
+        seqs = [seq for seq, _ in takewhile(lambda row: row[1] < before, oldest)]
+        if seqs:
+            with self._database.writing(synced=False) as db:
+                for table in ("results", "notes"):
+                    db.executemany(f"DELETE FROM {table} WHERE seq = ?", [(seq,) for seq in seqs])
+        return seqs
+
+    def withhold(self, reasons: Mapping[int, str]) -> None:
+        """Note, by seq, why the PLC was told `manual` of these passes. They are `manual` in all totals from now on."""
+        upsert = "INSERT INTO notes (seq, withheld) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET withheld = ?2"
+        with self._database.writing() as db:
+            db.executemany(upsert, reasons.items())
+            db.executemany("UPDATE results SET verdict = 'manual' WHERE seq = ?", [(seq,) for seq in reasons])
 
     def weigh(self, part_id: str, weight_kg: float) -> None:
         """Give the latest part with this id its weight."""
@@ -134,20 +154,23 @@ class Results:
         return json.loads(rows[0][0]) if rows else None
 
     def _select(self, condition: str, *values: object) -> list[Result]:
-        rows = self._database.read(f"SELECT seq, json FROM results WHERE {condition}", *values)
+        query = f"SELECT seq, json FROM results WHERE +seq <= ? AND {condition}"
+        rows = self._database.read(query, self._last_in_sight, *values)
         return [Result.model_validate(json.loads(text) | {"seq": seq}) for seq, text in rows]
 
     def _with_notes(self, table: str, condition: str, *values: object) -> list[NotedResult]:
-        query = f"SELECT seq, json, weight_kg, decision FROM {table} LEFT JOIN notes USING (seq) WHERE {condition}"
+        columns = "seq, json, weight_kg, decision, withheld"
+        query = f"SELECT {columns} FROM {table} LEFT JOIN notes USING (seq) WHERE +seq <= ? AND {condition}"
         results = []
-        for seq, text, later_weight_kg, decision in self._database.read(query, *values):
+        for seq, text, later_weight_kg, decision, withheld in self._database.read(query, self._last_in_sight, *values):
             fields = json.loads(text) | {"seq": seq, "decision": json.loads(decision) if decision else None}
             if later_weight_kg:
                 fields["weight_kg"] = later_weight_kg
+            if withheld:
+                fields |= {"verdict": "manual", "reason_code": Reason.withheld, "reason": withheld}
             results.append(NotedResult.model_validate(fields))
         return results
 
 
-def _condition(wanted: Filter) -> tuple[str, list[object]]:
-    used = {_CONDITIONS[name]: value for name, value in asdict(wanted).items() if value}
-    return " AND ".join(["true", *used]), list(used.values())
+def _as_json(result: NewResult) -> str:
+    return json.dumps(result.model_dump(mode="json", exclude={"seq"}), allow_nan=False)

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter
 
 from calibration.calibration import Instrument
+from inline.domain.alarm import ShownAlarm
 from inline.domain.record import Record
 from inline.domain.result import Origin, PartLabel, SetupIds
 from inline.store.database import Database
@@ -51,6 +52,11 @@ class Readings(Record):
     apart_px: float
 
 
+class BelievedTime(Record):
+    timestamp_s: float  # the latest time that the station has come to believe
+    wall_behind_for_s: float  # for so long has the wall clock been saying that it is earlier
+
+
 ORIGIN: Slot[Origin] = Slot("origin", TypeAdapter(Origin))
 HALTED = Slot("halted", TypeAdapter(bool))
 RUNNING_LABEL = Slot("running", TypeAdapter(PartLabel))
@@ -65,6 +71,9 @@ CALIBRATION_INSTRUMENT = Slot("instrument {calibration}", TypeAdapter(Instrument
 USUAL_READINGS: Slot[Readings | None] = Slot("vitals {calibration} {reference}", TypeAdapter(Readings | None))
 # By product: each band's sharpness in each of its first parts.
 FIRST_SHARPNESS = Slot("vitals {calibration} {reference} sharpness", TypeAdapter(dict[str, list[list[float]]]))
+
+BELIEVED_TIME = Slot("believed time", TypeAdapter(BelievedTime))
+WAITING_POSTS = Slot("webhook", TypeAdapter(list[ShownAlarm]))
 
 PLC_ACKNOWLEDGED_SEQ = Slot("plc cursor", TypeAdapter(int))
 PLC_USED_IDS = Slot("plc ids", TypeAdapter(list[int]))

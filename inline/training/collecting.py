@@ -38,9 +38,9 @@ def collect(
     part: RecordedPart, folder: Path, calibration: Saved[Calibration] | None, cells: Mapping[str, str]
 ) -> str | None:
     """Add one recorded part, or else return why it is unfit."""
-    setup = part.setup()
-    setup = replace(setup, calibration=calibration or setup.calibration)
     try:
+        setup = part.setup()
+        setup = replace(setup, calibration=calibration or setup.calibration)
         add_sample(folder, Graded(part.capture(), setup, part.context, part.result), part.wavelengths_nm, cells)
     except UserError as error:
         return str(error)

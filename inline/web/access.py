@@ -1,14 +1,16 @@
 """Who is asking, and what they may do."""
 
 from collections.abc import Callable
-from ipaddress import ip_address
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from inline.domain.addresses import is_among, is_loopback
 from inline.store.accounts import Account, Role
 from inline.web.dependencies import StationDep, StoreDep
+
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -33,13 +35,18 @@ def _unknown() -> HTTPException:
 
 
 async def may_read(request: Request, station: StationDep, account: SignedIn) -> None:
-    try:
-        client = ip_address(request.client.host if request.client else "")
-        listed = client.is_loopback or any(client in network for network in station.config.web.readers)
-    except ValueError:
-        listed = False
-    if not (account or listed):
+    web = station.config.web
+    client = request.client.host if request.client else ""
+    if not (account or is_among(client, web.readers) or (web.local_readers and _is_local(request, client))):
         raise _unknown()
+
+
+def _is_local(request: Request, client: str) -> bool:
+    """A proxy on this machine connects from loopback too, on behalf of anyone. Any one of these gives it away."""
+    names_another_host = request.url.hostname != "localhost" and not is_loopback(request.url.hostname or "")
+    has_a_proxys_header = any(name.startswith(PROXY_HEADERS) for name in request.headers)
+    speaks_like_nginx = request.scope["http_version"] == "1.0"
+    return is_loopback(client) and not (names_another_host or has_a_proxys_header or speaks_like_nginx)
 
 
 def _acting_as(*roles: Role) -> Callable[[Account | None], str]:

@@ -8,7 +8,9 @@ from fastapi.staticfiles import StaticFiles
 
 from inline.service import Service
 from inline.web.access import may_read
+from inline.web.exports import Exports
 from inline.web.guard import Guard
+from inline.web.lanes import Lanes
 from inline.web.part_pictures import PartPictures
 from inline.web.problems import answer_with_problems
 from inline.web.routes import (
@@ -35,10 +37,12 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="inline", docs_url=None, redoc_url=None)
     app.state.service = service
     app.state.pictures = PartPictures(service.station)
+    app.state.lanes = Lanes.giving_way_to(service.station)
+    app.state.exports = Exports(service.station)
     app.state.attempts = session.Attempts(service.clock)
     answer_with_problems(app)
     web = service.station.config.web
-    app.add_middleware(Guard, names=[web.host, *web.names])
+    app.add_middleware(Guard, names=[web.host, *web.names], clock=service.clock)
 
     for routes in (*API_ROUTES, simulation) if service.simulation else API_ROUTES:
         app.include_router(routes.router, prefix="/api/v1", dependencies=[Depends(may_read)])

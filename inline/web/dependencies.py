@@ -7,6 +7,8 @@ from fastapi import Depends, Request
 from inline.service import Service
 from inline.station.station import Station
 from inline.store import Store
+from inline.web.exports import Exports
+from inline.web.lanes import Lanes
 from inline.web.part_pictures import PartPictures
 
 
@@ -31,6 +33,24 @@ async def _pictures(request: Request) -> PartPictures:
     return pictures
 
 
+async def _lanes(request: Request) -> Lanes:
+    lanes: Lanes = request.app.state.lanes
+    return lanes
+
+
+async def _exports(request: Request) -> Exports:
+    exports: Exports = request.app.state.exports
+    return exports
+
+
+async def _arrived_s(request: Request) -> float:
+    arrived_s: float = request.state.arrived_s
+    return arrived_s
+
+
+ArrivedS = Annotated[float, Depends(_arrived_s)]  # when the request came, on the monotonic clock
+LanesDep = Annotated[Lanes, Depends(_lanes)]
+ExportsDep = Annotated[Exports, Depends(_exports)]
 StationDep = Annotated[Station, Depends(_station)]
 StoreDep = Annotated[Store, Depends(_store)]
 PicturesDep = Annotated[PartPictures, Depends(_pictures)]

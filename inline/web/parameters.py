@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints
 from inline.domain.clock import typed_time
 from inline.domain.reasons import Verdict
 from inline.domain.record import LARGEST_ID
-from inline.store.results import Filter
+from inline.store.filters import Filter
 from inline.web.dependencies import StationDep
 
 LARGEST_PAGE = 1000

@@ -1,6 +1,5 @@
 """Pictures and spectra of parts, worked out only when someone asks."""
 
-import threading
 from functools import lru_cache
 from typing import Literal
 
@@ -28,11 +27,10 @@ class NotKeptError(Exception):
 
 
 class PartPictures:
-    """Every method can raise NotKeptError."""
+    """For one thread at a time. Every method can raise NotKeptError."""
 
     def __init__(self, station: Station) -> None:
         self._station = station
-        self._drawing = threading.RLock()  # viewers share one core at most
         self._part = lru_cache(maxsize=1)(self._find)
         self._cube = lru_cache(maxsize=1)(self._rectify)
         self._color_and_overlay = lru_cache(maxsize=6)(self._draw_color_and_overlay)
@@ -40,32 +38,29 @@ class PartPictures:
 
     def picture(self, seq: int, kind: PictureKind) -> bytes:
         """A JPEG."""
-        with self._drawing:
-            if kind == "height":
-                return self._draw_heights(seq)
-            if kind != "thumbnail":
-                return self._color_and_overlay(seq)[kind]
-            try:
-                return self._thumbnail(seq)
-            except NotKeptError:  # frames can go between a list being sent and its pictures being fetched
-                return jpeg(BLANK_THUMBNAIL)
+        if kind == "height":
+            return self._draw_heights(seq)
+        if kind != "thumbnail":
+            return self._color_and_overlay(seq)[kind]
+        try:
+            return self._thumbnail(seq)
+        except NotKeptError:  # frames can go between a list being sent and its pictures being fetched
+            return jpeg(BLANK_THUMBNAIL)
 
     def band(self, seq: int, band: int, raw: bool) -> bytes:
-        with self._drawing:
-            frames = self._part(seq).capture.frames
-            frame = frames[band] if band < len(frames) else None
-            if frame is None or frame.pixels is None:
-                raise NotKeptError
-            if not raw:
-                return jpeg(grey(self._cube(seq).data[band]))
-            camera = self._station.health().bands[band].camera
-            top_count = camera.top_count if camera else max(frame.pixels.max(), 1)
-            return jpeg(grey(frame.pixels[::2, ::2] / top_count))
+        frames = self._part(seq).capture.frames
+        frame = frames[band] if band < len(frames) else None
+        if frame is None or frame.pixels is None:
+            raise NotKeptError
+        if not raw:
+            return jpeg(grey(self._cube(seq).data[band]))
+        camera = self._station.health().bands[band].camera
+        top_count = camera.top_count if camera else max(frame.pixels.max(), 1)
+        return jpeg(grey(frame.pixels[::2, ::2] / top_count))
 
     def spectrum(self, seq: int, x: float, y: float) -> list[float | None]:
         """At a place given as shares of the picture's sides."""
-        with self._drawing:
-            data = self._cube(seq).data
+        data = self._cube(seq).data
         values = data[:, round(y * (data.shape[1] - 1)), round(x * (data.shape[2] - 1))]
         return [float(value) if np.isfinite(value) else None for value in values]
 

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from inline.errors import UserError
 from inline.store import StoreError
@@ -38,6 +39,10 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(StoreError)
     def store_failed(request: Request, error: StoreError) -> JSONResponse:
         return problem(503, f"The store fails: {error}.")
+
+    @app.exception_handler(ClientDisconnect)
+    def gone(request: Request, error: ClientDisconnect) -> JSONResponse:
+        return problem(400, "The client has gone.")
 
     @app.exception_handler(Exception)
     def failed(request: Request, error: Exception) -> JSONResponse:

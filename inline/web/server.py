@@ -1,80 +1,104 @@
 """Runs a station and its servers until a signal stops them."""
 
+import asyncio
 import ctypes
 import logging
+import resource
 import signal
 import socket
-import ssl
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
 
-from inline.config.folder import StationFolder
 from inline.config.plc import ModbusConfig
-from inline.config.station import StationConfig
-from inline.connect.plc.handshake import Handshake
 from inline.connect.plc.modbus import serving_modbus
 from inline.connect.systemd import Notifier
 from inline.errors import UserError
-from inline.service import Line, running_service
+from inline.service import Line, Service, running_service
 from inline.station.station import Station
 from inline.web.app import create_app
+from inline.web.front_door import FrontDoor
+from inline.web.tls import tls_context
 
 log = logging.getLogger(__name__)
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
+SWITCH_INTERVAL_S = 0.0005
+BACKLOG = 2048
 
 
 def serve_station(line: Line, port: int | None = None, with_sign_in_link: bool = False) -> None:
     # uvicorn raises a signal again once it has stopped; this lets the station finish its parts then.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
-    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)  # or each thread keeps the largest buffers that it ever freed
+    _tune_the_process()
     config = line.hardware.config
-    certificate, key = _tls(line.hardware.folder, config)
     systemd = Notifier()
     with (
         running_service(line, feed_watchdog=systemd.ping) as service,
         _listen(config.web.host, config.web.port if port is None else port, "--port") as listener,
-        _modbus(service.plc, config.plc.modbus),
+        _modbus(service, config.plc.modbus),
     ):
         signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service.station,)).start())
+        address, port_number = listener.getsockname()[:2]
+        tls = tls_context(line.hardware.folder, config.web, address)
         host = f"[{config.web.host}]" if ":" in config.web.host else config.web.host
-        url = f"{'https' if certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
+        url = f"{'https' if tls else 'http'}://{host}:{port_number}/"
         if with_sign_in_link:
             url += f"sign-in?token={service.store.accounts.add('demo', 'engineer', None, 'the demo')}"
 
-        class Server(uvicorn.Server):
-            async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-                await super().startup(sockets)
-                if self.started:
-                    print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
-                    systemd.send("READY=1")
+        def on_ready() -> None:
+            print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
+            systemd.send("READY=1")
 
-        settings = uvicorn.Config(
-            create_app(service),
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=3,
-            ssl_certfile=certificate,
-            ssl_keyfile=key,
-        )
+        door = FrontDoor(listener, tls, config.plc.plain_http)
         try:
-            Server(settings).run([listener])
+            _WebServer(create_app(service), door, on_ready).run(sockets=[])
         finally:
             systemd.send("STOPPING=1")
 
 
+class _WebServer(uvicorn.Server):
+    """It listens nowhere itself, and takes the connections that the front door lets in."""
+
+    def __init__(self, app: FastAPI, door: FrontDoor, on_ready: Callable[[], None]) -> None:
+        super().__init__(
+            uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
+        )
+        self._door = door
+        self._on_ready = on_ready
+
+    async def main_loop(self) -> None:
+        protocol_class: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        speak_http = partial(
+            protocol_class, config=self.config, server_state=self.server_state, app_state=self.lifespan.state
+        )
+        async with asyncio.TaskGroup() as tasks:
+            accepting = tasks.create_task(self._door.accept(speak_http))
+            self._on_ready()
+            await super().main_loop()
+            accepting.cancel()
+
+
+def _tune_the_process() -> None:
+    ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)  # or each thread keeps the largest buffers that it ever freed
+    # Grading gives up Python's lock thousands of times a part, and waits this long each time that a reader has it.
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
 @contextmanager
-def _modbus(handshake: Handshake, config: ModbusConfig | None) -> Iterator[None]:
+def _modbus(service: Service, config: ModbusConfig | None) -> Iterator[None]:
     with ExitStack() as stack:
         if config:
             listener = stack.enter_context(_listen(str(config.host), config.port, "`plc.modbus.port`"))
-            stack.enter_context(serving_modbus(handshake, config, listener))
+            stack.enter_context(serving_modbus(service.plc, config, listener, service.clock))
             print(f"Modbus TCP is at {config.host} port {listener.getsockname()[1]}", file=sys.stderr, flush=True)
         yield
 
@@ -86,22 +110,10 @@ def _reload(station: Station) -> None:
         log.error("nothing was reloaded: %s", error)
 
 
-def _tls(folder: StationFolder, config: StationConfig) -> tuple[str | None, str | None]:
-    if not (config.web.certificate and config.web.key):
-        return None, None
-    certificate, key = str(folder.file(config.web.certificate)), str(folder.file(config.web.key))
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
-    except OSError as error:
-        raise UserError(
-            f"{folder.config}: `web.certificate` and `web.key` cannot be used: {error}. Give PEM files."
-        ) from None
-    return certificate, key
-
-
 def _listen(host: str, port: int, setting: str) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     except OSError as error:
         raise UserError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Stop what uses it, or choose another with {setting}."

@@ -27,7 +27,7 @@ from models.core.registry import BUILT_IN
 from models.migrations import migrated
 from tests.formats import surface
 from tests.hand_fed import hand_fed
-from tests.support import run, run_json, running
+from tests.support import bearer, run, run_json, running
 
 FORMATS = Path(__file__).parent
 RELEASED = FORMATS / "1"
@@ -136,6 +136,7 @@ def test_a_used_station_answers_as_it_did_and_goes_on(folder, lean_box):
     answers = json.loads((RELEASED / "used" / "answers.json").read_text())
     with hand_fed(folder, lean_box) as line:
         http = client(line.service)
+        http.headers.update(bearer(line.store.accounts.add("reader", "viewer", None, "test")))
         for route, then in answers.items():
             now = http.get(f"/api/v1/{route}").json()
             if route == "changes":  # it now runs with this test's setup, which is logged on top
@@ -162,7 +163,8 @@ def test_all_that_a_used_station_remembered_has_a_slot(tmp_path):
     }
     slots = [slot.of(**subjects) for slot in SLOTS]
     with closing(Store(tmp_path / "db")) as store:
-        assert {slot.key: slot.shape.dump_python(store.state.get(slot)) for slot in slots} == stored
+        remembered = {slot.key: slot.shape.dump_python(store.state.get(slot)) for slot in slots if slot.key in stored}
+    assert remembered == stored
 
 
 def test_what_a_station_remembers_changes_only_with_the_databases_format():
@@ -171,7 +173,9 @@ def test_what_a_station_remembers_changes_only_with_the_databases_format():
             return {key: without_words(inner) for key, inner in schema.items() if key not in ("title", "description")}
         return schema
 
-    frozen = json.loads((FORMATS / str(len(MIGRATIONS)) / "state.json").read_text())
+    frozen = {}
+    for number in range(1, len(MIGRATIONS) + 1):
+        frozen |= json.loads((FORMATS / str(number) / "state.json").read_text())
     declared = {slot.key: without_words(slot.shape.json_schema()) for slot in SLOTS}
     assert {key: declared.get(key) for key in frozen} == frozen
 

@@ -1,15 +1,19 @@
-"""The results that a PLC has yet to acknowledge: the stored results after the last one that it did."""
+"""The results that a PLC has yet to acknowledge, and the record of what it was told of them."""
 
-from collections import OrderedDict, deque
+import threading
+from collections import OrderedDict
 from dataclasses import dataclass
 
+from inline.connect.plc.fields import WHY_WITHHELD, Withheld
 from inline.domain.events import PartTimes, ResultPublished
 from inline.domain.result import Result
 from inline.errors import UserError
+from inline.files.journal import Journal
 from inline.store import Store
 from inline.store.state import PLC_ACKNOWLEDGED_SEQ
 
 MOST_TIMES = 10_000
+MOST_TOLD = 100  # an overrun moves the head between a read and its answer
 
 
 @dataclass(frozen=True)
@@ -21,14 +25,29 @@ class Head:
 
 
 class Backlog:
-    def __init__(self, store: Store, depth: int) -> None:
+    """Only `save` writes to the store. Until then, the journal keeps an acknowledgement from being undone by a kill.
+
+    A pass that was acknowledged as withheld is not done with before its note is stored. A kill brings it back, and it
+    is then withheld again, as a result of an earlier start.
+    """
+
+    def __init__(self, store: Store, journal: Journal, depth: int) -> None:
         self._store = store
+        self._journal = journal
         self._depth = depth
-        self._acknowledged_seq = store.state.get(PLC_ACKNOWLEDGED_SEQ) or 0
+        self._lock = threading.Lock()
+        self._stored_seq = store.state.get(PLC_ACKNOWLEDGED_SEQ) or 0
+        self._acknowledged_seq = max(self._stored_seq, journal.plc_acknowledged_seq)
         latest = store.results.latest()
         self._latest_seq = latest.seq if latest else 0
         self._times: OrderedDict[int, PartTimes] = OrderedDict()
-        self._shown: deque[int] = deque(maxlen=100)  # an overrun moves the head between a read and its answer
+        # By seq. The answer to a pass that was read just before a restart may still be on its way.
+        self._told: OrderedDict[int, Withheld | None] = OrderedDict({journal.plc_passed_seq: None})
+        self._unsaved_notes: dict[int, str] = {}
+
+    @property
+    def has_unsaved_notes(self) -> bool:
+        return bool(self._unsaved_notes)
 
     def add(self, published: ResultPublished) -> None:
         if published.times:
@@ -37,7 +56,7 @@ class Backlog:
                 self._times.popitem(last=False)
         self._latest_seq = published.result.seq  # last, so that no result is shown before its times are known
 
-    def head(self, may_acknowledge: bool) -> Head:
+    def head(self) -> Head:
         results, latest_seq = self._store.results, self._latest_seq
         count, seq = results.newest_counted(self._acknowledged_seq, latest_seq, self._depth + 1)
         overrun = count > self._depth
@@ -45,20 +64,50 @@ class Backlog:
             count, seq = results.newest_counted(seq, latest_seq, self._depth)
         if seq is None:
             return Head()
-        if may_acknowledge and seq not in self._shown:
-            self._shown.append(seq)
         return Head(results.get(seq), self._times.get(seq), count, overrun)
+
+    def tell(self, result: Result, withheld: Withheld | None) -> Withheld | None:
+        """Note that the PLC reads this result. Returns why it is withheld: one that has been withheld stays so."""
+        with self._lock:
+            withheld = self._told[result.seq] = self._told.get(result.seq) or withheld
+            if len(self._told) > MOST_TOLD:
+                self._told.popitem(last=False)
+            if result.verdict == "pass":
+                self._journal.plc_passed_seq = 0 if withheld else result.seq
+            return withheld
 
     def acknowledge(self, seq: int) -> bool:
         """Whether the queue moved on."""
-        if seq <= self._acknowledged_seq:
-            return False
-        if seq not in self._shown:
-            raise UserError(f"Result {seq} has not been read. Acknowledge the `seq` of the reply.")
-        self._store.state.set(PLC_ACKNOWLEDGED_SEQ, seq)
-        self._acknowledged_seq = seq
-        return True
+        with self._lock:
+            if seq <= self._acknowledged_seq:
+                return False
+            if seq not in self._told:
+                raise UserError(f"Result {seq} has not been read. Acknowledge the `seq` of the reply.")
+            for told_seq, withheld in self._told.items():
+                if withheld and self._acknowledged_seq < told_seq <= seq:
+                    self._unsaved_notes[told_seq] = f"the PLC was told manual, because {WHY_WITHHELD[withheld]}"
+            self._acknowledged_seq = seq
+            self._update_the_journal()
+            return True
+
+    def save(self) -> None:
+        with self._lock:
+            seq, notes = self._acknowledged_seq, dict(self._unsaved_notes)
+        if seq == self._stored_seq:
+            return
+        with self._store.transaction(synced=bool(notes)):
+            self._store.results.withhold(notes)
+            self._store.state.set(PLC_ACKNOWLEDGED_SEQ, seq)
+        self._stored_seq = seq
+        with self._lock:
+            for noted_seq in notes:
+                del self._unsaved_notes[noted_seq]
+            self._update_the_journal()
 
     def holds(self, part_id: str) -> bool:
         _, oldest_seq = self._store.results.newest_counted(self._acknowledged_seq, self._latest_seq, self._depth)
         return oldest_seq is not None and self._store.results.has_part_id(part_id, oldest_seq)
+
+    def _update_the_journal(self) -> None:
+        if not self._unsaved_notes:
+            self._journal.plc_acknowledged_seq = self._acknowledged_seq

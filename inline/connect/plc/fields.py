@@ -28,6 +28,15 @@ class Withheld(IntEnum):
     unknown_product = 6
 
 
+# For the record of a pass that was withheld when it was read. The other causes are known when the part is graded.
+WHY_WITHHELD = {
+    Withheld.store_fails: "the database could not be written",
+    Withheld.earlier_boot: "the station restarted before the pass was acknowledged",
+    Withheld.late: "the pass was stored after the deadline",
+    Withheld.not_live: "the line is not live, and `plc.testing` is off",
+}
+
+
 class Refusal(IntEnum):
     acknowledgement = 1
     part_id = 2
@@ -61,7 +70,7 @@ OUTPUTS = {
     "part_id": "The id that was latched at its trigger; 0 if there was none",
     "verdict": f"0 no result, {_codes(VERDICTS)}",
     "reason": "The number of its [reason code](../operate/verdicts.md#reason-codes)",
-    "withheld": f"Why a stored pass reads as manual: {_codes(Withheld)}",
+    "withheld": f"Why a part could not read as pass: {_codes(Withheld)}",
     "age_ms": f"From its trigger to this read; {LARGEST_DINT} if unknown",
     "product": "The product that was seen; 0 if it has no number",
     "valid": "Bit n - 1 is set if `value_n` holds a measurement",

@@ -3,64 +3,74 @@
 import logging
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 from inline.config.plc import LARGEST_DINT, Transport
 from inline.connect.plc.backlog import Backlog, Head
 from inline.connect.plc.fields import MAP_VERSION, ORIGINS, OUTPUTS, STATES, TEST_WORD, Refusal, Withheld
+from inline.connect.plc.labels import Labels
 from inline.connect.plc.numbering import NO_RESULT, check_names, result_fields
+from inline.connect.plc.saver import Saver
 from inline.domain.clock import Clock
 from inline.domain.events import Event, PartTimes, ResultPublished
 from inline.domain.fault import FaultCode
-from inline.domain.result import PartLabel, Result
+from inline.domain.reasons import Reason
+from inline.domain.result import Result
 from inline.errors import UserError
+from inline.files.journal import Journal
 from inline.station.station import Station
 from inline.store import Store, StoreError
-from inline.store.state import PLC_PRODUCT, PLC_USED_IDS
 
 log = logging.getLogger(__name__)
-
-REMEMBERED_IDS = 100
 
 Action = Callable[[], object]
 
 
 class Handshake:
-    """Make it before the station runs, so that it knows the times of every result of this start."""
+    """Make it before the station runs, so that it knows the times of every result of this start.
 
-    def __init__(self, station: Station, store: Store, set_belt: Callable[[bool], None], clock: Clock) -> None:
+    Neither a read nor a write ever waits for the disk.
+    """
+
+    def __init__(
+        self, station: Station, store: Store, journal: Journal, set_belt: Callable[[bool], None], clock: Clock
+    ) -> None:
         self._station = station
-        self._state = store.state
         self._set_belt = set_belt
         self._clock = clock
         self._config = station.config.plc
         check_names(self._config, station.setup, station.folder.config)
-        self._products = {number: name for name, number in self._config.products.items()}
         self._boot_id = 1 + secrets.randbelow(LARGEST_DINT)
-        self._backlog = Backlog(store, self._config.queue_depth)
+        self._backlog = Backlog(store, journal, self._config.queue_depth)
+        self._labels = Labels(station, store, journal, self._backlog.holds)
+        self._saver = Saver(self._save)
 
         self._writing = threading.RLock()  # reads never wait for it
-        self.inputs = {"expected_product": store.state.get(PLC_PRODUCT) or 0}  # as they were last written
-        self._used_ids = store.state.get(PLC_USED_IDS) or []
-        self._gives_ids = False
-        self._cannot_store = False
+        self.inputs = {"expected_product": self._labels.product_number}  # as they were last written
         self._refusals = 0
         self._last_refused: Refusal | None = None
         self._washdown_thread = ThreadPoolExecutor(1, "washdown")
         self._washdown_jobs: dict[Refusal, Future[object]] = {}
         station.subscribe(self._on_event)
 
-    def close(self) -> None:
-        self._washdown_thread.shutdown()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._saver.start()
+        try:
+            yield
+        finally:
+            self._washdown_thread.shutdown()
+            self._saver.stop()
 
     def read(self, transport: Transport | None) -> dict[str, int]:
         """Only a result that the acknowledging transport has read can be acknowledged."""
         status = self._station.status()
-        store_fails = self._cannot_store or any(fault.code is FaultCode.store_failed for fault in status.fault_details)
+        store_fails = self._saver.is_failing or FaultCode.store_failed in [fault.code for fault in status.fault_details]
         try:
-            head = self._backlog.head(may_acknowledge=transport == self._config.acknowledger)
+            head = self._backlog.head()
         except StoreError:
             head = Head()
             store_fails = True
@@ -81,14 +91,9 @@ class Handshake:
             "queued": head.queued,
             "overrun": int(head.overrun),
         }
-        if head.result:
-            age_s = self._clock.monotonic() - head.times.triggered_s if head.times else None
-            reply |= result_fields(
-                head.result, self._withheld(head.result, head.times, store_fails), age_s, self._config
-            )
-        return reply
+        return reply | self._result_fields(head, store_fails, transport == self._config.acknowledger)
 
-    def write(self, inputs: dict[str, int], transport: Transport, who: str) -> list[str]:
+    def write(self, inputs: dict[str, int], arrived_s: float, transport: Transport, who: str) -> list[str]:
         """Act on what has changed, and say what was refused. Writing the same again does nothing."""
         with self._writing:
             before = self.inputs
@@ -96,10 +101,13 @@ class Handshake:
             changed = {name: value for name, value in inputs.items() if value != before.get(name)}
             actions: dict[Refusal, Action] = {}
             if "expected_product" in changed:
-                actions[Refusal.expected_product] = partial(self._expect_product, who)
+                number = changed["expected_product"]
+                actions[Refusal.expected_product] = partial(self._labels.expect_product, number, arrived_s, who)
             if changed.get("part_id"):
-                self._gives_ids = True
-                actions[Refusal.part_id] = partial(self._announce, changed["part_id"])
+                self._labels.begin_ids(arrived_s)
+                weight_g = self.inputs.pop("weight_g", 0)
+                actions[Refusal.part_id] = partial(self._labels.announce, changed["part_id"], weight_g, arrived_s)
+            has_new_labels = bool(actions)
             if changed.get("trigger"):
                 actions[Refusal.trigger] = self._station.trigger if "trigger" in before else _refuse_first_value
             if changed.get("halt"):
@@ -113,26 +121,48 @@ class Handshake:
             if "belt_running" in changed:
                 self._set_belt(bool(changed["belt_running"]))
             refusals = [self._attempt(kind, action) for kind, action in actions.items()]
+            if has_new_labels:
+                self._saver.ask(wait=False)
             return [words for words in refusals if words]
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, ResultPublished):
             self._backlog.add(event)
 
-    def _withheld(self, result: Result, times: PartTimes | None, store_fails: bool) -> Withheld | None:
-        """Why a stored pass must not open the gate."""
-        if result.verdict != "pass":
-            return None
-        config = self._station.config
+    def _save(self) -> None:
+        self._backlog.save()
+        self._labels.save()
+
+    def _result_fields(self, head: Head, store_fails: bool, may_acknowledge: bool) -> dict[str, int]:
+        result, times = head.result, head.times
+        if result is None:
+            return {}
+        withheld = self._why_a_pass_is_withheld(result, times, store_fails) if result.verdict == "pass" else None
+        # A kill undoes every acknowledgement since the first unsaved note, and must not undo that of a pass.
+        if result.verdict == "pass" and not withheld and self._backlog.has_unsaved_notes:
+            return {}
+        if may_acknowledge:
+            withheld = self._backlog.tell(result, withheld)
+        age_s = self._clock.monotonic() - times.triggered_s if times else None
+        return result_fields(result, withheld or self._why_it_was_graded_manual(result), age_s, self._config)
+
+    def _why_a_pass_is_withheld(self, result: Result, times: PartTimes | None, store_fails: bool) -> Withheld | None:
         causes = {
             Withheld.store_fails: store_fails,
             Withheld.earlier_boot: times is None,
-            Withheld.late: times and 1000 * (times.published_s - times.triggered_s) > config.deadline_ms,
+            Withheld.late: times and 1000 * (times.published_s - times.triggered_s) > self._station.config.deadline_ms,
             Withheld.not_live: result.origin != "live" and not self._config.testing,
-            Withheld.no_part_id: (self._gives_ids or config.parts.announced) and not result.part_id,
-            Withheld.unknown_product: self.inputs["expected_product"] not in (0, *self._products),
         }
         return next((cause for cause, holds in causes.items() if holds), None)
+
+    def _why_it_was_graded_manual(self, result: Result) -> Withheld | None:
+        """Where that lay not in the part, but in the handshake."""
+        if result.reason_code is Reason.too_late:
+            return Withheld.late
+        if result.reason_code is not Reason.not_identified:
+            return None
+        is_for_the_product = not self._labels.gives_ids and not self._labels.knows_the_product
+        return Withheld.unknown_product if is_for_the_product else Withheld.no_part_id
 
     def _attempt(self, kind: Refusal, action: Action) -> str | None:
         """Returns why it was refused."""
@@ -143,7 +173,6 @@ class Handshake:
             if not comes_every_cycle:
                 log.warning("the PLC's %s was refused: %s", kind.name, error)
             with self._writing:  # the wash-down thread comes here too
-                self._cannot_store |= isinstance(error, StoreError)
                 self._last_refused = kind
                 self._refusals += 1
             return str(error)
@@ -153,37 +182,7 @@ class Handshake:
         if transport != self._config.acknowledger:
             raise UserError(f"Results are acknowledged over {self._config.acknowledger}; see `plc.acknowledge`.")
         if self._backlog.acknowledge(seq):
-            self._cannot_store = False
-
-    def _expected_product(self) -> str | None:
-        number = self.inputs["expected_product"]
-        if number and number not in self._products:
-            raise UserError(f"No product has the number {number}. Add it to `[plc.products]`.")
-        return self._station.setup.product_named(self._products.get(number))
-
-    def _expect_product(self, who: str) -> None:
-        """On a line without ids it becomes the running product. Otherwise it goes with each new id."""
-        self._state.set(PLC_PRODUCT, self.inputs["expected_product"])
-        product = self._expected_product()
-        if not (self._gives_ids or self.inputs.get("part_id")):
-            self._station.set_running_product(product, who)
-
-    def _announce(self, part_id: int) -> None:
-        weight_g = self.inputs.pop("weight_g", 0)
-        if self._used_ids and part_id == self._used_ids[-1]:  # still in the register after a restart of either side
-            return
-        label = PartLabel()  # a refused id still voids the one before it, which this box must not inherit
-        try:
-            if part_id in self._used_ids or self._backlog.holds(str(part_id)):
-                raise UserError(f"The part id {part_id} has been used. Give each box a new one.")
-            used_ids = [*self._used_ids, part_id][-REMEMBERED_IDS:]
-            self._state.set(PLC_USED_IDS, used_ids)
-            self._used_ids = used_ids
-            self._cannot_store = False
-            weight_kg = weight_g / 1000 if weight_g else None
-            label = PartLabel(part_id=str(part_id), expected_product=self._expected_product(), weight_kg=weight_kg)
-        finally:
-            self._station.announce(label, replaces_earlier=True)
+            self._saver.ask(wait=self._backlog.has_unsaved_notes)
 
     # Halting and resuming can take seconds, so they run on a thread of their own, and a refusal shows in a later reply.
 

@@ -1,42 +1,58 @@
-"""The handshake as Modbus TCP registers."""
+"""The handshake as Modbus TCP registers. pymodbus speaks the protocol; the connections are ours, to keep order."""
 
 # ruff: noqa: N802 (pymodbus names the methods of a datastore)
 
 import asyncio
+import logging
 import socket
 import struct
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
-from ipaddress import ip_address
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, cast
 
 from pymodbus.constants import ExcCodes
-from pymodbus.server import ModbusTcpServer
-from pymodbus.server.requesthandler import ServerRequestHandler
-from pymodbus.simulator import SimData, SimDevice
+from pymodbus.exceptions import ModbusException
+from pymodbus.framer import FramerSocket
+from pymodbus.pdu import DecodePDU, ExceptionResponse, ModbusPDU
 
 from inline.config.plc import ModbusConfig
 from inline.connect.plc.fields import FIRST_INPUT, OUTPUTS, Inputs
 from inline.connect.plc.handshake import Handshake
+from inline.domain.addresses import is_among
+from inline.domain.clock import Clock
 
-READS, WRITES = (3, 4, 23), (16, 23)  # function codes
+log = logging.getLogger(__name__)
+
+FUNCTIONS = (3, 4, 16, 23)  # read holding or input registers, write registers, and both at once
 INPUTS = list(Inputs.model_fields)
 VERDICT = 2 * list(OUTPUTS).index("verdict")
 
+HEADER = struct.Struct(">HHHB")  # the transaction, the protocol, the bytes that follow, and the unit
+LONGEST_PDU = 253
+MOST_CONNECTIONS = 64
+MOST_PIPELINED = 32
+FIRST_REQUEST_S = 10
+NEXT_REQUEST_S = 300
+
+
+@dataclass(frozen=True)
+class _Request:
+    transaction: int
+    unit: int
+    pdu: bytes
+    arrived_s: float
+
 
 class _Registers:
-    """Takes the place of pymodbus's datastore, so that each read is one fresh snapshot."""
+    """Takes the place of pymodbus's datastore for one request, so that each read is one fresh snapshot."""
 
-    def __init__(self, handshake: Handshake, writer: ThreadPoolExecutor) -> None:
+    def __init__(self, handshake: Handshake, arrived_s: float) -> None:
         self._handshake = handshake
-        self._writer = writer
+        self._arrived_s = arrived_s
 
     async def async_getValues(self, unit: int, function: int, address: int, count: int) -> list[int] | ExcCodes:
-        if function not in READS:
-            return ExcCodes.ILLEGAL_FUNCTION
         if address + count <= 2 * len(OUTPUTS):
             reads_the_verdict = address <= VERDICT < address + count  # only then may it acknowledge that result
             reply = await asyncio.to_thread(self._handshake.read, "modbus" if reads_the_verdict else None)
@@ -49,8 +65,6 @@ class _Registers:
         return list(struct.unpack_from(f">{count}H", struct.pack(f">{len(values)}i", *values), 2 * address))
 
     async def async_setValues(self, unit: int, function: int, address: int, words: list[int]) -> ExcCodes | None:
-        if function not in WRITES:
-            return ExcCodes.ILLEGAL_FUNCTION
         first = address - FIRST_INPUT
         count = len(words)
         if first % 2 or count % 2 or not 0 <= first <= 2 * len(INPUTS) - count:  # half an id is another id
@@ -59,44 +73,91 @@ class _Registers:
         if min(values) < 0:
             return ExcCodes.ILLEGAL_VALUE
         inputs = dict(zip(INPUTS[first // 2 :], values, strict=False))
-        await asyncio.wrap_future(self._writer.submit(self._handshake.write, inputs, "modbus", "the PLC, over Modbus"))
+        await asyncio.to_thread(self._handshake.write, inputs, self._arrived_s, "modbus", "the PLC, over Modbus")
         return None
 
 
-class _Connection(ServerRequestHandler):
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        super().connection_made(transport)
-        peer = transport.get_extra_info("peername")
-        is_listed = peer and any(ip_address(peer[0]) in network for network in self.server.clients)
-        if self.server.clients and not is_listed:
-            self.close()
+class _Server:
+    def __init__(self, handshake: Handshake, config: ModbusConfig, clock: Clock) -> None:
+        self._handshake = handshake
+        self._clients = config.clients
+        self._clock = clock
+        self._decoder = DecodePDU(is_server=True)
+        self._framer = FramerSocket(self._decoder)
+        self._last_heard_s: dict[asyncio.StreamWriter, float] = {}  # of each connection, in the order they came
 
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """One task stamps the requests as they arrive, and another answers them one by one."""
+        try:
+            if self._is_listed(writer):
+                self._admit(writer)
+                requests: asyncio.Queue[_Request | None] = asyncio.Queue(MOST_PIPELINED)
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._receive(reader, writer, requests))
+                    tasks.create_task(self._answer(requests, writer))
+        except* (OSError, asyncio.CancelledError):  # the client has gone, or the station stops
+            writer.transport.abort()
+        finally:
+            self._last_heard_s.pop(writer, None)
+            writer.close()
 
-class _Server(ModbusTcpServer):
-    def __init__(self, registers: _Registers, config: ModbusConfig, listener: socket.socket) -> None:
-        super().__init__(SimDevice(0, [SimData(0)]))
-        self.context = cast(Any, registers)
-        self.clients = config.clients
-        self.call_create = partial(self.loop.create_server, self.handle_new_connection, sock=listener)
+    def _is_listed(self, writer: asyncio.StreamWriter) -> bool:
+        peer = writer.get_extra_info("peername")
+        return not self._clients or (bool(peer) and is_among(peer[0], self._clients))
 
-    def callback_new_connection(self) -> _Connection:
-        return _Connection(self, None, None, None)  # type: ignore[no-untyped-call]
+    def _admit(self, writer: asyncio.StreamWriter) -> None:
+        """A PLC that reconnects must always get in, so the connection that has been quiet for longest makes room."""
+        if len(self._last_heard_s) >= MOST_CONNECTIONS:
+            quietest = min(self._last_heard_s, key=self._last_heard_s.__getitem__)
+            del self._last_heard_s[quietest]
+            quietest.transport.abort()
+        self._last_heard_s[writer] = float("-inf")
+
+    async def _receive(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, requests: asyncio.Queue[_Request | None]
+    ) -> None:
+        """Until the client leaves, falls silent or speaks something else."""
+        patience_s = FIRST_REQUEST_S
+        with suppress(asyncio.IncompleteReadError, TimeoutError):
+            while writer in self._last_heard_s:
+                async with asyncio.timeout(patience_s):
+                    transaction, protocol, length, unit = HEADER.unpack(await reader.readexactly(HEADER.size))
+                    if protocol != 0 or not 1 <= length - 1 <= LONGEST_PDU:
+                        break
+                    request = _Request(transaction, unit, await reader.readexactly(length - 1), self._clock.monotonic())
+                self._last_heard_s[writer] = request.arrived_s
+                patience_s = NEXT_REQUEST_S
+                await requests.put(request)
+        await requests.put(None)
+
+    async def _answer(self, requests: asyncio.Queue[_Request | None], writer: asyncio.StreamWriter) -> None:
+        while request := await requests.get():
+            response = await self._response(request)
+            response.transaction_id, response.dev_id = request.transaction, request.unit
+            writer.write(self._framer.buildFrame(response))
+            await asyncio.wait_for(writer.drain(), FIRST_REQUEST_S)
+
+    async def _response(self, request: _Request) -> ModbusPDU:
+        function = request.pdu[0]
+        if function not in FUNCTIONS:
+            return ExceptionResponse(function & 0x7F, ExcCodes.ILLEGAL_FUNCTION)
+        registers = cast(Any, _Registers(self._handshake, request.arrived_s))
+        try:
+            return await self._decoder.decode(request.pdu).datastore_update(registers, request.unit)
+        except ModbusException:
+            return ExceptionResponse(function, ExcCodes.ILLEGAL_VALUE)
+        except Exception:
+            log.exception("a Modbus request failed")
+            return ExceptionResponse(function, ExcCodes.DEVICE_FAILURE)
 
 
 @contextmanager
-def serving_modbus(handshake: Handshake, config: ModbusConfig, listener: socket.socket) -> Iterator[None]:
+def serving_modbus(handshake: Handshake, config: ModbusConfig, listener: socket.socket, clock: Clock) -> Iterator[None]:
     """On a loop of its own, so that a busy dashboard does not hold up the diverter."""
-
-    async def start() -> _Server:
-        server = _Server(_Registers(handshake, writer), config, listener)
-        await server.serve_forever(background=True)
-        return server
-
-    # One writer keeps the inputs in the order that they came.
-    with ThreadPoolExecutor(1, "modbus") as writer, asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         loop = runner.get_loop()
+        server = loop.run_until_complete(asyncio.start_server(_Server(handshake, config, clock).serve, sock=listener))
         thread = threading.Thread(target=loop.run_forever, name="modbus", daemon=True)
-        server = loop.run_until_complete(start())
         thread.start()
         try:
             yield

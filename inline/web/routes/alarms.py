@@ -8,8 +8,9 @@ from pydantic import Field
 from inline.domain.alarm import ShownAlarm
 from inline.domain.clock import typed_time
 from inline.domain.limits import EVERY_PRODUCT
-from inline.web.access import AsEngineer, AsOperator
+from inline.web.access import AsEngineer, AsOperator, SignedIn
 from inline.web.dependencies import ServiceDep
+from inline.web.nameless import nameless_alarm
 from inline.web.parameters import LARGEST_PAGE, Body, Limit, Seq, Text
 
 router = APIRouter()
@@ -26,9 +27,12 @@ class NewBaseline(Body):
 
 
 @router.get("/alarms")
-def alarms(service: ServiceDep, closed: bool = False, limit: Limit = 100) -> dict[str, list[ShownAlarm]]:
+def alarms(
+    service: ServiceDep, account: SignedIn, closed: bool = False, limit: Limit = 100
+) -> dict[str, list[ShownAlarm]]:
     """The open alarms, most urgent first; or with `closed`, the latest of all."""
-    return {"alarms": service.alarms.latest(min(limit, LARGEST_PAGE)) if closed else service.alarms.current()}
+    shown = service.alarms.latest(min(limit, LARGEST_PAGE)) if closed else service.alarms.current()
+    return {"alarms": shown if account else [nameless_alarm(alarm) for alarm in shown]}
 
 
 @router.post("/alarms/{number}/acknowledge", status_code=204)

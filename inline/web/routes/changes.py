@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from inline.domain.limits import Limits
 from inline.domain.record import LARGEST_ID
 from inline.domain.section import checked
 from inline.store.changes import Change
-from inline.web.access import AsEngineer
-from inline.web.dependencies import StationDep, StoreDep
+from inline.web.access import AsEngineer, SignedIn
+from inline.web.dependencies import LanesDep, StationDep, StoreDep
+from inline.web.nameless import nameless_change
 from inline.web.parameters import LARGEST_PAGE, Limit, Position
 
 router = APIRouter()
@@ -39,6 +40,14 @@ def roll_back(station: StationDep, who: AsEngineer) -> None:
 
 
 @router.get("/changes")
-def changes(store: StoreDep, before: Position = LARGEST_ID, limit: Limit = 100) -> dict[str, list[Change]]:
-    """Who changed what, newest first."""
-    return {"changes": store.changes.latest(min(limit, LARGEST_PAGE), before)}
+async def changes(
+    request: Request,
+    lanes: LanesDep,
+    store: StoreDep,
+    account: SignedIn,
+    before: Position = LARGEST_ID,
+    limit: Limit = 100,
+) -> dict[str, list[Change]]:
+    """Who changed what, newest first. It takes a credential to see the names."""
+    latest = await lanes.pages.run(request, lambda: store.changes.latest(min(limit, LARGEST_PAGE), before))
+    return {"changes": latest if account else [nameless_change(change) for change in latest]}

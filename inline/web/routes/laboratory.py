@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field
 
 from inline.domain.record import LARGEST_ID
 from inline.store.laboratory import LabSample
 from inline.web.access import AsOperator
-from inline.web.dependencies import StationDep, StoreDep
+from inline.web.dependencies import LanesDep, StationDep, StoreDep
 from inline.web.parameters import LARGEST_PAGE, Body, Text
 
 router = APIRouter()
@@ -24,8 +24,8 @@ class LabValues(Body):
 
 
 @router.get("/lab-samples")
-def lab_samples(store: StoreDep) -> dict[str, list[LabSample]]:
-    return {"samples": store.laboratory.samples(LARGEST_PAGE)}
+async def lab_samples(request: Request, lanes: LanesDep, store: StoreDep) -> dict[str, list[LabSample]]:
+    return {"samples": await lanes.pages.run(request, lambda: store.laboratory.samples(LARGEST_PAGE))}
 
 
 @router.post("/lab-samples", status_code=201)

@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field
 from inline.domain.result import PartLabel
 from inline.domain.status import Status
 from inline.web.access import AsController, AsEngineer
-from inline.web.dependencies import ServiceDep, StationDep
+from inline.web.dependencies import ArrivedS, ServiceDep, StationDep
 from inline.web.parameters import Body, Text
 
 router = APIRouter()
@@ -47,17 +47,16 @@ def trigger(station: StationDep, who: AsController) -> dict[str, str]:
 
 
 @router.put("/running", status_code=204)
-def set_running(station: StationDep, run: Run, who: AsController) -> None:
+def set_running(station: StationDep, run: Run, arrived_s: ArrivedS, who: AsController) -> None:
     """The product and lot from now on."""
-    station.set_running(run.product, run.lot, who)
+    station.set_running(run.product, run.lot, arrived_s, who)
 
 
 @router.post("/parts", status_code=202)
-def announce(station: StationDep, part: Announcement, who: AsController) -> dict[str, str]:
+def announce(station: StationDep, part: Announcement, arrived_s: ArrivedS, who: AsController) -> dict[str, str]:
     """Announce the next part, shortly before its trigger."""
-    station.announce(
-        PartLabel(part_id=part.part_id, expected_product=part.product, lot=part.lot, weight_kg=part.weight_kg)
-    )
+    label = PartLabel(part_id=part.part_id, expected_product=part.product, lot=part.lot, weight_kg=part.weight_kg)
+    station.announce(label, arrived_s)
     return {"status": "announced"}
 
 

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from inline.web.access import AsOperator
-from inline.web.dependencies import PicturesDep, StoreDep
+from inline.web.dependencies import LanesDep, PicturesDep, StoreDep
 from inline.web.parameters import Body, Seq, Text
 from inline.web.part_pictures import PictureKind
 
@@ -20,19 +20,28 @@ class NewDecision(Body):
 
 
 @router.get("/results/{seq}/{kind}.jpg")
-def picture(pictures: PicturesDep, seq: Seq, kind: PictureKind) -> Response:
-    return Response(pictures.picture(seq, kind), media_type="image/jpeg")
+async def picture(request: Request, lanes: LanesDep, pictures: PicturesDep, seq: Seq, kind: PictureKind) -> Response:
+    return Response(await lanes.pictures.run(request, lambda: pictures.picture(seq, kind)), media_type="image/jpeg")
 
 
 @router.get("/results/{seq}/bands/{band}.jpg")
-def band(pictures: PicturesDep, seq: Seq, band: Annotated[int, Path(ge=0)], raw: bool = False) -> Response:
+async def band(
+    request: Request,
+    lanes: LanesDep,
+    pictures: PicturesDep,
+    seq: Seq,
+    band: Annotated[int, Path(ge=0)],
+    raw: bool = False,
+) -> Response:
     """Bands count from zero. `raw` is the camera's own frame."""
-    return Response(pictures.band(seq, band, raw), media_type="image/jpeg")
+    return Response(await lanes.pictures.run(request, lambda: pictures.band(seq, band, raw)), media_type="image/jpeg")
 
 
 @router.get("/results/{seq}/spectrum")
-def spectrum(pictures: PicturesDep, seq: Seq, x: Share, y: Share) -> dict[str, list[float | None]]:
-    return {"reflectance": pictures.spectrum(seq, x, y)}
+async def spectrum(
+    request: Request, lanes: LanesDep, pictures: PicturesDep, seq: Seq, x: Share, y: Share
+) -> dict[str, list[float | None]]:
+    return {"reflectance": await lanes.pictures.run(request, lambda: pictures.spectrum(seq, x, y))}
 
 
 @router.put("/results/{seq}/decision", status_code=204)

@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from inline.connect.plc.fields import Inputs
 from inline.errors import UserError
 from inline.web.access import AsPlc
-from inline.web.dependencies import ServiceDep
+from inline.web.dependencies import ArrivedS, ServiceDep
 
 router = APIRouter()
 
@@ -17,8 +17,8 @@ def read(service: ServiceDep) -> dict[str, int]:
 
 
 @router.post("/plc")
-def write(service: ServiceDep, inputs: Inputs, who: AsPlc) -> dict[str, int]:
+def write(service: ServiceDep, inputs: Inputs, arrived_s: ArrivedS, who: AsPlc) -> dict[str, int]:
     """Set inputs or acknowledge, and get the next reply. A refused input does not stop the others."""
-    if refusals := service.plc.write(inputs.model_dump(exclude_unset=True), "rest", who):
+    if refusals := service.plc.write(inputs.model_dump(exclude_unset=True), arrived_s, "rest", who):
         raise UserError(" ".join(refusals))
     return service.plc.read("rest")

@@ -1,20 +1,22 @@
 """Results, their history, and totals."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fastapi import APIRouter
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Request, Response
 
 from inline.domain.clock import stamp
 from inline.domain.record import LARGEST_ID, Record
 from inline.domain.result import NotedResult, Result
-from inline.reports.export import results_csv, table_csv
 from inline.reports.totals import Period, shift_start, totals
+from inline.service import Service
 from inline.station.station import Station
-from inline.store.results import Filter
-from inline.web.dependencies import ServiceDep, StationDep, StoreDep
+from inline.store.accounts import Account
+from inline.store.filters import Filter
+from inline.web.access import SignedIn
+from inline.web.dependencies import ExportsDep, LanesDep, ServiceDep, StationDep, StoreDep
+from inline.web.lanes import as_json
+from inline.web.nameless import nameless_result
 from inline.web.parameters import LARGEST_PAGE, Limit, Position, Seq, Wanted, or_404
 
 router = APIRouter()
@@ -33,15 +35,25 @@ class HistoryPage(Record):
     results: list[HistoryEntry]
 
 
-@router.get("/results")
-def results(store: StoreDep, after: Position = 0, limit: Limit = 100) -> ResultPage:
+class Totals(Record):
+    totals: list[dict[str, Any]]
+
+
+@router.get("/results", response_model=ResultPage)
+async def results(
+    request: Request, lanes: LanesDep, store: StoreDep, after: Position = 0, limit: Limit = 100
+) -> Response:
     """Oldest first."""
-    return ResultPage(results=store.results.after(after, min(limit, LARGEST_PAGE)))
+
+    def page() -> Response:
+        return as_json(ResultPage(results=store.results.after(after, min(limit, LARGEST_PAGE))))
+
+    return await lanes.pages.run(request, page)
 
 
 @router.get("/results.csv")
-def export(store: StoreDep, station: StationDep, wanted: Wanted) -> StreamingResponse:
-    return _download("results.csv", results_csv(store.results, wanted, station.config.plant))
+async def export(exports: ExportsDep, wanted: Wanted) -> Response:
+    return exports.download("results.csv", wanted, by=None)
 
 
 @router.get("/results/latest")
@@ -54,19 +66,31 @@ def result(store: StoreDep, seq: Seq) -> Result:
     return or_404(store.results.get(seq))
 
 
-@router.get("/history")
-def history(
-    store: StoreDep, station: StationDep, wanted: Wanted, before: Position = LARGEST_ID, limit: Limit = 50
-) -> HistoryPage:
-    """Newest first, with later weights and operators' decisions."""
-    noted_results = store.results.history(wanted, min(limit, LARGEST_PAGE), before)
-    return HistoryPage(results=[_entry(station, noted) for noted in noted_results])
+@router.get("/history", response_model=HistoryPage)
+async def history(
+    request: Request,
+    lanes: LanesDep,
+    store: StoreDep,
+    station: StationDep,
+    account: SignedIn,
+    wanted: Wanted,
+    before: Position = LARGEST_ID,
+    limit: Limit = 50,
+) -> Response:
+    """Newest first, with what the PLC was told, later weights and operators' decisions."""
+
+    def page() -> Response:
+        noted_results = store.results.history(wanted, min(limit, LARGEST_PAGE), before)
+        return as_json(HistoryPage(results=[_entry(station, noted, account) for noted in noted_results]))
+
+    may_search_far = any((wanted.since, wanted.until, wanted.undecided, wanted.product and wanted.verdict))
+    return await (lanes.searches if may_search_far else lanes.pages).run(request, page)
 
 
 @router.get("/history/{seq}")
-def part(store: StoreDep, station: StationDep, seq: Seq) -> HistoryEntry:
-    """A result with its later weight and decision, and whether its frames are still kept."""
-    return _entry(station, or_404(next(iter(store.results.history(Filter(seq=seq), 1)), None)))
+def part(store: StoreDep, station: StationDep, account: SignedIn, seq: Seq) -> HistoryEntry:
+    """A result with all that was learned later, and whether its frames are still kept."""
+    return _entry(station, or_404(next(iter(store.results.history(Filter(seq=seq), 1)), None)), account)
 
 
 @router.get("/limits/{identity}")
@@ -75,24 +99,30 @@ def limits(store: StoreDep, identity: str) -> dict[str, Any]:
     return or_404(store.results.limits(identity))
 
 
-@router.get("/yield")
-def yields(service: ServiceDep, wanted: Wanted, by: Period = "shift") -> dict[str, list[dict[str, Any]]]:
+@router.get("/yield", response_model=Totals)
+async def yields(
+    request: Request, lanes: LanesDep, service: ServiceDep, wanted: Wanted, by: Period = "shift"
+) -> Response:
     """Of the running shift, unless `since` or `lot` is given."""
-    plant = service.station.config.plant
-    if not wanted.since and not wanted.lot:
-        wanted = replace(wanted, since=stamp(shift_start(service.clock.now(), plant)))
-    return {"totals": totals(service.store.results.every(wanted), by, plant)}
+
+    def rows() -> Response:
+        plant = service.station.config.plant
+        return as_json(Totals(totals=totals(service.store.sums, _this_shift_by_default(service, wanted), by, plant)))
+
+    return await (lanes.searches if wanted.since or wanted.lot else lanes.pages).run(request, rows)
 
 
 @router.get("/yield.csv")
-def export_yields(service: ServiceDep, wanted: Wanted, by: Period = "shift") -> StreamingResponse:
-    return _download("yield.csv", table_csv(yields(service, wanted, by)["totals"]))
+async def export_yields(exports: ExportsDep, service: ServiceDep, wanted: Wanted, by: Period = "shift") -> Response:
+    return exports.download("yield.csv", _this_shift_by_default(service, wanted), by)
 
 
-def _entry(station: Station, noted: NotedResult) -> HistoryEntry:
-    return HistoryEntry(**dict(noted), has_frames=station.has_frames(noted))
+def _this_shift_by_default(service: Service, wanted: Filter) -> Filter:
+    if wanted.since or wanted.lot:
+        return wanted
+    return replace(wanted, since=stamp(shift_start(service.clock.now(), service.station.config.plant)))
 
 
-def _download(name: str, lines: Iterator[str]) -> StreamingResponse:
-    headers = {"Content-Disposition": f"attachment; filename={name}"}
-    return StreamingResponse(lines, media_type="text/csv", headers=headers)
+def _entry(station: Station, noted: NotedResult, account: Account | None) -> HistoryEntry:
+    shown = noted if account else nameless_result(noted)
+    return HistoryEntry(**dict(shown), has_frames=station.has_frames(noted))

@@ -1,6 +1,6 @@
 """Signing in and out."""
 
-import threading
+import logging
 from collections import deque
 from typing import Any
 
@@ -11,36 +11,39 @@ from pydantic import Field
 from inline.domain.clock import Clock
 from inline.store.accounts import SESSION_HOURS, Account, Accounts
 from inline.web.access import SignedIn, cookie_name
-from inline.web.dependencies import StoreDep
+from inline.web.dependencies import LanesDep, StoreDep
 from inline.web.parameters import Body, Text
+
+log = logging.getLogger(__name__)
 
 router = APIRouter()
 
-ATTEMPTS_PER_CLIENT, ATTEMPTS_IN_ALL = 5, 30  # failed ones, a minute
+FAILURES_A_MINUTE = 5
+
+Guesser = tuple[str, str]  # an address, and the name that it tries
 
 
 class Attempts:
-    """Limits the guessing of passwords."""
+    """Limits the guessing of passwords, without locking out another person or another screen.
+
+    Passwords are checked one at a time, which also bounds the rate over all names and addresses.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._recent: deque[tuple[float, str]] = deque()
-        self._lock = threading.Lock()
+        self._recent: deque[tuple[float, Guesser]] = deque()
 
-    def begin(self, client: str) -> tuple[float, str]:
+    def begin(self, guesser: Guesser) -> None:
         """It counts as failed until it is forgiven, so that attempts side by side count too."""
-        with self._lock:
-            while self._recent and self._recent[0][0] < self._clock.monotonic() - 60:
-                self._recent.popleft()
-            own = sum(other == client for _, other in self._recent)
-            if own >= ATTEMPTS_PER_CLIENT or len(self._recent) >= ATTEMPTS_IN_ALL:
-                raise HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
-            self._recent.append(attempt := (self._clock.monotonic(), client))
-            return attempt
+        now_s = self._clock.monotonic()
+        while self._recent and self._recent[0][0] < now_s - 60:
+            self._recent.popleft()
+        if sum(other == guesser for _, other in self._recent) >= FAILURES_A_MINUTE:
+            raise HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
+        self._recent.append((now_s, guesser))
 
-    def forgive(self, attempt: tuple[float, str]) -> None:
-        with self._lock:
-            self._recent = deque(other for other in self._recent if other is not attempt)
+    def forgive(self, guesser: Guesser) -> None:
+        self._recent = deque(attempt for attempt in self._recent if attempt[1] != guesser)
 
 
 class Credentials(Body):
@@ -60,14 +63,23 @@ def session(account: SignedIn) -> dict[str, Any]:
 
 
 @router.post("/api/v1/session", status_code=204)
-def sign_in(request: Request, response: Response, store: StoreDep, credentials: Credentials) -> None:
-    accounts = store.accounts
+async def sign_in(
+    request: Request, response: Response, lanes: LanesDep, store: StoreDep, credentials: Credentials
+) -> None:
+    accounts, name = store.accounts, credentials.name
+    client = request.client.host if request.client else ""
+
+    def check() -> None:
+        if (account := accounts.by_password(name, credentials.password)) is None:
+            # What is no account's name may be a password, typed into the wrong field.
+            log.warning("a sign-in as %r from %s failed", name if accounts.exists(name) else "an unknown name", client)
+            raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
+        _start(request, response, accounts, account)
+
     attempts: Attempts = request.app.state.attempts
-    attempt = attempts.begin(request.client.host if request.client else "")
-    if (account := accounts.by_password(credentials.name, credentials.password)) is None:
-        raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
-    attempts.forgive(attempt)
-    _start(request, response, accounts, account)
+    attempts.begin((client, name))
+    await lanes.passwords.run(request, check)
+    attempts.forgive((client, name))
 
 
 @router.delete("/api/v1/session", status_code=204)

@@ -12,11 +12,12 @@ from inline.errors import UserError
 from inline.files.bundles import read_model
 from inline.pictures.color import jpeg
 from inline.pictures.overlay import kohonen_map
+from inline.service import Service
 from inline.station.station import Station
 from inline.training.collecting import add_sample
 from inline.training.workspace import Workspace
 from inline.web.access import AsEngineer
-from inline.web.dependencies import ServiceDep, StationDep
+from inline.web.dependencies import LanesDep, ServiceDep, StationDep
 from inline.web.parameters import Body, Text
 from models.core.findings import measurement_name
 from models.core.model import Model
@@ -80,7 +81,12 @@ def _target(model: Model | None) -> str:
 
 
 @router.get("/{name}")
-def describe(service: ServiceDep, station: StationDep, name: str, folder: Folder) -> dict[str, Any]:
+async def describe(request: Request, lanes: LanesDep, service: ServiceDep, name: str, folder: Folder) -> dict[str, Any]:
+    return await lanes.pictures.run(request, lambda: _described(service, name, folder))
+
+
+def _described(service: Service, name: str, folder: Workspace) -> dict[str, Any]:
+    station = service.station
     active = _active(station, name)
     shown = folder.candidate() or active
     roles = folder.roles(folder.recipe(name, active))
@@ -119,18 +125,23 @@ def remove(who: AsEngineer, folder: Folder, sample: str) -> None:
 
 
 @router.get("/{name}/samples/{sample}/preview.jpg")
-def preview(folder: Folder, sample: str) -> Response:
-    return Response(jpeg(folder.preview(sample)), media_type="image/jpeg")
+async def preview(request: Request, lanes: LanesDep, folder: Folder, sample: str) -> Response:
+    return Response(await lanes.pictures.run(request, lambda: jpeg(folder.preview(sample))), media_type="image/jpeg")
 
 
 @router.get("/{name}/samples/{sample}/unsure.png")
-def unsure(station: StationDep, name: str, folder: Folder, sample: str) -> Response:
-    return Response(folder.unsure(sample, folder.candidate() or _active(station, name)), media_type="image/png")
+async def unsure(
+    request: Request, lanes: LanesDep, station: StationDep, name: str, folder: Folder, sample: str
+) -> Response:
+    def draw() -> bytes:
+        return folder.unsure(sample, folder.candidate() or _active(station, name))
+
+    return Response(await lanes.pictures.run(request, draw), media_type="image/png")
 
 
 @router.get("/{name}/samples/{sample}/mask.png")
-def mask(folder: Folder, sample: str) -> Response:
-    return Response(folder.mask(sample), media_type="image/png")
+async def mask(request: Request, lanes: LanesDep, folder: Folder, sample: str) -> Response:
+    return Response(await lanes.pictures.run(request, lambda: folder.mask(sample)), media_type="image/png")
 
 
 @router.put("/{name}/samples/{sample}/mask.png", status_code=204)

@@ -13,6 +13,7 @@ from inline.connect.plc.modbus import serving_modbus
 from inline.connect.plc.numbering import NO_RESULT, result_fields
 from inline.domain.result import Result
 from inline.errors import UserError
+from inline.store.filters import Filter
 from inline.store.results import Results
 from inline.web.app import create_app
 from tests.hand_fed import hand_fed
@@ -38,7 +39,7 @@ class Plc:
         return self.handshake.read("rest")
 
     def write(self, **inputs):
-        return self.handshake.write(inputs, "rest", "plc")
+        return self.handshake.write(inputs, self.line.clock.monotonic(), "rest", "plc")
 
     def take(self, *names):
         reply = self.read()
@@ -62,7 +63,7 @@ def started(folder, lean_box):
 def modbus_port(plc):
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        serving_modbus(plc.handshake, plc.line.station.config.plc.modbus, listener),
+        serving_modbus(plc.handshake, plc.line.station.config.plc.modbus, listener, plc.line.clock),
     ):
         yield listener.getsockname()[1]
 
@@ -166,8 +167,10 @@ def test_a_pass_that_was_slow_to_store_reads_as_manual(folder, started, monkeypa
 
         add = Results.add
         monkeypatch.setattr(Results, "add", lambda *arguments: plc.line.clock.advance(21) or add(*arguments))
-        assert plc.box().verdict == "pass"
+        late = plc.box()
+        assert (late.verdict, late.reason_code) == ("manual", "too_late")
         assert plc.take("verdict", "withheld") == (MANUAL, Withheld.late)
+        assert plc.line.store.results.latest() == late
 
 
 @pytest.mark.parametrize(
@@ -185,14 +188,15 @@ def test_nothing_reads_as_a_pass_while_the_store_fails(folder, started):
     configure(folder)
     with started() as plc:
         plc.box()
-        seq = plc.read()["seq"]
+        plc.box()
         with closing(sqlite3.connect(folder.database)) as other:
             other.execute("BEGIN IMMEDIATE")
-            assert plc.write(acknowledge=seq)
-            reply = plc.read()
-            assert (reply["seq"], reply["fault"], reply["ready"], reply["verdict"]) == (seq, 1, 0, MANUAL)
-        assert plc.write(acknowledge=seq) == []
+            assert plc.take("seq", "verdict") == (1, PASS)
+            eventually(lambda: plc.read()["fault"])
+            assert plc.take("seq", "ready", "verdict", "withheld") == (2, 0, MANUAL, Withheld.store_fails)
         eventually(lambda: not plc.read()["fault"])
+        records = [(noted.verdict, noted.reason_code) for noted in plc.line.store.results.every(Filter())]
+        assert records == [("pass", "within_limits"), ("manual", "withheld")]
 
 
 def test_a_refused_resume_is_reported(folder, started):

@@ -9,7 +9,7 @@ from inline.domain.alarm import ShownAlarm
 from tests.support import eventually
 
 
-def test_the_webhook_tries_again():
+def test_the_webhook_tries_again(store):
     bodies = []
     alarm = ShownAlarm(
         id=1, key="fog", kind="instrument", priority="low", cause="Fog", action="Wipe.", raised_at="", state="returned"
@@ -23,7 +23,7 @@ def test_the_webhook_tries_again():
 
     with HTTPServer(("127.0.0.1", 0), Flaky) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        Webhook(f"http://127.0.0.1:{server.server_port}/", "A", "live").send(alarm)
+        Webhook(f"http://127.0.0.1:{server.server_port}/", "A", "live", store).send(alarm)
         eventually(lambda: len(bodies) == 2)
         server.shutdown()
     assert bodies[1] == {"station": "A", "origin": "live", "alarm": alarm.to_json()}

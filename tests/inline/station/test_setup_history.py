@@ -54,7 +54,7 @@ def test_a_calibration_that_cannot_be_written_whole_changes_nothing(folder, cali
             recalibrate(line, calibration)
         assert (line.station.setup.ids, line.store.changes.latest(9), files(folder)) == (ids, changes, before)
         assert (line.station.config.levels_pct[0], line.station.can_roll_back) == (50, False)
-    assert [path.name for path in folder.path.glob(".*")] == [".lock"]
+    assert {path.name for path in folder.path.glob(".*")} == {".lock", ".journal"}
 
 
 def test_a_calibration_is_rolled_back_with_its_led_levels(folder, calibration, lean_box):

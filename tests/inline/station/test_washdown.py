@@ -8,6 +8,7 @@ from drivers.simulated.boxes import BoxScene
 from inline.errors import UserError
 from inline.monitoring.instrument_drift import FIRST_PARTS
 from inline.reports.totals import totals
+from inline.store.filters import Filter
 from tests.support import running
 
 
@@ -34,7 +35,10 @@ def test_halting_darkens_the_line_and_resuming_needs_a_clear_view(folder):
         assert station.status().state == "halted"  # also after a restart
         halted = line.grade()
         assert belt.seen_by(0).mean() < 10
-        assert (halted.reason_code, totals([halted], "day", config.plant)) == ("halted", [])
+        assert (halted.reason_code, totals(line.service.store.sums, Filter(seq=halted.seq), "day", config.plant)) == (
+            "halted",
+            [],
+        )
 
         for scene, words in ((WetBelt(fog=0.02), "brighter"), (WetBelt(droplet=True), "850 nm band shows droplets")):
             belt.stage(scene)

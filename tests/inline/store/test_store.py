@@ -8,14 +8,14 @@ import pytest
 from inline.domain.reasons import Reason
 from inline.errors import UserError
 from inline.store import Store
-from inline.store.results import Filter
+from inline.store.filters import Filter
 from inline.store.state import HALTED
 from tests.support import a_result
 
 
 def test_old_results_go_only_on_request_and_their_numbers_are_not_reused(store, clock):
     store.results.add([a_result(time="2020-01-01T00:00:00.000Z")] * 3)
-    store.results.delete_before(clock.stamp())
+    store.results.delete_oldest(clock.stamp(), future=clock.stamp())
     [added] = store.results.add([a_result()])
     assert (added.seq, store.results.after(0, 9)) == (4, [added])
 

@@ -1,0 +1,40 @@
+"""A few counters that must outlive a kill, also while the disk is slow or full and the database fails."""
+
+import ctypes
+import mmap
+import os
+from pathlib import Path
+
+from inline.errors import UserError
+
+
+class Journal(ctypes.LittleEndianStructure):
+    """It lies in a file that is mapped into memory, so setting a counter takes no write that could wait or fail.
+
+    Each counter has one owner. After a power cut they may be half a minute old.
+    """
+
+    is_running: int  # still 1 at a start if the last run did not stop in order
+    seq_at_start: int
+    requested: int  # software triggers in this run
+    captured: int  # captures in this run
+    published_seq: int
+    lab_sample: int  # the number of the latest
+    plc_acknowledged_seq: int
+    plc_passed_seq: int  # the last result that the PLC read as a pass
+    plc_part_id: int  # the last that it gave
+
+    _fields_ = [(name, ctypes.c_int64) for name in __annotations__]  # add new ones at the end
+
+
+def open_journal(path: Path) -> Journal:
+    """A new one is all zeros."""
+    try:
+        with path.open("a+b") as file:
+            # Written out, so that the disk has room set aside for it.
+            if file.write(bytes(max(0, ctypes.sizeof(Journal) - file.tell()))):
+                file.flush()
+                os.fsync(file.fileno())
+            return Journal.from_buffer(mmap.mmap(file.fileno(), 0))
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}. Check its owner and the free space.") from None

@@ -1,0 +1,31 @@
+"""One export as a process of its own. It reads its job as JSON, and writes the CSV to standard output."""
+
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from inline.config.plant import PlantConfig
+from inline.domain.record import Record
+from inline.reports.export import export
+from inline.reports.totals import Period
+from inline.store import Store
+from inline.store.filters import Filter
+
+
+class ExportJob(Record):
+    database: Path
+    wanted: Filter
+    by: Period | None
+    plant: PlantConfig
+
+
+def main() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly if the station has gone
+    job = ExportJob.model_validate_json(sys.stdin.buffer.read())
+    with closing(Store(job.database)) as store:
+        sys.stdout.buffer.writelines(line.encode() for line in export(store, job.wanted, job.by, job.plant))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""Counts and weights of many results, added up by SQLite, which leaves Python free for grading meanwhile."""
+
+from typing import NamedTuple
+
+from inline.domain.reasons import Reason, Verdict
+from inline.store.database import Database
+from inline.store.filters import COUNTS, Filter
+
+# A mislabelled box holds what it was seen to hold.
+_IS_MISLABELLED = f"verdict = 'reject' AND json_extract(json, '$.reason_code') = '{Reason.mislabelled}'"
+_PRODUCT = f"coalesce(CASE WHEN {_IS_MISLABELLED} THEN json_extract(json, '$.label') ELSE product END, '')"
+_KG = "coalesce(weight_kg, json_extract(json, '$.weight_kg'))"
+
+
+class Count(NamedTuple):
+    group: str
+    product: str
+    verdict: Verdict
+    boxes: int
+    weighed: int
+    kg: float
+
+
+class Share(NamedTuple):
+    """Of the weighed boxes that passed or were rejected, and that have this measurement."""
+
+    group: str
+    product: str
+    name: str
+    times_kg: float
+    kg: float
+
+
+class Sums:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def by_lot(self, wanted: Filter) -> tuple[list[Count], list[Share]]:
+        return self._by("coalesce(lot, '')", wanted)
+
+    def by_minutes(self, minutes: int, wanted: Filter) -> tuple[list[Count], list[Share]]:
+        """The groups are spans that divide an hour, named by their first minute in UTC: "2026-03-02T06:15"."""
+        first_minute = f"substr(time, 15, 2) / {minutes:d} * {minutes:d}"
+        return self._by(f"substr(time, 1, 14) || printf('%02d', {first_minute})", wanted)
+
+    def _by(self, group: str, wanted: Filter) -> tuple[list[Count], list[Share]]:
+        """Both lists are in the order in which their entries first appear."""
+        condition, values = wanted.as_sql()
+        # One statement, so that each result's JSON is read once. A row of counts has no `place`.
+        query = f"""
+            WITH boxes AS MATERIALIZED (
+                SELECT seq, {group} AS grouped, {_PRODUCT} AS held, verdict, {_KG} AS kg,
+                       json_extract(json, '$.measurements') AS measurements
+                FROM results LEFT JOIN notes USING (seq) WHERE {condition} AND {COUNTS}
+            )
+            SELECT min(seq) AS first_seq, NULL AS place, grouped, held, verdict, count(*), count(kg), total(kg)
+            FROM boxes GROUP BY grouped, held, verdict
+            UNION ALL
+            SELECT min(seq), id, grouped, held, key, total(kg * value), total(kg), NULL
+            FROM boxes, json_each(measurements)
+            WHERE kg IS NOT NULL AND verdict != 'manual' AND key GLOB '*_pct' AND key != 'unknown_pct'
+            GROUP BY grouped, held, key
+            ORDER BY first_seq, place
+        """
+        rows = self._database.read(query, *values)
+        counts = [Count(*columns) for _, place, *columns in rows if place is None]
+        shares = [Share(*columns) for _, place, *columns, _ in rows if place is not None]
+        return counts, shares
