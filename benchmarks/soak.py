@@ -34,11 +34,12 @@ from tests.support import edit, eventually, fill_database
 from tests.toy_line.line import PASS, Plc, ToyLine, build_kit
 from tests.toy_line.plugins import Kind
 
-LINES = 4  # side by side, so that the boxes can keep a pace that a real network can follow
-BOX_EVERY_S = 0.2
-ID_AHEAD_S = 0.09
+BOX_EVERY_S = 0.2  # a pace that a PLC can follow, so several lines run side by side
+IDS_AHEAD_S = (0.07, 0.09, 0.09, 0.11)  # on each line
+LEAST_LET_THROUGH = 0.7  # of the good boxes; the troubles take about a fifth of the time
 IN_FLIGHT = 4  # boxes between the camera and the gate
 PLC_CYCLE_S = 0.02
+ROOM_FOR_LOSSES = 1.03  # so that the parts that were asked for all have results
 OLD_RESULTS = 50_000  # for the readers to chew on
 KINDS = {Kind.lean: 85, Kind.fat: 10, Kind.spoiled: 4, Kind.with_a_nan_area: 1}
 HEAVY_ROUTES = ("results.csv", "yield.csv?by=lot&since=2000-01-01", "yield?since=2000-01-01", "results?limit=1000")
@@ -57,8 +58,9 @@ BROKEN_PROMISES = (
 
 
 class Soak:
-    def __init__(self, toy, seed):
-        self.toy, self.seed = toy, seed
+    def __init__(self, toy, seed, id_ahead_s):
+        self.toy, self.seed, self.id_ahead_s = toy, seed, id_ahead_s
+        self.ids_are_late = False
         self.figures = Counter()
         self.kinds = {}  # by box
         self.replies = {}  # the last that the PLC read, by seq
@@ -77,7 +79,7 @@ class Soak:
             store.state.set(PLC_ACKNOWLEDGED_SEQ, OLD_RESULTS)
         toy.start()
         of_the_machine = (self.kill, self.stop, self.stall, self.slow_syncs, self.full_disk, self.locked_database)
-        of_the_people = (self.clock_jump, self.setup_change, self.backup, self.heavy_readers)
+        of_the_people = (self.late_ids, self.clock_jump, self.setup_change, self.backup, self.heavy_readers)
         with ThreadPoolExecutor(3) as pool:
             plc = pool.submit(self.be_the_plc)
             troubles = [pool.submit(self.cause, kinds) for kinds in (of_the_machine, of_the_people)]
@@ -98,17 +100,20 @@ class Soak:
     def be_the_belt(self, parts):
         """It waits for nobody. It runs until the station has seen so many boxes."""
         rng = random.Random(f"{self.seed} belt")
-        while len(self.toy.taken) < parts:
-            self.next_id += 1
-            time.sleep(ID_AHEAD_S)
-            [self.kinds[self.next_id]] = rng.choices(list(KINDS), list(KINDS.values()))
-            self.toy.pulse(self.next_id, self.kinds[self.next_id])
-            if at_the_gate := max(0, self.next_id - IN_FLIGHT):
+        while len(self.toy.taken) < ROOM_FOR_LOSSES * parts:
+            box = len(self.kinds) + 1
+            [self.kinds[box]] = rng.choices(list(KINDS), list(KINDS.values()))
+            if not self.ids_are_late:
+                self.next_id = box
+            time.sleep(self.id_ahead_s)
+            self.toy.pulse(box, self.kinds[box])
+            self.next_id = box
+            if at_the_gate := max(0, box - IN_FLIGHT):
                 is_let_through = self.verdicts.get(at_the_gate) == PASS
                 self.figures["bad boxes that passed"] += is_let_through and self.kinds[at_the_gate] is not Kind.lean
                 if self.kinds[at_the_gate] is Kind.lean:
                     self.figures["good boxes let through" if is_let_through else "good boxes diverted"] += 1
-            time.sleep(BOX_EVERY_S - ID_AHEAD_S)
+            time.sleep(BOX_EVERY_S - self.id_ahead_s)
 
     def be_the_plc(self):
         acknowledge = 0
@@ -172,6 +177,11 @@ class Soak:
 
     # Troubles from people
 
+    def late_ids(self, rng):
+        self.ids_are_late = True
+        time.sleep(rng.uniform(0.2, 2))
+        self.ids_are_late = False
+
     def clock_jump(self, rng):
         self.toy.set_clock(rng.choice([31, 400, -0.1, -400]))
         time.sleep(rng.uniform(1, 8))
@@ -215,7 +225,7 @@ class Soak:
             everything = list(store.results.every(Filter()))
             causes = [alarm.cause for alarm in store.alarms.latest(-1)]
         records = {record.seq: record for record in everything[OLD_RESULTS:]}
-        lost = sum(int(match[1]) for cause in causes if (match := re.match(r"(\d+) triggers? after result", cause)))
+        lost = sum(int(match[1]) for cause in causes if (match := re.match(r"(\d+) triggers? got no result", cause)))
         triggers = len(toy.collect_answers())
         figures["boxes on the belt"], figures["triggers"] = len(self.kinds), triggers
         figures["results"], figures["triggers counted and alarmed as lost"] = len(records), lost
@@ -255,21 +265,23 @@ class Soak:
         return list(csv.DictReader(io.StringIO(self.toy.inline("export", self.toy.folder.path, *options).stdout)))
 
 
-def soak_a_line(kit, parts, seed):
+def soak_a_line(kit, parts, seed, id_ahead_s):
     logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
     with tempfile.TemporaryDirectory() as place, closing(ToyLine(kit, Path(place))) as toy:
-        return Soak(toy, seed).run(parts)
+        return Soak(toy, seed, id_ahead_s).run(parts)
 
 
 def main(parts=20_000, seed=1):
-    figures = Counter()
-    with tempfile.TemporaryDirectory() as place, ProcessPoolExecutor(LINES) as pool:
-        job = partial(soak_a_line, build_kit(Path(place)), parts // LINES)
-        for of_a_line in pool.map(job, [f"{seed} {line}" for line in range(LINES)]):
+    figures, lines = Counter(), len(IDS_AHEAD_S)
+    with tempfile.TemporaryDirectory() as place, ProcessPoolExecutor(lines) as pool:
+        job = partial(soak_a_line, build_kit(Path(place)), parts // lines)
+        for of_a_line in pool.map(job, [f"{seed} {line}" for line in range(lines)], IDS_AHEAD_S):
             figures.update(of_a_line)
     for name in (*sorted(figures.keys() - BROKEN_PROMISES), *BROKEN_PROMISES):
         print(f"{figures[name]:>8,}  {name}")
-    sys.exit(any(figures[name] for name in BROKEN_PROMISES))
+    let_through, diverted = figures["good boxes let through"], figures["good boxes diverted"]
+    diverts_too_many = let_through < LEAST_LET_THROUGH * (let_through + diverted)
+    sys.exit(diverts_too_many or any(figures[name] for name in BROKEN_PROMISES))
 
 
 if __name__ == "__main__":

@@ -3,5 +3,3 @@
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the file or key, the cause and the mend."""
-
-    exit_status = 1

@@ -20,7 +20,7 @@ from inline.monitoring.metrics import Metrics
 from inline.monitoring.product_drift import ProductDrift
 from inline.monitoring.supervisor import Supervisor
 from inline.station.hardware import Hardware
-from inline.station.recovery import put_back_a_rescued_database
+from inline.station.rescue import sort_out_database_files
 from inline.station.retention import ResultRetention
 from inline.station.setup_checks import load_setup
 from inline.station.station import Station
@@ -82,7 +82,7 @@ def running_service(
     with ExitStack() as stack:
         stack.enter_context(folder.sole_use())
         setup = load_setup(folder, config)
-        put_back_a_rescued_database(folder)
+        sort_out_database_files(folder, clock)
         store = stack.enter_context(closing(Store(folder.database, origin, clock)))
         journal = open_journal(folder.journal)
         url = str(config.alarms.webhook) if config.alarms.webhook else None
@@ -98,7 +98,7 @@ def running_service(
         metrics = Metrics(station, alarms, folder.path, lambda: webhook.dropped)
         station.subscribe(supervisor.on_event)
         station.subscribe(metrics.on_event)
-        plc = Handshake(station, store, journal, supervisor.set_belt, clock)
+        plc = Handshake(station, store, journal, supervisor, clock)
         if line.simulation:
             line.simulation.follow(station, drift)
 
@@ -109,7 +109,7 @@ def running_service(
         stack.enter_context(_every(CHARTING_S, "charts", drift.follow))
         stack.enter_context(_every(HOUSEKEEPING_S, "housekeeping", station.keep_house))
         if days := config.recording.delete_results_after_days:
-            retention = stack.enter_context(closing(ResultRetention(store, days, station.slow_clock, clock)))
+            retention = stack.enter_context(closing(ResultRetention(store, days, station.retention_clock, clock)))
             stack.enter_context(_every(DELETION_S, "deletion", retention.delete_a_page))
         if interval_s := config.trigger.interval_s:
             stack.enter_context(_every(interval_s, "timer", partial(_trigger_by_timer, station)))

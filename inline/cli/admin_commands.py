@@ -26,7 +26,7 @@ def users(
     from contextlib import closing
 
     from inline.config.folder import StationFolder
-    from inline.station.recovery import open_store
+    from inline.station.rescue import open_store
 
     folder = StationFolder(directory)
     who = f"{getpass.getuser()}, on the command line"
@@ -79,6 +79,8 @@ def restore(
     who = f"{getpass.getuser()}, on the command line"
     restored = restore(StationFolder(backup), StationFolder(directory), keep_accounts, who)
     note(f"Restored {directory}. Its next result has the number {restored.next_seq}.")
+    product, lot = restored.running.expected_product, restored.running.lot
+    note(f"Check the running product, which is {product or 'any'}, and the lot, which is {lot or 'none'}.")
     if restored.replaced:
         note(f"What was there before is in {restored.replaced}. Delete that when you no longer need it.")
     if restored.dropped_accounts:

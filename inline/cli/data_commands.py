@@ -27,7 +27,7 @@ def lab(
 
     from inline.config.folder import StationFolder
     from inline.files.lab_values import read_lab_values
-    from inline.station.recovery import open_store
+    from inline.station.rescue import open_store
     from inline.training.collecting import collect_laboratory
 
     folder = StationFolder(directory)
@@ -70,7 +70,7 @@ def export(
     from inline.domain.clock import typed_time
     from inline.files.atomic import replacing
     from inline.reports.export import export
-    from inline.station.recovery import open_store
+    from inline.station.rescue import open_store
     from inline.store.filters import Filter
 
     folder = StationFolder(directory)

@@ -51,8 +51,8 @@ def replay(
             verdicts += replayed.verdict_changed
             _print_changes(replayed, as_json)
     except UserError as error:
-        error.exit_status = NOT_ALL_REPLAYED
-        raise
+        note(f"Error: {error}")
+        raise typer.Exit(NOT_ALL_REPLAYED) from None
     left_out = f" {unreadable} more could not be read." if unreadable else ""
     note(f"{len(parts) - unreadable} parts: {changed} changed, {verdicts} in their verdict.{left_out}")
     if verdicts or unreadable:

@@ -20,6 +20,8 @@ from inline.files.toml import read_text, read_toml
 class StationFolder:
     path: Path
 
+    REPLACED = "replaced-"  # starts the name of whatever has been set aside, as by a restore
+
     @property
     def config(self) -> Path:
         return self.path / "station.toml"

@@ -20,6 +20,8 @@ from inline.config.plc import PlcConfig
 from inline.domain.limits import Limits
 from inline.domain.section import Section
 
+GB = 10**9
+
 
 class ModelConfig(Section):
     """One table for each model that measures the parts. The first that names a product gives the label."""

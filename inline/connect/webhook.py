@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING = 1000
 TIMEOUT_S = 5
-FIRST_RETRY_S, LONGEST_RETRY_S = 1, 60
+RETRIES_S = (1, 2, 5, 15, 30, 60)  # the last one goes on for ever
+NEVER_TAKEN = (400, 413, 422)  # statuses that blame the post itself, which must not hold up those behind it
+TRIES_OF_A_REFUSED_POST = 7
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -63,17 +65,21 @@ class Webhook:
             self._save()
 
     def _run(self, url: str) -> None:
-        retry_s = FIRST_RETRY_S
+        failures = 0  # of the post in hand
         while alarm := self._next():
             failure = self._post(url, alarm)
-            if failure is None:
+            failures = failures + 1 if failure else 0
+            if failures == 1:
+                log.warning("the webhook failed, and will be tried again: %s", failure)
+            if isinstance(failure, int) and failure in NEVER_TAKEN and failures >= TRIES_OF_A_REFUSED_POST:
+                log.error("the webhook refuses the post of alarm %d, with the status %d", alarm.id, failure)
+                self.dropped += 1
+                failures = 0
+            if not failures:
                 self._forget(alarm)
-            elif retry_s == FIRST_RETRY_S:
-                log.warning("the webhook failed, and will be tried until it works: %s", failure)
             self._save()
-            if failure:
-                self._stopping.wait(retry_s)
-            retry_s = min(2 * retry_s, LONGEST_RETRY_S) if failure else FIRST_RETRY_S
+            if failures:
+                self._stopping.wait(RETRIES_S[min(failures, len(RETRIES_S)) - 1])
 
     def _next(self) -> ShownAlarm | None:
         """Waits for one. None means stop."""
@@ -81,14 +87,14 @@ class Webhook:
             self._changed.wait_for(lambda: self._waiting or self._stopping.is_set())
             return None if self._stopping.is_set() else self._waiting[0]
 
-    def _post(self, url: str, alarm: ShownAlarm) -> str | None:
-        """Returns why it failed, without the URL, which may hold a secret."""
+    def _post(self, url: str, alarm: ShownAlarm) -> int | str | None:
+        """If it failed, returns the status or the kind of error, but never the URL, which may hold a secret."""
         body = json.dumps(self._sender | {"alarm": alarm.to_json()}).encode()
         try:
             request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
             urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S).close()
         except HTTPError as error:
-            return f"the answer had the status {error.code}"
+            return error.code
         except Exception as error:
             return type(getattr(error, "reason", error)).__name__
         return None

@@ -23,8 +23,19 @@ class Journal(ctypes.LittleEndianStructure):
     plc_acknowledged_seq: int
     plc_passed_seq: int  # the last result that the PLC read as a pass
     plc_part_id: int  # the last that it gave
+    usual_lead_us: int  # of an id on its trigger
+    usual_lead_ppm: int  # the same, as a share of the time between triggers
 
     _fields_ = [(name, ctypes.c_int64) for name in __annotations__]  # add new ones at the end
+
+    def triggers_beyond(self, last_seq: int) -> int:
+        """How many of the run's triggers have no result, if that is the last one that was stored."""
+        return max(0, self.seq_at_start + max(self.requested, self.captured) - last_seq)
+
+    def count_from(self, last_seq: int, lost: int) -> None:
+        """Begin a run after that result. Triggers that were `lost` before it have yet to be reported."""
+        self.requested, self.captured = 0, lost
+        self.seq_at_start = self.published_seq = last_seq
 
 
 def open_journal(path: Path) -> Journal:

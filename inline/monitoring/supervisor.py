@@ -1,5 +1,7 @@
 """Turns what is wrong into alarms. It runs on a thread of its own, so that it cannot hold up the line."""
 
+from dataclasses import replace
+
 from inline.config.station import StationConfig
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
@@ -11,6 +13,28 @@ from inline.monitoring.product_drift import ProductDrift
 
 STARTING_S = 5  # devices get this long to connect before their absence is an alarm
 RISE_COUNTS_FOR_S = 60
+
+# By the key of its alarm. Each is counted, and its words take the count.
+MISHAPS = {
+    "lost": Cause(
+        "station", "high", "Triggers that got no result: {}", "Inspect those parts by hand. The log has the cause."
+    ),
+    "announcements": Cause(
+        "station",
+        "medium",
+        "Announced ids that expired unused: {}",
+        "Look for those boxes. Check the photo-eye, and how long before its trigger each id is sent.",
+    ),
+    "withheld": Cause(
+        "station", "medium", "Passes that the PLC had to read as manual: {}", "Decide on them in the review queue."
+    ),
+    "overrun": Cause(
+        "station",
+        "medium",
+        "The PLC fell so far behind that it never read some results",
+        "Check its connection, and what became of the boxes meanwhile.",
+    ),
+}
 
 
 class _Rise:
@@ -42,12 +66,21 @@ class Supervisor:
         self._started_s = clock.monotonic()
         self._belt_running_since_s: float | None = None
         self._manual_parts = ManualParts()
-        self._lost = _Rise()
-        self._expired = _Rise()
+        self._withheld_passes = 0
+        self._overruns = 0
+        self._rises = {key: _Rise() for key in MISHAPS}
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, ResultPublished):
             self._manual_parts.add(event.result)
+
+    def count_withheld(self) -> None:
+        """The PLC was told `manual` of a pass."""
+        self._withheld_passes += 1
+
+    def count_overrun(self) -> None:
+        """The PLC has gone on past results that it never read."""
+        self._overruns += 1
 
     def set_belt(self, running: bool) -> None:
         if not running:
@@ -68,14 +101,18 @@ class Supervisor:
             causes["fault"] = Cause("station", "high", words, "Call maintenance.")
         if manual := self._manual_parts.cause:
             causes["manual"] = manual
-        if lost := self._lost.lately(health.lost_results, now_s):
-            action = "Inspect those parts by hand. The station's log has the cause."
-            causes["lost"] = Cause("station", "high", f"Triggers that got no result: {lost}", action)
-        if expired := self._expired.lately(health.expired_announcements, now_s):
-            action = "Look for those boxes. Check the photo-eye, and how long before its trigger each id is sent."
-            causes["announcements"] = Cause(
-                "station", "medium", f"Announced ids that expired unused: {expired}", action
-            )
+        counts = {
+            "lost": health.lost_results,
+            "announcements": health.expired_announcements,
+            "withheld": self._withheld_passes,
+            "overrun": self._overruns,
+        }
+        for key, mishap in MISHAPS.items():
+            if count := self._rises[key].lately(counts[key], now_s):
+                causes[key] = replace(mishap, cause=mishap.cause.format(count))
+        if health.database_damage:
+            words = f"The database is damaged: {health.database_damage}"
+            causes["database"] = Cause("station", "high", words, "Check the disk, and restore a backup.")
         if health.recording_problem:
             causes["recording"] = Cause("station", "low", "Parts are not being recorded", health.recording_problem)
         belt_since_s = self._belt_running_since_s

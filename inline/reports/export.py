@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -23,11 +22,10 @@ AFTER_MEASUREMENTS = ("calibration", "models", "limits")
 
 def export(store: Store, wanted: Filter, by: Period | None, plant: PlantConfig) -> Iterator[str]:
     """The lines of the results or, with `by`, of their totals."""
+    wanted = store.results.so_far(wanted)  # a later result could have a column of its own
     if by:
         rows = totals(store.sums, wanted, by, plant)
         return _csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows)
-    latest = store.results.latest()
-    wanted = replace(wanted, last_seq=latest.seq if latest else None)  # a later one could have a column of its own
     columns = [*BEFORE_MEASUREMENTS, *store.results.measurement_names(wanted), *AFTER_MEASUREMENTS]
     return _csv_lines(columns, (_row(result, plant) for result in store.results.every(wanted)))
 

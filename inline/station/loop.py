@@ -19,7 +19,8 @@ from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured
 from inline.monitoring.instrument_drift import UNCHECKED, InstrumentCheck
 from inline.station.devices import Devices
-from inline.station.publisher import MOST_HELD, Publisher, Unpublished
+from inline.station.publisher import Publisher, Unpublished
+from inline.station.running_label import RunningLabel
 from inline.station.setup_history import SetupHistory
 from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
@@ -28,6 +29,7 @@ from models.core.findings import Doubt
 log = logging.getLogger(__name__)
 
 WAITING_CAPTURES = 4  # further triggers wait without their frames
+MOST_WAITING = 50_000
 IDLE_S = 0.2
 HALTED = Doubt(Reason.halted, "the station is halted")
 OVERLOADED = Doubt(Reason.overloaded, "parts came faster than the station could grade them")
@@ -52,6 +54,7 @@ class InspectionLoop:
         devices: Devices,
         setups: SetupHistory,
         tracker: PartTracker,
+        running: RunningLabel,
         washdown: Washdown,
         publisher: Publisher,
         journal: Journal,
@@ -62,12 +65,13 @@ class InspectionLoop:
         self._devices = devices
         self._setups = setups
         self._tracker = tracker
+        self._running = running
         self._washdown = washdown
         self._publisher = publisher
         self._journal = journal
         self._clock = clock
         self._feed_watchdog = feed_watchdog
-        self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_HELD)
+        self._waiting: queue.Queue[_Waiting] = queue.Queue(MOST_WAITING)
         self._room_for_frames = threading.Semaphore(WAITING_CAPTURES)
         self._grading = False
         self._stopping = threading.Event()
@@ -135,7 +139,7 @@ class InspectionLoop:
             return
         self._grading = True
         try:
-            part = self._grade(waiting)
+            part = self._grade(self._with_the_running_label(waiting))
         except BaseException:
             self.lost_triggers += 1
             raise
@@ -144,6 +148,13 @@ class InspectionLoop:
             if not waiting.shed:
                 self._room_for_frames.release()
         self._publisher.add(part, more_are_waiting=not self._waiting.empty())
+
+    def _with_the_running_label(self, waiting: _Waiting) -> _Waiting:
+        """What was announced for the part itself comes first."""
+        if waiting.capture.recorded:
+            return waiting
+        running = self._running.at(waiting.capture.triggered_s)
+        return replace(waiting, label=running.model_copy(update=waiting.label.model_dump(exclude_none=True)))
 
     def _beat(self) -> None:
         """A hung driver stops the heartbeat, so that the PLC sees it and systemd restarts the station."""

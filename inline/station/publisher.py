@@ -86,6 +86,9 @@ class Publisher:
                 log.error("results cannot be stored: %s", error)
             self.fault = Fault(code=FaultCode.store_failed, text=f"results cannot be stored: {error}")
             self._hold(parts, self.fault)
+        except Exception:
+            self.lost += len(parts)
+            raise
         self._storing_took_s = self._clock.monotonic() - started_s
 
     def _publish_graded(self, parts: list[Unpublished]) -> None:
@@ -96,14 +99,14 @@ class Publisher:
                 Graded(part.capture, part.setup, part.context, result)
                 for part, result in zip(parts, results, strict=True)
             ]
-            stored, published_s = self._held_to_the_deadline(stored)
+            stored, published_s = self._mark_late(stored)
         for part, graded in zip(parts, stored, strict=True):
             capture = part.capture
             self._kept_parts.keep(graded)
             times = PartTimes(capture.triggered_s, capture.completed_s, part.taken_up_s, part.graded_s, published_s)
             self._announce(graded.result, times)
 
-    def _held_to_the_deadline(self, stored: list[Graded]) -> tuple[list[Graded], float]:
+    def _mark_late(self, stored: list[Graded]) -> tuple[list[Graded], float]:
         """Only now is it known whether the disk has made a result late. Also returns when they were all final."""
         while True:
             now_s = self._clock.monotonic()

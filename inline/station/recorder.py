@@ -9,17 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from inline.config.station import StationConfig
+from inline.config.station import GB, StationConfig
 from inline.domain.clock import Clock
 from inline.domain.graded import Graded
 from inline.errors import UserError
 from inline.files.recordings import capture_file, day_folder, images_by_seq, record
-from inline.station.retention import DAY_S, SURELY_THE_FUTURE, DeletionLog, SlowClock
+from inline.station.retention import DAY_S, SURELY_THE_FUTURE, DeletionLog, RetentionClock
 
 log = logging.getLogger(__name__)
 
 MOST_WAITING = 8
-GB = 10**9
 TIDY_S = 10
 
 
@@ -32,11 +31,11 @@ class _Image:
 
 
 class Recorder:
-    def __init__(self, recordings: Path, config: StationConfig, slow_clock: SlowClock, clock: Clock) -> None:
+    def __init__(self, recordings: Path, config: StationConfig, retention_clock: RetentionClock, clock: Clock) -> None:
         self._recordings = recordings
         self._config = config.recording
         self._wavelengths_nm = config.wavelengths_nm
-        self._slow_clock = slow_clock
+        self._retention_clock = retention_clock
         self._clock = clock
         self._deletions = DeletionLog("images", clock)
         self._waiting: queue.Queue[Graded | None] = queue.Queue(MOST_WAITING)  # None asks the thread to end
@@ -135,7 +134,7 @@ class Recorder:
         # An image from the future is at least as old as the next one that was written.
         future_s = (self._clock.now() + SURELY_THE_FUTURE).timestamp()
         written_s = next((image.written_s for image in self._images if image.written_s < future_s), future_s)
-        if self._slow_clock.now().timestamp() - written_s > config.max_days * DAY_S:
+        if self._retention_clock.now().timestamp() - written_s > config.max_days * DAY_S:
             return f"as older than {config.max_days:g} days"
         return None
 

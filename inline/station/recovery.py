@@ -3,10 +3,10 @@
 import logging
 import uuid
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from inline.config.folder import StationFolder
 from inline.domain.alarm import Cause
+from inline.domain.clock import Clock
 from inline.domain.record import Record
 from inline.domain.result import NewResult
 from inline.errors import UserError
@@ -14,8 +14,10 @@ from inline.files.atomic import replacing
 from inline.files.journal import Journal
 from inline.files.reading import reading
 from inline.files.recordings import highest_recorded_seq
-from inline.store import Store, StoreError
+from inline.station.renumbering import renumber
+from inline.store import Store
 from inline.store.numbering import Numbers
+from inline.store.state import IS_A_BACKUP
 
 log = logging.getLogger(__name__)
 
@@ -25,27 +27,6 @@ Report = Callable[[str, Cause], None]  # raises an alarm under a key, and stores
 class _HeldResults(Record):
     after_seq: int  # tells whether they have been stored since
     results: list[NewResult]
-
-
-class Rescue:
-    """What a deleted database held is there for as long as the process has it open."""
-
-    def __init__(self, folder: StationFolder, store: Store) -> None:
-        self._folder = folder
-        self._store = store
-        self._has_tried = False
-
-    def if_deleted(self) -> None:
-        if self._has_tried or self._store.is_in_place:
-            return
-        self._has_tried = True
-        name, rescued = self._folder.database.name, self._folder.rescued_database
-        try:
-            with replacing(rescued) as temporary:
-                self._store.rescue(temporary)
-            log.error("%s has been deleted or replaced; all that it held is now in %s", name, rescued)
-        except (UserError, StoreError) as error:
-            log.error("%s has been deleted or replaced, and cannot be rescued: %s", name, error)
 
 
 def put_aside(folder: StationFolder, results: Sequence[NewResult], after_seq: int) -> None:
@@ -59,54 +40,52 @@ def put_aside(folder: StationFolder, results: Sequence[NewResult], after_seq: in
         log.error("%d results are lost: %s", len(results), error)
 
 
-def open_store(folder: StationFolder) -> Store:
-    """For a command beside the service. An empty database must not take the place of one that has gone missing."""
-    if not folder.database.exists() and folder.journal.exists():
-        raise UserError(f"{folder.database} is missing. Put it back or restore a backup, or start the station first.")
-    return Store(folder.database)
-
-
-def put_back_a_rescued_database(folder: StationFolder) -> None:
-    """Call it before the store is opened. A database that someone has put in the deleted one's place stays."""
-    if folder.rescued_database.exists() and not folder.database.exists():
-        for suffix in ("-wal", "-shm"):
-            Path(f"{folder.database}{suffix}").unlink(missing_ok=True)
-        folder.rescued_database.rename(folder.database)
-        log.warning("%s had been deleted, and its rescued copy has been put back", folder.database)
-
-
-def take_over(folder: StationFolder, journal: Journal, store: Store, report: Report) -> int:
+def take_over(folder: StationFolder, journal: Journal, store: Store, report: Report, clock: Clock) -> int:
     """Returns how many triggers of the last run have no result. The journal is then that of this run."""
-    _number_past_what_is_missing(folder, journal, store, report)
+    used = used_numbers(folder, journal)
+    if store.state.get(IS_A_BACKUP):
+        _adopt_a_backup(folder, journal, store, used, report, clock)
+    elif used.result > (stored_seq := store.numbering.last().result):
+        words = f"{folder.database.name} was deleted or replaced: results {stored_seq + 1} to {used.result} are missing"
+        action = "Stop the station, and put the database back or restore a backup."
+        report(f"missing up to {used.result}", Cause("station", "high", words, action))
+        store.numbering.skip_to(used)
     _store_held_results(folder, store)
+
     last = store.numbering.last()
-    triggers = max(journal.requested, journal.captured)
-    lost = max(0, journal.seq_at_start + triggers - last.result)
+    lost = journal.triggers_beyond(last.result)
     if lost:
-        words = f"{lost} {'trigger' if lost == 1 else 'triggers'} after result {last.result} got no result"
-        action = "Inspect those parts by hand, and any that came while the station was down. Its log has the cause."
         key = f"lost {uuid.uuid4()}"  # each loss keeps an alarm of its own, with its count
+        words = f"{lost} {'trigger' if lost == 1 else 'triggers'} got no result before the station stopped"
+        action = "Inspect those parts by hand, and any that came while the station was down. Its log has the cause."
         report(key, Cause("station", "high", words, action))
     elif journal.is_running:
         words = "The station was killed or lost power, and has started again"
         report("killed", Cause("station", "medium", words, "Inspect by hand the parts that came while it was down."))
-
-    journal.requested = journal.captured = 0
-    journal.seq_at_start = journal.published_seq = last.result
+    journal.count_from(last.result, lost=0)
     journal.lab_sample = last.lab_sample
     journal.is_running = 0
     return lost
 
 
-def _number_past_what_is_missing(folder: StationFolder, journal: Journal, store: Store, report: Report) -> None:
-    """The database may have been deleted, or replaced by an older one."""
-    stored_seq = store.numbering.last().result
-    used_seq = journal.published_seq or max(map(highest_recorded_seq, (folder.recordings, folder.laboratory)))
-    if used_seq > stored_seq:
-        words = f"{folder.database.name} was deleted or replaced: results {stored_seq + 1} to {used_seq} are missing"
-        action = "Stop the station, and put the database back or restore a backup."
-        report(f"missing up to {used_seq}", Cause("station", "high", words, action))
-        store.numbering.skip_to(Numbers(used_seq, journal.lab_sample))
+def used_numbers(folder: StationFolder, journal: Journal) -> Numbers:
+    """As far as that can be told without the database."""
+    seq = journal.published_seq or max(map(highest_recorded_seq, (folder.recordings, folder.laboratory)))
+    return Numbers(seq, journal.lab_sample)
+
+
+def _adopt_a_backup(
+    folder: StationFolder, journal: Journal, store: Store, used: Numbers, report: Report, clock: Clock
+) -> None:
+    """Someone has put it in place by hand."""
+    words = "The station runs on a backup that `inline restore` did not put in place"
+    action = "Revoke again any account that was revoked after the backup. Check the product and the lot."
+    report("backup", Cause("station", "high", words, action))
+    with store.transaction():
+        last = renumber(store, store.numbering.last().result, used, [folder.path.resolve().parent], clock.now())
+        store.state.set(IS_A_BACKUP, False)
+    store.checkpoint()  # so that the database's own file no longer says that it is a backup
+    journal.count_from(last.result, lost=journal.triggers_beyond(journal.published_seq))
 
 
 def _store_held_results(folder: StationFolder, store: Store) -> None:

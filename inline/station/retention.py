@@ -19,7 +19,7 @@ SAVE_EVERY_S = 60
 LOG_EVERY_S = 600
 
 
-class SlowClock:
+class RetentionClock:
     """The wall clock, except that a jump ahead is believed only as the station goes on running."""
 
     def __init__(self, folder: StationFolder, store: Store, clock: Clock) -> None:
@@ -31,6 +31,7 @@ class SlowClock:
         self._wall_behind_for_s = believed.wall_behind_for_s if believed else 0.0
         self._read_s = clock.monotonic()
         self._saved_s = float("-inf")
+        self._is_behind = False
 
     def now(self) -> datetime:
         with self._lock:
@@ -43,6 +44,7 @@ class SlowClock:
                 self._wall_behind_for_s += elapsed_s
             else:
                 self._believed_s = wall_s
+            self._warn_of_a_jump(wall_s - self._believed_s)
             return datetime.fromtimestamp(min(wall_s, self._believed_s), UTC)
 
     def save_now_and_then(self) -> None:
@@ -52,6 +54,11 @@ class SlowClock:
             with self._store.transaction(synced=False):
                 self._store.state.set(BELIEVED_TIME, believed)
             self._saved_s = self._read_s
+
+    def _warn_of_a_jump(self, ahead_s: float) -> None:
+        was_behind, self._is_behind = self._is_behind, ahead_s > DAY_S
+        if self._is_behind and not was_behind:
+            log.warning("the clock is %.0f days further on than expected, so old data will go late", ahead_s / DAY_S)
 
     def _last_sign_of_life_s(self, folder: StationFolder) -> float:
         latest = self._store.results.latest()
@@ -83,15 +90,15 @@ class DeletionLog:
 
 
 class ResultRetention:
-    def __init__(self, store: Store, days: float, slow_clock: SlowClock, clock: Clock) -> None:
+    def __init__(self, store: Store, days: float, retention_clock: RetentionClock, clock: Clock) -> None:
         self._results = store.results
         self._days = days
-        self._slow_clock = slow_clock
+        self._retention_clock = retention_clock
         self._clock = clock
         self._log = DeletionLog("results", clock)
 
     def delete_a_page(self) -> None:
-        before = self._slow_clock.now() - timedelta(self._days)
+        before = self._retention_clock.now() - timedelta(self._days)
         for seq in self._results.delete_oldest(stamp(before), future=stamp(self._clock.now() + SURELY_THE_FUTURE)):
             self._log.add(seq, f"as older than {self._days:g} days")
         self._log.write_now_and_then()

@@ -18,13 +18,15 @@ from inline.files.journal import Journal
 from inline.monitoring.health import BandHealth, Health
 from inline.station.devices import Devices
 from inline.station.hardware import Hardware
+from inline.station.id_timing import IdTiming
 from inline.station.kept_parts import KeptParts
 from inline.station.loop import InspectionLoop
 from inline.station.publisher import Publisher
 from inline.station.recorder import Recorder
-from inline.station.recovery import Report, Rescue, put_aside, take_over
-from inline.station.retention import SlowClock
-from inline.station.running import Running
+from inline.station.recovery import Report, put_aside, take_over
+from inline.station.rescue import Rescue
+from inline.station.retention import RetentionClock
+from inline.station.running_label import RunningLabel
 from inline.station.setup_history import SetupHistory
 from inline.station.subscribers import Subscriber, Subscribers
 from inline.station.tracking import PartTracker
@@ -50,18 +52,18 @@ class Station:
         folder, config = hardware.folder, hardware.config
         self.folder = folder
         self.origin = hardware.origin
-        self.slow_clock = SlowClock(folder, store, clock)
+        self.retention_clock = RetentionClock(folder, store, clock)
         self._store = store
         self._journal = journal
-        self._lost_before = take_over(folder, journal, store, report)
+        self._lost_before = take_over(folder, journal, store, report, clock)
         self._rescue = Rescue(folder, store)
         self._subscribers = Subscribers()
-        self._recorder = Recorder(folder.recordings, config, self.slow_clock, clock)
+        self._recorder = Recorder(folder.recordings, config, self.retention_clock, clock)
         self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, journal, self._recorder)
         self._devices = Devices(hardware, store, journal, clock)
         self._setups = SetupHistory(folder, setup, self._devices, store, clock)
-        self._running = Running(store)
-        self._tracker = PartTracker(self._running, config.parts, config.trigger.source == "line", clock)
+        self._running = RunningLabel(store)
+        self._tracker = PartTracker(config.parts, IdTiming(journal) if config.trigger.source == "line" else None, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
         self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
         self._loop = InspectionLoop(
@@ -69,6 +71,7 @@ class Station:
             self._devices,
             self._setups,
             self._tracker,
+            self._running,
             self._washdown,
             self._publisher,
             journal,
@@ -147,6 +150,7 @@ class Station:
             discarded_frames=self._devices.discarded_frames,
             lost_results=self._lost_in_this_run,
             expired_announcements=self._tracker.count_expired(),
+            database_damage=self._store.damage,
             recording_problem=self._recorder.problem,
             latest_seq_with_frames=self._kept_parts.latest_seq,
         )
@@ -160,7 +164,7 @@ class Station:
         """Store what has been learned, and rescue a deleted database. Call it every second or so, and at the end."""
         self._rescue.if_deleted()
         with suppress(StoreError):  # the next call tries again
-            self.slow_clock.save_now_and_then()
+            self.retention_clock.save_now_and_then()
             if watch := self._setups.in_force.watch:
                 watch.store_what_was_learned()
 

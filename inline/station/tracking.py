@@ -1,8 +1,6 @@
 """The owner of the parts that were announced ahead. It tells which of them a trigger belongs to."""
 
-import statistics
 import threading
-from collections import deque
 from dataclasses import dataclass
 
 from inline.config.plant import PartsConfig
@@ -10,14 +8,12 @@ from inline.domain.clock import Clock
 from inline.domain.reasons import Reason
 from inline.domain.result import PartLabel
 from inline.errors import UserError
-from inline.station.running import Running
+from inline.station.id_timing import IdTiming, Lead
 from models.core.findings import Doubt
 
 MOST_ANNOUNCED = 100
 GRACE_S = 10  # a capture can come this long after its trigger
 NO_PART = PartLabel()  # what an emptied register announces
-REMEMBERED_LEADS = 9
-UNUSUAL_LEAD = 2  # times as long as usual, or as short
 
 
 @dataclass
@@ -30,16 +26,15 @@ class _Announcement:
 class PartTracker:
     """All times are those at which something arrived, on the monotonic clock, and not when it was dealt with."""
 
-    def __init__(self, running: Running, config: PartsConfig, has_photo_eye: bool, clock: Clock) -> None:
-        self._running = running
+    def __init__(self, config: PartsConfig, timing: IdTiming | None, clock: Clock) -> None:
+        """`timing` is for triggers from a photo-eye."""
         self._config = config
-        self._has_photo_eye = has_photo_eye  # whose triggers keep no order with the announcements
+        self._timing = timing
         self._clock = clock
         self._lock = threading.Lock()
         self._announcements: list[_Announcement] = []  # oldest first
         self._last_trigger_s = float("-inf")
-        self._last_had_no_id = False
-        self._leads_s: deque[float] = deque(maxlen=REMEMBERED_LEADS)  # from an announcement to its trigger
+        self._last_box_lacked_its_id = False
         self._why_an_id_is_needed: str | None = None
         self._expired = 0
 
@@ -79,37 +74,29 @@ class PartTracker:
             return bool(waiting)
 
     def bind(self, triggered_s: float) -> tuple[PartLabel, Doubt | None]:
-        """The label of the part that was triggered then, and the doubt if it cannot be told which part that is."""
+        """What was announced for the part that was triggered then, and the doubt if it is not sure which part it is."""
         with self._lock:
-            announced, why_in_doubt = self._identify(triggered_s)
+            label, why_in_doubt = self._identify(triggered_s)
             self._last_trigger_s = triggered_s
-            self._last_had_no_id = announced == NO_PART
-        label = self._running.at(triggered_s).model_copy(update=announced.model_dump(exclude_none=True))
+            self._last_box_lacked_its_id = why_in_doubt is not None
         return label, Doubt(Reason.not_identified, why_in_doubt) if why_in_doubt else None
 
     def _identify(self, triggered_s: float) -> tuple[PartLabel, str | None]:
         taken, has_replaced_one = self._take_announced_for(triggered_s)
+        always = "no part was announced for this trigger" if self._config.announced else None
+        why_an_id_is_needed = self._why_an_id_is_needed or always
         if not taken:
-            always = "no part was announced for this trigger" if self._config.announced else None
-            return NO_PART, self._why_an_id_is_needed or always
+            return NO_PART, why_an_id_is_needed
         first, *others = taken
         if others:
             return NO_PART, f"both {first.label.part_id} and {others[0].label.part_id} were announced for this trigger"
-        if self._may_be_a_neighbours(first, triggered_s, has_replaced_one):
-            return NO_PART, f"the id {first.label.part_id} came out of step, and may be that of a neighbouring box"
-        self._leads_s.append(triggered_s - first.at_s)
+        if self._timing and why_an_id_is_needed:  # ids that only some boxes get have no rhythm
+            lead_s = triggered_s - first.at_s
+            gap_s = triggered_s - self._last_trigger_s
+            lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
+            if not self._timing.is_in_step(lead, self._last_box_lacked_its_id, has_replaced_one):
+                return NO_PART, f"the id {first.label.part_id} came out of step, and may be that of a neighbouring box"
         return first.label, None
-
-    def _may_be_a_neighbours(self, announcement: _Announcement, triggered_s: float, has_replaced_one: bool) -> bool:
-        """A network or a computer that stalls can make an id and its trigger change places."""
-        if not (self._has_photo_eye and self._leads_s):
-            return False
-        usual_lead_s = statistics.median(self._leads_s)
-        lead_s = triggered_s - announcement.at_s
-        is_nearer_the_last_trigger = announcement.at_s - self._last_trigger_s < lead_s
-        missed_its_box = self._last_had_no_id and is_nearer_the_last_trigger and lead_s > UNUSUAL_LEAD * usual_lead_s
-        overtook_the_box_ahead = has_replaced_one and lead_s < usual_lead_s / UNUSUAL_LEAD
-        return missed_its_box or overtook_the_box_ahead
 
     def _take_announced_for(self, triggered_s: float) -> tuple[list[_Announcement], bool]:
         """The parts that were announced in its window, and whether one of them replaced another."""

@@ -29,9 +29,11 @@ def unusable(path: Path, error: Exception) -> UserError:
 class Store:
     """Any thread may use it. With an `origin`, it refuses a database that holds results of another kind."""
 
-    def __init__(self, path: Path, origin: Origin | None = None, clock: Clock = SYSTEM_CLOCK) -> None:
+    def __init__(
+        self, path: Path, origin: Origin | None = None, clock: Clock = SYSTEM_CLOCK, create: bool = True
+    ) -> None:
         try:
-            self._database = Database(path)
+            self._database = Database(path, create)
             self.state = StateTable(self._database)
             held = self.state.first_seen(ORIGIN, origin) if origin else None
         except (StoreError, OSError) as error:
@@ -61,9 +63,23 @@ class Store:
         """
         return self._database.writing(synced)
 
+    @property
+    def damage(self) -> str | None:
+        """What a query has found to be wrong with the database's pages."""
+        return self._database.damage
+
+    def size_bytes(self) -> int:
+        return self._database.size_bytes()
+
+    def checkpoint(self) -> None:
+        self._database.checkpoint()
+
     def rescue(self, target: Path) -> None:
         """Save what a deleted database held, while this process still has it open."""
         self._database.copy_open_files(target)
+
+    def remove_orphaned_log(self) -> None:
+        self._database.remove_orphaned_log()
 
     def close(self) -> None:
         self._database.close()

@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from inline.store.state import IS_A_BACKUP
+
 
 def copy_database(source: Path, target: Path) -> None:
     with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as copy:
@@ -14,6 +16,18 @@ def copy_database(source: Path, target: Path) -> None:
 
 def damage_in(database: Path) -> str | None:
     """The first thing that is wrong with its pages, if any is."""
-    with closing(sqlite3.connect(database)) as db:
-        (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    try:
+        with closing(sqlite3.connect(database)) as db:
+            (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.Error as error:
+        return str(error)
     return None if finding == "ok" else " ".join(finding.split())
+
+
+def is_an_unused_backup(database: Path) -> bool:
+    """By its own file alone, whatever log lies beside it."""
+    try:
+        with closing(sqlite3.connect(f"{database.absolute().as_uri()}?immutable=1", uri=True)) as db:
+            return db.execute("SELECT value FROM facts WHERE name = ?", (IS_A_BACKUP.key,)).fetchall() == [("true",)]
+    except sqlite3.Error:
+        return False

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -69,12 +69,14 @@ def cancelled_when(is_cancelled: Callable[[], bool]) -> Iterator[None]:
 class Database:
     """One writer at a time, and any number of readers beside it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, create: bool = True) -> None:
         self._path = path
+        self._log = Path(f"{path.resolve()}-wal")
         self._lock = threading.RLock()
         self._writing_thread: int | None = None
         self._readers: list[sqlite3.Connection] = []  # idle ones; never more than the threads that read
-        if not path.exists():
+        self.damage: str | None = None  # the latest that a query has met
+        if create and not path.exists():
             path.touch(0o640)  # it holds password hashes
         self._writer = self._connect()
         self._migrate()
@@ -114,6 +116,10 @@ class Database:
         try:
             db.set_progress_handler(_is_cancelled.get(), STEPS_BETWEEN_CHECKS)
             return db.execute(query, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                self.damage = str(error)
+            raise
         finally:
             self._readers.append(db)
 
@@ -122,6 +128,24 @@ class Database:
         target.touch(0o640)
         with self._lock, closing(sqlite3.connect(target)) as copy:
             self._writer.backup(copy)
+
+    def size_bytes(self) -> int:
+        with self._lock:
+            (size,) = self._writer.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            ).fetchone()
+        return int(size)
+
+    def remove_orphaned_log(self) -> None:
+        """Once its database is gone, the log would ruin whatever file is put in that one's place."""
+        with suppress(OSError):
+            if self._log.stat().st_ino == self._inodes[1]:
+                self._log.unlink()
+
+    def checkpoint(self) -> None:
+        """Bring the database's own file up to date with its log."""
+        with self._lock:
+            self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:
@@ -151,8 +175,7 @@ class Database:
 
     def _inodes_now(self) -> list[int]:
         try:
-            database = self._path.resolve()
-            return [path.stat().st_ino for path in (database, Path(f"{database}-wal"))]
+            return [path.stat().st_ino for path in (self._path, self._log)]
         except OSError:
             return []
 

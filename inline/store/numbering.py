@@ -1,5 +1,6 @@
 """The numbers that a station gives out, and must never give out again."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from inline.store.database import Database
@@ -8,6 +9,10 @@ from inline.store.database import Database
 class Numbers(NamedTuple):
     result: int
     lab_sample: int
+
+    @classmethod
+    def highest(cls, all_numbers: Iterable["Numbers"]) -> "Numbers":
+        return cls(*map(max, zip(*all_numbers, strict=True)))
 
 
 TABLES = ("results", "lab_samples")  # in the order of `Numbers`
@@ -24,7 +29,7 @@ class Numbering:
 
     def skip_to(self, used: Numbers) -> None:
         """Go on beyond these, unless the numbers are there already."""
-        self.go_on_after(Numbers(*map(max, used, self.last())))
+        self.go_on_after(Numbers.highest([used, self.last()]))
 
     def go_on_after(self, last: Numbers) -> None:
         """Unlike `skip_to`, this can go back over numbers that were skipped."""

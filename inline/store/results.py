@@ -1,8 +1,9 @@
-"""Results, written once and never changed. What is learned later is stored beside them."""
+"""Results, which never change once anyone can see them. What is learned later is stored beside them."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -62,6 +63,11 @@ class Results:
 
     def latest(self) -> Result | None:
         return next(iter(self._select("true ORDER BY seq DESC LIMIT 1")), None)
+
+    def so_far(self, wanted: Filter) -> Filter:
+        """Without the results to come, or those that are still out of sight."""
+        latest = self.latest()
+        return replace(wanted, last_seq=min(wanted.last_seq or LARGEST_ID, latest.seq if latest else -1))
 
     def history(self, wanted: Filter, limit: int, before: int = LARGEST_ID) -> list[NotedResult]:
         """Newest first."""

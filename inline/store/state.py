@@ -72,6 +72,7 @@ USUAL_READINGS: Slot[Readings | None] = Slot("vitals {calibration} {reference}",
 # By product: each band's sharpness in each of its first parts.
 FIRST_SHARPNESS = Slot("vitals {calibration} {reference} sharpness", TypeAdapter(dict[str, list[list[float]]]))
 
+IS_A_BACKUP = Slot("is a backup", TypeAdapter(bool))  # until a station runs on it
 BELIEVED_TIME = Slot("believed time", TypeAdapter(BelievedTime))
 WAITING_POSTS = Slot("webhook", TypeAdapter(list[ShownAlarm]))
 

@@ -1,6 +1,5 @@
 """Runs a station and its servers until a signal stops them."""
 
-import asyncio
 import ctypes
 import logging
 import resource
@@ -8,12 +7,8 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
-
-import uvicorn
-from fastapi import FastAPI
 
 from inline.config.plc import ModbusConfig
 from inline.connect.plc.modbus import serving_modbus
@@ -21,8 +16,9 @@ from inline.connect.systemd import Notifier
 from inline.errors import UserError
 from inline.service import Line, Service, running_service
 from inline.station.station import Station
+from inline.web.acceptor import Acceptor
 from inline.web.app import create_app
-from inline.web.front_door import FrontDoor
+from inline.web.http_server import HttpServer
 from inline.web.tls import tls_context
 
 log = logging.getLogger(__name__)
@@ -56,33 +52,11 @@ def serve_station(line: Line, port: int | None = None, with_sign_in_link: bool =
             print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
             systemd.send("READY=1")
 
-        door = FrontDoor(listener, tls, config.plc.plain_http)
+        acceptor = Acceptor(listener, tls, config.plc.plain_http)
         try:
-            _WebServer(create_app(service), door, on_ready).run(sockets=[])
+            HttpServer(create_app(service), acceptor, on_ready).serve_until_a_signal()
         finally:
             systemd.send("STOPPING=1")
-
-
-class _WebServer(uvicorn.Server):
-    """It listens nowhere itself, and takes the connections that the front door lets in."""
-
-    def __init__(self, app: FastAPI, door: FrontDoor, on_ready: Callable[[], None]) -> None:
-        super().__init__(
-            uvicorn.Config(app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=3)
-        )
-        self._door = door
-        self._on_ready = on_ready
-
-    async def main_loop(self) -> None:
-        protocol_class: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
-        speak_http = partial(
-            protocol_class, config=self.config, server_state=self.server_state, app_state=self.lifespan.state
-        )
-        async with asyncio.TaskGroup() as tasks:
-            accepting = tasks.create_task(self._door.accept(speak_http))
-            self._on_ready()
-            await super().main_loop()
-            accepting.cancel()
 
 
 def _tune_the_process() -> None:

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -36,7 +38,7 @@ def test_no_order_of_restores_uses_a_number_twice(toy, station_is_gone):
         restore(toy, name)
         published.append(toy.start(signed_in=False).box()["seq"])
         assert [entry["seq"] for entry in toy.history()] == [*published[:kept], published[-1]]
-        assert not toy.server.get("alarms")["alarms"]
+        assert {alarm["key"] for alarm in toy.server.get("alarms")["alarms"]} <= {"killed"}
     assert published == sorted(set(published))
     assert published[-1] < LARGEST_DINT
 
@@ -62,6 +64,53 @@ def test_a_restore_brings_no_revoked_token_back_and_keeps_what_it_replaces(toy, 
     toy.stop()
     restore(toy, "monday", "--keep-accounts")
     assert is_valid(toy.start(), revoked)
+
+
+def test_a_restore_keeps_what_is_true_of_the_line_now(toy, connect):
+    http = toy.start().server.http
+    http.put("/api/v1/running", json={"lot": "Monday"}).raise_for_status()
+    back_up(toy, "monday")
+    http.put("/api/v1/running", json={"lot": "Friday"}).raise_for_status()
+    connect().write(part_id=1)
+    toy.box()
+    with toy.full_disk():
+        toy.send_box()
+        eventually(lambda: "store_failed" in toy.fault_codes())
+        toy.server.kill()
+    assert "the lot, which is Friday" in restore(toy, "monday").stderr
+    result = toy.start().box()
+    assert (result["lot"], result["reason_code"]) == ("Friday", "not_identified")
+    toy.alarm("1 trigger got no result")
+
+
+@pytest.mark.parametrize("while_it_runs", [False, True])
+def test_a_backups_database_that_is_copied_in_by_hand_is_not_ruined_by_the_old_log(toy, while_it_runs):
+    published = [toy.start().box()["seq"]]
+    back_up(toy, "monday")
+    for _ in range(2):
+        published += [toy.box()["seq"] for _ in range(30)]
+        if not while_it_runs:
+            toy.server.kill()
+        shutil.copy(toy.place / "backups" / "monday" / "results.db", toy.place / "copy").rename(toy.folder.database)
+        if while_it_runs:
+            toy.stop()
+        published.append(toy.start().box()["seq"])
+        assert [entry["seq"] for entry in toy.history()] == [1, published[-1]]
+        toy.alarm("runs on a backup")
+        assert not toy.folder.rescued_database.exists()  # it would come back at the next deletion
+    assert published == sorted(set(published))
+
+
+def test_a_damaged_database_is_an_alarm_and_no_backup(toy):
+    toy.start().box()
+    toy.stop()
+    with closing(sqlite3.connect(toy.folder.database)) as db:
+        [(page,)] = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'lab_samples'")
+    with toy.folder.database.open("r+b") as file:
+        os.pwrite(file.fileno(), bytes(4096), 4096 * (page - 1))
+    assert "results.db is damaged" in back_up(toy, "damaged", status=1).stderr
+    assert toy.start().server.http.get("/api/v1/lab-samples").status_code == 503
+    toy.alarm("The database is damaged")
 
 
 @pytest.mark.parametrize("file", ["toy.model", "station.calibration", "results.db"])

@@ -70,9 +70,9 @@ def test_results_arrive_an_alarm_is_acknowledged_and_every_page_is_accessible(se
 
     go(page, "Instrument")
     press(page, "Fade one LED by 10 %")
-    expect(page.locator(".alarm.high")).to_contain_text("640 nm band")
-    press(page, "Acknowledge")
-    expect(page.locator(".alarm.high")).to_contain_text("acknowledged by demo")
+    faded = page.locator(".alarm.high", has_text="The 640 nm band is", has_not_text="are manual")
+    faded.get_by_role("button", name="Acknowledge").click()
+    expect(faded).to_contain_text("acknowledged by demo")
 
     go(page, "History")
     press(page, "Review queue")

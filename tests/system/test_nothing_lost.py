@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -87,8 +88,8 @@ def test_what_a_full_disk_loses_is_counted_and_alarmed(toy, webhook, ending):
         toy.server.process.wait(60)
     toy.start()
     assert toy.server.get("status")["lost_results"] == 3
-    eventually(lambda: webhook.has("3 triggers after result 1 got no result"))
-    toy.start().alarm("3 triggers after result 1 got no result")  # until someone acknowledges it
+    eventually(lambda: webhook.has("3 triggers got no result"))
+    toy.start().alarm("3 triggers got no result")  # until someone acknowledges it
     assert toy.server.get("status")["lost_results"] == 0
 
 
@@ -137,9 +138,12 @@ def test_what_is_really_old_is_deleted_and_logged(toy):
 
 def test_a_deleted_database_is_noticed_and_rescued(toy):
     toy.start().box()
-    for path in toy.folder.path.glob("results.db*"):
-        path.unlink()
-    toy.alarm("results.db has been deleted")
+    with toy.full_disk():
+        for path in toy.folder.path.glob("results.db*"):
+            path.unlink()
+        toy.alarm("results.db has been deleted")
+        time.sleep(1)  # for the first try to fail
+    assert toy.server.http.get("/api/v1/results.csv").status_code == 503
     toy.send_box()
     eventually(toy.folder.rescued_database.exists)
     toy.stop()
@@ -173,6 +177,17 @@ def test_a_limits_change_that_failed_is_not_in_force_after_a_restart(toy):
         refused = toy.server.http.put("/api/v1/limits", json={"limits": {"trim": {"fat_pct": {"max": 50}}}})
     assert refused.status_code == 503
     assert toy.start().box(Kind.fat)["verdict"] == "reject"
+
+
+def test_a_product_that_was_refused_grades_no_part(toy):
+    toy.start()
+    with toy.locked_database(), ThreadPoolExecutor(1) as operator:
+        asked = operator.submit(toy.server.http.put, "/api/v1/running", json={"product": "ribs", "lot": "refused"})
+        time.sleep(0.7)
+        toy.send_box()
+        assert asked.result().status_code == 503
+    [result] = toy.server.results(1)
+    assert (result["expected_product"], result["lot"]) == (None, None)
 
 
 def test_a_damaged_capture_does_not_end_a_replay_or_look_like_a_change(toy):

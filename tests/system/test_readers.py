@@ -54,3 +54,4 @@ def test_abandoned_totals_hold_up_neither_other_readers_nor_a_stop(crowded):
             ask(stack, crowded, route)
         eventually(lambda: children(crowded))
         crowded.stop()
+    assert "Traceback" not in crowded.server.log

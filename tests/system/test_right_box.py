@@ -3,6 +3,7 @@
 import csv
 import io
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from inline.connect.plc.fields import Withheld
 from tests.support import edit, eventually
@@ -26,13 +27,17 @@ def told_everywhere(toy):
 
 def test_slow_syncs_do_not_move_ids_to_the_next_box(toy, connect):
     toy.start()
-    plc, kinds = connect(), 3 * [Kind.lean, Kind.spoiled]
-    with toy.slow_disk():
-        for number, kind in enumerate(kinds, 1):
-            plc.write(part_id=number)
-            time.sleep(0.09)
+    plc = connect()
+    with toy.slow_disk(), ThreadPoolExecutor(1) as writer:
+        for number, kind in enumerate(3 * [Kind.lean, Kind.spoiled], 1):
+            written = writer.submit(plc.write, part_id=number)
+            time.sleep(0.09)  # the belt does not wait for the station's answer
             toy.send_box(kind)
-            assert plc.take("part_id", "value_1", "verdict") == (number, number, MANUAL if kind else PASS)
+            written.result()
+            part_id, box, verdict = plc.take("part_id", "value_1", "verdict")
+            # A machine that stalls for those 90 ms may cost a box its id, but must not give it another.
+            assert (part_id, verdict) in ((box, MANUAL if kind else PASS), (0, MANUAL))
+    assert any(entry["part_id"] for entry in toy.history())
 
 
 def test_the_plc_is_answered_while_the_database_cannot_be_written(toy, connect):
@@ -85,9 +90,10 @@ def test_passes_that_a_restart_withheld_are_manual_everywhere(toy, connect):
     toy.start()
     plc = connect()
     plc.write(acknowledge=2)
-    assert plc.take("seq", "verdict", "withheld") == (3, MANUAL, Withheld.earlier_boot)
-    assert plc.take("seq", "verdict") == (4, REJECT)
+    assert plc.read()["withheld"] == Withheld.earlier_boot
     eventually(lambda: toy.server.get("history/3")["reason_code"] == "withheld")
+    assert [plc.take("seq", "verdict"), plc.take("seq", "verdict")] == [(3, MANUAL), (4, REJECT)]
+    toy.alarm("Passes that the PLC had to read as manual: 1")
     assert told_everywhere(toy) == ["pass", "pass", "manual", "reject"]
     toy.server.http.put("/api/v1/results/3/decision", json={"verdict": "pass"}).raise_for_status()
 
@@ -102,6 +108,14 @@ def test_a_pass_that_the_disk_made_late_is_never_seen_as_a_pass(toy, connect):
     assert told_everywhere(toy) == 3 * ["manual"]
     toy.stop()
     assert "3 parts: 0 changed" in toy.inline("replay", toy.folder.path).stderr
+
+
+def test_an_overrun_is_an_alarm(toy, connect):
+    toy.configure("plc", "queue_depth = 1")
+    toy.start().box()
+    toy.box()
+    assert connect().take("seq", "overrun") == (2, 1)
+    toy.alarm("never read some results")
 
 
 def test_ids_that_find_no_box_and_a_run_of_manual_parts_raise_alarms(toy, connect):

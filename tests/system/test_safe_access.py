@@ -69,10 +69,10 @@ def test_beyond_loopback_only_a_listed_plc_does_without_tls(toy):
 
 
 def test_a_local_proxys_clients_are_not_local(toy):
+    toy.configure("web", 'names = ["line1.example"]')
     server = toy.start(signed_in=False).server
-    for headers in ({"Host": socket.gethostname()}, {"Host": "192.0.2.1"}, {"Via": "1.1 p"}, {"X-Real-IP": "::1"}):
-        if headers.get("Host") != "localhost":
-            assert server.http.get("/api/v1/status", headers=headers).status_code == 401, headers
+    for headers in ({"Host": "line1.example"}, {"Host": "192.0.2.1"}, {"Via": "1.1 p"}, {"X-Real-IP": "::1"}):
+        assert server.http.get("/api/v1/status", headers=headers).status_code == 401, headers
     with socket.create_connection(("127.0.0.1", server.port)) as like_nginx:
         like_nginx.sendall(f"GET /api/v1/status HTTP/1.0\r\nHost: 127.0.0.1:{server.port}\r\n\r\n".encode())
         assert b" 401 " in like_nginx.recv(100)
@@ -106,6 +106,14 @@ def test_failed_sign_ins_are_logged_and_lock_nobody_else_out(toy):
     assert "a sign-in as 'ann' from 127.0.0.1 failed" in server.log
     assert "my secret" not in server.log
 
+    with ExitStack() as stack:  # more guesses at once than may wait for the check
+        for number in range(250):
+            body = json.dumps({"name": f"guess {number}", "password": "x"})
+            head = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+            guesser = stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            guesser.sendall(f"POST /api/v1/session HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
+        assert sign_in("bo", "a long password", "127.0.0.2") == 204
+
 
 def test_names_take_a_credential(toy):
     http = toy.start().server.http
@@ -133,6 +141,8 @@ def test_a_mistyped_webhook_is_not_printed(toy):
 
 def test_silent_connections_are_closed_and_keep_nobody_out(toy, connect):
     toy.start()
+    half_a_request = socket.create_connection(("127.0.0.1", toy.server.port), 120)
+    half_a_request.sendall(b"G")
     plc = connect()
     assert plc.read()["ready"]
     with ExitStack() as stack:
@@ -142,6 +152,8 @@ def test_silent_connections_are_closed_and_keep_nobody_out(toy, connect):
         assert httpx.get(f"{toy.server.url}/readyz", trust_env=False, timeout=60).is_success
         eventually(lambda: len(list(Path(f"/proc/{toy.server.process.pid}/fd").iterdir())) < 400)
         assert silent[-1].recv(1) == b""
+    with half_a_request:
+        assert half_a_request.recv(1) == b""
     assert plc.read()["ready"]
 
 

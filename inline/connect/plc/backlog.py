@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from inline.connect.plc.fields import WHY_WITHHELD, Withheld
@@ -27,22 +28,26 @@ class Head:
 class Backlog:
     """Only `save` writes to the store. Until then, the journal keeps an acknowledgement from being undone by a kill.
 
-    A pass that was acknowledged as withheld is not done with before its note is stored. A kill brings it back, and it
-    is then withheld again, as a result of an earlier start.
+    A withheld pass gets a note in its record. Until that is stored, the journal takes no further acknowledgement, so a
+    kill brings the result back, and it is withheld again as one of an earlier start. Meanwhile the PLC must not be
+    shown a pass, which the kill would bring back too.
     """
 
-    def __init__(self, store: Store, journal: Journal, depth: int) -> None:
+    def __init__(self, store: Store, journal: Journal, depth: int, on_withheld: Callable[[Withheld], None]) -> None:
         self._store = store
         self._journal = journal
         self._depth = depth
+        self._on_withheld = on_withheld
+        self._last_noted_seq = 0
         self._lock = threading.Lock()
         self._stored_seq = store.state.get(PLC_ACKNOWLEDGED_SEQ) or 0
         self._acknowledged_seq = max(self._stored_seq, journal.plc_acknowledged_seq)
         latest = store.results.latest()
         self._latest_seq = latest.seq if latest else 0
         self._times: OrderedDict[int, PartTimes] = OrderedDict()
-        # By seq. The answer to a pass that was read just before a restart may still be on its way.
-        self._told: OrderedDict[int, Withheld | None] = OrderedDict({journal.plc_passed_seq: None})
+        self._told: OrderedDict[int, Withheld | None] = OrderedDict()  # by seq: why it was withheld, if it was
+        if journal.plc_passed_seq:  # its acknowledgement may still be on its way
+            self._told[journal.plc_passed_seq] = None
         self._unsaved_notes: dict[int, str] = {}
 
     @property
@@ -66,6 +71,11 @@ class Backlog:
             return Head()
         return Head(results.get(seq), self._times.get(seq), count, overrun)
 
+    @property
+    def has_a_plc(self) -> bool:
+        """Until one has acknowledged a result, whoever reads the queue is only looking."""
+        return self._acknowledged_seq > 0
+
     def tell(self, result: Result, withheld: Withheld | None) -> Withheld | None:
         """Note that the PLC reads this result. Returns why it is withheld: one that has been withheld stays so."""
         with self._lock:
@@ -74,6 +84,8 @@ class Backlog:
                 self._told.popitem(last=False)
             if result.verdict == "pass":
                 self._journal.plc_passed_seq = 0 if withheld else result.seq
+            if self.has_a_plc:
+                self._note_if_withheld(result.seq)
             return withheld
 
     def acknowledge(self, seq: int) -> bool:
@@ -83,9 +95,7 @@ class Backlog:
                 return False
             if seq not in self._told:
                 raise UserError(f"Result {seq} has not been read. Acknowledge the `seq` of the reply.")
-            for told_seq, withheld in self._told.items():
-                if withheld and self._acknowledged_seq < told_seq <= seq:
-                    self._unsaved_notes[told_seq] = f"the PLC was told manual, because {WHY_WITHHELD[withheld]}"
+            self._note_if_withheld(seq)
             self._acknowledged_seq = seq
             self._update_the_journal()
             return True
@@ -93,7 +103,7 @@ class Backlog:
     def save(self) -> None:
         with self._lock:
             seq, notes = self._acknowledged_seq, dict(self._unsaved_notes)
-        if seq == self._stored_seq:
+        if seq == self._stored_seq and not notes:
             return
         with self._store.transaction(synced=bool(notes)):
             self._store.results.withhold(notes)
@@ -107,6 +117,12 @@ class Backlog:
     def holds(self, part_id: str) -> bool:
         _, oldest_seq = self._store.results.newest_counted(self._acknowledged_seq, self._latest_seq, self._depth)
         return oldest_seq is not None and self._store.results.has_part_id(part_id, oldest_seq)
+
+    def _note_if_withheld(self, seq: int) -> None:
+        if (withheld := self._told[seq]) and seq > self._last_noted_seq:
+            self._last_noted_seq = seq
+            self._unsaved_notes[seq] = f"the PLC was told manual, because {WHY_WITHHELD[withheld]}"
+            self._on_withheld(withheld)
 
     def _update_the_journal(self) -> None:
         if not self._unsaved_notes:

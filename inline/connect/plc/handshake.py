@@ -21,6 +21,7 @@ from inline.domain.reasons import Reason
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.files.journal import Journal
+from inline.monitoring.supervisor import Supervisor
 from inline.station.station import Station
 from inline.store import Store, StoreError
 
@@ -35,21 +36,20 @@ class Handshake:
     Neither a read nor a write ever waits for the disk.
     """
 
-    def __init__(
-        self, station: Station, store: Store, journal: Journal, set_belt: Callable[[bool], None], clock: Clock
-    ) -> None:
+    def __init__(self, station: Station, store: Store, journal: Journal, supervisor: Supervisor, clock: Clock) -> None:
         self._station = station
-        self._set_belt = set_belt
+        self._supervisor = supervisor
         self._clock = clock
         self._config = station.config.plc
         check_names(self._config, station.setup, station.folder.config)
         self._boot_id = 1 + secrets.randbelow(LARGEST_DINT)
-        self._backlog = Backlog(store, journal, self._config.queue_depth)
+        self._backlog = Backlog(store, journal, self._config.queue_depth, self._on_withheld)
         self._labels = Labels(station, store, journal, self._backlog.holds)
         self._saver = Saver(self._save)
 
         self._writing = threading.RLock()  # reads never wait for it
         self.inputs = {"expected_product": self._labels.product_number}  # as they were last written
+        self._head_follows_an_overrun = False
         self._refusals = 0
         self._last_refused: Refusal | None = None
         self._washdown_thread = ThreadPoolExecutor(1, "washdown")
@@ -119,7 +119,7 @@ class Handshake:
             if inputs.get("acknowledge"):
                 actions[Refusal.acknowledgement] = partial(self._acknowledge, inputs["acknowledge"], transport)
             if "belt_running" in changed:
-                self._set_belt(bool(changed["belt_running"]))
+                self._supervisor.set_belt(bool(changed["belt_running"]))
             refusals = [self._attempt(kind, action) for kind, action in actions.items()]
             if has_new_labels:
                 self._saver.ask(wait=False)
@@ -128,6 +128,11 @@ class Handshake:
     def _on_event(self, event: Event) -> None:
         if isinstance(event, ResultPublished):
             self._backlog.add(event)
+
+    def _on_withheld(self, why: Withheld) -> None:
+        self._saver.ask(wait=False)
+        if why is not Withheld.not_live:  # which holds for every part, and which the screen says anyway
+            self._supervisor.count_withheld()
 
     def _save(self) -> None:
         self._backlog.save()
@@ -138,11 +143,11 @@ class Handshake:
         if result is None:
             return {}
         withheld = self._why_a_pass_is_withheld(result, times, store_fails) if result.verdict == "pass" else None
-        # A kill undoes every acknowledgement since the first unsaved note, and must not undo that of a pass.
         if result.verdict == "pass" and not withheld and self._backlog.has_unsaved_notes:
-            return {}
+            return {}  # for a moment; see `Backlog`
         if may_acknowledge:
             withheld = self._backlog.tell(result, withheld)
+            self._head_follows_an_overrun = head.overrun
         age_s = self._clock.monotonic() - times.triggered_s if times else None
         return result_fields(result, withheld or self._why_it_was_graded_manual(result), age_s, self._config)
 
@@ -182,6 +187,8 @@ class Handshake:
         if transport != self._config.acknowledger:
             raise UserError(f"Results are acknowledged over {self._config.acknowledger}; see `plc.acknowledge`.")
         if self._backlog.acknowledge(seq):
+            if self._head_follows_an_overrun:
+                self._supervisor.count_overrun()
             self._saver.ask(wait=self._backlog.has_unsaved_notes)
 
     # Halting and resuming can take seconds, so they run on a thread of their own, and a refusal shows in a later reply.

@@ -31,7 +31,7 @@ class Labels:
             self._used_ids = [*self._used_ids, journal.plc_part_id]
         self.gives_ids = bool(self._used_ids) if self._config.gives_ids is None else self._config.gives_ids
         self._product_it_replaced: str | None = None  # the running product, before the PLC set one
-        self._who_set_the_product: str | None = None
+        self._who = "the PLC"  # for the log of changes
         self._say_what_needs_an_id()
 
     @property
@@ -46,7 +46,6 @@ class Labels:
         self._say_what_needs_an_id()
         if self._has_set_the_running_product():
             self._station.set_running_product(self._product_it_replaced, at_s)
-            self._who_set_the_product = self._who_set_the_product or "the PLC"
 
     def expect_product(self, number: int, at_s: float, who: str) -> None:
         """On a line without ids it becomes the running product. Otherwise it goes with each new id."""
@@ -56,8 +55,8 @@ class Labels:
         self._say_what_needs_an_id()
         product = self._expected_product()
         if not self.gives_ids:
+            self._who = who
             self._station.set_running_product(product, at_s)
-            self._who_set_the_product = who
 
     def announce(self, part_id: int, weight_g: int, at_s: float) -> None:
         if self._used_ids and part_id == self._used_ids[-1]:  # still in the register after a restart of either side
@@ -74,14 +73,14 @@ class Labels:
             self._station.announce(label, at_s, replaces_earlier=True)
 
     def save(self) -> None:
-        now = product_number, used_ids = self.product_number, self._used_ids
-        if now != self._stored:
+        product_number, used_ids = self.product_number, self._used_ids
+        # The running product first. After a kill between the two, the number is then new when the PLC writes it again.
+        self._station.store_running(self._who)
+        if (product_number, used_ids) != self._stored:
             with self._store.transaction(synced=False):
                 self._store.state.set(PLC_PRODUCT, product_number)
                 self._store.state.set(PLC_USED_IDS, used_ids)
-            self._stored = now
-        if self._who_set_the_product:
-            self._station.store_running(self._who_set_the_product)
+            self._stored = (product_number, used_ids)
 
     def _expected_product(self) -> str | None:
         if not self.knows_the_product:

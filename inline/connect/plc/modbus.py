@@ -35,6 +35,7 @@ MOST_CONNECTIONS = 64
 MOST_PIPELINED = 32
 FIRST_REQUEST_S = 10
 NEXT_REQUEST_S = 300
+TAKING_A_REPLY_S = 10
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class _Server:
             response = await self._response(request)
             response.transaction_id, response.dev_id = request.transaction, request.unit
             writer.write(self._framer.buildFrame(response))
-            await asyncio.wait_for(writer.drain(), FIRST_REQUEST_S)
+            await asyncio.wait_for(writer.drain(), TAKING_A_REPLY_S)
 
     async def _response(self, request: _Request) -> ModbusPDU:
         function = request.pdu[0]

@@ -20,6 +20,7 @@ class Saver:
         self._changed = threading.Condition()
         self._asked = 0
         self._saved = 0  # of the times that it was asked
+        self._waited_in_vain_for = 0
         self._is_stopping = False
         self._thread = threading.Thread(target=self._run, name="plc saver", daemon=True)
         self.is_failing = False
@@ -34,13 +35,14 @@ class Saver:
         self._thread.join()
 
     def ask(self, wait: bool) -> None:
-        """With `wait`, give it a moment to finish, unless it is behind already."""
+        """With `wait`, give it a moment to finish, unless that has been in vain since it last caught up."""
         with self._changed:
-            was_behind = self._saved < self._asked
             self._asked += 1
             self._changed.notify_all()
-            if wait and not was_behind:
-                self._changed.wait_for(lambda: self._saved == self._asked, PATIENCE_S)
+            if not wait or self._saved < self._waited_in_vain_for:
+                return
+            if not self._changed.wait_for(lambda: self._saved == self._asked, PATIENCE_S):
+                self._waited_in_vain_for = self._asked
 
     def _run(self) -> None:
         while True:

@@ -9,8 +9,8 @@ from inline.domain.alarm import ShownAlarm
 from inline.domain.clock import typed_time
 from inline.domain.limits import EVERY_PRODUCT
 from inline.web.access import AsEngineer, AsOperator, SignedIn
+from inline.web.anonymous import anonymous_alarm
 from inline.web.dependencies import ServiceDep
-from inline.web.nameless import nameless_alarm
 from inline.web.parameters import LARGEST_PAGE, Body, Limit, Seq, Text
 
 router = APIRouter()
@@ -32,7 +32,7 @@ def alarms(
 ) -> dict[str, list[ShownAlarm]]:
     """The open alarms, most urgent first; or with `closed`, the latest of all."""
     shown = service.alarms.latest(min(limit, LARGEST_PAGE)) if closed else service.alarms.current()
-    return {"alarms": shown if account else [nameless_alarm(alarm) for alarm in shown]}
+    return {"alarms": shown if account else [anonymous_alarm(alarm) for alarm in shown]}
 
 
 @router.post("/alarms/{number}/acknowledge", status_code=204)

@@ -9,8 +9,8 @@ from inline.domain.record import LARGEST_ID
 from inline.domain.section import checked
 from inline.store.changes import Change
 from inline.web.access import AsEngineer, SignedIn
+from inline.web.anonymous import anonymous_change
 from inline.web.dependencies import LanesDep, StationDep, StoreDep
-from inline.web.nameless import nameless_change
 from inline.web.parameters import LARGEST_PAGE, Limit, Position
 
 router = APIRouter()
@@ -50,4 +50,4 @@ async def changes(
 ) -> dict[str, list[Change]]:
     """Who changed what, newest first. It takes a credential to see the names."""
     latest = await lanes.pages.run(request, lambda: store.changes.latest(min(limit, LARGEST_PAGE), before))
-    return {"changes": latest if account else [nameless_change(change) for change in latest]}
+    return {"changes": latest if account else [anonymous_change(change) for change in latest]}

@@ -14,9 +14,9 @@ from inline.station.station import Station
 from inline.store.accounts import Account
 from inline.store.filters import Filter
 from inline.web.access import SignedIn
+from inline.web.anonymous import anonymous_result
 from inline.web.dependencies import ExportsDep, LanesDep, ServiceDep, StationDep, StoreDep
 from inline.web.lanes import as_json
-from inline.web.nameless import nameless_result
 from inline.web.parameters import LARGEST_PAGE, Limit, Position, Seq, Wanted, or_404
 
 router = APIRouter()
@@ -52,8 +52,8 @@ async def results(
 
 
 @router.get("/results.csv")
-async def export(exports: ExportsDep, wanted: Wanted) -> Response:
-    return exports.download("results.csv", wanted, by=None)
+def export(exports: ExportsDep, store: StoreDep, wanted: Wanted) -> Response:
+    return exports.download("results.csv", store.results.so_far(wanted), by=None)
 
 
 @router.get("/results/latest")
@@ -113,16 +113,17 @@ async def yields(
 
 
 @router.get("/yield.csv")
-async def export_yields(exports: ExportsDep, service: ServiceDep, wanted: Wanted, by: Period = "shift") -> Response:
+def export_yields(exports: ExportsDep, service: ServiceDep, wanted: Wanted, by: Period = "shift") -> Response:
     return exports.download("yield.csv", _this_shift_by_default(service, wanted), by)
 
 
 def _this_shift_by_default(service: Service, wanted: Filter) -> Filter:
+    wanted = service.store.results.so_far(wanted)
     if wanted.since or wanted.lot:
         return wanted
     return replace(wanted, since=stamp(shift_start(service.clock.now(), service.station.config.plant)))
 
 
 def _entry(station: Station, noted: NotedResult, account: Account | None) -> HistoryEntry:
-    shown = noted if account else nameless_result(noted)
+    shown = noted if account else anonymous_result(noted)
     return HistoryEntry(**dict(shown), has_frames=station.has_frames(noted))

@@ -1,8 +1,12 @@
 """Signing in and out."""
 
+import asyncio
 import logging
-from collections import deque
+from collections import Counter, deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -18,32 +22,46 @@ log = logging.getLogger(__name__)
 
 router = APIRouter()
 
-FAILURES_A_MINUTE = 5
-
-Guesser = tuple[str, str]  # an address, and the name that it tries
+FAILURES_A_MINUTE = 5  # for one name at one address
+MOST_IN_LINE = 20  # at one address
 
 
 class Attempts:
     """Limits the guessing of passwords, without locking out another person or another screen.
 
-    Passwords are checked one at a time, which also bounds the rate over all names and addresses.
+    Passwords are checked one at a time, and the addresses take turns.
     """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._recent: deque[tuple[float, Guesser]] = deque()
+        self._failures: deque[tuple[float, str, str]] = deque()  # when, the address and the name
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._in_line: Counter[str] = Counter()
 
-    def begin(self, guesser: Guesser) -> None:
-        """It counts as failed until it is forgiven, so that attempts side by side count too."""
-        now_s = self._clock.monotonic()
-        while self._recent and self._recent[0][0] < now_s - 60:
-            self._recent.popleft()
-        if sum(other == guesser for _, other in self._recent) >= FAILURES_A_MINUTE:
-            raise HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
-        self._recent.append((now_s, guesser))
+    @asynccontextmanager
+    async def turn(self, address: str, name: str) -> AsyncIterator[None]:
+        if self._in_line[address] >= MOST_IN_LINE:
+            raise _too_many()
+        self._in_line += Counter([address])
+        try:
+            async with self._turns.setdefault(address, asyncio.Lock()):
+                if self._recent_failures(address, name) >= FAILURES_A_MINUTE:
+                    raise _too_many()
+                yield
+        finally:
+            self._in_line -= Counter([address])  # which also drops an address that is down to none
 
-    def forgive(self, guesser: Guesser) -> None:
-        self._recent = deque(attempt for attempt in self._recent if attempt[1] != guesser)
+    def count_failure(self, address: str, name: str) -> None:
+        self._failures.append((self._clock.monotonic(), address, name))
+
+    def _recent_failures(self, address: str, name: str) -> int:
+        while self._failures and self._failures[0][0] < self._clock.monotonic() - 60:
+            self._failures.popleft()
+        return sum(failure[1:] == (address, name) for failure in list(self._failures))
+
+
+def _too_many() -> HTTPException:
+    return HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
 
 
 class Credentials(Body):
@@ -68,18 +86,18 @@ async def sign_in(
 ) -> None:
     accounts, name = store.accounts, credentials.name
     client = request.client.host if request.client else ""
+    attempts: Attempts = request.app.state.attempts
 
     def check() -> None:
         if (account := accounts.by_password(name, credentials.password)) is None:
+            attempts.count_failure(client, name)
             # What is no account's name may be a password, typed into the wrong field.
             log.warning("a sign-in as %r from %s failed", name if accounts.exists(name) else "an unknown name", client)
             raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
         _start(request, response, accounts, account)
 
-    attempts: Attempts = request.app.state.attempts
-    attempts.begin((client, name))
-    await lanes.passwords.run(request, check)
-    attempts.forgive((client, name))
+    async with attempts.turn(client, name):
+        await lanes.passwords.run(request, check)
 
 
 @router.delete("/api/v1/session", status_code=204)

@@ -6,7 +6,7 @@ import pytest
 
 from inline.config.folder import StationFolder
 from inline.domain.clock import stamp
-from inline.station.retention import CATCHING_UP, SlowClock
+from inline.station.retention import CATCHING_UP, RetentionClock
 from tests.support import a_result
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -15,31 +15,31 @@ HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 @pytest.fixture
 def started(tmp_path, store, clock):
     (folder := StationFolder(tmp_path)).config.touch()
-    return lambda: SlowClock(folder, store, clock)
+    return lambda: RetentionClock(folder, store, clock)
 
 
 def test_a_jump_ahead_is_believed_only_as_the_station_runs(started, clock):
     before = clock.now()
     started().save_now_and_then()
     clock.jump(31 * DAY)
-    slow_clock = started()
+    retention_clock = started()
     clock.advance(HOUR.total_seconds())
-    assert abs(slow_clock.now() - (before + CATCHING_UP * HOUR)) < timedelta(minutes=1)
+    assert abs(retention_clock.now() - (before + CATCHING_UP * HOUR)) < timedelta(minutes=1)
     clock.advance(8 * DAY.total_seconds())
-    assert slow_clock.now() == clock.now()
+    assert retention_clock.now() == clock.now()
 
 
 def test_a_short_jump_back_is_forgotten_and_a_lasting_one_is_believed(started, clock):
-    slow_clock = started()
+    retention_clock = started()
     clock.advance(60)
-    assert slow_clock.now() == clock.now()
+    assert retention_clock.now() == clock.now()
     for seconds_in_the_past, is_forgotten in ((1, True), (2 * DAY.total_seconds(), False)):
         clock.jump(-400 * DAY)
         clock.advance(seconds_in_the_past)
-        assert slow_clock.now() == slow_clock.now() == clock.now()
+        assert retention_clock.now() == retention_clock.now() == clock.now()
         clock.jump(400 * DAY)
         clock.advance(1)
-        assert (slow_clock.now() == clock.now()) == is_forgotten
+        assert (retention_clock.now() == clock.now()) == is_forgotten
 
 
 def test_a_wrong_stamp_neither_hastens_nor_blocks_deletion(store, clock):

@@ -4,7 +4,9 @@ import pytest
 
 from inline.config.plant import PartsConfig
 from inline.domain.result import PartLabel
-from inline.station.running import Running
+from inline.files.journal import Journal
+from inline.station.id_timing import IdTiming
+from inline.station.running_label import RunningLabel
 from inline.station.tracking import PartTracker
 from inline.store import StoreError
 
@@ -12,31 +14,47 @@ T = 1000  # when the manual clock starts
 
 
 @pytest.fixture
-def tracker(store, clock):
-    return PartTracker(Running(store), PartsConfig(), True, clock)
+def tracker(clock):
+    return PartTracker(PartsConfig(), IdTiming(Journal()), clock)
 
 
-def ids_of(tracker, *events):
-    """Each event is a trigger's time, or the time and the id of a PLC's write."""
-    ids = []
-    for event in events:
-        if isinstance(event, tuple):
-            tracker.announce(PartLabel(part_id=event[1]), T + event[0], replaces_earlier=True)
-        else:
-            ids.append(tracker.bind(T + event)[0].part_id)
-    return ids
+class Belt:
+    """A PLC that numbers its boxes, and a photo-eye."""
+
+    def __init__(self, clock):
+        self._clock, self._journal = clock, Journal()
+        self._now_s, self._number = T, 0
+        self._on_their_way = []
+        self.restart()
+
+    def restart(self):
+        self._tracker = PartTracker(PartsConfig(announced=True), IdTiming(self._journal), self._clock)
+
+    def run(self, count, lead_s, gap_s=1, triggers=True):
+        """A letter for each box: it has its own id (o), none (-), or that of another (X). A late id has a lead < 0."""
+        letters = ""
+        for _ in range(count):
+            self._now_s += gap_s
+            self._number += 1
+            if lead_s is not None:
+                self._on_their_way.append((self._now_s - lead_s, str(self._number)))
+            while self._on_their_way and self._on_their_way[0][0] <= self._now_s:
+                at_s, part_id = self._on_their_way.pop(0)
+                self._tracker.announce(PartLabel(part_id=part_id), at_s, replaces_earlier=True)
+            if triggers:
+                letters += {str(self._number): "o", None: "-"}.get(self._tracker.bind(self._now_s)[0].part_id, "X")
+        return letters
 
 
-def test_an_announcement_binds_to_one_trigger_or_expires(store, clock):
-    (running := Running(store)).change("ribs", "L1", T, "ann")
-    tracker = PartTracker(running, PartsConfig(announced=True, earliest_ms=1000), True, clock)
+def test_an_announcement_binds_to_one_trigger_or_expires(clock):
+    tracker = PartTracker(PartsConfig(announced=True, earliest_ms=1000), None, clock)
     tracker.announce(PartLabel(part_id="never came"), T)
     assert tracker.bind(T + 1.001)[1].code == "not_identified"
     assert tracker.count_expired() == 1
 
     tracker.announce(PartLabel(part_id="A", weight_kg=20), T + 2)
     assert tracker.bind(T + 1.999)[0].part_id is None  # that trigger came first
-    assert tracker.bind(T + 2.999) == (PartLabel(part_id="A", expected_product="ribs", lot="L1", weight_kg=20), None)
+    assert tracker.bind(T + 2.999) == (PartLabel(part_id="A", weight_kg=20), None)
     assert tracker.bind(T + 2.999)[0].part_id is None
 
 
@@ -54,31 +72,68 @@ def test_two_announcements_for_one_trigger_identify_neither(tracker):
 
 
 def test_an_id_that_is_dealt_with_after_its_trigger_does_not_go_to_the_next(tracker):
-    assert ids_of(tracker, 1, (0.9, "A"), 2) == [None, None]
+    tracker.bind(T + 1)
+    tracker.announce(PartLabel(part_id="A"), T + 0.9)
+    assert tracker.bind(T + 2)[0].part_id is None
 
 
-def test_ids_that_a_stall_made_late_go_to_no_box_until_they_are_in_step_again(tracker):
-    ids = ids_of(tracker, (0.9, "A"), 1, 2, (2.1, "B"), 3, (3.1, "C"), 4, (4.1, "D"), (4.9, "E"), 5)
-    assert ids == ["A", None, None, None, "E"]
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("lead_s", [0.09, 0.3, 0.6, 0.7])
+def test_late_ids_go_to_no_box_until_they_are_in_step_again(clock, lead_s, restarts):
+    belt = Belt(clock)
+    assert belt.run(6, lead_s) == "oooooo"
+    if restarts:
+        belt.restart()
+    assert belt.run(12, -0.05) + belt.run(2, lead_s) == 12 * "-" + "oo"
 
 
-def test_an_id_that_overtook_the_box_ahead_does_not_go_to_it(tracker):
-    assert ids_of(tracker, (0.9, "A"), 1, (2.95, "B"), (2.951, "C"), 2.952, (3.9, "D"), 4) == ["A", None, "D"]
+@pytest.mark.parametrize("lead_s", [0.09, 0.6])
+def test_a_missed_box_does_not_leave_its_id_to_one_whose_own_is_late(clock, lead_s):
+    belt = Belt(clock)
+    belt.run(6, lead_s)
+    belt.run(1, lead_s, triggers=False)
+    assert belt.run(1, -0.05) + belt.run(2, lead_s) == "-oo"
 
 
-def test_ids_that_always_come_long_ahead_get_over_a_doubled_trigger(tracker):
-    assert ids_of(tracker, (0.2, "A"), 1, 1.1, (1.2, "B"), 2, (2.2, "C"), 3) == ["A", None, "B", "C"]
+@pytest.mark.parametrize("lead_s", [0.09, 0.6, 0.95])
+def test_a_box_without_an_id_or_a_trigger_costs_no_other_its_id(clock, lead_s):
+    belt = Belt(clock)
+    assert belt.run(6, lead_s) + belt.run(1, None) + belt.run(2, lead_s) == "oooooo-oo"
+    belt.run(1, lead_s, triggers=False)
+    assert belt.run(2, lead_s) == "oo"
+
+
+def test_a_belt_that_slows_down_stays_in_step(clock):
+    belt = Belt(clock)
+    belt.run(6, 0.15, gap_s=0.25)
+    assert belt.run(1, None, gap_s=0.75) + belt.run(4, 0.45, gap_s=0.75) == "-oooo"
+
+
+def test_a_gap_between_boxes_settles_ids_whose_timing_has_changed_for_good(clock):
+    belt = Belt(clock)
+    belt.run(6, 0.09)
+    assert belt.run(1, None) + belt.run(3, 0.6) == "----"  # they look just like late ones
+    assert belt.run(1, 0.6, gap_s=10) + belt.run(3, 0.6) == "oooo"
+
+
+def test_an_id_that_overtook_the_box_ahead_does_not_go_to_it(clock):
+    tracker = PartTracker(PartsConfig(announced=True), IdTiming(Journal()), clock)
+    tracker.announce(PartLabel(part_id="A"), T + 0.9)
+    tracker.bind(T + 1)
+    for part_id in "BC":  # after a stall, both are read before the frames of B
+        tracker.announce(PartLabel(part_id=part_id), T + 2.95, replaces_earlier=True)
+    assert tracker.bind(T + 2.951)[0].part_id is None
 
 
 def test_a_run_holds_from_its_arrival_and_survives_a_restart(store):
-    running = Running(store)
+    running = RunningLabel(store)
     running.change("ribs", "L1", T, "ann")
     assert [running.at(T - 0.1).lot, running.at(T).lot] == [None, "L1"]
-    assert Running(store).now == PartLabel(expected_product="ribs", lot="L1")
+    assert RunningLabel(store).now == PartLabel(expected_product="ribs", lot="L1")
 
 
-def test_a_run_that_cannot_be_stored_is_undone(store, tmp_path):
-    running = Running(store)
+def test_a_run_that_cannot_be_stored_never_holds(store, tmp_path):
+    running = RunningLabel(store)
     (tmp_path / "results.db").unlink()
     with pytest.raises(StoreError):
         running.change("ribs", "L1", T, "ann")

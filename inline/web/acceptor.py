@@ -22,14 +22,14 @@ USE_TLS = (
 SpeakHttp = Callable[[], asyncio.Protocol]
 
 
-class FrontDoor:
+class Acceptor:
     """One port serves both: TLS to anyone, and plain HTTP to this machine and to the listed PLCs."""
 
     def __init__(self, listener: socket.socket, tls: ssl.SSLContext | None, plain_clients: Networks) -> None:
         self._listener = listener
         self._tls = tls
         self._plain_clients = plain_clients
-        self._greetings: list[asyncio.Task[None]] = []  # of connections that are not yet in, oldest first
+        self._admissions: list[asyncio.Task[None]] = []  # of connections that are not yet in, oldest first
 
     async def accept(self, speak_http: SpeakHttp) -> None:
         """Until it is cancelled."""
@@ -41,13 +41,13 @@ class FrontDoor:
                 log.error("a connection cannot be accepted: %s", error)
                 await asyncio.sleep(1)
                 continue
-            self._greetings = [greeting for greeting in self._greetings if not greeting.done()]
-            if len(self._greetings) >= MOST_SILENT:
-                self._greetings.pop(0).cancel()
-            self._greetings.append(asyncio.create_task(self._greet(connection, client, speak_http)))
+            self._admissions = [admission for admission in self._admissions if not admission.done()]
+            if len(self._admissions) >= MOST_SILENT:
+                self._admissions.pop(0).cancel()
+            self._admissions.append(asyncio.create_task(self._admit(connection, client, speak_http)))
             await asyncio.sleep(0)  # a flood of connections must not keep the loop from the others
 
-    async def _greet(self, connection: socket.socket, client: str, speak_http: SpeakHttp) -> None:
+    async def _admit(self, connection: socket.socket, client: str, speak_http: SpeakHttp) -> None:
         loop = asyncio.get_running_loop()
         # The copy that is handed on outlives this block, which closes the connection in every other case.
         with connection, suppress(OSError):

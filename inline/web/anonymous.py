@@ -9,18 +9,18 @@ from inline.store.changes import Change
 SOMEONE = "someone"
 
 
-def nameless_alarm(alarm: ShownAlarm) -> ShownAlarm:
+def anonymous_alarm(alarm: ShownAlarm) -> ShownAlarm:
     names = {field: SOMEONE for field in ("acknowledged_by", "shelved_by") if getattr(alarm, field)}
     return alarm.model_copy(update=names)
 
 
-def nameless_result(result: NotedResult) -> NotedResult:
+def anonymous_result(result: NotedResult) -> NotedResult:
     if result.decision is None:
         return result
     return result.model_copy(update={"decision": result.decision.model_copy(update={"by": SOMEONE})})
 
 
-def nameless_change(change: Change) -> Change:
+def anonymous_change(change: Change) -> Change:
     hidden: dict[str, Any] = {"who": SOMEONE}
     if change.subject.startswith("account "):
         hidden["subject"] = "an account"
