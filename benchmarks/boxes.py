@@ -27,6 +27,7 @@ class Trial:
     flaw: str | None = None
     foreign: Foreign | None = None
     with_alignment: bool = False
+    fill_mm: tuple[float, float] = (20, 140)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Outcome:
 def grade(trial):
     array, calibration, model = meat_line()
     rng = np.random.default_rng(trial.seed)
-    fill_mm, relief = rng.uniform(20, 140), UNEVEN[rng.integers(len(UNEVEN))]
+    fill_mm, relief = rng.uniform(*trial.fill_mm), UNEVEN[rng.integers(len(UNEVEN))]
     scene = box_scene(rng, trial.product, trial.flaw, fill_mm, relief=relief, foreign=trial.foreign)
     frames = array.shoot(scene, rng)
     measured = measure(rectified(frames, None, calibration, in_turn), [model], in_turn)

@@ -19,6 +19,13 @@ ROWS = {
     "Ten crumbs, 3 mm": ("crumbs", 3, 10),
 }
 IN_A_CORNER = "Piece, 15 mm, in a corner"
+# Where the floor shows through gaps, and dull plastic looks like it. A title, and the size and brightness.
+ON_A_SHALLOW_FILL = {
+    "Piece, 15 mm, on a shallow fill": (15, 1.0),
+    "Dull piece, 60 mm, on a shallow fill": (60, 0.6),
+    "Dull piece, 15 mm, on a shallow fill": (15, 0.6),
+}
+SHALLOW_MM, ANY_MM = (20, 40), (20, 140)
 CORNERS_MM = [(-400, -400), (400, -400), (400, 400), (-400, 400)]  # pushed in until it fits
 
 
@@ -36,16 +43,20 @@ def main():
         for title, form in ROWS.items():
             cells[title, material] = boxes_of(foreign := Foreign(material, *form)) * [foreign]
         cells[IN_A_CORNER, material] = FEW // 4 * [Foreign(material, "piece", 15, 1, place) for place in CORNERS_MM]
+    for material in PLASTICS:
+        for title, (size_mm, brightness) in ON_A_SHALLOW_FILL.items():
+            cells[title, material] = FEW * [Foreign(material, "piece", size_mm, brightness=brightness)]
     products = list(PRODUCTS)
+    fills_mm = {cell: SHALLOW_MM if cell[0] in ON_A_SHALLOW_FILL else ANY_MM for cell in cells}
     trials = {
-        Trial((SEED, series, number), products[number % len(products)], foreign=foreign): cell
+        Trial((SEED, series, number), products[number % len(products)], foreign=foreign, fill_mm=fills_mm[cell]): cell
         for series, (cell, kinds) in enumerate(cells.items())
         for number, foreign in enumerate(kinds)
     }
     outcomes = grade_all(trials)
     stopped = Counter(trials[box.trial] for box in outcomes if box.code.verdict != "pass")
     print("| Foreign matter | " + " | ".join(PLASTICS) + " |")
-    for title in (*ROWS, IN_A_CORNER):
+    for title in (*ROWS, IN_A_CORNER, *ON_A_SHALLOW_FILL):
         figures = (f"{stopped[title, material]} of {len(cells[title, material])}" for material in PLASTICS)
         print(f"| {title} | {' | '.join(figures)} |")
     print("reasons:", dict(Counter(box.code.name for box in outcomes)))

@@ -66,7 +66,7 @@ class Contents:
             self.heights_mm[covered] = np.maximum(under_mm, under_mm.mean()) + FOREIGN_THICKNESS_MM
             self.material[covered] = MATERIALS.index(foreign.material)
             self.fat[covered] = 0
-            self._shade[covered] = 1
+            self._shade[covered] = foreign.brightness
             self.bare_floor[covered] = False
 
     def reflectance(self, wavelength_nm: float) -> Floats:

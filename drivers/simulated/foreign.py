@@ -25,6 +25,7 @@ class Foreign:
     size_mm: float = 20.0
     count: int = 1
     place_mm: tuple[float, float] | None = None  # from the middle of the box
+    brightness: float = 1.0  # as a share of its material's
 
     def outlines_mm(self, inside_mm: tuple[float, float], rng: np.random.Generator) -> list[Floats]:
         """A polygon (n, 2) for each bit. One that would lie in a wall is pushed against it."""

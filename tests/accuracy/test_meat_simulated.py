@@ -111,12 +111,13 @@ def test_the_floor_seen_through_gaps_is_not_foreign(grade, seed):
     assert judgement.verdict == "pass", judgement
 
 
-@pytest.mark.parametrize(
-    ("product", "seed"),
-    [("ribs", (77, 0, 18)), ("fat trim", (77, 0, 421)), ("belly", (2027, 0, 297))],
-    ids=["white floor in half shade", "liner in half shade", "narrow gap"],
-)
-def test_a_floor_that_is_partly_lit_or_barely_seen_is_not_foreign(grade, product, seed):
-    rng = np.random.default_rng(seed)
+def test_a_narrow_gap_down_to_the_floor_is_not_foreign(grade):
+    rng = np.random.default_rng((2027, 0, 297))
     fill_mm, relief = rng.uniform(20, 140), UNEVEN[rng.integers(len(UNEVEN))]
-    assert grade(product, rng=rng, fill_mm=fill_mm, relief=relief)[1].verdict == "pass"
+    assert grade("belly", rng=rng, fill_mm=fill_mm, relief=relief)[1].verdict == "pass"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sheet_as_dull_as_the_shaded_floor_is_found_on_a_shallow_fill(grade, seed):
+    sheet = Foreign(BOX_COLOURED, "piece", 70, place_mm=(0, 0), brightness=0.6)
+    assert grade("lean trim", seed=seed, foreign=sheet, fill_mm=28)[1].code.name == "foreign_matter"

@@ -29,8 +29,14 @@ BRIGHTEST_PLASTIC = 1.4
 BRIGHTER_THAN_THE_WALL = 1.06  # a wall only grows darker towards the product
 WALL_MM = 30.0  # how far a wall can show inside the product's outline, where the fill is low beside it
 SHALLOW_MM = 40.0  # only a fill this low has gaps down to the floor
-FLOOR_MM = 15.0  # the height map puts a bare floor no higher than this
 SHADOW_MM = 6.0  # further than this from any product, the floor is in the light
+
+# What tells a gap from a sheet of dull plastic.
+WIDE_GAP_MM = 18.0  # a narrower one is in shadow all over
+EDGE_MM = 3.5
+MIDDLE_SHARE = 0.7  # of the way from the edge to the innermost cell
+BRIGHTER_IN_THE_MIDDLE = 1.05
+FLOOR_MM = 15.0  # the height map usually puts a wide gap lower than this
 
 # How thick things are along a wall.
 FRINGE_MM = 7.5  # at most: the bands see the rim and the product's outline a little apart
@@ -57,10 +63,9 @@ class InABox(Place):
         self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
         self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())  # as a share of that on the rim
-        self._shallow = self._level_with_the_floor = np.zeros_like(box_coloured)
+        self._shallow = np.zeros_like(box_coloured)
         if cells.heights_mm is not None:
             self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
-            self._level_with_the_floor = as_mask(cells.heights_mm < FLOOR_MM)
         self._inside = cells.mostly(box.inside)
         self._near_the_walls = regions.grown(~self._inside, cells.count(WALL_MM))
         # A piece of a blue box is foreign in a white one.
@@ -69,6 +74,7 @@ class InABox(Place):
 
         walls = self._walls()
         floor = self._floor()
+        floor &= ~self._sheets(floor & ~walls)
         wide_floor = regions.opened(floor, 3)
         around_the_floor = regions.grown(wide_floor, cells.count(SHADOW_MM)) & ~floor
         around_the_floor &= ~regions.opened(other_tissue, cells.across(FRINGE_MM))  # bone is like a white floor
@@ -164,12 +170,31 @@ class InABox(Place):
         plastic = self._plastic & self._inside & as_mask(self._light < BRIGHTEST_FLOOR)
         shaded = as_mask(self._light < SHADED_FLOOR)
         in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
-        # Beside a thin piece the shadow is short, and fades before the floor is in the open.
-        in_half_shade = as_mask(self._light < SHADED_WALL) & self._level_with_the_floor
-        could_be_floor = plastic & (shaded | in_half_shade | in_the_open)
+        could_be_floor = plastic & (shaded | in_the_open)
         # A bare floor has no pattern to give its height, so one shallow place along its edge is enough.
         surely_floor = plastic & shaded & self._shallow
         return regions.touching(could_be_floor, surely_floor)
+
+    def _sheets(self, like_floor: Bytes) -> Bytes:
+        """The parts of `like_floor` that are dull plastic on top of the product, and only as dim as a shaded floor.
+
+        A wide gap gets more light in its middle than along its edge, and its middle lies low. A sheet does neither.
+        """
+        cells = self._cells
+        sheets = np.zeros_like(like_floor)
+        if cells.heights_mm is None:
+            return sheets
+        solid = regions.opened(like_floor, 3)
+        from_the_edge_mm = cells.side_mm * cv2.distanceTransform(solid, cv2.DIST_L2, 5)
+        _, parts = cv2.connectedComponents(solid)
+        for number in np.unique(parts[from_the_edge_mm >= WIDE_GAP_MM / 2]):
+            part = parts == number
+            middle = part & (from_the_edge_mm >= MIDDLE_SHARE * from_the_edge_mm[part].max())
+            edge = part & (from_the_edge_mm <= max(EDGE_MM, cells.side_mm))
+            is_evenly_lit = np.median(self._light[middle]) < BRIGHTER_IN_THE_MIDDLE * np.median(self._light[edge])
+            if is_evenly_lit and np.median(cells.heights_mm[middle]) > FLOOR_MM:
+                sheets[part] = 255
+        return sheets
 
 
 def _lit_plastic(logs: Floats) -> Floats:
