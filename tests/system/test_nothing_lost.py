@@ -179,6 +179,15 @@ def test_a_limits_change_that_failed_is_not_in_force_after_a_restart(toy):
     assert toy.start().box(Kind.fat)["verdict"] == "reject"
 
 
+def test_a_model_is_rolled_back_after_a_restart_under_its_old_id(toy):
+    old = toy.start().box()["models"]
+    toy.train_another_model()
+    toy.server.http.post("/api/v1/reload").raise_for_status()
+    assert toy.start().box()["models"] != old
+    toy.server.http.post("/api/v1/rollback").raise_for_status()
+    assert toy.box()["models"] == toy.start().box()["models"] == old
+
+
 def test_a_product_that_was_refused_grades_no_part(toy):
     toy.start()
     with toy.locked_database(), ThreadPoolExecutor(1) as operator:

@@ -130,6 +130,10 @@ class ToyLine:
         assert status in (None, done.returncode), done.stderr
         return done
 
+    def train_another_model(self):
+        (recipe := self.place / "other.toml").write_text((self._kit / "toy.toml").read_text().replace("toy", "other"))
+        self.inline("train", recipe, self._kit / "data", "-o", self.folder.path / "toy.model")
+
     def token_for(self, name, role):
         return self.inline("users", self.folder.path, "--add", name, "--role", role, "--token").stdout.strip()
 
