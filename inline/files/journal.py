@@ -25,6 +25,7 @@ class Journal(ctypes.LittleEndianStructure):
     plc_part_id: int  # the last that it gave
     usual_lead_us: int  # of an id on its trigger
     usual_lead_ppm: int  # the same, as a share of the time between triggers
+    leads_are_steady: int
 
     _fields_ = [(name, ctypes.c_int64) for name in __annotations__]  # add new ones at the end
 

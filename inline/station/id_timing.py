@@ -32,7 +32,8 @@ class IdTiming:
         self._journal = journal
         self._leads: deque[Lead] = deque(maxlen=REMEMBERED)
         if journal.usual_lead_us:
-            self._leads += REMEMBERED * [Lead(journal.usual_lead_us / MICRO, journal.usual_lead_ppm / MICRO)]
+            usual = Lead(journal.usual_lead_us / MICRO, journal.usual_lead_ppm / MICRO)
+            self._leads += (REMEMBERED if journal.leads_are_steady else 1) * [usual]
 
     def is_in_step(self, lead: Lead, last_box_lacked_its_id: bool, has_replaced_an_id: bool) -> bool:
         """It also learns from this id."""
@@ -59,10 +60,10 @@ class IdTiming:
 
     def _learn(self, lead: Lead) -> None:
         self._leads.append(lead)
-        if len(self._leads) == REMEMBERED:
-            usual = self._usual()
-            self._journal.usual_lead_us = round(MICRO * usual.seconds)
-            self._journal.usual_lead_ppm = round(MICRO * usual.share)
+        usual = self._usual()
+        self._journal.usual_lead_us = round(MICRO * usual.seconds)
+        self._journal.usual_lead_ppm = round(MICRO * usual.share)
+        self._journal.leads_are_steady = self._is_steady()
 
 
 def _is_far_above(longer_s: float, shorter_s: float) -> bool:

@@ -78,10 +78,11 @@ def test_an_id_that_is_dealt_with_after_its_trigger_does_not_go_to_the_next(trac
 
 
 @pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("boxes_before", [1, 6])
 @pytest.mark.parametrize("lead_s", [0.09, 0.3, 0.6, 0.7])
-def test_late_ids_go_to_no_box_until_they_are_in_step_again(clock, lead_s, restarts):
+def test_late_ids_go_to_no_box_until_they_are_in_step_again(clock, lead_s, boxes_before, restarts):
     belt = Belt(clock)
-    assert belt.run(6, lead_s) == "oooooo"
+    assert belt.run(boxes_before, lead_s) == boxes_before * "o"
     if restarts:
         belt.restart()
     assert belt.run(12, -0.05) + belt.run(2, lead_s) == 12 * "-" + "oo"
