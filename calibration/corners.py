@@ -1,11 +1,14 @@
 """Finds a checkerboard's inner corners, in an order that all cameras share."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from calibration.board_checks import is_a_whole_board
 
 Points = NDArray[np.float64]
 
@@ -27,21 +30,19 @@ class Board:
         return np.asarray(np.column_stack([x.ravel() - x.mean(), y.ravel() - y.mean()]) * self.square_mm)
 
 
-def find_corners(frame: NDArray[Any], board: Board) -> Points | None:
-    """Pixel positions (rows * columns, 2) in the order of `Board.corners_mm`, or None without a whole board.
+def find_corners(frame: NDArray[Any], board: Board, like: Points | None = None) -> Points | None:
+    """Pixel positions (rows * columns, 2) in the order of `Board.corners_mm`, or None without just that board.
 
     The colour of the first square fixes which end of the board comes first, whichever way up the camera is.
-    A symmetric board has no such mark, so its first row is the one that runs most nearly left to right.
+    A symmetric board has no such mark. Its rows run most nearly as they do in `like`, the corners in another camera,
+    or else from left to right.
     """
     smooth = cv2.medianBlur(frame.astype(np.float32), 3)  # hot and dead pixels would set the contrast
     grey = np.asarray(255 * (smooth - smooth.min()) / max(np.ptp(smooth), 1e-9), dtype=np.uint8)
-    size = (board.columns, board.rows)
-    found, corners = cv2.findChessboardCorners(grey, size)
-    if not found:
-        found, corners = cv2.findChessboardCornersSB(grey, size, flags=cv2.CALIB_CB_EXHAUSTIVE)
-    if not found:
+    grid = _detect(grey, board)
+    if grid is None:
         return None
-    grid = _refine(frame, corners.reshape(board.rows, board.columns, 2))
+    grid = _refine(frame, grid)
     along = grid[0, -1] - grid[0, 0]
     down = grid[-1, 0] - grid[0, 0]
     is_mirrored = along[0] * down[1] < along[1] * down[0]
@@ -50,10 +51,20 @@ def find_corners(frame: NDArray[Any], board: Board) -> Points | None:
     quarter_turns = (0, 1, 2, 3) if board.rows == board.columns else (0, 2)
     turns = [np.rot90(grid, quarters) for quarters in quarter_turns]
     if board.symmetric:
-        best = max(turns, key=lambda turn: (turn[:, -1, 0] - turn[:, 0, 0]).mean())
+        heading = np.array([1.0, 0]) if like is None else like[board.columns - 1] - like[0]
+        best = max(turns, key=lambda turn: (turn[:, -1] - turn[:, 0]).mean(axis=0) @ heading)
     else:
         best = min(turns, key=lambda turn: _even_squares_level(grey, turn))
     return best.reshape(-1, 2)
+
+
+def _detect(grey: NDArray[np.uint8], board: Board) -> Points | None:
+    """(rows, columns, 2), by the quick detector or else by the thorough one."""
+    for detector in (cv2.findChessboardCorners, partial(cv2.findChessboardCornersSB, flags=cv2.CALIB_CB_EXHAUSTIVE)):
+        found, corners = detector(grey, (board.columns, board.rows))
+        if found and is_a_whole_board(grey, grid := np.reshape(corners, (board.rows, board.columns, 2)).astype(float)):
+            return grid
+    return None
 
 
 def _refine(frame: NDArray[Any], grid: NDArray[Any]) -> Points:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.board_checks import how_it_differs
 from calibration.corners import Board, Points, find_corners
 from calibration.errors import CalibrationError
 from calibration.lens import Lens, LensFit, fit_lens, transform
@@ -138,16 +139,27 @@ def _corners(view: BoardView, board: Board, first: BoardView) -> list[Points]:
         raise CalibrationError(
             f"{view.name} has (bands, rows, columns) {view.frames.shape}, but {first.name} has {first.frames.shape}"
         )
-    corners = []
+    corners: list[Points] = []
     for band, frame in enumerate(view.frames, 1):
-        found = find_corners(frame, board)
+        found = find_corners(frame, board, like=corners[0] if corners else None)
         if found is None:
             raise CalibrationError(
                 f"{view.name}: band {band} shows no board with {board.columns} x {board.rows} inner corners; "
                 "count the corners where four squares meet, and keep the whole board in view"
             )
         corners.append(found)
+    _check_same_scene(view, board, corners)
     return corners
+
+
+def _check_same_scene(view: BoardView, board: Board, corners: list[Points]) -> None:
+    first, *others = (points.reshape(board.rows, board.columns, 2) for points in corners)
+    for band, (frame, grid) in enumerate(zip(view.frames[1:], others, strict=True), 2):
+        if how := how_it_differs(frame, grid, view.frames[0], first):
+            raise CalibrationError(
+                f"{view.name}: around the board, band {band} shows the scene of band 1 {how}; use a board with one "
+                "odd and one even count of corners, and let no camera mirror its picture"
+            )
 
 
 def _mm_per_px(homography: Points) -> float:

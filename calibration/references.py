@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from calibration.errors import CalibrationError
+from calibration.ranges import check_plates, check_reflectances, clipping_level
 
 Floats = NDArray[np.float32]
 
@@ -62,8 +63,11 @@ def fit_references(
     Reflectances are one number or one a band, so two greys serve as well as white and black.
     """
     first = next(iter(whites.values()))
+    check_reflectances(white_reflectance, black_reflectance)
+    check_plates(whites, blacks)
     if saturated_at is None:
         saturated_at = saturation_level([*first, *blacks])
+    saturated_at = clipping_level([captures[0] for captures in whites.values()], blacks[0], saturated_at)
     bright = np.reshape(white_reflectance, (-1, 1, 1)).astype(np.float32)
     dim = np.reshape(black_reflectance, (-1, 1, 1)).astype(np.float32)
     if np.any(bright <= dim):

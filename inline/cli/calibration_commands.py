@@ -59,6 +59,8 @@ def calibrate(
 ) -> None:
     """Make a calibration from captures of a checkerboard and of white and black plates, or from live cameras."""
     from calibration.corners import Board
+    from calibration.errors import CalibrationError
+    from calibration.ranges import check_reflectances
     from inline.commissioning import fitting
     from inline.files.bundles import write_calibration
     from inline.files.images import read_image
@@ -70,6 +72,10 @@ def calibrate(
         return [fitting.Shot(str(path), read_image(path, named), height_mm) for path, height_mm in places]
 
     bright = numbers("--white-reflectance", white_reflectance)
+    try:
+        check_reflectances(bright)  # before anyone has laid a plate
+    except CalibrationError as error:
+        raise UserError(f"--white-reflectance: {error}.") from None
     if station and not (board or white or black or output):
         from inline.cli.guided import calibrate_station
         from inline.config.folder import StationFolder

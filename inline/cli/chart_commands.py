@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def chart(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV with a row a part, in time order.")],
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV or workbook with a row a part, in time order.")],
     baseline: Annotated[Path, typer.Option(metavar="TABLE", help="The same columns from normal running.")],
     false_alarm_rate: Annotated[
         float, typer.Option(metavar="P", help="The share of normal rows that may be flagged.", show_default="1/12,000")
@@ -28,7 +28,9 @@ def chart(
     if report:
         console.refuse_to_overwrite(report, [table, baseline])
     charted = chart_table(table, baseline, false_alarm_rate, features)
-    console.note(f"Charting {console.shown(charted.baseline.names)}")
+    console.note_columns("Charting", charted.baseline.names, charted.left_out)
+    for text in charted.notes():
+        console.note(text)
     if report:
         charted.write_report(report)
     if as_json:

@@ -36,6 +36,12 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def note_columns(verb: str, used: Sequence[str], left_out: Iterable[str]) -> None:
+    note(f"{verb} {', '.join(used)}")
+    for why in left_out:
+        note(f"Left out: {why}")
+
+
 def progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     """A bar on a terminal, and a line every few seconds in a log."""
     if sys.stderr.isatty():

@@ -15,7 +15,7 @@ app = typer.Typer()
 def lab(
     directory: Directory,
     values: Annotated[
-        Path | None, typer.Option("--import", metavar="CSV", help="id, group, and a column a value.")
+        Path | None, typer.Option("--import", metavar="TABLE", help="id, group, and a column a value.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a training folder.")
@@ -34,7 +34,9 @@ def lab(
     folder.read_config()  # refuses a folder that is no station
     with closing(open_store(folder)) as store:
         if values:
-            store.laboratory.enter(read_lab_values(values))
+            imported = read_lab_values(values)
+            store.laboratory.enter(imported.entries)
+            console.note_columns("Imported", imported.names, imported.left_out)
         samples = store.laboratory.samples()
     if output:
         added = collect_laboratory(folder.laboratory, samples, output, console.progress)

@@ -83,7 +83,18 @@ def train(
 
 def _refuse_unless_a_model(output: Path) -> None:
     """A slip in -o must not cost the user an input."""
-    if output.suffix.lower() in (".tif", ".tiff", ".png", ".jpg", ".csv", ".toml", ".npy", ".mat", ".calibration"):
+    if output.suffix.lower() in (
+        ".tif",
+        ".tiff",
+        ".png",
+        ".jpg",
+        ".csv",
+        ".xlsx",
+        ".toml",
+        ".npy",
+        ".mat",
+        ".calibration",
+    ):
         raise UserError(f"{output} exists and is no model. Write to another file.")
 
 

@@ -17,6 +17,7 @@ from inline.errors import UserError
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import load_setup, misfit
 from models.core.model import Model
+from models.estimation.step import Estimate
 
 LEAST_RESPONSE = 0.01  # of full scale; a bare belt gives more
 
@@ -79,6 +80,8 @@ def _steps_left_out(model_name: str, model: Model) -> Iterator[Check]:
         yield Check("steps", True, f"'{model_name}' runs without {step}: {why}")
     if model.about.unfit:
         yield Check("steps", False, f"No part can pass: {model.about.unfit}.")
+    if (estimate := model.step(Estimate)) and estimate.is_a_guess:
+        yield Check("steps", False, f"No part can pass: '{model_name}' does no better than guessing. Train it again.")
 
 
 def _cameras(bench: Bench, setup: Setup | None) -> Iterator[Check]:

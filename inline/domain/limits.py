@@ -14,6 +14,7 @@ EVERY_PRODUCT = "all"
 class Range(Section):
     min: StrictFloat | None = None
     max: StrictFloat | None = None
+    use_interval: StrictBool | None = None  # false judges an estimate as if it were exact
 
     @model_validator(mode="before")
     @classmethod
@@ -34,7 +35,8 @@ class Range(Section):
 class ProductLimits(Section):
     """What is accepted of the product NAME, or of every product with the name `all`.
 
-    Every other key is a measurement with its range, such as `fat_pct = { min = 10, max = 25 }`.
+    Every other key is a measurement with its range, such as `fat_pct = { min = 10, max = 25 }`. An estimate is
+    judged with its interval, unless its range has `use_interval = false`.
     """
 
     model_config = ConfigDict(extra="allow")

@@ -26,6 +26,7 @@ class Reason(StrEnum):
     not_aligned = auto(), 26, "manual", "The fill height or the belt's travel cannot be found, or the bands lie apart"
     unlike_training = auto(), 27, "manual", "The sample's features are like none that the model was trained on"
     not_classified = auto(), 28, "manual", "The largest object is blurred, or too small to describe"
+    too_close_to_limit = auto(), 29, "manual", "An estimate's interval reaches both sides of a limit"
     no_limits = auto(), 30, "manual", "The product has no limits and is not measure-only"
     missing_measurement = auto(), 31, "manual", "A measurement that has a limit is missing or not a number"
     no_model = auto(), 32, "manual", "The station has no model"
@@ -44,6 +45,8 @@ class Reason(StrEnum):
     measuring_failed = auto(), 43, "manual", "Measuring raised an error; the log has it"
     store_failed = auto(), 44, "manual", "The result could not be stored in time"
     withheld = auto(), 45, "manual", "The part was graded as a pass, but the PLC had to be told `manual`"
+    overgrown = auto(), 46, "manual", "The dish is overgrown, or there are too many objects to count"
+    no_better_than_guessing = auto(), 47, "manual", "In validation, the model did no better than guessing"
 
     def __new__(cls, code: str, number: int, verdict: Verdict, meaning: str) -> Self:
         reason = str.__new__(cls, code)

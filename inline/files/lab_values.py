@@ -1,22 +1,32 @@
 """A table of laboratory values, by sample id."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from inline.errors import UserError
-from inline.files.feature_tables import is_numeric
+from inline.files.columns import select
 from inline.files.tables import read_table
 from models.core.findings import measurement_name
 
 
-def read_lab_values(path: Path) -> dict[str, tuple[dict[str, float], str | None]]:
-    """By sample id: the values that are filled in, and the group."""
+@dataclass(frozen=True)
+class LabValues:
+    entries: dict[
+        str, tuple[dict[str, float], str | None]
+    ]  # by sample id: the values that are filled in, and the group
+    names: list[str]
+    left_out: list[str]  # columns and rows, with why
+
+
+def read_lab_values(path: Path) -> LabValues:
     table = read_table(path)
-    ids = table.filled("id")
     group_column = table.optional(None, "group") or table.optional(None, "bucket")
+    selection = select(table, [name for name in table.columns if name not in ("id", group_column)])
+    table, names = selection.table, selection.used
+    ids = table.filled("id")
     groups = table.texts(group_column) if group_column else [""] * len(table)
-    names = [name for name in table.columns if name not in ("id", group_column) and is_numeric(table.texts(name))]
     if not names:
         raise UserError(f"{path} has no column of numbers. Name one after its measurement, such as `moisture_pct`.")
     columns = {measurement_name(name, ""): table.numbers(name) for name in names}
@@ -26,4 +36,4 @@ def read_lab_values(path: Path) -> dict[str, tuple[dict[str, float], str | None]
             raise table.error(row, f"{typed} is listed twice. Keep one row.")
         values = {name: float(column[row]) for name, column in columns.items() if not np.isnan(column[row])}
         entries[typed.upper()] = values, groups[row] or None
-    return entries
+    return LabValues(entries, list(columns), selection.left_out)

@@ -13,7 +13,9 @@ import PIL.Image
 from inline.domain.names import folded
 from inline.errors import UserError
 from inline.files.atomic import replacing
-from inline.files.images.pictures import opened
+from inline.files.images.orientation import UPRIGHT, as_shown, as_stored, is_turned
+from inline.files.images.painted import Painted, read_painted
+from inline.files.labelme import read_labelme
 from inline.files.tables import Table, read_table, write_table
 from models.core.model import Model
 from models.core.painting import ROLES, Role
@@ -82,23 +84,43 @@ def write_classes(path: Path, classes: Sequence[MaskClass]) -> None:
     )
 
 
-def read_mask(path: Path, classes: Sequence[MaskClass], shape: tuple[int, int]) -> np.ndarray:
-    """int16 (y, x): each pixel's place in `class_names(classes)`, or -1 if unlisted or transparent."""
-    with opened(path) as picture:
-        if picture.format in ("JPEG", "MPO") or "jpeg" in str(picture.info.get("compression")):
-            raise UserError(f"{path} is a JPEG, which alters colours. Export the mask from its original as PNG.")
-        if (picture.height, picture.width) != tuple(shape):
-            raise UserError(
-                f"{path} is {picture.width} x {picture.height} pixels, but its image is "
-                f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
-            )
-        rgba = np.asarray(picture.convert("RGBA"))
-        codes = _indices(path, picture, rgba) if _by_index(classes) else _colors(picture, rgba)
+def read_mask(
+    path: Path, classes: Sequence[MaskClass], shape: tuple[int, int], orientation: int = UPRIGHT
+) -> np.ndarray:
+    """int16 (y, x): each pixel's place in `class_names(classes)`, or -1 if unlisted or transparent.
+
+    `shape` and `orientation` are those of the image's file.
+    """
+    if path.suffix.lower() == ".json":
+        labels, own_orientation = read_labelme(path, class_names(classes), shape), UPRIGHT
+    else:
+        painted = read_painted(path)
+        labels, own_orientation = _labels(path, painted, classes), painted.orientation
+    if is_turned(orientation) and not is_turned(own_orientation):
+        raise UserError(
+            f"The image of {path} has a TIFF Orientation tag, which some programs obey and some do not, so the mask "
+            "could lie either way. Save the image without the tag, the way up that the mask is."
+        )
+    labels = as_stored(as_shown(labels, own_orientation), orientation)
+    if labels.shape != tuple(shape):
+        raise UserError(
+            f"{path} is {labels.shape[1]} x {labels.shape[0]} pixels, but its image is "
+            f"{shape[1]} x {shape[0]}. Export the mask at the image's size."
+        )
+    return np.ascontiguousarray(labels)
+
+
+def _labels(path: Path, painted: Painted, classes: Sequence[MaskClass]) -> np.ndarray:
+    codes = painted.indices if _by_index(classes) else painted.colors
+    if codes is None:
+        raise UserError(
+            f"{path} is in colour, but the classes are indices. "
+            "List its colours in classes.csv, or save it as a grey or palette PNG."
+        )
     names = class_names(classes)
-    labels = np.full(shape, UNLABELLED, np.int16)
+    labels = np.full(codes.shape, UNLABELLED, np.int16)
     for entry in classes:
-        labels[codes == _code(entry)] = names.index(entry.name)
-    labels[rgba[..., 3] == 0] = UNLABELLED
+        labels[(codes == _code(entry)) & painted.visible] = names.index(entry.name)
     return labels
 
 
@@ -143,25 +165,6 @@ def _by_index(classes: Sequence[MaskClass]) -> bool:
 def _code(entry: MaskClass) -> int:
     """A class's index, or its colour as 0xRRGGBB."""
     return entry.color if isinstance(entry.color, int) else int(entry.color[1:], 16)
-
-
-def _colors(picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
-    """Each pixel's colour as 0xRRGGBB."""
-    if picture.mode.startswith("I;16"):  # Pillow's conversion clips these where it should scale.
-        return (np.asarray(picture).astype(np.int32) >> 8) * 0x010101
-    return np.asarray(rgba[..., :3] @ np.array([0x010000, 0x000100, 0x000001], np.int32))
-
-
-def _indices(path: Path, picture: PIL.Image.Image, rgba: np.ndarray) -> np.ndarray:
-    if picture.mode not in ("RGB", "RGBA", "CMYK"):
-        return np.atleast_3d(np.asarray(picture))[..., 0]
-    visible_rgb = rgba[rgba[..., 3] > 0, :3]
-    if np.ptp(visible_rgb, axis=1).any():
-        raise UserError(
-            f"{path} is in colour, but the classes are indices. "
-            "List its colours in classes.csv, or save it as a grey or palette PNG."
-        )
-    return rgba[..., 0]
 
 
 def _visible(index: int) -> bytes:

@@ -26,6 +26,8 @@ def is_missing(text: str) -> bool:
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that makes `text` a finite number: 1,5 has one, 1,500 has two."""
     text = text.replace("\N{MINUS SIGN}", "-")
+    if in_brackets := re.fullmatch(r"\(([\d.,][^()]*)\)", text):  # as accountants write a negative number
+        text = f"-{in_brackets[1]}"
     values = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(text):
@@ -34,6 +36,18 @@ def readings(text: str) -> dict[str, float]:
             if math.isfinite(value):
                 values[mark] = value
     return values
+
+
+def bound_in(text: str) -> str | None:
+    """The number in "<0.1", as a laboratory writes a value beyond what it can measure."""
+    match = re.fullmatch(r"[<>\u2264\u2265]=?\s*(.+)", text)
+    return match[1] if match and readings(match[1]) else None
+
+
+def is_meant_as_a_number(text: str) -> bool:
+    """Also one with a bound, a unit or a currency."""
+    bare = re.sub(r"(?<=\d)\s*(%|°.?|\s[a-zµ/]{1,5}|[mkµ]?[glm])$", "", text.strip("$€£' "))
+    return bool(readings(bare) or bound_in(bare))
 
 
 def proven_marks(texts: Iterable[str]) -> set[str]:

@@ -1,11 +1,11 @@
-"""CSV tables as people save them."""
+"""Tables as people save them."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -14,11 +14,13 @@ import numpy as np
 
 from inline.domain.names import folded, listing
 from inline.errors import UserError
+from inline.files import workbooks
 from inline.files.atomic import replacing
 from inline.files.numerals import is_missing, proven_marks, readings
 from inline.files.reading import reading
 
 MAX_TABLE_BYTES = 100 * 2**20
+SUFFIXES = (".csv", ".tsv", ".txt", *workbooks.SUFFIXES)
 
 _DELIMITERS = "\t;|,"  # Of two that fit equally well, the earlier is taken.
 _ROWS_TO_GUESS_FROM = 50
@@ -34,6 +36,7 @@ class Table:
     cells: dict[str, list[str]]  # by column
     lines: list[int]  # where each row stands in the file
     delimiter: str
+    notes: tuple[str, ...] = ()  # on what else the file holds
 
     @property
     def columns(self) -> list[str]:
@@ -98,6 +101,23 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
+    """A CSV file, or the first sheet of a workbook."""
+    with reading(path):
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise UserError(f"{path} is too large: a table may have {MAX_TABLE_BYTES // 2**20} MiB. Split it.")
+    return _read_workbook(path) if path.suffix.lower() in workbooks.SUFFIXES else _read_csv(path)
+
+
+def _read_workbook(path: Path) -> Table:
+    sheets = workbooks.read_sheets(path)
+    first, *others = sheets or [""]
+    rows = [(line, cells) for line, cells in enumerate(sheets.get(first, ()), 1) if any(cells)]
+    margin = min((next(place for place, cell in enumerate(cells) if cell) for _, cells in rows), default=0)
+    table = _table(path, _without_title([(line, cells[margin:]) for line, cells in rows]), delimiter="\t")
+    return replace(table, notes=(f"only the sheet {first!r} is read, and not {listing(others)}",) if others else ())
+
+
+def _read_csv(path: Path) -> Table:
     text = _read_text(path)
     if declared := re.match(r'"?sep=(.)"?[,;\t]*$', text, re.IGNORECASE | re.MULTILINE):  # Excel's `sep=;` line
         text = text[declared.end() :]
@@ -107,6 +127,10 @@ def read_table(path: Path) -> Table:
     rows = _without_title(list(_rows(path, text, delimiter)))
     if rows and len(rows[0][1]) == 1 and delimiter == ",":  # In a single column, commas are decimal marks.
         rows = list(_rows(path, text, "\t"))
+    return _table(path, rows, delimiter)
+
+
+def _table(path: Path, rows: list[Row], delimiter: str) -> Table:
     if len(rows) < 2:
         raise UserError(f"{path} has no rows of data. It needs a header line and at least one row below it.")
 
@@ -129,8 +153,6 @@ def read_table(path: Path) -> Table:
 
 def _read_text(path: Path) -> str:
     with reading(path):
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise UserError(f"{path} is too large: a table may have {MAX_TABLE_BYTES // 2**20} MiB. Split it.")
         try:
             return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:

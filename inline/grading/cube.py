@@ -13,10 +13,12 @@ from calibration.alignment import Alignment
 from calibration.calibration import Calibration
 from calibration.errors import CalibrationError
 from calibration.height_map import HeightMap
+from calibration.ranges import check_capture
 from inline.domain.names import listing
 from inline.domain.reasons import Reason
 from inline.errors import UserError
 from inline.files.images import Image, read_image, select_bands
+from inline.files.images.orientation import UPRIGHT
 from inline.files.reading import naming
 from inline.grading.workers import in_parallel
 from models.core.arrays import Floats
@@ -24,6 +26,8 @@ from models.core.findings import Doubt, Map
 from models.core.sources import Inputs, Planes
 
 SCALE_TOLERANCE = 0.02
+
+Values = Literal["counts", "reflectance"]
 _VALUES = {"counts": "integer counts", "reflectance": "float reflectance"}
 
 
@@ -32,10 +36,11 @@ class Cube:
     planes: Planes  # (band, y, x); NaN where invalid
     wavelengths_nm: tuple[float, ...] | None
     mm_per_px: float | None
-    values: Literal["counts", "reflectance"]
+    values: Values
     heights: HeightMap | None = None  # where the cameras can find them
     doubts: tuple[Doubt, ...] = ()
     apart_px: float = 0.0  # how far the bands still lie from each other, where that could be measured
+    orientation: int = UPRIGHT  # of its file, for its mask to follow
 
     @cached_property
     def data(self) -> Floats:
@@ -69,7 +74,8 @@ def cube_of(image: Image, calibration: Calibration | None = None, map_tiles: Map
     counts = image.data.dtype.kind in "iu"
     saturated = image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)
     data[saturated] = np.nan
-    return Cube(data, image.wavelengths_nm, image.mm_per_px, "counts" if counts else "reflectance")
+    values: Values = "counts" if counts else "reflectance"
+    return Cube(data, image.wavelengths_nm, image.mm_per_px, values, orientation=image.orientation)
 
 
 def _from_capture(image: Image, calibration: Calibration, map_tiles: Map) -> Cube:
@@ -78,6 +84,12 @@ def _from_capture(image: Image, calibration: Calibration, map_tiles: Map) -> Cub
         raise UserError("The image is rectified already. Leave out --calibration.")
     if wanted and image.wavelengths_nm and wanted != image.wavelengths_nm:
         image = select_bands(image, wanted)
+    # A station's cameras are held to their calibration by their settings. A file has only its counts to go by.
+    if (references := calibration.references) and image.data.shape == references.dark.shape:
+        try:
+            check_capture(image.data, references.dark, references.saturated_at)
+        except CalibrationError as error:
+            raise UserError(f"The image does not fit: {error}.") from None
     return rectified(image.data, wanted or image.wavelengths_nm, calibration, map_tiles)
 
 
@@ -124,8 +136,19 @@ def conform(cube: Cube, inputs: Inputs | None) -> Cube:
         cube = replace(cube, wavelengths_nm=inputs.picked_from_nm)
     if inputs.wavelengths_nm and cube.wavelengths_nm:
         return cube.with_bands(inputs.wavelengths_nm)
+    cube = _grey_in_either_form(cube, inputs)
     if cube.planes.shape[0] != inputs.bands:
         named = f" ({listing(inputs.wavelengths_nm)} nm)" if inputs.wavelengths_nm else ""
         mend = "Name the image's with --wavelengths." if named else "Give an image with the same bands."
         raise UserError(f"The image has {cube.planes.shape[0]} bands, but the model has {inputs.bands}{named}. {mend}")
     return cube
+
+
+def _grey_in_either_form(cube: Cube, inputs: Inputs) -> Cube:
+    """A grey picture is the same picture in a colour file, where its three bands are equal."""
+    if cube.wavelengths_nm or inputs.wavelengths_nm or {cube.planes.shape[0], inputs.bands} != {1, 3}:
+        return cube
+    grey = cube.data[:1]
+    if not all(np.array_equal(band, grey[0], equal_nan=True) for band in cube.data):
+        return cube
+    return replace(cube, planes=np.repeat(grey, inputs.bands, axis=0))

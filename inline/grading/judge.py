@@ -78,22 +78,38 @@ def _against_limits(label: str | None, measurements: dict[str, float], limits: L
     own = limits.of(label)
     if own is None or not limits.can_pass(label):
         return Judgement(Reason.no_limits, f"{label or 'this part'} has no limits")
-    outside, missing = [], []
+    outside, missing, unsure = [], [], []
     for name, allowed in limits.ranges(label):
         value = measurements.get(name, math.nan)
-        if not math.isfinite(value):
+        low, high = _interval(name, measurements) if allowed.use_interval is not False else (value, value)
+        least = -math.inf if allowed.min is None else allowed.min
+        most = math.inf if allowed.max is None else allowed.max
+        if not all(map(math.isfinite, (value, low, high))):
             missing.append(name)
-        elif allowed.max is not None and value > allowed.max:
-            outside.append(f"{name} {_beside(value, allowed.max)} is above {allowed.max:g}")
-        elif allowed.min is not None and value < allowed.min:
-            outside.append(f"{name} {_beside(value, allowed.min)} is below {allowed.min:g}")
+        elif low > most:
+            outside.append(f"{name} {_beside(value, most)} is above {most:g}")
+        elif high < least:
+            outside.append(f"{name} {_beside(value, least)} is below {least:g}")
+        elif low < least or high > most:
+            limit = most if high > most else least
+            unsure.append(
+                f"{name} is between {_beside(low, limit)} and {_beside(high, limit)}, and the limit is {limit:g}"
+            )
     if outside:
         return Judgement(Reason.out_of_limits, "; ".join(outside))
     if missing:
         return Judgement(Reason.missing_measurement, f"{listing(missing)} was not measured")
+    if unsure:
+        return Judgement(Reason.too_close_to_limit, "; ".join(unsure))
     if own.measure_only:
         return Judgement(Reason.measure_only, f"{label or 'this part'} is measured only")
     return Judgement(Reason.within_limits, "within limits")
+
+
+def _interval(name: str, measurements: dict[str, float]) -> tuple[float, float]:
+    """Where the true value lies. A measurement that is no estimate is taken as exact."""
+    value = measurements.get(name, math.nan)
+    return measurements.get(f"{name}_low", value), measurements.get(f"{name}_high", value)
 
 
 def _beside(value: float, limit: float) -> str:

@@ -1,13 +1,14 @@
 """Control charts of a table, and their page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from inline.errors import UserError
-from inline.files.feature_tables import is_numeric, matching
+from inline.files.columns import select, without_other_rows
+from inline.files.numerals import bound_in
 from inline.files.tables import Table, read_table
 from inline.reports.page import write_page
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
@@ -23,6 +24,16 @@ class Charted:
     baseline: Baseline
     values: np.ndarray
     points: list[Point]
+    left_out: list[str]  # columns and rows, with why
+    substitutions: list[str]
+
+    def notes(self) -> list[str]:
+        one_row, lasting = self.baseline.caught_sigmas()
+        catches = (
+            f"This baseline catches one row that is {one_row:.1f} sigmas out in any one measurement, "
+            f"and a lasting shift of {lasting:.1f} sigmas."
+        )
+        return [*self.substitutions, catches]
 
     def summary(self) -> str:
         return (
@@ -54,9 +65,21 @@ class Charted:
 
 
 def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
-    normal = read_table(baseline_path)
-    table = read_table(path)
-    names = matching(normal, normal.columns, features) if features else _measurements(normal)
+    normal, table = read_table(baseline_path), read_table(path)
+    selection = select(normal, normal.columns, features, in_time_order=True)
+    names = selection.used
+    if not names:
+        raise UserError(f"{baseline_path} has no column of numbers to chart. Check that it is the right table.")
+    for name in names:
+        table.texts(name)  # raises if it lacks one
+    table, rows_left_out = without_other_rows(table, names)
+    left_out = [f"{baseline_path.name}: {why}" for why in selection.left_out]
+    left_out += [f"{path.name}: {why}" for why in rows_left_out]
+    left_out += [
+        f"{path.name}: `{name}` is not in the baseline" for name in table.columns if name not in normal.columns
+    ]
+    (normal, bounds_in_baseline), (table, bounds) = (_with_bounds_as_values(t, names) for t in (selection.table, table))
+
     history, values = (np.column_stack([source.numbers(name) for name in names]) for source in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
         row, column = gaps[0]
@@ -67,15 +90,19 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
         raise UserError(f"Cannot chart against {baseline_path}: {error}.") from None
     monitor = Monitor(baseline)
     points = [monitor.update(dict(zip(names, row, strict=True))) for row in values]
-    return Charted(f"{path.name} against {baseline_path.name}", baseline, values, points)
+    title = f"{path.name} against {baseline_path.name}"
+    return Charted(title, baseline, values, points, left_out, [*bounds_in_baseline, *bounds])
 
 
-def _measurements(table: Table) -> list[str]:
-    numeric = [name for name in table.columns if is_numeric(table.texts(name))]
-    if not numeric:
-        raise UserError(f"{table.path} has no column of numbers to chart. Check that it is the right table.")
-    # A row number or a clock leaves its baseline by nature.
-    return [name for name in numeric if not (np.diff(table.numbers(name)) > 0).all()] or numeric
+def _with_bounds_as_values(table: Table, names: list[str]) -> tuple[Table, list[str]]:
+    """A "<0.1" is charted as 0.1, which still shows a rise from there. Also returns a note on each such column."""
+    cells, notes = dict(table.cells), []
+    for name in names:
+        if bounded := [(line, text) for line, text in zip(table.lines, cells[name], strict=True) if bound_in(text)]:
+            line, text = bounded[0]
+            notes.append(f"{table.path.name}, line {line}: {text!r} and its like in `{name}` count as their bounds.")
+            cells[name] = [bound_in(text) or text for text in cells[name]]
+    return replace(table, cells=cells), notes
 
 
 def _cause(point: Point) -> str:

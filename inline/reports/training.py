@@ -26,6 +26,7 @@ WORDS = {
     "feature_count": "Features kept",
     "features": "Their names",
     "not_validated": "Not validated",
+    "grouped_by": "Held out together",
     "folds": "Cross-validation folds",
     "accuracy_pct": "Labels right (%)",
     "baseline_accuracy_pct": "Always guessing the commonest (%)",
@@ -36,6 +37,7 @@ WORDS = {
     "pixel_accuracy_pct": "Product pixels right (%)",
     "gated_pixel_accuracy_pct": "The same, with unknown as wrong (%)",
     "manual_pct": "Samples that would be manual (%)",
+    "unfit": "Not fit to grade",
 }
 
 
@@ -54,6 +56,7 @@ def tables(figures: Figures) -> Tables:
     guesses = list(dict.fromkeys([*confusion, *(guess for row in confusion.values() for guess in row)]))
     found = {
         "Steps left out": [{"step": step, "why": why} for step, why in figures.get("steps_left_out", {}).items()],
+        "Columns and rows left out": [{"why": why} for why in figures.get("not_used", ())],
         "Tissues of each product": [
             {"product": product, "tissues": tissues} for product, tissues in figures.get("products", {}).items()
         ],

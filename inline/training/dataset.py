@@ -68,7 +68,7 @@ class Dataset:
     def mask(self, index: int, cube: Cube) -> NDArray[np.int16] | None:
         path = self.folder.samples[index].mask
         _, rows, columns = cube.planes.shape
-        return read_mask(path, self.folder.classes, (rows, columns)) if path else None
+        return read_mask(path, self.folder.classes, (rows, columns), cube.orientation) if path else None
 
     def samples(self, inputs: Inputs) -> list[TrainingSample]:
         def read(index: int) -> Findings:

@@ -1,5 +1,6 @@
 """Tries a model on files, away from any station."""
 
+import logging
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -15,11 +16,12 @@ from inline.domain.result import Outcome
 from inline.domain.setup import check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
+from inline.files.columns import without_other_rows
 from inline.files.feature_tables import is_feature_table
 from inline.files.limits import read_limits
 from inline.files.masks import UNLABELLED, mask_classes, write_labels
 from inline.files.reading import naming
-from inline.files.tables import read_table
+from inline.files.tables import Table, read_table
 from inline.grading.cube import read_cube
 from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured, measure
@@ -27,6 +29,8 @@ from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
 from models.estimation.step import Estimate
 from models.pixels.class_map import class_map
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Inspector:
         """One result, or one a row for a table. `labels` is a folder for a picture of each pixel's class."""
         started_s = time.monotonic()
         if is_feature_table(path):
-            rows = measured_rows(self.model, path)
+            _, rows = measured_rows(self.model, path)
             return [Inspected(source, self._judged(Measured((findings,)))) for source, findings in rows]
         cube = read_cube(path, self.calibration, self.wavelengths_nm)
         with naming(path):
@@ -83,15 +87,19 @@ class Inspector:
         return outcome(measured, judge(measured, self.limits, Context()))
 
 
-def measured_rows(model: Model, path: Path) -> list[tuple[str, Findings]]:
-    """Each row of a table of ready features, with its file and line. Only the steps that need no image run."""
+def measured_rows(model: Model, path: Path) -> tuple[Table, list[tuple[str, Findings]]]:
+    """A table of ready features, and each row with its file and line. Only the steps that need no image run."""
     if (estimate := model.step(Estimate)) is None:
         raise UserError(f"{path} is a table, but the model measures images. Give it those.")
     table = read_table(path)
+    table, left_out = without_other_rows(table, [name for name in estimate.wanted_features() if name in table.columns])
+    for why in left_out:
+        log.warning("%s: left out: %s", path, why)
     columns = {name: table.numbers(name) for name in estimate.wanted_features()}
     rows = ({name: float(values[row]) for name, values in columns.items()} for row in range(len(table)))
     with naming(path):
-        return [(f"{path}:{line}", model.measure_features(row)) for line, row in zip(table.lines, rows, strict=True)]
+        lines = zip(table.lines, rows, strict=True)
+        return table, [(f"{path}:{line}", model.measure_features(row)) for line, row in lines]
 
 
 def check_label_files(inputs: list[Path], folder: Path) -> None:

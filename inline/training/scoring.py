@@ -52,8 +52,8 @@ def evaluate(
     target = estimate.target if estimate and estimate.target in columns else None
     numeric = bool(estimate and estimate.value_names())
     if is_feature_table(data):
-        truths = read_truths(read_table(data), target, None, numeric).rows
-        rows = zip(measured_rows(model, data), truths, strict=True)
+        table, measured = measured_rows(model, data)
+        rows = zip(measured, read_truths(table, target, None, numeric).rows, strict=True)
         return summary([_score_part(model, source, findings, truth) for (source, findings), truth in rows])
     dataset = Dataset(data, read_training_folder(data, target=target, numeric=numeric), calibration, wavelengths_nm)
     return summary([score(model, dataset, index) for index in progress(range(len(dataset)), "Scoring")])

@@ -1,7 +1,7 @@
 """Trains a recipe on a folder or a table, and says how well it does on what it has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from calibration.calibration import Calibration
@@ -25,8 +25,13 @@ from models.core.step import MaskStep
 from models.core.training import train
 from models.core.training_set import FeatureRows, Progress, TrainingSet, quietly
 from models.estimation.step import Estimate
+from models.objects.agar import CheckAgar
 
-BLIND_TO_TRUTHS = (MaskStep, Finder, Describer)  # they never learn a value, or the class of an object
+BLIND_TO_TRUTHS = (MaskStep, Finder, Describer, CheckAgar)  # they never learn a value, or the class of an object
+ACCEPT_GUESSING = (
+    "every part will be manual, because the model does no better than guessing. Train on more or other samples, "
+    "or set `accept_guessing = true` in the recipe's [estimate] to grade with it all the same"
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,9 @@ def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progres
         model, figures = train_from(recipe, data, options, progress)
     except ModelError as error:
         raise UserError(f"{data}: {str(error).rstrip('.')}.") from None
+    if figures.pop("is_a_guess", False) and not recipe.steps["estimate"].settings.accept_guessing:
+        model = _sending_all_to_manual(model)
+        figures["unfit"] = ACCEPT_GUESSING
     return model, {
         "recipe": recipe.name,
         "steps": list(model.steps),
@@ -56,17 +64,30 @@ def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progres
     }
 
 
+def _sending_all_to_manual(model: Model) -> Model:
+    estimate = model.step(Estimate)
+    assert estimate is not None
+    return replace(model, steps=model.steps | {"estimate": replace(estimate, is_a_guess=True)})
+
+
 def _from_table(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
     if "estimate" not in recipe.steps:
         raise UserError(f"The recipe '{recipe.name}' learns from images, and {data} has no column `image`.")
-    if options.pixel_map:
-        raise UserError(f"--pixel-map is for images, and {data} is a table of features. Leave it out.")
+    for_images = {
+        "--pixel-map": options.pixel_map,
+        "--bands": options.bands_nm,
+        "--wavelengths": options.wavelengths_nm,
+        "--calibration": options.calibration,
+    }
+    if given := [option for option, value in for_images.items() if value]:
+        raise UserError(f"{given[0]} is for images, and {data} is a table. Leave it out; --features picks columns.")
     numeric = _may_learn_values(recipe)
     table = read_features(data, features=options.features, target=options.target, group=options.group, numeric=numeric)
     rows = FeatureRows([f"{data}:{line}" for line in table.table.lines], table.truths.rows, table.names, table.values)
     training = TrainingSet(columns=table.truths.columns, ready_features=rows, seed=options.seed, progress=progress)
     model = train(recipe, training)
-    return model, {"columns": [*training.columns.names, *table.names]} | _estimate_figures(recipe, model, training)
+    columns = {"columns": [*training.columns.names, *table.names], "not_used": table.left_out}
+    return model, columns | _estimate_figures(recipe, model, training)
 
 
 def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:

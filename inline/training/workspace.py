@@ -159,9 +159,10 @@ class Workspace:
         return cube_of(read_image(self.path / self._row(sample)["image"]))
 
     def _labels(self, sample: str) -> np.typing.NDArray[np.int16]:
-        _, rows, columns = self._cube(sample).planes.shape
+        cube = self._cube(sample)
+        _, rows, columns = cube.planes.shape
         if name := self._row(sample).get("mask"):
-            return read_mask(self.path / name, self.classes(), (rows, columns))
+            return read_mask(self.path / name, self.classes(), (rows, columns), cube.orientation)
         return np.full((rows, columns), UNLABELLED, np.int16)
 
 

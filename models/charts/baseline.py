@@ -11,6 +11,7 @@ from models.core.errors import ModelError
 
 MIN_ROWS = 30
 TAIL_ROWS = 400  # with fewer, the ten largest values are no tail, and a curve through them ends far too wide
+HEAVY_TAIL_LEVEL = 0.02  # the share of short normal baselines that are taken for heavy-tailed, and so are less keen
 BLOCKS = 5  # long ones, so that few held-out rows have a neighbour in the fit
 ROWS_PER_COMPONENT = 5
 WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
@@ -72,7 +73,19 @@ class Baseline:
         """A measurement's lower limit, centre and upper limit, in its own unit."""
         at = self.names.index(name)
         below, above = self.bands[:, at] * self.scale[at]
-        return float(self.centre[at] - below), float(self.centre[at]), float(self.centre[at] + above)
+        centre = float(self.centre[at])
+        lowest = 0.0 if centre >= 0 and np.isclose(below, centre) else centre - below
+        return float(lowest), centre, float(centre + above)
+
+    def caught_sigmas(self) -> tuple[float, float]:
+        """The shift that is flagged in whichever measurement moves alone: in a single row, and if it lasts."""
+        shape = self.shape
+        one_sigma_out = np.eye(len(self.names))
+        t2, mewma = (textbook.t2(one_sigma_out, own, shape.axes) for own in (shape.variances, shape.memory_variances))
+        q = textbook.q(one_sigma_out, shape.axes)
+        t2_score, q_score, mewma_score = np.array([t2, q, mewma]) / self.limits[:, None]
+        of_one_row = np.maximum(t2_score, q_score)
+        return float(of_one_row.min() ** -0.5), float(np.maximum(of_one_row, mewma_score).min() ** -0.5)
 
     def standardised(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(np.clip((values - self.centre) / self.scale, -FAR, FAR))
@@ -120,8 +133,16 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
         bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
     else:
         bands = np.tile(textbook.prediction_limit(rows, rate) * varies, (2, 1))
-    bands = np.maximum(bands, MIN_Q_LIMIT**0.5)
+    bands = np.minimum(bands, _room(names, values, centre) / scale)
+    bands = np.maximum(bands, np.where(varies, 1e-9, MIN_Q_LIMIT**0.5))
     return Baseline(list(names), rows, false_alarm_rate, shape, centre, scale, limits, bands, _lag_one(standard))
+
+
+def _room(names: list[str], values: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """(2, measurements): how far below and above its centre each can be, if it is an amount or a share."""
+    is_an_amount = (values >= 0).all(axis=0)
+    is_a_share = np.array([name.endswith(("_pct", "%", "%)")) for name in names]) & (values <= 100).all(axis=0)
+    return np.array([np.where(is_an_amount, centre, np.inf), np.where(is_a_share, 100 - centre, np.inf)])
 
 
 def _without_wild_rows(values: np.ndarray) -> np.ndarray:
@@ -137,10 +158,11 @@ def _without_wild_rows(values: np.ndarray) -> np.ndarray:
 
 
 def _has_heavy_tails(standard: np.ndarray) -> bool:
-    """Whether some column is skewed, or has more far values than a normal one, at the 5 % level."""
+    """Whether some column is skewed, or has more far values than a normal one."""
     skewed = stats.skewtest(standard).pvalue
     peaked = stats.kurtosistest(standard, alternative="greater").pvalue
-    return bool((np.minimum(skewed, peaked) < 0.05).any())
+    tests = 2 * standard.shape[1]
+    return bool((np.minimum(skewed, peaked) * tests < HEAVY_TAIL_LEVEL).any())
 
 
 def _lag_one(deviations: np.ndarray) -> np.ndarray:

@@ -11,3 +11,8 @@ class NothingToLearnError(ModelError):
 
 class UnmeasurableError(Exception):
     """This part cannot be measured any further, so it is `manual`. The message says why, in a few words."""
+
+    def __init__(self, message: str, code: str = "empty") -> None:
+        """`code` is the result's reason code."""
+        super().__init__(message)
+        self.code = code

@@ -62,7 +62,7 @@ class Finder(StepSettings, Step):
             contents[findings.pixels.window] = findings.pixels.contents
             all_found = [found for found in all_found if _lies_on(contents, found)]
         if len(all_found) > MOST_OBJECTS:
-            raise UnmeasurableError(f"there are over {MOST_OBJECTS} objects, too many to tell apart")
+            raise UnmeasurableError(f"there are over {MOST_OBJECTS} objects, too many to tell apart", code="overgrown")
 
         largest_first = sorted(all_found, key=lambda found: -found.area_px)
         findings.objects = [self._sized(found, findings.mm_per_px) for found in largest_first]

@@ -20,6 +20,7 @@ BUILT_IN = {
     "curvelets": "models.features.texture:Curvelets",
     "find_particles": "models.objects.particles:FindParticles",
     "find_colonies": "models.objects.colonies:FindColonies",
+    "check_agar": "models.objects.agar:CheckAgar",
     "find_dendrites": "models.objects.dendrites:FindDendrites",
     "shape": "models.features.shape:Shape",
     "cooccurrence": "models.features.cooccurrence:Cooccurrence",

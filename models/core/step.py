@@ -86,7 +86,7 @@ def run_steps(steps: Iterable[Step], findings: Findings) -> None:
         try:
             _apply(step, findings)
         except UnmeasurableError as error:
-            findings.doubts.append(Doubt("empty", str(error)))
+            findings.doubts.append(Doubt(error.code, str(error)))
             return
 
 

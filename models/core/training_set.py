@@ -33,6 +33,7 @@ class Truth:
     label: str | None = None
     value: float | None = None
     group: str | None = None
+    day: str | None = None  # on which it was measured, if the table says so
 
 
 @dataclass(frozen=True)

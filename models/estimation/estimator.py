@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from models.core.errors import ModelError
-from models.core.folds import group_folds, repeats
+from models.core.folds import group_folds, repeats, tuning_folds
 from models.core.training_set import Progress
 from models.estimation.examples import Examples
 from models.estimation.figures import classification_figures, regression_figures
 from models.estimation.forms import Array
+from models.estimation.novelty import Novelty
+from models.estimation.scaling import varying
 from models.estimation.selection import Predictor, choose
 from models.estimation.settings import EstimateSettings
 
@@ -42,6 +44,15 @@ class Estimator:
     labels: list[str]
     classifier: Predictor | None
     regressors: list[Predictor]
+    # A material can be unlike all examples in features that the answer does not need.
+    watched: list[str] = field(default_factory=list)
+    novelty: Novelty | None = None  # in the watched features
+    is_never_negative: bool = False
+
+    @property
+    def inputs(self) -> list[str]:
+        """The features that `predict` takes, in their order."""
+        return self.watched or self.features
 
     @property
     def classes(self) -> list[str]:
@@ -51,23 +62,28 @@ class Estimator:
         values = np.asarray(values, np.float64)
         usable = np.asarray((np.abs(values) < 1e100).all(1))
         values = np.where(usable[:, None], values, 0)
-        answer = Predictions(~usable)
+        is_unlike = ~usable | (self.novelty.unlike(values) if self.novelty else False)
+        answer = Predictions(is_unlike)
         picks = np.zeros(len(values), int)  # each row's label, and so its regressor
         if self.classifier:
-            scores, unlike = self.classifier.predict(values, self.features)
+            scores, unlike = self.classifier.predict(values, self.inputs)
             picks = scores.argmax(1)
             label = [self.labels[pick] if known else "" for pick, known in zip(picks, usable, strict=True)]
-            answer = Predictions(unlike | ~usable, label=label, confidence=scores.max(1) * usable)
+            answer = Predictions(unlike | is_unlike, label=label, confidence=scores.max(1) * usable)
         if not self.regressors:
             return answer
         value, width = np.full((2, len(values)), np.nan)
         for pick in np.unique(picks[usable]):
             rows = usable & (picks == pick)
             regressor = self.regressors[pick]
-            value[rows], unlike = regressor.predict(values[rows], self.features)
+            value[rows], unlike = regressor.predict(values[rows], self.inputs)
             width[rows] = regressor.half_width
             answer.unlike[rows] |= unlike
-        return replace(answer, value=value, low=value - width, high=value + width)
+        low, high = value - width, value + width
+        if self.is_never_negative:
+            answer.unlike[high < 0] = True
+            value, low, high = np.maximum([value, low, high], 0)
+        return replace(answer, value=value, low=low, high=high)
 
 
 @dataclass(frozen=True)
@@ -94,7 +110,7 @@ def validate(settings: EstimateSettings, examples: Examples, seed: int, progress
             estimator = _fit(settings, examples.rows(~held), seed)
         except ModelError as error:
             raise ModelError(f"too little is left when validation holds some examples out: {error}") from error
-        parts.append(estimator.predict(examples.values[held][:, [place[name] for name in estimator.features]]))
+        parts.append(estimator.predict(examples.values[held][:, [place[name] for name in estimator.inputs]]))
     found = _in_row_order(parts, folds)
     if examples.has_classes:
         figures = classification_figures(targets, np.array(found.label), groups)
@@ -120,10 +136,9 @@ def _fit(settings: EstimateSettings, examples: Examples, seed: int) -> Estimator
     methods: list[str] = []
 
     def learn(part: Examples, label: str = "") -> Predictor:
-        y = np.unique(part.targets, return_inverse=True)[1] if part.has_classes else np.asarray(part.targets, float)
         try:
             part.check_variety()
-            predictor, rows = choose(settings, part.names, part.values, y, part.group_numbers(), seed)
+            predictor, rows = choose(settings, part.names, part.values, part.y, part.group_numbers(), seed)
         except ModelError as error:
             raise ModelError(f"for '{label}', {error}" if label else str(error)) from error
         prefix = f"{label}: " if label else ""
@@ -150,7 +165,16 @@ def _fit(settings: EstimateSettings, examples: Examples, seed: int) -> Estimator
             shares[name] += share / len(answering)
     features = [name for name in examples.names if name in needed]
     contributions = sorted(shares.items(), key=lambda name_and_share: -name_and_share[1])
-    return Estimator(features, "; ".join(methods), contributions, comparison, labels, classifier, regressors)
+    estimator = Estimator(features, "; ".join(methods), contributions, comparison, labels, classifier, regressors)
+    if len(features) < len(examples.names):
+        estimator = replace(estimator, watched=examples.names, novelty=_novelty_in_all(settings, examples, seed))
+    return replace(estimator, is_never_negative=bool(regressors) and bool(examples.y.min() >= 0))
+
+
+def _novelty_in_all(settings: EstimateSettings, examples: Examples, seed: int) -> Novelty:
+    classes = examples.y if examples.has_classes else np.zeros(len(examples.values), int)
+    folds = tuning_folds(examples.group_numbers(), classes, seed)
+    return Novelty.fit(examples.values, varying(examples.values), classes, folds, settings.max_novelty)
 
 
 def _outer_folds(settings: EstimateSettings, examples: Examples, seed: int) -> list[Array]:

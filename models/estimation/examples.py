@@ -8,10 +8,12 @@ import numpy as np
 
 from models.core.errors import ModelError
 from models.estimation.forms import Array
+from models.estimation.grouping import likely_groups
 from models.estimation.scaling import varying
 
 FEWEST_VALUES = 5  # examples, to learn a value from
 FEWEST_LABELS = 4  # two classes of two examples
+MOST_EXAMPLES = 50_000
 LARGEST_NUMBER = 1e100
 
 
@@ -23,10 +25,25 @@ class Examples:
     groups: list[str] | None
     labels: list[str] | None = None  # the kind of material, for `per_label`
     spectra: bool = False  # the columns are neighbouring bands
+    grouped_by: str | None = None  # in words, where the groups were not given but found
 
     @property
     def has_classes(self) -> bool:
         return np.asarray(self.targets).dtype.kind in "UO"
+
+    @property
+    def y(self) -> Array:
+        """The targets as numbers: values as floats, and classes as integers."""
+        return np.unique(self.targets, return_inverse=True)[1] if self.has_classes else np.asarray(self.targets, float)
+
+    def with_likely_groups(self, days: list[str] | None) -> Self:
+        """Groups that were given stay."""
+        if self.groups is not None:
+            return self
+        self.check()
+        if (found := likely_groups(self.values, self.y, days)) is None:
+            return self
+        return replace(self, groups=list(map(str, found[0])), grouped_by=found[1])
 
     def group_numbers(self) -> Array:
         """Without groups, each example is a group of its own."""
@@ -47,6 +64,8 @@ class Examples:
         fewest = FEWEST_LABELS if self.has_classes else FEWEST_VALUES
         if len(self.values) < fewest:
             raise ModelError(f"training needs at least {fewest} examples, and there are {len(self.values)}")
+        if len(self.values) > MOST_EXAMPLES:
+            raise ModelError(f"training takes at most {MOST_EXAMPLES:,} examples, and there are {len(self.values):,}")
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise ModelError(f"two features are named '{twice[0]}'")
         bad_cells = np.argwhere(_unusable(self.values))

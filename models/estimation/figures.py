@@ -40,6 +40,13 @@ def classification_figures(truth: Array, label: Array, groups: Array) -> dict[st
     }
 
 
+def is_a_guess(figures: dict[str, Any]) -> bool:
+    """Whether the error is not well below that of guessing. Unlike `beats_baseline`, few groups do not decide it."""
+    if "rmse" in figures:
+        return bool(figures["rmse"] >= CLEAR_GAIN * figures["baseline_rmse"])
+    return bool(100 - figures["accuracy_pct"] >= CLEAR_GAIN * (100 - figures["baseline_accuracy_pct"]))
+
+
 def _clearly_lower(losses: Array, baseline: Array, groups: Array, share: float) -> bool:
     """Whether the mean loss is under `share` of the baseline's, and significantly lower.
 

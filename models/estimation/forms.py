@@ -9,12 +9,34 @@ from scipy.special import expit, softmax
 
 Array = NDArray[Any]
 
+CELLS_AT_ONCE = 2_000_000
 MARGIN_SLOPE = 3  # a sample on a support vector machine's margin gets a confidence of 0.95
 
 
 def squared_distances(a: Array, b: Array) -> Array:
     """(n, m), between the rows of a (n, columns) and of b (m, columns), as |a|² + |b|² - 2 a.b."""
     return np.asarray(np.maximum((a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T, 0))
+
+
+def nearest_rows(a: Array, b: Array, skip_own: bool = False) -> tuple[Array, Array]:
+    """For each row of a, the nearest of b and its squared distance. With `skip_own`, a is b."""
+    places, squares = np.empty(len(a), int), np.empty(len(a))
+    for rows in chunks(len(a), len(b)):
+        distances = squared_distances(a[rows], b)
+        if skip_own:
+            distances[np.arange(len(rows)), rows] = np.inf
+        places[rows], squares[rows] = distances.argmin(1), distances.min(1)
+    return places, squares
+
+
+def chunks(rows: int, columns: int) -> list[Array]:
+    """Row numbers, in runs for which a table of so many columns takes little memory."""
+    return np.array_split(np.arange(rows), max(1, min(rows, rows * columns // CELLS_AT_ONCE)))
+
+
+def evenly(order: Array, most: int) -> Array:
+    """At most so many of the row numbers, spread evenly over their order."""
+    return order if len(order) <= most else np.sort(order[np.linspace(0, len(order) - 1, most).round().astype(int)])
 
 
 def kernel_matrix(a: Array, b: Array, gamma: float, degree: int | None) -> Array:

@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from models.estimation import classification, regression
+from models.estimation.examples import MOST_EXAMPLES
 from models.estimation.forms import Array, Candidate
+
+PAIRWISE_ROWS = 2500  # for the methods whose memory grows with the square of the rows
 
 
 class Method(NamedTuple):
     path: Callable[[Array, Array, int], Iterator[Candidate]]
     selects: bool = False  # it picks its own columns; any other is handed the most relevant `max_features`
+    interpolates: bool = True  # if not, it answers with values that it has seen
+    most_rows: int = MOST_EXAMPLES  # it is fitted to so many at most, spread evenly over the targets
 
 
 REGRESSION = {
@@ -20,14 +25,14 @@ REGRESSION = {
     "elastic_net": Method(regression.elastic_net, selects=True),
     "pls": Method(regression.pls),
     "kernel": Method(regression.kernel),
-    "correspondence": Method(classification.correspondence),
+    "correspondence": Method(classification.correspondence, interpolates=False, most_rows=PAIRWISE_ROWS),
 }
 CLASSIFICATION = {
-    "correspondence": Method(classification.correspondence),
+    "correspondence": Method(classification.correspondence, most_rows=PAIRWISE_ROWS),
     "lda": Method(classification.lda),
     "wilks": Method(classification.wilks, selects=True),
     "dummy_net": Method(classification.dummy_net, selects=True),
     "quadratic": Method(classification.quadratic, selects=True),
-    "svm": Method(classification.svm),
-    "formed_svm": Method(classification.formed_svm, selects=True),
+    "svm": Method(classification.svm, most_rows=PAIRWISE_ROWS),
+    "formed_svm": Method(classification.formed_svm, selects=True, most_rows=PAIRWISE_ROWS),
 }

@@ -1,13 +1,15 @@
 """Tells a sample that is unlike every training example."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from models.estimation.forms import Array, squared_distances
+from models.estimation.forms import Array, evenly, nearest_rows
 from models.estimation.scaling import Spread, Standardiser
 
 SHRINKAGE = 0.05
+MOST_EXAMPLES = 3000
 # In standard deviations, for the plain and the whitened distance.
 # Many examples in few columns lie so close together that any gap between them would look novel.
 LEAST_LIMITS = np.array([0.75, 1.0])
@@ -32,7 +34,8 @@ class Novelty:
         def fitted_to(rows: Array | slice) -> "Novelty":
             standardiser = Standardiser.fit(values[rows], columns)
             z = standardiser(values[rows])
-            return cls(standardiser, Spread.fit(z, classes[rows]), z, LEAST_LIMITS)
+            kept = evenly(np.arange(len(z)), MOST_EXAMPLES)
+            return cls(standardiser, Spread.fit(z, classes[rows]), z[kept], LEAST_LIMITS)
 
         by_fold = []
         for held in folds:
@@ -50,9 +53,13 @@ class Novelty:
     def distances(self, values: Array) -> Array:
         """(rows, 2): each row's plain (RMS over the columns) and whitened distance to the nearest example."""
         z = self.standardiser(values)
-        plain = squared_distances(z, self.examples) / z.shape[1]
-        whitened = squared_distances(self.spread.whiten(z, SHRINKAGE), self.spread.whiten(self.examples, SHRINKAGE))
-        return np.asarray(np.sqrt(np.column_stack([plain.min(1), whitened.min(1)])))
+        _, plain = nearest_rows(z, self.examples)
+        _, whitened = nearest_rows(self.spread.whiten(z, SHRINKAGE), self._whitened_examples)
+        return np.asarray(np.sqrt(np.column_stack([plain / z.shape[1], whitened])))
+
+    @cached_property
+    def _whitened_examples(self) -> Array:
+        return self.spread.whiten(self.examples, SHRINKAGE)
 
     def unlike(self, values: Array) -> Array:
         return np.asarray(~(self.distances(values) <= self.limits).all(1))

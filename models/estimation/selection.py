@@ -10,8 +10,9 @@ from scipy.special import stdtrit
 
 from models.core.errors import ModelError
 from models.core.folds import tuning_folds
-from models.estimation.forms import Array, Form, is_classes
-from models.estimation.methods import CLASSIFICATION, REGRESSION
+from models.estimation.forms import Array, Form, chunks, evenly, is_classes
+from models.estimation.grouping import FEW_VALUES, by_value
+from models.estimation.methods import CLASSIFICATION, PAIRWISE_ROWS, REGRESSION
 from models.estimation.novelty import Novelty
 from models.estimation.scaling import Scaling, Standardiser, class_means, scale_rows, varying
 from models.estimation.settings import EstimateSettings
@@ -33,7 +34,9 @@ class Predictor:
         """The form's output, and which rows are unlike the training set."""
         place = {name: index for index, name in enumerate(names)}
         scaled = scale_rows(values[:, [place[name] for name in self.inputs]], self.scaling)
-        return self.form.predict(self.standardiser(scaled)), self.novelty.unlike(scaled)
+        z = self.standardiser(scaled)
+        output = np.concatenate([self.form.predict(z[rows]) for rows in chunks(len(z), PAIRWISE_ROWS)])
+        return output, self.novelty.unlike(scaled)
 
     def shares(self) -> dict[str, float]:
         importance = self.form.importance()
@@ -69,7 +72,11 @@ def choose(
 ) -> tuple[Predictor, list[dict[str, Any]]]:
     """The predictor, and one row of comparison a method."""
     classes = y if is_classes(y) else np.zeros(len(y), int)
-    folds = tuning_folds(groups, classes, seed)
+    folds = novelty_folds = tuning_folds(groups, classes, seed)
+    if (value_groups := by_value(y)) is not None:
+        groups, folds = value_groups, tuning_folds(value_groups, classes, seed)
+    elif not is_classes(y) and all(np.ptp(y[~held]) == 0 for held in folds):  # two values, each a group of its own
+        folds = tuning_folds(groups, np.unique(y, return_inverse=True)[1], seed)
     trials = [trial for scaling in settings.scalings for trial in _trials(settings, scaling, values, y, groups, folds)]
     # Among thousands of features, a search can miss a few plain ones that only work together.
     shortlist = np.flatnonzero([fnmatchcase(name, settings.shortlist) for name in names])
@@ -104,7 +111,7 @@ def choose(
         scaling=best.scaling,
         standardiser=Standardiser.fit(scaled, columns),
         form=best.form,
-        novelty=Novelty.fit(scaled, varying(scaled), classes, folds, settings.max_novelty),
+        novelty=Novelty.fit(scaled, varying(scaled), classes, novelty_folds, settings.max_novelty),
         half_width=0.0 if is_classes(y) else _half_width(np.sqrt(best.losses), settings.coverage),
     )
     return predictor, rows
@@ -131,7 +138,7 @@ def _trials(
         truth = y[held]
         known = np.unique(y[~held])
         for key, columns, form, _ in _candidates(settings, values[~held], y[~held]):
-            output = form.predict(z[:, columns])
+            output = np.concatenate([form.predict(z[rows][:, columns]) for rows in chunks(len(z), PAIRWISE_ROWS)])
             if is_classes(y):
                 losses = known[output.argmax(1)] != truth
                 is_true_class = truth[:, None] == known
@@ -156,9 +163,13 @@ def _candidates(
     relevant = np.sort(np.argsort(-_explained(z, y), kind="stable")[:most])
     methods = CLASSIFICATION if is_classes(y) else REGRESSION
     names = settings.classification if is_classes(y) else settings.regression
+    if not is_classes(y) and len(np.unique(y)) <= min(FEW_VALUES, len(y) / 2):
+        names = [name for name in names if methods[name].interpolates] or names
     for name in names:
-        offered = slice(None) if methods[name].selects else relevant
-        for candidate in methods[name].path(np.ascontiguousarray(z[:, offered]), y, most):
+        method = methods[name]
+        offered = slice(None) if method.selects else relevant
+        rows = evenly(np.argsort(y, kind="stable"), method.most_rows) if len(y) > method.most_rows else slice(None)
+        for candidate in method.path(np.ascontiguousarray(z[rows][:, offered]), y[rows], most):
             yield (name, candidate.parameters), columns[offered][candidate.columns], candidate.form, candidate.usual
 
 

@@ -18,6 +18,7 @@ class EstimateSettings(StepSettings):
     folds: Annotated[int, Field(ge=2)] | Literal["each"] | None = None  # None: 5, or each of at most 10 groups
     coverage: float = Field(0.95, ge=0.5, lt=1)
     max_novelty: float = Field(1.5, gt=0)  # times the distance that 99 % of held-out examples stay within
+    accept_guessing: bool = False  # grade even if validation finds the model no better than guessing
     per_label: bool = False
     prefer: Literal["sparse", "accurate"] = "sparse"  # sparse: the fewest features within a standard error of the best
     separation: bool = False  # the report says how far apart each pair of classes lies

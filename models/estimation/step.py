@@ -27,6 +27,7 @@ class Estimate(Step):
     target: str  # the column that it learned
     of_objects: bool
     recipe_name: str
+    is_a_guess: bool = False  # by its validation
 
     @classmethod
     def fit(cls, settings: EstimateSettings, training: TrainingSet) -> Self:
@@ -54,13 +55,19 @@ class Estimate(Step):
         return self.estimator.classes
 
     def wanted_features(self) -> list[str]:
-        return self.estimator.features
+        return self.estimator.inputs
 
     def apply(self, findings: Findings) -> None:
-        if findings.objects is not None:
+        if findings.objects is None:
+            self._estimate(findings)
+        else:
             self._classify_objects(findings, findings.objects)
-            return
-        predicted = self.estimator.predict(np.array([[findings.features[name] for name in self.estimator.features]]))
+        if self.is_a_guess:
+            reason = f"in validation, '{self.recipe_name}' did no better than guessing"
+            findings.doubts.append(Doubt("no_better_than_guessing", reason))
+
+    def _estimate(self, findings: Findings) -> None:
+        predicted = self.estimator.predict(np.array([[findings.features[name] for name in self.estimator.inputs]]))
         if self.labels():
             findings.label = str(predicted.label[0])
         else:
@@ -79,7 +86,7 @@ class Estimate(Step):
             raise UnmeasurableError("no object was found")
         # A step may also give features of the whole part, which then hold for each of its objects.
         features = [{} if found.features is None else findings.features | found.features for found in objects]
-        rows = [[own.get(name, np.nan) for name in self.estimator.features] for own in features]
+        rows = [[own.get(name, np.nan) for name in self.estimator.inputs] for own in features]
         predicted = self.estimator.predict(np.array(rows))
         for index in np.flatnonzero(~predicted.unlike):
             objects[index].label = predicted.label[index]
@@ -112,7 +119,10 @@ def examples_for(settings: EstimateSettings, training: TrainingSet) -> tuple[Exa
         labels=[truth.label or "" for truth in truths] if learns_value and columns.label else None,
         spectra=training.ready_features is not None,
     )
-    return examples, [table.sources[row] for row in known]
+    days = [truth.day for truth in truths if truth.day]
+    return examples.with_likely_groups(days if len(days) == len(truths) else None), [
+        table.sources[row] for row in known
+    ]
 
 
 def _target(settings: EstimateSettings, training: TrainingSet) -> tuple[str, bool]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from models.core.describer import Describer
+from models.core.errors import UnmeasurableError
 from models.core.findings import Region
 from models.features.moments import Moments, moments
 
@@ -73,7 +74,14 @@ class BandHistograms(Describer):
     def describe(self, region: Region, wanted: Collection[str] | None) -> dict[str, float]:
         stems = None if wanted is None else {name.rpartition("_")[0] for name in wanted}
         features: dict[str, float] = {}
-        for band, values in zip(region.bands, _sample(region, self.max_pixels), strict=True):
+        sample = _sample(region, self.max_pixels)
+        if np.mean((sample < self.low) | (sample > self.high)) > 1 / 2:
+            raise UnmeasurableError(
+                f"most values lie outside the histograms' range of {self.low:g} to {self.high:g}, around "
+                f"{np.median(sample):.4g}; give reflectance from 0 to 1, or set `low` and `high` in the recipe",
+                code="unlike_training",
+            )
+        for band, values in zip(region.bands, sample, strict=True):
             stem = f"histogram_{band}"
             if stems is None or stem in stems:
                 counts, _ = np.histogram(values.clip(self.low, self.high), self.bins, (self.low, self.high))

@@ -13,6 +13,10 @@ from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
 SIGMAS = 5  # how far a colony stands out of the agar's own variation
 FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise
 
+RING_SHARE = 0.4  # a large piece of which less is growth is a bubble
+HOLLOW = 0.15  # of its ring's contrast: the most that a bubble's middle has
+PROFILE = np.linspace(0, 2, 21)  # in a piece's radii
+
 # Lengths are shares of the radius that is searched.
 LARGE = 0.1  # the least radius of a large colony
 ARCS_FROM = 0.85  # the rim's reflections are sought from here outwards
@@ -29,8 +33,9 @@ def by_contrast(cube: Floats, area: Circle) -> Labels:
     growth = inside & (unlike > floor)
     large = round_pieces(growth, LARGE * area.radius, least_fill=0.7)
     if _depth(growth & (large == 0)).max() > LARGE * area.radius:
-        raise UnmeasurableError("part of the dish is overgrown or hidden")
+        raise UnmeasurableError("part of the dish is overgrown or hidden", code="overgrown")
     agar = inside & (large == 0)
+    _drop_large_bubbles(large, growth)
     passes = [(gray - _median(gray, agar, width * area.radius), least) for width, least in LOCAL_PASSES]
 
     def with_smaller(sign: int) -> tuple[float, Labels]:
@@ -50,6 +55,7 @@ def by_contrast(cube: Floats, area: Circle) -> Labels:
             peaks = _highest(contrast, 3 * radius)
             found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, least_fill=0.5)
             _drop_glare(found, contrast, floor)
+            _drop_bubbles(found, contrast)
             evidence += float(np.square(contrast[found > 0]).sum())
             labels = np.where(found > 0, found + labels.max(), labels)
         return evidence, labels
@@ -74,6 +80,30 @@ def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
             ring = complex(*piece.centroid) + around * 0.8 * piece.equivalent_diameter_area
             if ndimage.map_coordinates(contrast, [ring.real, ring.imag], order=0).max() > piece.intensity_mean / 2:
                 labels[*piece.coords.T] = 0
+
+
+def _drop_large_bubbles(labels: Labels, growth: Mask) -> None:
+    """Erase from `labels` the pieces that are a ring with agar inside."""
+    for piece in regionprops(labels, growth):
+        if piece.intensity_mean < RING_SHARE:
+            labels[*piece.coords.T] = 0
+
+
+def _drop_bubbles(labels: Labels, contrast: Floats) -> None:
+    """Erase from `labels` the air bubbles. Each is a ring, whose middle differs from the agar the other way, or not.
+
+    What was found may be that ring or that middle. A colony is solid, and stands out more than any halo around it.
+    """
+    around = np.exp(2j * np.pi * np.arange(24) / 24)
+    for piece in regionprops(labels, contrast):
+        radius = piece.equivalent_diameter_area / 2
+        places = complex(*piece.centroid) + radius * PROFILE[:, None] * around
+        profile = ndimage.map_coordinates(contrast, [places.real, places.imag], order=1)
+        middle = profile[PROFILE <= 0.3].mean()
+        ring_on_it = np.median(profile[PROFILE <= 1].max(axis=0))
+        ring_around_it = -np.median(profile[PROFILE >= 1].min(axis=0))
+        if middle < HOLLOW * ring_on_it or ring_around_it > middle:
+            labels[*piece.coords.T] = 0
 
 
 def round_pieces(mask: Mask, least_radius: float, least_fill: float) -> Labels:

@@ -41,7 +41,7 @@ class FindColonies(Finder):
         filled = filled[window]
         valid = np.asarray(finite[window].all(axis=0))
         if 1 - valid[area.mask(valid.shape)].mean() > MOST_INVALID:
-            raise UnmeasurableError("too much of the dish is saturated or invalid")
+            raise UnmeasurableError("too much of the dish is saturated or invalid", code="too_many_unknown")
 
         if self.segmentation == "pursuit":
             labels = by_pursuit(filled, area, self.classes)

@@ -56,6 +56,19 @@ def test_soil_moisture_by_day_is_reported_as_poor(shared_data, tmp_path):
     assert not figures["beats_baseline"]
 
 
+@pytest.mark.parametrize("has_its_times", [True, False])
+def test_soil_moisture_without_groups_is_not_flattered_by_near_copies(shared_data, tmp_path, has_its_times):
+    rows = rows_of(shared_data / "soil-moisture/soil_moisture.csv")[::3]
+    if has_its_times:  # then the order of the rows does not matter
+        rows = list(np.random.default_rng(0).permutation(rows))
+    else:
+        rows = [row | {"datetime": ""} for row in rows]
+    options = ["-o", tmp_path / "m", "--target", "soil_moisture", "--features", "[4-9]*"]
+    figures = validation("moisture", save(tmp_path / "soil.csv", rows), *options)
+    assert figures["rmse"] > 1.5
+    assert not (has_its_times and figures["beats_baseline"])
+
+
 @pytest.mark.parametrize("recipe", ["moisture", "aggregate", "lean"])
 def test_no_recipe_beats_the_mean_on_shuffled_targets(shared_data, tmp_path, recipe):
     rows = rows_of(shared_data / "tecator" / "tecator.csv")[:60]
@@ -76,7 +89,7 @@ def scale_of(path):
     return path.stem.split("scale")[1].lstrip("_")[0]
 
 
-def test_patches_of_sieved_sand_come_out_in_order_of_size(shared_data, tmp_path):
+def test_a_model_of_three_sieved_sands_passes_no_size_between_them(shared_data, tmp_path):
     rows = []
     for size_um in (355, 710, 1400):
         with PIL.Image.open(shared_data / "sieved-sand" / f"sand_{size_um}um.jpg") as photo:
@@ -85,13 +98,21 @@ def test_patches_of_sieved_sand_come_out_in_order_of_size(shared_data, tmp_path)
                     photo.crop((left, top, left + 256, top + 256)).save(
                         name := tmp_path / f"{size_um}_{left}_{top}.png"
                     )
-                    rows.append({"image": name, "value": size_um, "group": top})
+                    rows.append({"image": name, "value": size_um})
     save(tmp_path / "samples.csv", rows)
-    samples = validation("aggregate", tmp_path, "-o", tmp_path / "m")["per_sample"]
-    guesses = [[row["guess"] for row in samples if row["truth"] == size_um] for size_um in (355, 710, 1400)]
-    in_order = [np.less.outer(guesses[a], guesses[b]).mean() for a, b in ((0, 1), (1, 2), (0, 2))]
-    print(np.median(guesses, axis=1), in_order)
-    assert min(in_order) > 0.9
+    figures = validation("aggregate", tmp_path, "-o", tmp_path / "m")
+    assert (figures["folds"], figures["beats_baseline"]) == (3, False)  # two photos cannot foretell the third
+
+    with PIL.Image.open(shared_data / "sieved-sand" / "sand_710um.jpg") as photo:
+        for size_um in (500, 1000):
+            side = round(256 * 710 / size_um)
+            photo.resize((256, 256), box=(100, 260, 100 + side, 260 + side)).save(tmp_path / f"as_{size_um}.png")
+    (tmp_path / "limits.toml").write_text("[limits.all]\nvalue = { min = 600, max = 850 }")
+    between = (tmp_path / "as_500.png", tmp_path / "as_1000.png")
+    finer, coarser = run_json("inspect", tmp_path / "m", *between, "--limits", tmp_path / "limits.toml")
+    print(finer["measurements"], coarser["measurements"])
+    assert finer["measurements"]["value"] < 710 < coarser["measurements"]["value"]
+    assert finer["reason_code"] == coarser["reason_code"] == "too_close_to_limit"
 
     PIL.Image.fromarray(np.indices((256, 256, 3))[0].astype(np.uint8) // 16 % 2 * 200).save(tmp_path / "stripes.png")
     assert run_json("inspect", tmp_path / "m", tmp_path / "stripes.png")[0]["reason_code"] == "unlike_training"

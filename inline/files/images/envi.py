@@ -1,6 +1,8 @@
 """ENVI: a text header beside a file of raw values."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +54,16 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
             raise refuse(key, f"the one of {listing(list(options))} that the data has")
         return options[fields[key]]
 
+    def number(key: str, is_allowed: Callable[[float], bool], allowed: str) -> float | None:
+        if key not in fields:
+            return None
+        with suppress(ValueError):
+            if is_allowed(value := float(fields[key].strip("{}\n "))):
+                return value
+        raise refuse(key, allowed)
+
+    scale = number("reflectance scale factor", lambda value: 0 < value < np.inf, "the value that stands for 100 %")
+    no_data = number("data ignore value", lambda value: True, "a number")
     sizes = {"b": count("bands"), "y": count("lines"), "x": count("samples")}
     dtype = np.dtype(choice("byte order", _BYTE_ORDERS) + choice("data type", _DTYPES))
     axes = choice("interleave", _AXES)
@@ -77,7 +89,20 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
             )
         values = np.fromfile(data, dtype, offset=offset).reshape([sizes[axis] for axis in axes])
     cube = values.transpose([axes.index(axis) for axis in "byx"])
-    return Image(cube, in_nanometres(wavelengths, fields.get("wavelength units", "")))
+    return Image(_as_meant(cube, scale, no_data), in_nanometres(wavelengths, fields.get("wavelength units", "")))
+
+
+def _as_meant(stored: np.ndarray, scale: float | None, no_data: float | None) -> np.ndarray:
+    """Scaled values become reflectance. A pixel without data becomes invalid: NaN, or an integer's top count."""
+    invalid = np.nan if stored.dtype.kind == "f" else np.iinfo(stored.dtype).max
+    if no_data is not None:
+        with np.errstate(over="ignore"):  # the header may round the lowest float32 to beyond it
+            stored[stored == (stored.dtype.type(no_data) if stored.dtype.kind == "f" else no_data)] = invalid
+    if scale in (None, 1):  # some programs write 1 for raw counts
+        return stored
+    reflectance = stored.astype(np.float32) / np.float32(scale)
+    reflectance[(stored == invalid) & (invalid > scale)] = np.nan
+    return reflectance
 
 
 def _read_fields(header: Path) -> dict[str, str]:

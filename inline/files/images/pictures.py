@@ -32,7 +32,7 @@ def opened(path: Path) -> Iterator[PIL.Image.Image]:
         except PIL.UnidentifiedImageError:
             raise UserError(f"{path} is truncated or no ordinary picture. Export it again as PNG.") from None
         with picture:
-            if picture.format == "TIFF":
+            if picture.format == "TIFF":  # under another format's name
                 read_tiff(path)  # Raises on damage, which Pillow's libtiff would print to the terminal.
             check_size(path, len(picture.getbands()), picture.height, picture.width, np.dtype("u1"))
             if getattr(picture, "n_frames", 1) > 1 and picture.format != "MPO":  # MPO: a JPEG with previews

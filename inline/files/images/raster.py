@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from inline.errors import UserError
+from inline.files.images.orientation import UPRIGHT
 
 MAX_BANDS = 2048
 MAX_PIXELS = 80_000_000
@@ -28,6 +29,7 @@ class Image:
     data: np.ndarray  # (band, y, x), the file's own dtype in native byte order
     wavelengths_nm: tuple[float, ...] | None = None
     mm_per_px: float | None = None
+    orientation: int = UPRIGHT  # a TIFF's pixels stay as they are stored, which is how a calibration knows them
 
 
 def check_size(path: Path, bands: int, height: int, width: int, dtype: np.dtype) -> None:

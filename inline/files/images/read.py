@@ -48,7 +48,7 @@ def select_bands(image: Image, wavelengths_nm: Sequence[float]) -> Image:
     picks = distances.argmin(axis=1).tolist()
     if shared := [nm for nm, pick in zip(wavelengths_nm, picks, strict=True) if picks.count(pick) > 1]:
         raise UserError(f"{listing(shared)} nm would pick the same band twice. Ask for each band once.")
-    return Image(image.data[picks], tuple(own[pick] for pick in picks), image.mm_per_px)
+    return replace(image, data=image.data[picks], wavelengths_nm=tuple(own[pick] for pick in picks))
 
 
 def image_files(folder: Path) -> list[Path]:

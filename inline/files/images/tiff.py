@@ -13,6 +13,7 @@ import tifffile
 from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.atomic import replacing
+from inline.files.images.orientation import UPRIGHT
 from inline.files.images.raster import Image, check_size, in_nanometres, wavelengths_in
 from inline.files.reading import damaged, truncated
 
@@ -57,11 +58,13 @@ def read_tiff(path: Path) -> Image:
             ours = (tiff.shaped_metadata or [{}])[0].get("inline", {})
             wavelengths = ours.get("wavelengths_nm") or _wavelengths(tiff) or ()
             promised_pages = (tiff.imagej_metadata or {}).get("images", 1)
+            orientation = int(tiff.pages.first.tags.valueof("Orientation", UPRIGHT))
     finally:
         _complaints.reset(token)
     if len(data) < promised_pages or any(record.levelno >= logging.ERROR for record in complaints):
         raise damaged(path)
-    return Image(data, tuple(wavelengths) if len(wavelengths) == len(data) else None, ours.get("mm_per_px"))
+    wavelengths_nm = tuple(wavelengths) if len(wavelengths) == len(data) else None
+    return Image(data, wavelengths_nm, ours.get("mm_per_px"), orientation)
 
 
 def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:

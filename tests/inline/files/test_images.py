@@ -10,6 +10,8 @@ import tifffile
 
 from inline.errors import UserError
 from inline.files.images import Image, read_image, select_bands, write_image
+from inline.grading.cube import conform, cube_of, read_cube
+from models.core.sources import Inputs
 
 CUBE = np.random.default_rng(0).integers(0, 60000, (5, 12, 14), np.uint16)
 NM = (470.0, 540.0, 640.0, 850.0, 950.0)
@@ -151,6 +153,8 @@ def test_envi_wavelengths(tmp_path, extra, expected):
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
+        ("reflectance scale factor = 0", "stands for 100 %"),
+        ("data ignore value = none", "a number"),
         ("bands = 4", "a.hdr describes 1,344"),
         ("lines = 9000000", "too large"),
         ("lines = many", "`lines = many`"),
@@ -332,3 +336,23 @@ def test_real_values(shared_data):
 def test_real_files_that_are_no_cube(shared_data, name, message):
     with pytest.raises(UserError, match=message):
         read_image(shared_data / "spectral-formats" / name)
+
+
+def test_envi_values_are_scaled_and_those_without_data_are_invalid(tmp_path):
+    no_data = CUBE[0, 0, 0]
+    write_envi(tmp_path / "a.raw", extra=f"data ignore value = {no_data}")
+    counts = read_cube(tmp_path / "a.hdr", None)
+    write_envi(tmp_path / "a.raw", extra=f"Reflectance Scale Factor = 1.0e4\ndata ignore value = {no_data}.0")
+    scaled = read_cube(tmp_path / "a.hdr", None)
+    assert (counts.values, scaled.values) == ("counts", "reflectance")
+    np.testing.assert_array_equal(counts.data, np.where(no_data == CUBE, np.nan, CUBE))
+    np.testing.assert_allclose(scaled.data, counts.data / 10_000)
+
+
+@pytest.mark.parametrize(("in_the_file", "in_the_model"), [(1, 3), (3, 1)])
+def test_a_grey_picture_is_the_same_in_a_colour_file(in_the_file, in_the_model):
+    inputs = Inputs(in_the_model, None, "counts", None)
+    cube = conform(cube_of(Image(CUBE[:1].repeat(in_the_file, axis=0))), inputs)
+    np.testing.assert_array_equal(cube.data, CUBE[:1].repeat(in_the_model, axis=0))
+    with pytest.raises(UserError, match="has 3 bands"):
+        conform(cube_of(Image(CUBE[:3])), Inputs(1, None, "counts", None))

@@ -1,9 +1,16 @@
+import io
+import json
+from base64 import b64encode
+
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 import tifffile
 
 from inline.errors import UserError
+from inline.files.images import read_image
+from inline.files.images.orientation import as_stored
 from inline.files.masks import MaskClass, class_names, read_classes, read_mask, write_classes, write_labels
 
 COLORS = tuple(
@@ -105,3 +112,70 @@ def test_real_masks(shared_data):
     classes = [MaskClass("meat", 1), MaskClass("fat", 2)]
     labels = read_mask(shared_data / "chicken-foreign-material/labels.png", classes, (400, 601))
     assert [(labels == label).sum() for label in (0, 1)] == [35276, 1919]
+
+
+@pytest.mark.parametrize("dtype", [bool, "i1", "u2", ">i2", "i4", "u4", "i8", "u8", "f4"])
+@pytest.mark.parametrize("name", ["m.tif", "m.npy"])
+def test_a_labels_layer_of_any_number_type(tmp_path, name, dtype):
+    indices = np.array([[0, 1, 0], [1, 1, 0]]).astype(dtype)
+    (tifffile.imwrite if name == "m.tif" else np.save)(tmp_path / name, indices)
+    assert read_mask(tmp_path / name, (MaskClass("meat", 1),), (2, 3)).tolist() == [[-1, 0, -1], [0, 0, -1]]
+
+
+@pytest.mark.parametrize("of_the_mask", range(2, 9))
+@pytest.mark.parametrize("of_the_image", range(1, 9))
+def test_a_mask_lies_on_its_image_as_viewers_show_both(tmp_path, of_the_image, of_the_mask):
+    def save(name, shown, orientation):
+        tifffile.imwrite(tmp_path / name, as_stored(shown, orientation), extratags=[(274, "H", 1, orientation, False)])
+        with PIL.Image.open(tmp_path / name) as viewed:
+            np.testing.assert_array_equal(PIL.ImageOps.exif_transpose(viewed), shown)
+        return tmp_path / name
+
+    shown = np.arange(9, dtype=np.uint8).reshape(3, 3)
+    image = read_image(save("i.tif", shown, of_the_image))
+    classes = [MaskClass(str(index), index) for index in range(9)]
+    labels = read_mask(save("m.tif", shown, of_the_mask), classes, (3, 3), image.orientation)
+    np.testing.assert_array_equal(labels, image.data[0])
+
+
+def test_a_plain_mask_on_a_turned_image_could_lie_either_way(tmp_path):
+    PIL.Image.fromarray(RGB).save(tmp_path / "m.png")
+    with pytest.raises(UserError, match="Orientation tag"):
+        read_mask(tmp_path / "m.png", COLORS, (1, 5), orientation=3)
+
+
+def labelme(tmp_path, *shapes, **more):
+    (tmp_path / "m.json").write_text(json.dumps({"version": "5.5.0", "shapes": shapes, "imageData": None} | more))
+    return read_mask(tmp_path / "m.json", COLORS, (40, 60))
+
+
+def test_the_shapes_of_labelme_are_a_mask(tmp_path):
+    PIL.Image.fromarray(np.array([[1, 0], [1, 1]], np.uint8)).save(stencil := io.BytesIO(), "PNG")
+    labels = labelme(
+        tmp_path,
+        {"label": " Meat", "shape_type": "rectangle", "points": [[29.0, 19.0], [0.0, 0.0]]},
+        {"label": "fat", "shape_type": "polygon", "points": [[0, 0], [9, 0], [9, 9], [0, 9]]},
+        {"label": "background", "shape_type": "circle", "points": [[45, 25], [45, 35]]},
+        {
+            "label": "fat",
+            "shape_type": "mask",
+            "points": [[2, 30], [3, 31]],
+            "mask": b64encode(stencil.getvalue()).decode(),
+        },
+    )
+    assert [(labels == label).sum() for label in (2, 1, 0)] == [500, 103, pytest.approx(314, rel=0.12)]
+    assert labels[30:32, 2:4].tolist() == [[1, -1], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "more", "message"),
+    [
+        ({"label": "maet"}, {}, "the label 'maet', but the classes are background, fat, meat"),
+        ({}, {"imageWidth": 120, "imageHeight": 80}, "drawn on 120 x 80 pixels"),
+        ({"shape_type": "cuboid"}, {}, "not as labelme saves it .shapes: 0: shape_type"),
+        ({}, {"shapes": None, "annotations": []}, "not as labelme saves it"),
+    ],
+)
+def test_labelme_mistakes(tmp_path, shape, more, message):
+    with pytest.raises(UserError, match=message):
+        labelme(tmp_path, {"label": "meat", "points": [[0, 0], [9, 0], [9, 9]]} | shape, **more)

@@ -27,10 +27,33 @@ def test_short_baselines_keep_the_rate(count):
 
 def test_a_short_baseline_gets_textbook_limits_unless_its_tails_are_heavy():
     random = np.random.default_rng(0)
-    low, _, high = learn_baseline(["fat"], random.uniform(6, 20, (30, 1)), 1 / 12_000).band("fat")
-    assert (low, high) == approx((13 - 4.7 * 4, 13 + 4.7 * 4), abs=3)
+    low, _, high = learn_baseline(["fat"], random.uniform(26, 40, (30, 1)), 1 / 12_000).band("fat")
+    assert (low, high) == approx((33 - 4.7 * 4, 33 + 4.7 * 4), abs=3)
     skewed = random.lognormal(0, 0.8, (100, 1))
     assert learn_baseline(["fat"], skewed, 1 / 12_000).band("fat")[2] > skewed.mean() + 6 * skewed.std()
+
+
+def test_short_normal_baselines_catch_a_far_row_and_say_how_far():
+    random, names = np.random.default_rng(5), ["a", "b", "c"]
+    baselines = [learn_baseline(names, random.normal(size=(60, 3)), 1 / 12_000) for _ in range(100)]
+    assert np.mean([baseline.caught_sigmas()[0] < 6 for baseline in baselines]) >= 0.95
+    for baseline in baselines[:5]:
+        one_row, lasting = baseline.caught_sigmas()
+
+        def lowest_score(sigmas, rows, baseline=baseline):
+            shifted = baseline.centre + sigmas * np.diag(baseline.scale)
+            return min(baseline.scores(np.tile(row, (rows, 1)))[-1] for row in shifted)
+
+        assert (lowest_score(one_row, 1), lowest_score(lasting, 300)) == approx((1, 1), abs=0.01)
+
+
+def test_no_limit_lies_outside_what_is_possible():
+    moisture = np.random.default_rng(0).normal(4.1, 1.4, 30).clip(0.5)
+    baseline = learn_baseline(
+        ["moisture_pct", "dry_pct", "offset"], np.c_[moisture, 100 - moisture, moisture - 4], 1e-4
+    )
+    assert (baseline.band("moisture_pct")[0], baseline.band("dry_pct")[2]) == (0, approx(100))
+    assert baseline.band("offset")[0] < -4
 
 
 def test_a_restarted_monitor_scores_like_the_whole_series_and_names_the_cause():

@@ -39,7 +39,7 @@ def test_a_method_learns_within_max_features_and_refuses_a_missing_number(method
     assert estimator.contributions[0][0] in {"f0", "f1", "f2", "f9"}
     fresh, y = blobs(seed=1)
     fresh[:, 9], fresh[0] = fresh[:, 0], np.nan
-    found = estimator.predict(fresh[:, [int(name[1:]) for name in estimator.features]])
+    found = estimator.predict(fresh[:, [int(name[1:]) for name in estimator.inputs]])
     assert (found.label[0], found.unlike[0], found.confidence[0]) == ("", True, 0)
     assert np.mean(np.array(found.label) == examples(fresh, y).targets) > 0.9
     assert 0.8 < np.median(found.confidence) <= 1

@@ -48,7 +48,7 @@ def held_out(settings, examples):
 
 
 def predict(estimator, examples):
-    return estimator.predict(examples.values[:, [examples.names.index(name) for name in estimator.features]])
+    return estimator.predict(examples.values[:, [examples.names.index(name) for name in estimator.inputs]])
 
 
 def standard():
@@ -132,7 +132,7 @@ def test_intervals_cover_and_only_strange_samples_are_unlike():
     assert 0.9 < np.mean((found.low <= new.targets) & (new.targets <= found.high)) < 0.99
     assert found.unlike.mean() < 0.01
     for strange in (9, np.nan, np.inf, 1e300):
-        assert estimator.predict(np.full((1, len(estimator.features)), strange)).unlike.all()
+        assert estimator.predict(np.full((1, len(estimator.inputs)), strange)).unlike.all()
 
 
 def test_a_material_between_the_classes_is_unlike():

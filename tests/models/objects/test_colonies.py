@@ -90,3 +90,41 @@ def test_species_are_learned(tmp_path):
     results = run_json("inspect", tmp_path / "m", *(save(tmp_path / f"{name}.tif", name, 99) for name in SPECIES))
     assert [result["label"] for result in results] == [*SPECIES]
     assert [result["measurements"]["object_count"] for result in results] == [3] * 3
+
+
+def with_bubbles(cube, ring, middle, radius):
+    y, x = np.indices(cube.shape[1:])
+    for angle in np.arange(5) * 1.25:
+        distance = abs(x + 1j * y - (CENTRE + 60 * np.exp(1j * angle)))
+        cube[:, distance <= radius] += middle
+        cube[:, abs(distance - radius) <= 1] = ring
+    return cube
+
+
+@pytest.mark.parametrize(
+    ("ring", "middle", "radius"), [(0.15, 0, 5), (0.15, 0.06, 5), (0.6, 0, 5), (0.15, 0, 13), (0.6, 0, 13)]
+)
+def test_air_bubbles_are_no_colonies(ring, middle, radius):
+    assert find(with_bubbles(plate([]), ring, middle, radius)) == []
+    colonies = [(CENTRE + x, 4) for x in (-20, 0, 20)]
+    assert len(find(with_bubbles(plate(colonies), ring, middle, radius))) == 3
+
+
+def test_a_lawn_is_overgrown_and_a_clean_plate_counts_zero(tmp_path):
+    def save(name, cube):
+        tifffile.imwrite(tmp_path / name, cube, photometric="minisblack")
+        return tmp_path / name
+
+    (tmp_path / "plates").mkdir()
+    save("plates/1.tif", plate())
+    run("train", "colonies", tmp_path / "plates", "-o", tmp_path / "m")
+    grain = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 0.04, (220, 250)), (0, 0), 1).astype(np.float32)
+    plates = {
+        "clean.tif": plate([], seed=1),
+        "lawn.tif": plate([(CENTRE, 95)], SLOPE * 0 + 0.45),
+        "grainy.tif": plate([]) + grain * (plate([]) < 0.45) * (plate([]) > 0.2),
+        "spreading.tif": plate([(CENTRE + x, 16) for x in range(-50, 50)]),
+    }
+    clean, *overgrown = run_json("inspect", tmp_path / "m", *(save(name, cube) for name, cube in plates.items()))
+    assert (clean["reason_code"], clean["measurements"]["object_count"]) == (None, 0)
+    assert [result["reason_code"] for result in overgrown] == 3 * ["overgrown"]

@@ -1,0 +1,92 @@
+"""Holds the counts of captures against each other, since no file says what its camera's full scale was."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from calibration.errors import CalibrationError
+
+HIGHEST_REFLECTANCE = 1.1  # a certified plate can be a little above 1
+ALIKE = 1.5  # captures of one plate differ by less than this factor, and bit depths by 4 or more
+
+PILE_SHARE = 0.001  # of a band's pixels
+PILE_HEIGHT = 5  # times as many pixels as at each of the next lower counts
+NEAR_THE_TOP = 0.98
+NOISY_COUNTS = 0.5
+
+STRIDE = 4
+DARK_SLACK_COUNTS = 2
+
+
+def check_reflectances(*plates: ArrayLike) -> None:
+    for value in np.concatenate([np.ravel(plate) for plate in plates]):
+        if not 0 <= value <= HIGHEST_REFLECTANCE:
+            raise CalibrationError(
+                f"a plate's reflectance of {value:g} cannot be; give it from 0 to 1, such as 0.99 for 99 %"
+            )
+
+
+def check_plates(whites: dict[float, list[NDArray[Any]]], blacks: Sequence[NDArray[Any]]) -> None:
+    """All must have been taken with one bit depth and exposure."""
+    captures = [*blacks, *(capture for of_a_height in whites.values() for capture in of_a_height)]
+    if len({capture.dtype == np.uint8 for capture in captures}) > 1:
+        raise CalibrationError("some of the plates' captures have 8 bits and some more; take all in one pixel format")
+    for plate, of_the_plate in (("black", blacks), *(("white", of_a_height) for of_a_height in whites.values())):
+        levels = [float(np.mean(capture)) for capture in of_the_plate]
+        if max(levels) > ALIKE * min(levels) + DARK_SLACK_COUNTS:
+            raise CalibrationError(
+                f"the captures of the {plate} plate average from {min(levels):.0f} to {max(levels):.0f} counts; "
+                "take all with one pixel format and exposure"
+            )
+
+
+def clipping_level(whites: Sequence[NDArray[Any]], black: NDArray[Any], top_count: float) -> float:
+    """The count from which pixels are saturated. Many cameras clip below the top count of their bits.
+
+    Noise thins a plate's counts out towards the highest, unless they are clipped, and pile up there.
+    """
+    level = top_count
+    for white in whites:
+        for bright, dark in zip(white, black, strict=True):
+            is_near_the_top = bright >= NEAR_THE_TOP * top_count
+            if _piles_up(bright) and (_is_noisy(dark) or _is_noisy(bright) or is_near_the_top.any()):
+                level = min(level, float(bright.max()))
+            elif is_near_the_top.mean() > 1 / 2:  # a camera that corrects each pixel blurs the pile
+                level = min(level, float(np.floor(NEAR_THE_TOP * top_count)))
+    return level
+
+
+def check_capture(frames: NDArray[Any], dark: NDArray[np.float32], saturated_at: float) -> None:
+    """Refuse a capture (band, y, x) whose counts cannot have come from the camera that took the references."""
+    mend = "capture with the pixel format and black level of the calibration, and save the raw counts"
+    has_more_than_8_bits = np.iinfo(np.uint8).max < saturated_at <= np.iinfo(np.uint16).max
+    if frames.dtype == np.uint8 and has_more_than_8_bits:
+        raise CalibrationError(f"it has 8 bits, but the references count up to {saturated_at:g}; {mend}")
+    counts, dark = frames[:, ::STRIDE, ::STRIDE], dark[:, ::STRIDE, ::STRIDE]
+    if np.mean(counts > saturated_at / NEAR_THE_TOP) > 1 / 2:
+        raise CalibrationError(f"most of it is above the references' top count of {saturated_at:g}; {mend}")
+    is_mostly_below = np.mean(counts < 0.9 * dark - DARK_SLACK_COUNTS) > 1 / 2
+    is_partly_far_below = np.mean(counts < 0.5 * dark - DARK_SLACK_COUNTS) > 1 / 4
+    if is_mostly_below or is_partly_far_below:
+        raise CalibrationError(f"much of it is darker than the black reference; {mend}")
+    is_scaled_to_one = counts.dtype.kind == "f" and 0 < np.nanmax(counts) <= HIGHEST_REFLECTANCE
+    if is_scaled_to_one and saturated_at <= np.iinfo(np.uint16).max:
+        raise CalibrationError(f"its values run from 0 to 1, but the references count up to {saturated_at:g}; {mend}")
+
+
+def _piles_up(plane: NDArray[Any]) -> bool:
+    at_the_top = int(np.count_nonzero(plane == plane.max()))
+    if at_the_top < max(PILE_SHARE * plane.size, 2 * PILE_HEIGHT):
+        return False
+    _, counts = np.unique(plane, return_counts=True)
+    return bool(at_the_top > PILE_HEIGHT * counts[-4:-1].max(initial=0))
+
+
+def _is_noisy(plane: NDArray[Any]) -> bool:
+    values = plane.astype(np.float32)
+    below_the_top = values < values.max()
+    roughness = np.abs(values - cv2.blur(values, (3, 3)))
+    return bool(below_the_top.any() and np.median(roughness[below_the_top]) > NOISY_COUNTS)

@@ -1,0 +1,142 @@
+"""Which columns and rows of a table are measurements. Whatever is left out is named, with the cell that decided it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from inline.domain.names import folded, listing
+from inline.errors import UserError
+from inline.files.numerals import is_meant_as_a_number, is_missing, readings
+from inline.files.tables import Table
+
+# Whole names, or the last word of one.
+_IDS = re.compile(r"(.*[ _.-])?(id|no\.?|nr\.?|#|seq|index|serial|lot|batch)|row|sample|box|part|number|unnamed: \d+")
+_TIMES = re.compile(r"date|time|datetime|timestamp|year|month|week|day|hour|shift|line")
+_SUMMARY = re.compile(
+    r"((grand|sub) ?)?(total|sum|mean|average|avg|median|min|max|count|sd|std|stdev|std\.? ?dev)[.:]?"
+)
+LEAST_ROWS_TO_RISE = 10  # fewer can be in order by chance
+
+
+@dataclass(frozen=True)
+class Selection:
+    table: Table  # without the rows that are no measurements
+    used: list[str]
+    left_out: list[str] = field(default_factory=list)  # each column or row, with why
+
+
+def select(table: Table, candidates: Sequence[str], globs: str | None = None, in_time_order: bool = False) -> Selection:
+    """The columns that `globs` name, or else those that hold measurements.
+
+    A table that is `in_time_order` may also have clocks among its numbers.
+    """
+    if globs:
+        used = matching(table, list(candidates), globs)
+        others = [name for name in candidates if name not in used]
+        left_out = [f"{listing(others)}: not in --features"] if others else []
+    else:
+        used = [name for name in candidates if is_numeric(table.texts(name))]
+        left_out = [_why_it_is_text(table, name) for name in candidates if name not in used]
+    table, rows_left_out = without_other_rows(table, used)
+    if not globs:
+        labels = {name: why for name in used if (why := _why_it_labels_the_rows(table, name, in_time_order))}
+        if len(labels) < len(used):
+            used = [name for name in used if name not in labels]
+            left_out += labels.values()
+    return Selection(table, used, [*left_out, *rows_left_out])
+
+
+def without_other_rows(table: Table, numeric: Sequence[str]) -> tuple[Table, list[str]]:
+    """Drops a row of units, repeated headers and summaries. Also returns a note on each, and on other sheets."""
+    rows = [dict(zip(table.columns, cells, strict=True)) for cells in zip(*table.cells.values(), strict=True)]
+    whys = {number: "repeats the header" for number, row in enumerate(rows) if _is_the_header(row)}
+    if len(rows) > 1 and _is_units([rows[0][name] for name in numeric]):
+        whys.setdefault(0, "holds units")
+    summaries = [number for number, row in enumerate(rows) if _SUMMARY.fullmatch(folded(_first_cell(row)))]
+    words = [folded(_first_cell(rows[number])) for number in summaries]
+    for number, word in zip(summaries, words, strict=True):
+        if words.count(word) == 1 or "total" in word:  # many rows that say "max" are more likely a class
+            whys[number] = "sums up other rows"
+    last = len(rows) - 1
+    if last not in whys and _is_the_sum([row for number, row in enumerate(rows) if number not in whys], numeric):
+        whys[last] = "sums up other rows"
+    if len(whys) == len(rows):
+        return table, list(table.notes)
+
+    kept = [number for number in range(len(rows)) if number not in whys]
+    cells = {name: [column[number] for number in kept] for name, column in table.cells.items()}
+    notes = [f"line {table.lines[number]} {why}: {_first_cell(rows[number])!r}" for number, why in sorted(whys.items())]
+    return replace(table, cells=cells, lines=[table.lines[number] for number in kept]), [*notes, *table.notes]
+
+
+def matching(table: Table, names: list[str], globs: str) -> list[str]:
+    """The names that match any of the comma-separated globs. A name in full matches itself, whatever it contains."""
+    patterns = [globs] if folded(globs) in names else globs.split(",")
+    matched: set[str] = set()
+    for glob in map(folded, patterns):
+        found = [glob] if glob in names else [name for name in names if fnmatchcase(name, glob)]
+        if not found:
+            raise UserError(f"{table.path}: `{glob}` matches none of {listing(names)}. Mend --features.")
+        matched.update(found)
+    return [name for name in names if name in matched]
+
+
+def is_numeric(texts: list[str]) -> bool:
+    """Whether at least half of the filled cells are meant as numbers.
+
+    Half is enough, so that a typo, a unit or a "<0.1" is reported and does not drop the column.
+    """
+    present = [text for text in texts if not is_missing(text)]
+    return bool(present) and sum(map(is_meant_as_a_number, present)) >= len(present) / 2
+
+
+def _why_it_is_text(table: Table, name: str) -> str:
+    cells = zip(table.lines, table.texts(name), strict=True)
+    first = next(((line, text) for line, text in cells if not (is_missing(text) or readings(text))), None)
+    return f"`{name}` is mostly text, first on line {first[0]}: {first[1]!r}" if first else f"`{name}` is blank"
+
+
+def _why_it_labels_the_rows(table: Table, name: str, in_time_order: bool) -> str | None:
+    texts = table.texts(name)
+    start = f"from {texts[0]!r} on line {table.lines[0]}"
+    if _IDS.fullmatch(name) or (in_time_order and _TIMES.fullmatch(name)):
+        return f"`{name}` is named like an id or a time, {start}"
+    values = np.array([min(readings(text).values(), default=np.nan) for text in texts])
+    steps = np.diff(values)
+    if len(values) < LEAST_ROWS_TO_RISE or not steps.any():
+        return None
+    if (np.abs(steps) == 1).all() and not np.ptp(steps):
+        return f"`{name}` counts the rows, {start}"
+    only_rises = (steps >= 0).all() and np.count_nonzero(steps) > 1
+    return f"`{name}` only ever rises, as a clock or a counter does, {start}" if in_time_order and only_rises else None
+
+
+def _first_cell(row: dict[str, str]) -> str:
+    return next(filter(None, row.values()), "")
+
+
+def _is_the_header(row: dict[str, str]) -> bool:
+    return all(folded(text) == name for name, text in row.items())
+
+
+def _is_units(cells: list[str]) -> bool:
+    filled = [text for text in cells if not is_missing(text)]
+    are_like_units = all(re.fullmatch(r"[(\[].*[)\]]|.*[%°/].*|[a-zµ]{1,3}\d?|-", text) for text in filled)
+    return bool(filled) and are_like_units and not any(map(is_meant_as_a_number, filled))
+
+
+def _is_the_sum(rows: list[dict[str, str]], numeric: Sequence[str]) -> bool:
+    """Whether the last row is the sum of at least three others, in every column in which it has a number."""
+    if len(rows) < 4:
+        return False
+    matches = []
+    for name in numeric:
+        if last := readings(rows[-1][name]):
+            total = sum(min(readings(row[name]).values(), default=0) for row in rows[:-1])
+            if not np.isclose(min(last.values()), total, rtol=1e-3, atol=0):
+                return False
+            matches.append(total != 0 and len({row[name] for row in rows}) > 2)
+    return any(matches)

@@ -1,0 +1,69 @@
+"""Tells a clean plate from one that a lawn has covered. Neither shows colonies, but only one shows its agar."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from models.core.arrays import Floats
+from models.core.errors import NothingToLearnError, UnmeasurableError
+from models.core.findings import Findings
+from models.core.step import Step, StepSettings
+from models.core.training_set import TrainingSet
+from models.objects.dish import find_dish, spread
+
+MIDDLE_SHARE = 0.8  # of the dish's radius
+GRAIN_SHARE = 0.01  # of that radius: the size of a lawn's grain
+SMOOTHEST = 0.004  # of the agar's brightness, for images with next to no noise
+ROUGHER = 2.5  # times the roughest agar in training
+
+
+class AgarSettings(StepSettings):
+    few_colonies: int = Field(5, ge=0)
+    max_change_pct: float = Field(8, gt=0)
+
+
+@dataclass(frozen=True)
+class CheckAgar(Step):
+    Settings = AgarSettings
+    needs = ("cube", "objects")
+    if_left_out = "an even lawn counts as no colonies"
+
+    settings: AgarSettings
+    spectra: Floats  # (plate, band)
+    roughest: float
+
+    @classmethod
+    def fit(cls, settings: AgarSettings, training: TrainingSet) -> Self:
+        looks = [_look_of_the_agar(findings) for _, findings in training.measured("Looking at the agar")]
+        if not looks:
+            raise NothingToLearnError("no sample shows a dish")
+        spectra, roughnesses = zip(*looks, strict=True)
+        return cls(settings, np.array(spectra, np.float32), max(*roughnesses, SMOOTHEST))
+
+    def apply(self, findings: Findings) -> None:
+        if findings.in_training or len(findings.objects or ()) > self.settings.few_colonies:
+            return
+        spectrum, roughness = _look_of_the_agar(findings)
+        change_pct = 100 * (np.abs(spectrum - self.spectra).max(axis=1) / self.spectra.mean(axis=1)).min()
+        if change_pct > self.settings.max_change_pct:
+            differs = f"differs by {change_pct:.0f} % from that of every training plate"
+        elif roughness > ROUGHER * self.roughest:
+            differs = "is grainier than that of every training plate"
+        else:
+            return
+        raise UnmeasurableError(f"the agar {differs}, so a lawn may cover it", code="overgrown")
+
+
+def _look_of_the_agar(findings: Findings) -> tuple[Floats, float]:
+    """The median spectrum in the middle of the dish, and how much its fine grain varies as a share of that."""
+    cube = findings.cube[:, :, :]
+    cube = np.nan_to_num(cube, nan=float(np.nanmax(cube)))
+    dish = find_dish(cube)
+    middle = replace(dish, radius=MIDDLE_SHARE * dish.radius).mask(cube.shape[1:])
+    spectrum = np.median(cube[:, middle], axis=1)
+    grain_px = GRAIN_SHARE * dish.radius
+    fine, coarse = (cv2.GaussianBlur(cube.mean(axis=0), (0, 0), sigma) for sigma in (grain_px / 3, 2 * grain_px))
+    return spectrum, spread(np.asarray(fine - coarse, np.float32)[middle]) / max(float(spectrum.mean()), 1e-9)

@@ -1,0 +1,97 @@
+"""Tables as laboratories and spreadsheets deliver them: what is used, and what is named as left out."""
+
+from datetime import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from inline.errors import UserError
+from inline.files.columns import select
+from inline.files.feature_tables import read_features
+from inline.files.lab_values import read_lab_values
+from inline.files.tables import read_table
+from tests.support import run, run_json
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(text, name="t.csv"):
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return saved
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"week {number}", number)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_each_column_is_used_or_named_with_the_cell_that_decided(saved):
+    rows = (f"{n},{100 + n // 4},{n * n},{20 + n % 3},(1.{n % 2}),{'ND' if n else 0.2}," for n in range(12))
+    table = read_table(saved("count,lot no,clock,fat,offset,bone,empty\n" + "\n".join(rows)))
+    selection = select(table, table.columns, in_time_order=True)
+    assert selection.used == ["fat", "offset"]
+    assert selection.table.numbers("offset")[:2].tolist() == [-1.0, -1.1]
+    assert selection.left_out == [
+        "`bone` is mostly text, first on line 3: 'ND'",
+        "`empty` is blank",
+        "`count` counts the rows, from '0' on line 2",
+        "`lot no` is named like an id or a time, from '100' on line 2",
+        "`clock` only ever rises, as a clock or a counter does, from '0' on line 2",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("place", "row", "why"),
+    [
+        (0, ",%,kg", "line 2 holds units"),
+        (2, "name,fat,weight", "line 4 repeats the header"),
+        (4, "Average,21.5,3", "line 6 sums up other rows"),
+        (4, ",86,12", "line 6 sums up other rows"),
+    ],
+)
+def test_rows_that_are_no_measurements_are_named_and_left_out(saved, place, row, why):
+    rows = ["a,20,1", "b,23,2", "c,21,4", "d,22,5"]
+    rows.insert(place, row)
+    table = read_features(saved("\n".join(["name,fat,weight", *rows])))
+    assert table.values.tolist() == [[20, 1], [23, 2], [21, 4], [22, 5]]
+    assert table.left_out[-1].startswith(why)
+
+
+@pytest.mark.parametrize("cell", ["<0.1", "> 5", "12 kg", "5%"])
+def test_a_column_of_numbers_with_signs_or_units_is_never_dropped(saved, cell):
+    with pytest.raises(UserError, match=f"line 2: '{cell}' in `bone`"):
+        read_lab_values(saved(f"id,fat,bone\nB1,20,{cell}\nC2,21,{cell}\nD3,22,0.3\n"))
+
+
+def test_a_workbook_reads_as_its_csv(tmp_path, saved):
+    rows = [[None, "Oven results"], [], [None, "ID", "Moisture %", "Date"], [None, "B1", 4.125, datetime(2026, 3, 2)]]
+    rows += [[None, "C2", 7, datetime(2026, 3, 3)], [None, "D3", "1,5", datetime(2026, 3, 3)]]
+    values = read_lab_values(workbook(tmp_path / "t.xlsx", rows, [["older"]]))
+    assert values.entries == read_lab_values(saved("id,moisture %\nB1,4.125\nC2,7\nD3,1.5\n")).entries
+    assert values.left_out[-1] == "only the sheet 'week 0' is read, and not week 1"
+    assert values.left_out[0].startswith("`date` is mostly text, first on line 4: '2026-03-02")
+
+
+def test_a_broken_or_empty_workbook_is_refused(tmp_path, saved):
+    with pytest.raises(UserError, match="truncated, damaged or not what its name says"):
+        read_table(saved("a,b\n1,2\n", "t.xlsx"))
+    with pytest.raises(UserError, match="no rows of data"):
+        read_table(workbook(tmp_path / "empty.xlsx"))
+
+
+def test_a_rise_from_below_what_can_be_measured_is_charted(tmp_path, saved):
+    fat = np.random.default_rng(0).normal(22, 1, 200).round(2).tolist()
+    normal = [["fat", "bone"], *([value, "<0.1" if n % 5 < 3 else 0.1 + n % 7 / 50] for n, value in enumerate(fat))]
+    arguments = ("chart", saved("fat,bone\n22,<0.1\n22,9.5\n"), "--baseline", workbook(tmp_path / "n.xlsx", normal))
+    assert [point["alarm"] for point in run_json(*arguments)] == [False, True]
+    said = run(*arguments).stderr
+    assert "'<0.1' and its like in `bone` count as their bounds" in said
+    assert "This baseline catches one row that is" in said
