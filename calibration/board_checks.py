@@ -1,6 +1,7 @@
 """Holds the corners that were found against the image. A wrong grid can fit a lens model as well as the right one."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import cv2
@@ -15,6 +16,8 @@ LEAST_CONTRAST = 0.3  # between neighbouring squares, as a share of the usual
 
 SAMPLES_A_SQUARE = 4  # of the surroundings
 SURROUNDINGS_REACH = 1.5  # times the board's longer side, from its middle
+PARALLAX_SAMPLES = SAMPLES_A_SQUARE
+FAINTEST_EDGE = 0.03  # of the brightness, from sample to sample. A lens darkens towards its rim more gently.
 LEAST_SAMPLES = 200
 SAME_SCENE = 0.5  # as a correlation
 CLEARLY_BETTER = 0.25
@@ -58,7 +61,9 @@ def how_it_differs(frame: NDArray[Any], grid: Grid, other_frame: NDArray[Any], o
     edges, other_edges = _edges_around(frame, grid), _edges_around(other_frame, other_grid)
     scores = {way: _correlation(turn(edges), other_edges) for way, turn in OTHER_WAYS.items()}
     best = max(scores, key=scores.__getitem__)
-    as_it_is = _correlation(edges, other_edges)
+    # What lies below the board shifts from one camera to the next. Between two belt edges, that looks like a mirror.
+    shifts = product(range(-PARALLAX_SAMPLES, PARALLAX_SAMPLES + 1), repeat=2)
+    as_it_is = max(_correlation(np.roll(edges, shift, axis=(0, 1)), other_edges) for shift in shifts)
     return best if scores[best] > max(SAME_SCENE, as_it_is + CLEARLY_BETTER) else None
 
 
@@ -84,7 +89,9 @@ def _edges_around(frame: NDArray[Any], grid: Grid) -> NDArray[np.float32]:
     places = np.dstack(np.meshgrid(*2 * [np.arange(-reach, reach + 1) / SAMPLES_A_SQUARE]))
     square_px = float(np.linalg.norm(np.diff(grid, axis=1), axis=2).mean())
     smooth = cv2.GaussianBlur(frame.astype(np.float32), (0, 0), square_px / SAMPLES_A_SQUARE)
-    edges = np.hypot(*np.gradient(_sampled(smooth, cv2.perspectiveTransform(places, homography))))
+    levels = _sampled(smooth, cv2.perspectiveTransform(places, homography))
+    slopes = np.hypot(*np.gradient(levels))
+    edges = np.maximum(slopes - FAINTEST_EDGE * np.nanmedian(levels), 0)
     edges[(np.abs(places) < (columns / 2 + 1.5, rows / 2 + 1.5)).all(axis=2)] = np.nan
     return np.asarray(edges, np.float32)
 

@@ -25,7 +25,7 @@ def is_missing(text: str) -> bool:
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that makes `text` a finite number: 1,5 has one, 1,500 has two."""
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = text.replace("\N{MINUS SIGN}", "-").removesuffix("%").rstrip()  # shares are in per cent throughout
     if in_brackets := re.fullmatch(r"\(([\d.,][^()]*)\)", text):  # as accountants write a negative number
         text = f"-{in_brackets[1]}"
     values = {}
@@ -46,7 +46,7 @@ def bound_in(text: str) -> str | None:
 
 def is_meant_as_a_number(text: str) -> bool:
     """Also one with a bound, a unit or a currency."""
-    bare = re.sub(r"(?<=\d)\s*(%|°.?|\s[a-zµ/]{1,5}|[mkµ]?[glm])$", "", text.strip("$€£' "))
+    bare = re.sub(r"(?<=\d)\s*(°.?|\s[a-zµ/]{1,5}|[mkµ]?[glm])$", "", text.strip("$€£' "))
     return bool(readings(bare) or bound_in(bare))
 
 

@@ -109,12 +109,24 @@ def read_table(path: Path) -> Table:
 
 
 def _read_workbook(path: Path) -> Table:
-    sheets = workbooks.read_sheets(path)
-    first, *others = sheets or [""]
-    rows = [(line, cells) for line, cells in enumerate(sheets.get(first, ()), 1) if any(cells)]
+    sheet, names = workbooks.read_first_sheet(path)
+    rows = [(line, cells) for line, cells in enumerate(sheet, 1) if any(cells)]
     margin = min((next(place for place, cell in enumerate(cells) if cell) for _, cells in rows), default=0)
     table = _table(path, _without_title([(line, cells[margin:]) for line, cells in rows]), delimiter="\t")
+    if path.suffix.lower() not in workbooks.SUFFIXES_WITH_FORMATS:
+        _refuse_fractions_for_per_cent(table)
+    first, *others = names
     return replace(table, notes=(f"only the sheet {first!r} is read, and not {listing(others)}",) if others else ())
+
+
+def _refuse_fractions_for_per_cent(table: Table) -> None:
+    for name, texts in table.cells.items():
+        values = [value for text in texts for value in readings(text).values()]
+        if re.search(r"%|pct|per ?cent", name) and any(values) and max(values) <= 1:
+            raise UserError(
+                f"{table.path}: `{name}` never exceeds 1, so {max(values):g} could mean {100 * max(values):g} %. "
+                "Save the workbook as .xlsx, which tells."
+            )
 
 
 def _read_csv(path: Path) -> Table:

@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks, as rows of text."""
 
+import re
+from contextlib import closing
 from datetime import date, time
 from pathlib import Path
 
@@ -8,19 +10,45 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from inline.files.numerals import readings
 from inline.files.reading import reading
 
-SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES_WITH_FORMATS = (".xlsx", ".xlsm")  # of the others, it cannot be told how a cell is shown
+SUFFIXES = (*SUFFIXES_WITH_FORMATS, ".xlsb", ".xls", ".ods")
+_LITERAL_TEXT = re.compile(r'"[^"]*"|[\\_*].')  # in a cell's format: a % in it is only a label
 
 
-def read_sheets(path: Path) -> dict[str, list[list[str]]]:
-    """The visible sheets that hold anything, by name. A formula gives the value that was saved with it."""
+def read_first_sheet(path: Path) -> tuple[list[list[str]], list[str]]:
+    """The rows of the first visible sheet that holds anything, and the names of all such sheets.
+
+    A formula gives the value that was saved with it.
+    """
     with reading(path), CalamineWorkbook.from_path(path) as workbook:
-        names = [
-            sheet.name
+        visible = [
+            workbook.get_sheet_by_name(sheet.name)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-        sheets = {name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    return {name: [[_as_text(cell) for cell in row] for row in rows] for name, rows in sheets.items() if any(rows)}
+        sheets = [sheet for sheet in visible if sheet.height]
+        if not sheets:
+            return [], []
+        rows = sheets[0].to_python(skip_empty_area=False)
+        if path.suffix.lower() in SUFFIXES_WITH_FORMATS:
+            for (row, column), shown in _percentages(path, sheets[0].name).items():
+                rows[row][column] = shown
+    return [[_as_text(cell) for cell in row] for row in rows], [sheet.name for sheet in sheets]
+
+
+def _percentages(path: Path, sheet_name: str) -> dict[tuple[int, int], float]:
+    """What the cells in per cent format show, by row and column. Excel stores a typed 22 % as 0.22."""
+    import openpyxl  # slow to import, and only needed here: calamine does not give a cell's format
+
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+        sheet = workbook[sheet_name]
+        sheet.reset_dimensions()  # some programs state them wrongly
+        return {
+            (cell.row - 1, cell.column - 1): 100.0 * cell.value
+            for row in sheet.iter_rows()
+            for cell in row
+            if type(cell.value) in (int, float) and "%" in _LITERAL_TEXT.sub("", cell.number_format)
+        }
 
 
 def _as_text(cell: object) -> str:

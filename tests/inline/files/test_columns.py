@@ -1,5 +1,6 @@
 """Tables as laboratories and spreadsheets deliver them: what is used, and what is named as left out."""
 
+import zipfile
 from datetime import datetime
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_rows_that_are_no_measurements_are_named_and_left_out(saved, place, row,
     assert table.left_out[-1].startswith(why)
 
 
-@pytest.mark.parametrize("cell", ["<0.1", "> 5", "12 kg", "5%"])
+@pytest.mark.parametrize("cell", ["<0.1", "> 5", "12 kg"])
 def test_a_column_of_numbers_with_signs_or_units_is_never_dropped(saved, cell):
     with pytest.raises(UserError, match=f"line 2: '{cell}' in `bone`"):
         read_lab_values(saved(f"id,fat,bone\nB1,20,{cell}\nC2,21,{cell}\nD3,22,0.3\n"))
@@ -78,6 +79,31 @@ def test_a_workbook_reads_as_its_csv(tmp_path, saved):
     assert values.entries == read_lab_values(saved("id,moisture %\nB1,4.125\nC2,7\nD3,1.5\n")).entries
     assert values.left_out[-1] == "only the sheet 'week 0' is read, and not week 1"
     assert values.left_out[0].startswith("`date` is mostly text, first on line 4: '2026-03-02")
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown_as"), [(0.225, "0.0%"), (22.5, '0.0" %"'), (22.5, r"0.0\%"), ("22.5 %", "@")]
+)
+def test_a_per_cent_reads_as_it_is_shown(tmp_path, stored, shown_as):
+    book = openpyxl.Workbook()
+    book.active["B3"], book.active["C3"], book.active["B4"], book.active["C4"] = "id", "fat", "B1", stored
+    book.active["C4"].number_format = shown_as
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").numbers("fat").tolist() == [22.5]
+
+
+def test_fractions_under_a_per_cent_heading_are_refused_where_the_format_cannot_tell(tmp_path):
+    cells = (
+        'office:value-type="string" office:string-value="fat %"',
+        'office:value-type="percentage" office:value="0.22"',
+    )
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="fat">{rows}</table:table>')
+    with pytest.raises(UserError, match=r"0\.22 could mean 22 %"):
+        read_table(tmp_path / "t.ods")
 
 
 def test_a_broken_or_empty_workbook_is_refused(tmp_path, saved):

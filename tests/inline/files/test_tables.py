@@ -98,7 +98,7 @@ def test_features_target_and_group(saved):
     ("text", "options", "message"),
     [
         ("x,y\n1,1\n2,2\n3,3..1\n", {}, "line 4: '3..1'"),
-        ("x,y\n1,5%\n2,6%\n", {}, "line 2: '5%'"),
+        ("x,y\n1,5 kg\n2,6 kg\n", {}, "line 2: '5 kg'"),
         ("x,y\n1,1\n2,\n", {}, "line 3: `y` has no value"),
         ("x,group\n1,a\n2,\n", {}, "line 3: `group` is blank"),
         ("x,y\n1,1\n", {"features": "z*"}, "matches none of x, y"),
