@@ -48,8 +48,9 @@ def is_a_whole_board(frame: NDArray[Any], grid: Grid) -> bool:
     usual = float(np.nanmedian(inner_steps))
     if usual == 0 or np.mean((inner_steps / usual > LEAST_CONTRAST).all(axis=2)) < LEAST_SQUARES_RIGHT:
         return False
-    signed = np.median(levels, axis=2) * colour / usual
-    beyond = (signed[0, 2:-2], signed[-1, 2:-2], signed[2:-2, 0], signed[2:-2, -1])
+    # Beyond the board, the samples nearest to it, since the outermost squares of a larger one may be cut short.
+    signed = (levels * colour[..., None] / usual).reshape(*colour.shape, 3, 3)
+    beyond = (signed[0, 2:-2, 2, 1], signed[-1, 2:-2, 0, 1], signed[2:-2, 0, 1, 2], signed[2:-2, -1, 1, 0])
     return not any(np.mean(side[:-1] + side[1:] > LEAST_CONTRAST) > LEAST_SQUARES_RIGHT for side in beyond)
 
 

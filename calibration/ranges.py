@@ -15,10 +15,17 @@ ALIKE = 1.5  # captures of one plate differ by less than this factor, and bit de
 PILE_SHARE = 0.001  # of a band's pixels
 PILE_HEIGHT = 5  # times as many pixels as at each of the next lower counts
 NEAR_THE_TOP = 0.98
-NOISY_COUNTS = 0.5
+NOISY_COUNTS = 0.5  # below this, equal counts come from rounding and not from clipping
 
-STRIDE = 4
+STRIDE = 4  # of the pixels that a capture is judged by, for speed
 DARK_SLACK_COUNTS = 2
+# Noise puts half of the black below its mean, but not this far. As a share of that mean, and of the pixels.
+TOO_DARK = ((0.9, 1 / 2), (0.5, 1 / 4))
+
+# Fewer bits that are shifted to the top of a word leave its lowest bits unused.
+SHIFTED_TOP_COUNTS = {2**16 - step: step for step in (4, 16, 64, 256)}
+HIGHEST_UNSHIFTED = 2**14 - 1
+LEAST_LEVELS = 8  # a picture with fewer is too plain to show which bits it uses
 
 
 def check_reflectances(*plates: ArrayLike) -> None:
@@ -34,6 +41,8 @@ def check_plates(whites: dict[float, list[NDArray[Any]]], blacks: Sequence[NDArr
     captures = [*blacks, *(capture for of_a_height in whites.values() for capture in of_a_height)]
     if len({capture.dtype == np.uint8 for capture in captures}) > 1:
         raise CalibrationError("some of the plates' captures have 8 bits and some more; take all in one pixel format")
+    if len({_step(capture) for capture in captures} - {None}) > 1:
+        raise CalibrationError("the plates' captures count in different steps; take all in one pixel format")
     for plate, of_the_plate in (("black", blacks), *(("white", of_a_height) for of_a_height in whites.values())):
         levels = [float(np.mean(capture)) for capture in of_the_plate]
         if max(levels) > ALIKE * min(levels) + DARK_SLACK_COUNTS:
@@ -68,13 +77,26 @@ def check_capture(frames: NDArray[Any], dark: NDArray[np.float32], saturated_at:
     counts, dark = frames[:, ::STRIDE, ::STRIDE], dark[:, ::STRIDE, ::STRIDE]
     if np.mean(counts > saturated_at / NEAR_THE_TOP) > 1 / 2:
         raise CalibrationError(f"most of it is above the references' top count of {saturated_at:g}; {mend}")
-    is_mostly_below = np.mean(counts < 0.9 * dark - DARK_SLACK_COUNTS) > 1 / 2
-    is_partly_far_below = np.mean(counts < 0.5 * dark - DARK_SLACK_COUNTS) > 1 / 4
-    if is_mostly_below or is_partly_far_below:
+    if any(np.mean(counts < level * dark - DARK_SLACK_COUNTS) > share for level, share in TOO_DARK):
         raise CalibrationError(f"much of it is darker than the black reference; {mend}")
+    own_step = _step(counts)
+    step = 1 if saturated_at <= HIGHEST_UNSHIFTED and saturated_at % 2 else SHIFTED_TOP_COUNTS.get(int(saturated_at))
+    if own_step and step and own_step != step:
+        raise CalibrationError(f"it counts in steps of {own_step}, and the references in steps of {step}; {mend}")
     is_scaled_to_one = counts.dtype.kind == "f" and 0 < np.nanmax(counts) <= HIGHEST_REFLECTANCE
     if is_scaled_to_one and saturated_at <= np.iinfo(np.uint16).max:
         raise CalibrationError(f"its values run from 0 to 1, but the references count up to {saturated_at:g}; {mend}")
+
+
+def _step(capture: NDArray[Any]) -> int | None:
+    """The largest power of two that divides all its counts but the highest, which may be clipped. None if unclear."""
+    if capture.dtype.kind not in "iu" or capture.dtype.itemsize == 1:
+        return None
+    levels = np.unique(capture)[:-1]
+    if len(levels) < LEAST_LEVELS:
+        return None
+    used_bits = int(np.bitwise_or.reduce(levels))
+    return used_bits & -used_bits
 
 
 def _piles_up(plane: NDArray[Any]) -> bool:

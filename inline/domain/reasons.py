@@ -47,6 +47,7 @@ class Reason(StrEnum):
     withheld = auto(), 45, "manual", "The part was graded as a pass, but the PLC had to be told `manual`"
     overgrown = auto(), 46, "manual", "The dish is overgrown, or there are too many objects to count"
     no_better_than_guessing = auto(), 47, "manual", "In validation, the model did no better than guessing"
+    unsure_count = auto(), 48, "manual", "Most of what was found may be air bubbles, and not colonies"
 
     def __new__(cls, code: str, number: int, verdict: Verdict, meaning: str) -> Self:
         reason = str.__new__(cls, code)

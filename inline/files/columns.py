@@ -1,8 +1,8 @@
-"""Which columns and rows of a table are measurements. Whatever is left out is named, with the cell that decided it."""
+"""Which columns of a table are measurements. Whatever is left out is named, with the cell that decided it."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -10,14 +10,12 @@ import numpy as np
 from inline.domain.names import folded, listing
 from inline.errors import UserError
 from inline.files.numerals import is_meant_as_a_number, is_missing, readings
+from inline.files.rows import data_rows
 from inline.files.tables import Table
 
-# Whole names, or the last word of one.
-_IDS = re.compile(r"(.*[ _.-])?(id|no\.?|nr\.?|#|seq|index|serial|lot|batch)|row|sample|box|part|number|unnamed: \d+")
+_THINGS = "row|sample|box|part|item|case|order|lot|batch|serial"
+_IDS = re.compile(rf"(({_THINGS})[ _.-]?)?(id|no\.?|nr\.?|number|#|seq|index)|{_THINGS}|.*[ _.-]id|unnamed: \d+")
 _TIMES = re.compile(r"date|time|datetime|timestamp|year|month|week|day|hour|shift|line")
-_SUMMARY = re.compile(
-    r"((grand|sub) ?)?(total|sum|mean|average|avg|median|min|max|count|sd|std|stdev|std\.? ?dev)[.:]?"
-)
 LEAST_ROWS_TO_RISE = 10  # fewer can be in order by chance
 
 
@@ -40,36 +38,13 @@ def select(table: Table, candidates: Sequence[str], globs: str | None = None, in
     else:
         used = [name for name in candidates if is_numeric(table.texts(name))]
         left_out = [_why_it_is_text(table, name) for name in candidates if name not in used]
-    table, rows_left_out = without_other_rows(table, used)
+    table, rows_left_out = data_rows(table, used)
     if not globs:
         labels = {name: why for name in used if (why := _why_it_labels_the_rows(table, name, in_time_order))}
         if len(labels) < len(used):
             used = [name for name in used if name not in labels]
             left_out += labels.values()
     return Selection(table, used, [*left_out, *rows_left_out])
-
-
-def without_other_rows(table: Table, numeric: Sequence[str]) -> tuple[Table, list[str]]:
-    """Drops a row of units, repeated headers and summaries. Also returns a note on each, and on other sheets."""
-    rows = [dict(zip(table.columns, cells, strict=True)) for cells in zip(*table.cells.values(), strict=True)]
-    whys = {number: "repeats the header" for number, row in enumerate(rows) if _is_the_header(row)}
-    if len(rows) > 1 and _is_units([rows[0][name] for name in numeric]):
-        whys.setdefault(0, "holds units")
-    summaries = [number for number, row in enumerate(rows) if _SUMMARY.fullmatch(folded(_first_cell(row)))]
-    words = [folded(_first_cell(rows[number])) for number in summaries]
-    for number, word in zip(summaries, words, strict=True):
-        if words.count(word) == 1 or "total" in word:  # many rows that say "max" are more likely a class
-            whys[number] = "sums up other rows"
-    last = len(rows) - 1
-    if last not in whys and _is_the_sum([row for number, row in enumerate(rows) if number not in whys], numeric):
-        whys[last] = "sums up other rows"
-    if len(whys) == len(rows):
-        return table, list(table.notes)
-
-    kept = [number for number in range(len(rows)) if number not in whys]
-    cells = {name: [column[number] for number in kept] for name, column in table.cells.items()}
-    notes = [f"line {table.lines[number]} {why}: {_first_cell(rows[number])!r}" for number, why in sorted(whys.items())]
-    return replace(table, cells=cells, lines=[table.lines[number] for number in kept]), [*notes, *table.notes]
 
 
 def matching(table: Table, names: list[str], globs: str) -> list[str]:
@@ -102,7 +77,7 @@ def _why_it_is_text(table: Table, name: str) -> str:
 def _why_it_labels_the_rows(table: Table, name: str, in_time_order: bool) -> str | None:
     texts = table.texts(name)
     start = f"from {texts[0]!r} on line {table.lines[0]}"
-    if _IDS.fullmatch(name) or (in_time_order and _TIMES.fullmatch(name)):
+    if _IDS.fullmatch(name) or _TIMES.fullmatch(name):
         return f"`{name}` is named like an id or a time, {start}"
     values = np.array([min(readings(text).values(), default=np.nan) for text in texts])
     steps = np.diff(values)
@@ -110,33 +85,5 @@ def _why_it_labels_the_rows(table: Table, name: str, in_time_order: bool) -> str
         return None
     if (np.abs(steps) == 1).all() and not np.ptp(steps):
         return f"`{name}` counts the rows, {start}"
-    only_rises = (steps >= 0).all() and np.count_nonzero(steps) > 1
+    only_rises = (steps >= 0).all() and np.count_nonzero(steps) > len(steps) / 2
     return f"`{name}` only ever rises, as a clock or a counter does, {start}" if in_time_order and only_rises else None
-
-
-def _first_cell(row: dict[str, str]) -> str:
-    return next(filter(None, row.values()), "")
-
-
-def _is_the_header(row: dict[str, str]) -> bool:
-    return all(folded(text) == name for name, text in row.items())
-
-
-def _is_units(cells: list[str]) -> bool:
-    filled = [text for text in cells if not is_missing(text)]
-    are_like_units = all(re.fullmatch(r"[(\[].*[)\]]|.*[%°/].*|[a-zµ]{1,3}\d?|-", text) for text in filled)
-    return bool(filled) and are_like_units and not any(map(is_meant_as_a_number, filled))
-
-
-def _is_the_sum(rows: list[dict[str, str]], numeric: Sequence[str]) -> bool:
-    """Whether the last row is the sum of at least three others, in every column in which it has a number."""
-    if len(rows) < 4:
-        return False
-    matches = []
-    for name in numeric:
-        if last := readings(rows[-1][name]):
-            total = sum(min(readings(row[name]).values(), default=0) for row in rows[:-1])
-            if not np.isclose(min(last.values()), total, rtol=1e-3, atol=0):
-                return False
-            matches.append(total != 0 and len({row[name] for row in rows}) > 2)
-    return any(matches)

@@ -1,6 +1,7 @@
 """What a table says is true of each row, and tables of ready features."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from inline.files.columns import is_numeric, select
 from inline.files.tables import SUFFIXES, Table, read_table
 from models.core.training_set import Truth, TruthColumns
 
-_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?:$|[ T])")
+_DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?)(?:$|[ T])")
+_BATCH = re.compile(r"(date|day|week|batch|lot|bucket|pit|sample|specimen)[ _.-]?(id|no\.?|nr\.?|number|name|#)?")
 
 
 @dataclass(frozen=True)
@@ -45,20 +47,26 @@ def read_truths(table: Table, target: str | None, group: str | None, numeric: bo
     labels = unify(table.texts(label_column)) if label_column else blanks
     groups = unify(table.filled(group_column)) if group_column else blanks
     values = table.numbers(value_column) if value_column else np.full(len(table), np.nan)
+    by_column = {} if group_column else _batches(table, besides=(label_column, value_column))
+    all_batches = [tuple((name, cells[row]) for name, cells in by_column.items()) for row in range(len(table))]
     rows = [
-        Truth(label or None, None if np.isnan(value) else float(value), group_name or None, day)
-        for label, value, group_name, day in zip(labels, values, groups, _days(table), strict=True)
+        Truth(label or None, None if np.isnan(value) else float(value), group_name or None, batches)
+        for label, value, group_name, batches in zip(labels, values, groups, all_batches, strict=True)
     ]
     named = bool(target and value_column)
     return Truths(rows, TruthColumns(label_column, value_column, group_column, value_was_named=named))
 
 
-def _days(table: Table) -> list[str | None]:
-    """Each row's day, from the first column in which every cell starts with a date."""
-    for texts in table.cells.values():
-        if all(map(_DATE.match, texts)):
-            return [match[1] for match in map(_DATE.match, texts) if match]
-    return [None] * len(table)
+def _batches(table: Table, besides: Collection[str | None]) -> dict[str, list[str]]:
+    """The columns that may tell which rows belong together: days, and those named like a batch or a sample."""
+    batches = {}
+    for name, texts in table.cells.items():
+        dates = [_DATE.match(text) for text in texts]
+        if sum(map(bool, dates)) > len(texts) / 2:
+            batches[name] = [date[1] if date else "" for date in dates]
+        elif _BATCH.fullmatch(name):
+            batches[name] = list(map(folded, texts))
+    return {name: cells for name, cells in batches.items() if name not in besides and len(set(cells)) < len(cells)}
 
 
 def is_feature_table(path: Path) -> bool:

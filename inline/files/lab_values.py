@@ -10,12 +10,12 @@ from inline.files.columns import select
 from inline.files.tables import read_table
 from models.core.findings import measurement_name
 
+Entry = tuple[dict[str, float], str | None]  # the values that are filled in, and the group
+
 
 @dataclass(frozen=True)
 class LabValues:
-    entries: dict[
-        str, tuple[dict[str, float], str | None]
-    ]  # by sample id: the values that are filled in, and the group
+    entries: dict[str, Entry]  # by sample id
     names: list[str]
     left_out: list[str]  # columns and rows, with why
 
@@ -30,7 +30,7 @@ def read_lab_values(path: Path) -> LabValues:
     if not names:
         raise UserError(f"{path} has no column of numbers. Name one after its measurement, such as `moisture_pct`.")
     columns = {measurement_name(name, ""): table.numbers(name) for name in names}
-    entries: dict[str, tuple[dict[str, float], str | None]] = {}
+    entries: dict[str, Entry] = {}
     for row, typed in enumerate(ids):
         if typed.upper() in entries:
             raise table.error(row, f"{typed} is listed twice. Keep one row.")

@@ -38,16 +38,27 @@ def readings(text: str) -> dict[str, float]:
     return values
 
 
-def bound_in(text: str) -> str | None:
-    """The number in "<0.1", as a laboratory writes a value beyond what it can measure."""
-    match = re.fullmatch(r"[<>\u2264\u2265]=?\s*(.+)", text)
+def below(text: str) -> str | None:
+    """The number in "<0.1", as a laboratory writes a value below what it can measure. "ND" and its like give 0."""
+    if re.fullmatch(r"n\.?d\.?|bdl|not detected|<\s*(lod|loq|dl)", text.lower()):
+        return "0"
+    return _bound("<\u2264", text)
+
+
+def above(text: str) -> str | None:
+    """The number in ">300"."""
+    return _bound(">\u2265", text)
+
+
+def _bound(signs: str, text: str) -> str | None:
+    match = re.fullmatch(rf"[{signs}]=?\s*(.+)", text)
     return match[1] if match and readings(match[1]) else None
 
 
 def is_meant_as_a_number(text: str) -> bool:
     """Also one with a bound, a unit or a currency."""
-    bare = re.sub(r"(?<=\d)\s*(°.?|\s[a-zµ/]{1,5}|[mkµ]?[glm])$", "", text.strip("$€£' "))
-    return bool(readings(bare) or bound_in(bare))
+    bare = re.sub(r"(?<=\d)\s*(°.?|\s[a-zµ/]{1,5}|[kcmnuµ]?[glm]|pp[mb])$", "", text.strip("$€£' "))
+    return bool(readings(bare) or below(bare) or above(bare))
 
 
 def proven_marks(texts: Iterable[str]) -> set[str]:

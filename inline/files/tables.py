@@ -90,6 +90,11 @@ class Table:
                 numbers[row] = min(values.values())
             elif not is_missing(text):
                 raise self.error(row, f"{text!r} in `{column}` is not a number. Write a plain number there.")
+        if any(text.endswith("%") for text in texts):
+            for row in np.flatnonzero((numbers > 0) & (numbers <= 1)).tolist():
+                if not texts[row].endswith("%"):
+                    words = f"{texts[row]} in `{column}` could be {numbers[row]:g} % or {100 * numbers[row]:g} %"
+                    raise self.error(row, f"{words}. Write all of the column's cells alike.")
         return numbers
 
     @cached_property
@@ -152,11 +157,12 @@ def _table(path: Path, rows: list[Row], delimiter: str) -> Table:
     if twins := [name for name, count in name_counts.items() if name and count > 1]:
         raise UserError(f"{path}, line {header_line}: the header has `{twins[0]}` twice. Name each column once.")
     width = max(positions.values()) + 1
+    quoting = "" if delimiter == "\t" else f", and put quotes around values that contain {delimiter!r}"
     for line, cells in body:
         if any(cells[width:]):
             raise UserError(
                 f"{path}, line {line} has more cells than the header on line {header_line} has names. "
-                f"Name every column, and put quotes around values that contain {delimiter!r}."
+                f"Name every column{quoting}."
             )
         cells += [""] * (width - len(cells))
     columns = {name: [cells[position] for _, cells in body] for name, position in positions.items()}
@@ -196,9 +202,9 @@ def _fit(path: Path, text: str, delimiter: str) -> int:
 
 
 def _without_title(rows: list[Row]) -> list[Row]:
-    """Drop the lone cells that stand above a header of several names."""
+    """Drop the lone cells, and lines such as "Plant: North", that stand above a header of several names."""
     for start, (_, cells) in enumerate(rows[:_LAST_HEADER_ROW]):
-        if any(cells[1:]):
+        if any(cells[1:]) and not (cells[0].endswith(":") and not any(cells[2:])):
             is_header = not all(map(readings, cells))  # A row of numbers is data.
             return rows[start:] if is_header else rows
     return rows

@@ -36,7 +36,7 @@ def read_first_sheet(path: Path) -> tuple[list[list[str]], list[str]]:
     return [[_as_text(cell) for cell in row] for row in rows], [sheet.name for sheet in sheets]
 
 
-def _percentages(path: Path, sheet_name: str) -> dict[tuple[int, int], float]:
+def _percentages(path: Path, sheet_name: str) -> dict[tuple[int, int], str]:
     """What the cells in per cent format show, by row and column. Excel stores a typed 22 % as 0.22."""
     import openpyxl  # slow to import, and only needed here: calamine does not give a cell's format
 
@@ -44,7 +44,7 @@ def _percentages(path: Path, sheet_name: str) -> dict[tuple[int, int], float]:
         sheet = workbook[sheet_name]
         sheet.reset_dimensions()  # some programs state them wrongly
         return {
-            (cell.row - 1, cell.column - 1): 100.0 * cell.value
+            (cell.row - 1, cell.column - 1): f"{_as_text(100.0 * cell.value)}%"
             for row in sheet.iter_rows()
             for cell in row
             if type(cell.value) in (int, float) and "%" in _LITERAL_TEXT.sub("", cell.number_format)

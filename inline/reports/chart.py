@@ -1,5 +1,6 @@
 """Control charts of a table, and their page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from inline.errors import UserError
-from inline.files.columns import select, without_other_rows
-from inline.files.numerals import bound_in
+from inline.files.columns import select
+from inline.files.numerals import above, below
+from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
 from inline.reports.page import write_page
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
@@ -72,13 +74,16 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
         raise UserError(f"{baseline_path} has no column of numbers to chart. Check that it is the right table.")
     for name in names:
         table.texts(name)  # raises if it lacks one
-    table, rows_left_out = without_other_rows(table, names)
+    table, rows_left_out = data_rows(table, names)
     left_out = [f"{baseline_path.name}: {why}" for why in selection.left_out]
     left_out += [f"{path.name}: {why}" for why in rows_left_out]
     left_out += [
         f"{path.name}: `{name}` is not in the baseline" for name in table.columns if name not in normal.columns
     ]
-    (normal, bounds_in_baseline), (table, bounds) = (_with_bounds_as_values(t, names) for t in (selection.table, table))
+    normal, notes = _with_numbers_for(selection.table, names, lambda text: below(text) or above(text), "their bounds")
+    table, notes_on_low = _with_numbers_for(table, names, below, "their bounds")
+    # ">300" could be any distance out, so it cannot show that a row is normal.
+    table, notes_on_high = _with_numbers_for(table, names, lambda text: above(text) and "NA", "missing")
 
     history, values = (np.column_stack([source.numbers(name) for name in names]) for source in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
@@ -91,17 +96,19 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
     monitor = Monitor(baseline)
     points = [monitor.update(dict(zip(names, row, strict=True))) for row in values]
     title = f"{path.name} against {baseline_path.name}"
-    return Charted(title, baseline, values, points, left_out, [*bounds_in_baseline, *bounds])
+    return Charted(title, baseline, values, points, left_out, [*notes, *notes_on_low, *notes_on_high])
 
 
-def _with_bounds_as_values(table: Table, names: list[str]) -> tuple[Table, list[str]]:
+def _with_numbers_for(
+    table: Table, names: list[str], stand_in: Callable[[str], str | None], words: str
+) -> tuple[Table, list[str]]:
     """A "<0.1" is charted as 0.1, which still shows a rise from there. Also returns a note on each such column."""
     cells, notes = dict(table.cells), []
     for name in names:
-        if bounded := [(line, text) for line, text in zip(table.lines, cells[name], strict=True) if bound_in(text)]:
-            line, text = bounded[0]
-            notes.append(f"{table.path.name}, line {line}: {text!r} and its like in `{name}` count as their bounds.")
-            cells[name] = [bound_in(text) or text for text in cells[name]]
+        if replaced := [(line, text) for line, text in zip(table.lines, cells[name], strict=True) if stand_in(text)]:
+            line, text = replaced[0]
+            notes.append(f"{table.path.name}, line {line}: {text!r} and its like in `{name}` count as {words}.")
+            cells[name] = [stand_in(text) or text for text in cells[name]]
     return replace(table, cells=cells), notes
 
 

@@ -16,11 +16,11 @@ from inline.domain.result import Outcome
 from inline.domain.setup import check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
-from inline.files.columns import without_other_rows
 from inline.files.feature_tables import is_feature_table
 from inline.files.limits import read_limits
 from inline.files.masks import UNLABELLED, mask_classes, write_labels
 from inline.files.reading import naming
+from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
 from inline.grading.cube import read_cube
 from inline.grading.judge import judge, outcome
@@ -92,7 +92,7 @@ def measured_rows(model: Model, path: Path) -> tuple[Table, list[tuple[str, Find
     if (estimate := model.step(Estimate)) is None:
         raise UserError(f"{path} is a table, but the model measures images. Give it those.")
     table = read_table(path)
-    table, left_out = without_other_rows(table, [name for name in estimate.wanted_features() if name in table.columns])
+    table, left_out = data_rows(table, [name for name in estimate.wanted_features() if name in table.columns])
     for why in left_out:
         log.warning("%s: left out: %s", path, why)
     columns = {name: table.numbers(name) for name in estimate.wanted_features()}

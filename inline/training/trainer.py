@@ -24,6 +24,7 @@ from models.core.sources import Inputs
 from models.core.step import MaskStep
 from models.core.training import train
 from models.core.training_set import FeatureRows, Progress, TrainingSet, quietly
+from models.estimation.figures import is_a_guess
 from models.estimation.step import Estimate
 from models.objects.agar import CheckAgar
 
@@ -52,8 +53,9 @@ def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progres
         model, figures = train_from(recipe, data, options, progress)
     except ModelError as error:
         raise UserError(f"{data}: {str(error).rstrip('.')}.") from None
-    if figures.pop("is_a_guess", False) and not recipe.steps["estimate"].settings.accept_guessing:
-        model = _sending_all_to_manual(model)
+    estimate = model.step(Estimate)
+    if estimate and is_a_guess(figures["validation"]) and not recipe.steps["estimate"].settings.accept_guessing:
+        model = replace(model, steps=model.steps | {"estimate": replace(estimate, is_a_guess=True)})
         figures["unfit"] = ACCEPT_GUESSING
     return model, {
         "recipe": recipe.name,
@@ -62,12 +64,6 @@ def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progres
         "measurements": model.measurement_names(),
         **figures,
     }
-
-
-def _sending_all_to_manual(model: Model) -> Model:
-    estimate = model.step(Estimate)
-    assert estimate is not None
-    return replace(model, steps=model.steps | {"estimate": replace(estimate, is_a_guess=True)})
 
 
 def _from_table(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:

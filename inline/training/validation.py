@@ -11,7 +11,6 @@ from models.core.folds import group_folds
 from models.core.model import Model
 from models.core.training_set import Progress, TrainingSet
 from models.estimation.estimator import validate
-from models.estimation.figures import is_a_guess
 from models.estimation.separation import separation
 from models.estimation.settings import EstimateSettings
 from models.estimation.step import Estimate, examples_for
@@ -66,7 +65,6 @@ def validate_estimate(estimate: Estimate, settings: EstimateSettings, training: 
         "samples": len(sources),
         "without_target": len(training.feature_table.sources) - len(sources) or None,
         "grouped_by": examples.grouped_by,
-        "is_a_guess": is_a_guess(held_out.figures),
         "method": estimator.method,
         "feature_count": f"{len(estimator.features)} of {len(examples.names)}",
         "features": estimator.features,

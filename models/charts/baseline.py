@@ -127,12 +127,16 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
     standard = (values - centre) / scale
     shape = Shape.fit(standard, rows // ROWS_PER_COMPONENT)
     fits_tail = rows >= TAIL_ROWS or _has_heavy_tails(standard[:, varies])
-    limits = _limits(standard, len(shape.variances), false_alarm_rate, fits_tail)
     rate = false_alarm_rate / (2 * len(names))  # for each side of each measurement
+    stretch = np.ones(len(names))
     if fits_tail:
         bands = np.array([[_tail(side * column, rate) for column in standard.T] for side in (-1, 1)])
     else:
-        bands = np.tile(textbook.prediction_limit(rows, rate) * varies, (2, 1))
+        normal = textbook.prediction_limit(rows, rate) * varies
+        stretch[varies] = _stretch_by_skew(values[:, varies], rate)
+        bands = np.array([normal, normal * stretch])
+    limits = _limits(standard, len(shape.variances), false_alarm_rate, fits_tail)
+    limits[0] *= stretch.max() ** 2
     bands = np.minimum(bands, _room(names, values, centre) / scale)
     bands = np.maximum(bands, np.where(varies, 1e-9, MIN_Q_LIMIT**0.5))
     return Baseline(list(names), rows, false_alarm_rate, shape, centre, scale, limits, bands, _lag_one(standard))
@@ -163,6 +167,20 @@ def _has_heavy_tails(standard: np.ndarray) -> bool:
     peaked = stats.kurtosistest(standard, alternative="greater").pvalue
     tests = 2 * standard.shape[1]
     return bool((np.minimum(skewed, peaked) * tests < HEAVY_TAIL_LEVEL).any())
+
+
+def _stretch_by_skew(values: np.ndarray, rate: float) -> np.ndarray:
+    """How much further than a normal one each column's upper tail reaches, by Wilson and Hilferty's cube.
+
+    Amounts that come near zero are skewed, though a short baseline seldom proves it. Their skewness is at most about
+    three times their relative spread, so one that stays far from zero keeps its textbook limit.
+    """
+    is_an_amount = (values >= 0).all(axis=0)
+    most = np.where(is_an_amount, 3 * values.std(axis=0) / np.abs(values).mean(axis=0), 0)
+    standard_error = np.sqrt(6 / len(values))
+    skew = np.minimum(stats.skew(values) - standard_error, most).clip(1e-6)
+    z = stats.norm.isf(rate)
+    return np.asarray(np.maximum(2 / skew * ((1 + skew * z / 6 - skew**2 / 36) ** 3 - 1) / z, 1))
 
 
 def _lag_one(deviations: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
 from models.core.errors import ModelError, UnmeasurableError
-from models.core.findings import Findings, PartObject, Region
+from models.core.findings import Doubt, Findings, PartObject, Region
 from models.core.step import Step, StepSettings
 from models.core.training_set import TrainingSet
 
@@ -25,6 +25,7 @@ class Found:
     outline: NDArray[np.int32]  # (n, 2): x and y in the whole image
     area_px: float
     sharp: bool = True  # a blurred object is counted and sized, but not classified
+    sure: bool = True  # one that may be no object is left out, and widens the interval of the count
 
 
 class Finder(StepSettings, Step):
@@ -64,11 +65,16 @@ class Finder(StepSettings, Step):
         if len(all_found) > MOST_OBJECTS:
             raise UnmeasurableError(f"there are over {MOST_OBJECTS} objects, too many to tell apart", code="overgrown")
 
-        largest_first = sorted(all_found, key=lambda found: -found.area_px)
+        largest_first = sorted((found for found in all_found if found.sure), key=lambda found: -found.area_px)
         findings.objects = [self._sized(found, findings.mm_per_px) for found in largest_first]
         areas = [part_object.area for part_object in findings.objects]
         values = [float(len(areas)), sum(areas, 0.0), max(areas, default=0.0)]
         findings.measurements |= dict(zip(self.measurement_names(), values, strict=True))
+        if unsure := len(all_found) - len(areas):
+            findings.measurements |= {"object_count_low": float(len(areas)), "object_count_high": float(len(all_found))}
+            if unsure > len(areas) and not findings.in_training:
+                words = f"{unsure} of {len(all_found)} objects may be air bubbles or the like, so the count is unsure"
+                findings.doubts.append(Doubt("unsure_count", words))
 
     def _sized(self, found: Found, mm_per_px: float | None) -> PartObject:
         if not math.isfinite(found.area_px):

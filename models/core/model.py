@@ -76,7 +76,8 @@ class Model:
         """Another package's step can leave anything in the findings, and a result holds only text and numbers."""
         declared = self.measurement_names()
         for name, value in findings.measurements.items():
-            if name not in declared:  # so nobody has checked that it does not clash with another model's
+            is_an_end = name.endswith(("_low", "_high")) and name.rpartition("_")[0] in declared  # of an interval
+            if name not in declared and not is_an_end:  # nobody has checked that it clashes with no other model's
                 raise ModelError(f"a step measured '{name}', which its `measurement_names` does not list")
             if not isinstance(value, Real):
                 raise ModelError(f"a step measured '{name}' as {value!r}, which is no number")

@@ -33,7 +33,7 @@ class Truth:
     label: str | None = None
     value: float | None = None
     group: str | None = None
-    day: str | None = None  # on which it was measured, if the table says so
+    batches: tuple[tuple[str, str], ...] = ()  # its day, batch or sample, each after the name of its column
 
 
 @dataclass(frozen=True)

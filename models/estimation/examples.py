@@ -1,6 +1,7 @@
 """A table to learn from, and what makes one unusable."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -36,12 +37,12 @@ class Examples:
         """The targets as numbers: values as floats, and classes as integers."""
         return np.unique(self.targets, return_inverse=True)[1] if self.has_classes else np.asarray(self.targets, float)
 
-    def with_likely_groups(self, days: list[str] | None) -> Self:
+    def with_likely_groups(self, batches: Mapping[str, Sequence[str]]) -> Self:
         """Groups that were given stay."""
         if self.groups is not None:
             return self
         self.check()
-        if (found := likely_groups(self.values, self.y, days)) is None:
+        if (found := likely_groups(self.values, self.y, batches)) is None:
             return self
         return replace(self, groups=list(map(str, found[0])), grouped_by=found[1])
 

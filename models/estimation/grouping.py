@@ -1,19 +1,25 @@
 """Groups for examples that come without any, so that validation never scores a row against its own near-copy."""
 
+from collections.abc import Iterator, Mapping, Sequence
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from models.estimation.forms import Array, is_classes, nearest_rows, squared_distances
+from models.estimation.forms import Array, chunks, evenly, is_classes, squared_distances
 from models.estimation.scaling import Standardiser, varying, within_classes
 
+Grouping = tuple[Array, str]  # a group's number for each row, and what the groups are, in words
+
 FEW_VALUES = 10
-LEAST_DAYS = 3
+LEAST_GROUPS = 3
+LARGEST_SHARE = 0.6  # of all rows, in one group
 BLOCKS = 5
 LEAST_SERIES = 30  # rows
 SERIAL = 0.8  # the correlation between neighbouring rows
 NEAR_COPY = 0.05  # of the usual distance between two rows
-LEAST_GROUPS = 10
+NEIGHBOURS = 12  # the most replicates that are found by the gap around them
+GAP = 2  # the next row is so many times as far away as a row's replicates
 SAMPLED_ROWS = 500
 
 
@@ -26,28 +32,57 @@ def by_value(y: Array) -> Array | None:
     if is_classes(y):
         return None
     distinct, groups = np.unique(y, return_inverse=True)
-    return groups if 3 <= len(distinct) <= min(FEW_VALUES, len(y) / 2) else None
+    return groups if LEAST_GROUPS <= len(distinct) <= min(FEW_VALUES, len(y) / 2) else None
 
 
-def likely_groups(values: Array, y: Array, days: list[str] | None) -> tuple[Array, str] | None:
-    """A group for each row of `values` (rows, features), and what they are in words. None if all rows stand alone."""
+def likely_groups(values: Array, y: Array, batches: Mapping[str, Sequence[str]]) -> Grouping | None:
+    """Of the ways to group the rows of `values` (rows, features), the one under which copying helps least.
+
+    `batches` has each row's day, batch or sample, by the name of its column. None if all rows stand alone.
+    """
     if (groups := by_value(y)) is not None:
         return groups, "rows with the same target value"
-    if days and len(set(days)) >= LEAST_DAYS and (not is_classes(y) or _every_class_spans(np.array(days), y)):
-        return np.unique(days, return_inverse=True)[1], "rows of the same day"
     z = Standardiser.fit(values, varying(values))(values)
+    usable = [grouping for grouping in _candidates(z, y, batches) if _can_be_held_out(grouping[0], y)]
+    return max(usable, key=lambda grouping: _error_of_copying(z, y, grouping[0]), default=None)
+
+
+def _candidates(z: Array, y: Array, batches: Mapping[str, Sequence[str]]) -> Iterator[Grouping]:
+    copies = _near_copies(z)
+    yield copies, "rows that are near-copies of each other"
+    others = [(_numbered(cells), f"rows with the same `{column}`") for column, cells in batches.items()]
     if _is_a_series(z, y):
-        return _blocks(y), "blocks of consecutive rows, because neighbouring rows are nearly alike"
-    groups = _near_copies(z, y)
+        others.append((_blocks(y), "blocks of consecutive rows, because neighbouring rows are nearly alike"))
+    if not is_classes(y) and len(np.unique(y)) > FEW_VALUES:
+        others.append((np.unique(y, return_inverse=True)[1], "rows with exactly the same target value"))
+    for groups, words in others:
+        yield groups, words
+        yield _joined(groups, copies), f"{words}, and their near-copies"
+
+
+def _can_be_held_out(groups: Array, y: Array) -> bool:
+    """A class of a single group could never be named when that group is held out."""
     sizes = np.bincount(groups)
-    if LEAST_GROUPS <= len(sizes) < len(y) and sizes.max() <= len(y) / 3:
-        return groups, "rows that are near-copies of each other"
-    return None
+    if not LEAST_GROUPS <= len(sizes) < len(y) or sizes.max() > LARGEST_SHARE * len(y):
+        return False
+    return not is_classes(y) or all(len(np.unique(groups[y == label])) > 1 for label in np.unique(y))
 
 
-def _every_class_spans(days: Array, classes: Array) -> bool:
-    """A class of a single day could never be named when that day is held out."""
-    return all(len(np.unique(days[classes == label])) > 1 for label in np.unique(classes))
+def _error_of_copying(z: Array, y: Array, groups: Array) -> float:
+    """Of answering each row with the target of the nearest row in another group."""
+    sample = evenly(np.arange(len(z)), SAMPLED_ROWS)
+    errors = []
+    for chunk in chunks(len(sample), len(z)):
+        rows = sample[chunk]
+        distances = np.where(groups[rows, None] == groups, np.inf, squared_distances(z[rows], z))
+        copied = y[distances.argmin(1)]
+        errors.append(copied != y[rows] if is_classes(y) else np.abs(copied - y[rows]))
+    return float(np.concatenate(errors).mean())
+
+
+def _numbered(cells: Sequence[str]) -> Array:
+    """A blank cell is a group of its own."""
+    return np.unique([cell or f" {row}" for row, cell in enumerate(cells)], return_inverse=True)[1]
 
 
 def _is_a_series(z: Array, y: Array) -> bool:
@@ -72,16 +107,33 @@ def _blocks(y: Array) -> Array:
     return blocks
 
 
-def _near_copies(z: Array, y: Array) -> Array:
-    """Each row joins its nearest other one, if that is very near or has exactly its value, as a replicate has."""
-    sample = z[:: max(1, len(z) // SAMPLED_ROWS)]
-    usual = np.median(squared_distances(sample, sample))
-    nearest, squares = nearest_rows(z, z, skip_own=True)
-    is_linked = squares < NEAR_COPY**2 * usual
-    partners = [(np.flatnonzero(is_linked), nearest[is_linked])]
-    if not is_classes(y) and len(np.unique(y)) >= LEAST_GROUPS:
-        _, first_rows, of_each_row = np.unique(y, return_index=True, return_inverse=True)
-        partners.append((np.arange(len(y)), first_rows[of_each_row]))
-    one, other = np.hstack(partners)
-    links = coo_array((np.ones(len(one)), (one, other)), shape=(len(z), len(z)))
+def _near_copies(z: Array) -> Array:
+    """A row joins its nearest one if that is very near, and all before a wide gap in the distances to its nearest."""
+    sample = z[evenly(np.arange(len(z)), SAMPLED_ROWS)]
+    very_near = NEAR_COPY**2 * np.median(squared_distances(sample, sample))
+    count = min(NEIGHBOURS, len(z) // LEAST_GROUPS) + 1
+    links = []
+    for rows in chunks(len(z), len(z)):
+        distances = squared_distances(z[rows], z)
+        distances[np.arange(len(rows)), rows] = np.inf
+        nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
+        nearest = np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(1), 1)
+        squares = np.take_along_axis(distances, nearest, 1)
+        has_a_gap_after = squares[:, 1:] > GAP**2 * squares[:, :-1]
+        is_a_copy = np.logical_or.accumulate(has_a_gap_after[:, ::-1], axis=1)[:, ::-1]
+        is_a_copy[:, 0] |= squares[:, 0] < very_near
+        row, place = np.nonzero(is_a_copy)
+        links.append((rows[row], nearest[row, place]))
+    one, other = np.hstack(links)
+    return _components(one, other, len(z))
+
+
+def _joined(groups: Array, other_groups: Array) -> Array:
+    """Rows that share a group of either kind are in one."""
+    first_rows = [np.unique(kind, return_index=True)[1][kind] for kind in (groups, other_groups)]
+    return _components(np.tile(np.arange(len(groups)), 2), np.concatenate(first_rows), len(groups))
+
+
+def _components(one: Array, other: Array, rows: int) -> Array:
+    links = coo_array((np.ones(len(one)), (one, other)), shape=(rows, rows))
     return np.asarray(connected_components(links, directed=False)[1])

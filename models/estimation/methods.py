@@ -6,6 +6,7 @@ from typing import NamedTuple
 from models.estimation import classification, regression
 from models.estimation.examples import MOST_EXAMPLES
 from models.estimation.forms import Array, Candidate
+from models.estimation.grouping import FEW_VALUES
 
 PAIRWISE_ROWS = 2500  # for the methods whose memory grows with the square of the rows
 
@@ -13,7 +14,7 @@ PAIRWISE_ROWS = 2500  # for the methods whose memory grows with the square of th
 class Method(NamedTuple):
     path: Callable[[Array, Array, int], Iterator[Candidate]]
     selects: bool = False  # it picks its own columns; any other is handed the most relevant `max_features`
-    interpolates: bool = True  # if not, it answers with values that it has seen
+    least_values: int = 2  # of a target that repeats its values; with fewer, it would answer with those alone
     most_rows: int = MOST_EXAMPLES  # it is fitted to so many at most, spread evenly over the targets
 
 
@@ -24,8 +25,8 @@ REGRESSION = {
     "lasso": Method(regression.lasso, selects=True),
     "elastic_net": Method(regression.elastic_net, selects=True),
     "pls": Method(regression.pls),
-    "kernel": Method(regression.kernel),
-    "correspondence": Method(classification.correspondence, interpolates=False, most_rows=PAIRWISE_ROWS),
+    "kernel": Method(regression.kernel, least_values=5),
+    "correspondence": Method(classification.correspondence, least_values=FEW_VALUES + 1, most_rows=PAIRWISE_ROWS),
 }
 CLASSIFICATION = {
     "correspondence": Method(classification.correspondence, most_rows=PAIRWISE_ROWS),

@@ -9,7 +9,7 @@ from models.estimation.forms import Array, evenly, nearest_rows
 from models.estimation.scaling import Spread, Standardiser
 
 SHRINKAGE = 0.05
-MOST_EXAMPLES = 3000
+MOST_KEPT_ROWS = 3000
 # In standard deviations, for the plain and the whitened distance.
 # Many examples in few columns lie so close together that any gap between them would look novel.
 LEAST_LIMITS = np.array([0.75, 1.0])
@@ -34,7 +34,7 @@ class Novelty:
         def fitted_to(rows: Array | slice) -> "Novelty":
             standardiser = Standardiser.fit(values[rows], columns)
             z = standardiser(values[rows])
-            kept = evenly(np.arange(len(z)), MOST_EXAMPLES)
+            kept = evenly(np.arange(len(z)), MOST_KEPT_ROWS)
             return cls(standardiser, Spread.fit(z, classes[rows]), z[kept], LEAST_LIMITS)
 
         by_fold = []

@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from models.core.errors import ModelError
 from models.core.folds import tuning_folds
 from models.estimation.forms import Array, Form, chunks, evenly, is_classes
-from models.estimation.grouping import FEW_VALUES, by_value
+from models.estimation.grouping import by_value
 from models.estimation.methods import CLASSIFICATION, PAIRWISE_ROWS, REGRESSION
 from models.estimation.novelty import Novelty
 from models.estimation.scaling import Scaling, Standardiser, class_means, scale_rows, varying
@@ -163,8 +163,8 @@ def _candidates(
     relevant = np.sort(np.argsort(-_explained(z, y), kind="stable")[:most])
     methods = CLASSIFICATION if is_classes(y) else REGRESSION
     names = settings.classification if is_classes(y) else settings.regression
-    if not is_classes(y) and len(np.unique(y)) <= min(FEW_VALUES, len(y) / 2):
-        names = [name for name in names if methods[name].interpolates] or names
+    if not is_classes(y) and (distinct := len(np.unique(y))) <= len(y) / 2:
+        names = [name for name in names if methods[name].least_values <= distinct] or names
     for name in names:
         method = methods[name]
         offered = slice(None) if method.selects else relevant

@@ -1,5 +1,6 @@
 """The step `estimate`: from features to a value with its interval, or to a label."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -119,10 +120,11 @@ def examples_for(settings: EstimateSettings, training: TrainingSet) -> tuple[Exa
         labels=[truth.label or "" for truth in truths] if learns_value and columns.label else None,
         spectra=training.ready_features is not None,
     )
-    days = [truth.day for truth in truths if truth.day]
-    return examples.with_likely_groups(days if len(days) == len(truths) else None), [
-        table.sources[row] for row in known
-    ]
+    batches: defaultdict[str, list[str]] = defaultdict(list)
+    for column, cell in (batch for truth in truths for batch in truth.batches):
+        batches[column].append(cell)
+    sources = [table.sources[row] for row in known]
+    return examples.with_likely_groups(batches), sources
 
 
 def _target(settings: EstimateSettings, training: TrainingSet) -> tuple[str, bool]:

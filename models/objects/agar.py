@@ -17,6 +17,7 @@ from models.objects.dish import find_dish, spread
 MIDDLE_SHARE = 0.8  # of the dish's radius
 GRAIN_SHARE = 0.01  # of that radius: the size of a lawn's grain
 SMOOTHEST = 0.004  # of the agar's brightness, for images with next to no noise
+AMONG_COLONIES = 3  # times as much change is allowed where colonies tint the agar, and show that it can be counted
 ROUGHER = 2.5  # times the roughest agar in training
 
 
@@ -44,13 +45,15 @@ class CheckAgar(Step):
         return cls(settings, np.array(spectra, np.float32), max(*roughnesses, SMOOTHEST))
 
     def apply(self, findings: Findings) -> None:
-        if findings.in_training or len(findings.objects or ()) > self.settings.few_colonies:
+        if findings.in_training:
             return
+        is_nearly_bare = len(findings.objects or ()) <= self.settings.few_colonies
+        allowed_pct = self.settings.max_change_pct * (1 if is_nearly_bare else AMONG_COLONIES)
         spectrum, roughness = _look_of_the_agar(findings)
         change_pct = 100 * (np.abs(spectrum - self.spectra).max(axis=1) / self.spectra.mean(axis=1)).min()
-        if change_pct > self.settings.max_change_pct:
+        if change_pct > allowed_pct:
             differs = f"differs by {change_pct:.0f} % from that of every training plate"
-        elif roughness > ROUGHER * self.roughest:
+        elif is_nearly_bare and roughness > ROUGHER * self.roughest:
             differs = "is grainier than that of every training plate"
         else:
             return

@@ -13,8 +13,8 @@ from models.objects.dish import Circle, Labels, Mask, spread, unlike_agar
 SIGMAS = 5  # how far a colony stands out of the agar's own variation
 FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise
 
-RING_SHARE = 0.4  # a large piece of which less is growth is a bubble
-HOLLOW = 0.15  # of its ring's contrast: the most that a bubble's middle has
+RING_SHARE = 0.4  # a large piece of which less is growth is a ring
+HOLLOW = 0.15  # of its rim's contrast: the most that a ring's middle has
 PROFILE = np.linspace(0, 2, 21)  # in a piece's radii
 
 # Lengths are shares of the radius that is searched.
@@ -23,8 +23,8 @@ ARCS_FROM = 0.85  # the rim's reflections are sought from here outwards
 LOCAL_PASSES = ((0.5, 0.03), (0.15, 0.007))  # the width of the agar's median, and the least radius of a colony
 
 
-def by_contrast(cube: Floats, area: Circle) -> Labels:
-    """Large colonies first, then ever smaller ones on what is left."""
+def by_contrast(cube: Floats, area: Circle) -> tuple[Labels, Mask]:
+    """Large colonies first, then ever smaller ones on what is left. Also returns which of the pieces are rings."""
     inside = area.mask(cube.shape[1:])
     gray = np.asarray(cv2.GaussianBlur(cube.mean(axis=0), (0, 0), area.radius / 400), np.float32)
     faintest = FAINTEST * float(np.median(gray[inside]))
@@ -35,12 +35,12 @@ def by_contrast(cube: Floats, area: Circle) -> Labels:
     if _depth(growth & (large == 0)).max() > LARGE * area.radius:
         raise UnmeasurableError("part of the dish is overgrown or hidden", code="overgrown")
     agar = inside & (large == 0)
-    _drop_large_bubbles(large, growth)
+    large_rings = _large_rings(large, growth)
     passes = [(gray - _median(gray, agar, width * area.radius), least) for width, least in LOCAL_PASSES]
 
-    def with_smaller(sign: int) -> tuple[float, Labels]:
+    def with_smaller(sign: int) -> tuple[float, Labels, Mask]:
         """Add the colonies that are brighter (1) or darker (-1) than the agar. Their squared contrast is evidence."""
-        labels = large
+        labels, rings = large, large_rings
         evidence = 0.0
         for deviation, least in passes:
             near_a_colony = _highest(labels.astype(np.float32), 0.01 * area.radius) > 0
@@ -55,14 +55,17 @@ def by_contrast(cube: Floats, area: Circle) -> Labels:
             peaks = _highest(contrast, 3 * radius)
             found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, least_fill=0.5)
             _drop_glare(found, contrast, floor)
-            _drop_bubbles(found, contrast)
-            evidence += float(np.square(contrast[found > 0]).sum())
+            rings = rings | _small_rings(found, contrast)
+            evidence += float(np.square(contrast[(found > 0) & ~rings]).sum())
             labels = np.where(found > 0, found + labels.max(), labels)
-        return evidence, labels
+        return evidence, labels, rings
 
-    bright_evidence, with_bright = with_smaller(1)
-    dark_evidence, with_dark = with_smaller(-1)
-    return with_dark if dark_evidence > bright_evidence else with_bright
+    fainter, stronger = sorted((with_smaller(-1), with_smaller(1)), key=lambda found: found[0])
+    (_, labels, rings), (_, other_labels, other_rings) = stronger, fainter
+    # A ring is both brighter and darker than the agar, so either search may have found it.
+    seen_in_both = np.unique(other_labels[labels > 0])
+    missed = other_rings & ~np.isin(other_labels, seen_in_both)
+    return np.where(missed, other_labels + labels.max(), labels), rings | missed
 
 
 def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
@@ -82,18 +85,14 @@ def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
                 labels[*piece.coords.T] = 0
 
 
-def _drop_large_bubbles(labels: Labels, growth: Mask) -> None:
-    """Erase from `labels` the pieces that are a ring with agar inside."""
-    for piece in regionprops(labels, growth):
-        if piece.intensity_mean < RING_SHARE:
-            labels[*piece.coords.T] = 0
+def _large_rings(labels: Labels, growth: Mask) -> Mask:
+    """The pieces with agar inside."""
+    return np.isin(labels, [piece.label for piece in regionprops(labels, growth) if piece.intensity_mean < RING_SHARE])
 
 
-def _drop_bubbles(labels: Labels, contrast: Floats) -> None:
-    """Erase from `labels` the air bubbles. Each is a ring, whose middle differs from the agar the other way, or not.
-
-    What was found may be that ring or that middle. A colony is solid, and stands out more than any halo around it.
-    """
+def _small_rings(labels: Labels, contrast: Floats) -> Mask:
+    """The pieces that are hollow, or that stand out less than a rim around them, as an air bubble's middle does."""
+    rings = []
     around = np.exp(2j * np.pi * np.arange(24) / 24)
     for piece in regionprops(labels, contrast):
         radius = piece.equivalent_diameter_area / 2
@@ -103,7 +102,8 @@ def _drop_bubbles(labels: Labels, contrast: Floats) -> None:
         ring_on_it = np.median(profile[PROFILE <= 1].max(axis=0))
         ring_around_it = -np.median(profile[PROFILE >= 1].min(axis=0))
         if middle < HOLLOW * ring_on_it or ring_around_it > middle:
-            labels[*piece.coords.T] = 0
+            rings.append(piece.label)
+    return np.isin(labels, rings)
 
 
 def round_pieces(mask: Mask, least_radius: float, least_fill: float) -> Labels:

@@ -24,6 +24,8 @@ class FindColonies(Finder):
     segmentation: Literal["contrast", "circles", "pursuit"] = "contrast"
     rim: float = Field(0.1, ge=0, le=0.5)  # the share of the dish's radius that is left out, for its reflections
     classes: int = Field(2, ge=2, le=6)  # the modes that `pursuit` looks for, with the agar's
+    # An air bubble is a ring, and so is a colony with a halo or a sunken middle.
+    rings: Literal["unsure", "colonies", "bubbles"] = "unsure"
 
     def find(self, cube: Floats, bands: tuple[str, ...]) -> list[Found]:
         finite = np.isfinite(cube)
@@ -43,12 +45,15 @@ class FindColonies(Finder):
         if 1 - valid[area.mask(valid.shape)].mean() > MOST_INVALID:
             raise UnmeasurableError("too much of the dish is saturated or invalid", code="too_many_unknown")
 
+        rings = np.zeros(valid.shape, bool)
         if self.segmentation == "pursuit":
             labels = by_pursuit(filled, area, self.classes)
         elif self.segmentation == "circles":
             labels = by_circles(filled, area)
         else:
-            labels = by_contrast(filled, area)
+            labels, rings = by_contrast(filled, area)
+        if self.rings == "bubbles":
+            labels[rings] = 0
 
         found = []
         for colony in regionprops(labels):
@@ -63,5 +68,6 @@ class FindColonies(Finder):
             )
             outline = max(outlines, key=cv2.contourArea).reshape(-1, 2).astype(np.int32)
             region = Region(filled[:, *colony.slice], measured if sharp else mask, bands)
-            found.append(Found(region, outline, float(colony.area), sharp))
+            is_unsure = self.rings == "unsure" and bool(rings[*colony.coords[0]])
+            found.append(Found(region, outline, float(colony.area), sharp, sure=not is_unsure))
         return found

@@ -89,7 +89,9 @@ def test_an_unclipped_white_keeps_its_top_count():
         ([plate(1)], [plate(0)], {"black_reflectance": -0.1}, "from 0 to 1"),
         ([plate(1)], [np.uint8(plate(0) >> 4)], {}, "one pixel format"),
         ([plate(1), plate(1) >> 2], [plate(0)], {}, "captures of the white plate"),
-        ([plate(1)], [plate(0), plate(0) << 4], {}, "captures of the black plate"),
+        ([plate(1)], [plate(0), plate(0, black_level=400)], {}, "captures of the black plate"),
+        ([plate(1)], [plate(0) << 4], {}, "different steps"),
+        ([plate(1) << 4], [plate(0)], {}, "different steps"),
     ],
 )
 def test_plates_that_disagree_are_refused(whites, blacks, options, words):
@@ -103,6 +105,7 @@ def test_plates_that_disagree_are_refused(whites, blacks, options, words):
         (np.uint8(plate(0.4) >> 4), "it has 8 bits"),
         (plate(0.4) >> 4, "darker than the black"),
         (plate(0.4) << 4, "above the references' top count"),
+        (plate(0.2) << 2, "steps of 4"),
         (np.float32(plate(0.4) / 4095), "darker than the black"),
     ],
 )

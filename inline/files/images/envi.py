@@ -1,7 +1,6 @@
 """ENVI: a text header beside a file of raw values."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,16 +53,17 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
             raise refuse(key, f"the one of {listing(list(options))} that the data has")
         return options[fields[key]]
 
-    def number(key: str, is_allowed: Callable[[float], bool], allowed: str) -> float | None:
+    def number(key: str, allowed: str, must_be_positive: bool = False) -> float | None:
         if key not in fields:
             return None
         with suppress(ValueError):
-            if is_allowed(value := float(fields[key].strip("{}\n "))):
+            value = float(fields[key].strip("{}\n "))
+            if not must_be_positive or 0 < value < np.inf:
                 return value
         raise refuse(key, allowed)
 
-    scale = number("reflectance scale factor", lambda value: 0 < value < np.inf, "the value that stands for 100 %")
-    no_data = number("data ignore value", lambda value: True, "a number")
+    scale = number("reflectance scale factor", "the value that stands for 100 %", must_be_positive=True)
+    no_data = number("data ignore value", "a number")
     sizes = {"b": count("bands"), "y": count("lines"), "x": count("samples")}
     dtype = np.dtype(choice("byte order", _BYTE_ORDERS) + choice("data type", _DTYPES))
     axes = choice("interleave", _AXES)
@@ -94,14 +94,18 @@ def read_envi(header: Path, data: Path | None = None) -> Image:
 
 def _as_meant(stored: np.ndarray, scale: float | None, no_data: float | None) -> np.ndarray:
     """Scaled values become reflectance. A pixel without data becomes invalid: NaN, or an integer's top count."""
-    invalid = np.nan if stored.dtype.kind == "f" else np.iinfo(stored.dtype).max
+    is_float = stored.dtype.kind == "f"
+    invalid = np.nan if is_float else np.iinfo(stored.dtype).max
+    has_no_data = np.zeros(stored.shape, bool)
     if no_data is not None:
         with np.errstate(over="ignore"):  # the header may round the lowest float32 to beyond it
-            stored[stored == (stored.dtype.type(no_data) if stored.dtype.kind == "f" else no_data)] = invalid
-    if scale in (None, 1):  # some programs write 1 for raw counts
+            has_no_data = stored == (stored.dtype.type(no_data) if is_float else no_data)
+    if scale is None or scale == 1:  # some programs write 1 for raw counts
+        stored[has_no_data] = invalid
         return stored
     reflectance = stored.astype(np.float32) / np.float32(scale)
-    reflectance[(stored == invalid) & (invalid > scale)] = np.nan
+    is_saturated = (stored == invalid) & (invalid > scale)
+    reflectance[has_no_data | is_saturated] = np.nan
     return reflectance
 
 

@@ -72,6 +72,8 @@ def _of_channels(path: Path, channels: np.ndarray) -> Painted:
     """From grey or red, green and blue, each with or without alpha: (channel, y, x)."""
     if len(channels) > 4:
         raise UserError(f"{path} has {len(channels)} bands, so it is no mask. Give a picture of the classes.")
+    if channels.dtype.kind == "f" and len(channels) >= 3 and channels.min() >= 0 and channels.max() <= 1:
+        channels = np.rint(255 * channels)
     if channels.dtype.kind == "f" and not np.array_equal(channels, channels.round()):
         raise UserError(f"{path} holds fractions, so it is no mask. Save the classes as whole numbers.")
     has_alpha = len(channels) in (2, 4)
@@ -83,9 +85,11 @@ def _of_channels(path: Path, channels: np.ndarray) -> Painted:
 
 
 def _to_8_bits(values: np.ndarray) -> np.ndarray:
-    if values.dtype == bool:
+    """Colours run up to 1 in booleans and in floats that go no higher, and to 65,535 in words that go beyond 255."""
+    if values.dtype.kind in "bf" and values.max() <= 1:
         return 255 * values.astype(np.int32)
-    return values.astype(np.int32) >> (8 if values.dtype.kind == "u" and values.dtype.itemsize == 2 else 0)
+    is_in_words = values.dtype.kind == "u" and values.dtype.itemsize == 2 and values.max() > 255
+    return values.astype(np.int32) >> (8 if is_in_words else 0)
 
 
 def _lossy(path: Path) -> UserError:

@@ -21,7 +21,7 @@ def trained(tmp_path):
         write_table(tmp_path / name, list(columns), np.column_stack(list(columns.values())).astype(str).tolist())
         return tmp_path / name
 
-    def trained(recipe=QUICK, options=(), **columns):
+    def train(recipe=QUICK, options=(), **columns):
         """The report, and a function that inspects new rows against a limit."""
         (tmp_path / "r.toml").write_text(recipe)
         [report] = run_json("train", tmp_path / "r.toml", save("t.csv", **columns), "-o", tmp_path / "m", *options)
@@ -32,7 +32,7 @@ def trained(tmp_path):
 
         return report, inspect
 
-    return trained
+    return train
 
 
 def codes(results):
@@ -80,6 +80,39 @@ def test_near_copies_do_not_make_noise_look_learnable(trained, rng, is_shuffled)
     report, _ = trained(**columns)
     assert report["grouped_by"]
     assert not report["validation"]["beats_baseline"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"batch": lambda group: f"B{group}"},
+        {"day": str},
+        {"taken": lambda group: f"{group + 1:02}/03/26" if group else ""},
+    ],
+)
+def test_a_column_of_days_or_batches_groups_the_rows(trained, rng, column):
+    groups = rng.permutation(np.repeat(np.arange(10), 14))
+    rows = rng.normal(size=(10, 7))[groups] + rng.normal(0, 0.4, (140, 7))
+    [(name, cell)] = column.items()
+    report, _ = trained(**dict(zip([*"abcdef", "value"], rows.T, strict=True)), **{name: list(map(cell, groups))})
+    assert f"`{name}`" in report["grouped_by"]
+    assert name not in report["columns"]
+
+
+def test_replicates_stay_together_although_they_were_measured_on_different_days(trained, rng):
+    rows = np.repeat(rng.normal(size=(30, 7)), 3, axis=0) + rng.normal(0, 0.1, (90, 7))
+    days = [f"2026-03-0{1 + row % 3}" for row in range(90)]
+    report, _ = trained(date=days, **dict(zip([*"abcdef", "value"], rows.T, strict=True)))
+    assert "unfit" in report
+
+
+@pytest.mark.parametrize("values", [(4.0, 8), (4.0, 6, 8)])
+def test_a_model_of_two_or_three_values_grades_and_reads_between_them(trained, rng, values):
+    truths = np.repeat(values, 15)
+    recipe = QUICK.replace("correspondence", "kernel")
+    _, inspect = trained(recipe, x=truths + rng.normal(0, 0.1, len(truths)), value=truths)
+    [between] = inspect("max = 9", x=[5.1])
+    assert (between["verdict"], between["measurements"]["value"]) == ("pass", pytest.approx(5.1, abs=0.1))
 
 
 def test_a_table_that_is_merely_sorted_by_its_target_is_not_cut_into_blocks(trained, rng):

@@ -35,13 +35,13 @@ def workbook(path, *sheets):
 
 
 def test_each_column_is_used_or_named_with_the_cell_that_decided(saved):
-    rows = (f"{n},{100 + n // 4},{n * n},{20 + n % 3},(1.{n % 2}),{'ND' if n else 0.2}," for n in range(12))
+    rows = (f"{n},{100 + n // 4},{n * n},{20 + n % 3},(1.{n % 2}),{'none' if n else 0.2}," for n in range(12))
     table = read_table(saved("count,lot no,clock,fat,offset,bone,empty\n" + "\n".join(rows)))
     selection = select(table, table.columns, in_time_order=True)
     assert selection.used == ["fat", "offset"]
     assert selection.table.numbers("offset")[:2].tolist() == [-1.0, -1.1]
     assert selection.left_out == [
-        "`bone` is mostly text, first on line 3: 'ND'",
+        "`bone` is mostly text, first on line 3: 'none'",
         "`empty` is blank",
         "`count` counts the rows, from '0' on line 2",
         "`lot no` is named like an id or a time, from '100' on line 2",
@@ -55,6 +55,8 @@ def test_each_column_is_used_or_named_with_the_cell_that_decided(saved):
         (0, ",%,kg", "line 2 holds units"),
         (2, "name,fat,weight", "line 4 repeats the header"),
         (4, "Average,21.5,3", "line 6 sums up other rows"),
+        (4, "Max,23,5", "line 6 sums up other rows"),
+        (4, "Standard deviation,1.3,1.8", "line 6 sums up other rows"),
         (4, ",86,12", "line 6 sums up other rows"),
     ],
 )
@@ -66,14 +68,50 @@ def test_rows_that_are_no_measurements_are_named_and_left_out(saved, place, row,
     assert table.left_out[-1].startswith(why)
 
 
-@pytest.mark.parametrize("cell", ["<0.1", "> 5", "12 kg"])
+@pytest.mark.parametrize("cell", ["<0.1", "> 5", "12 kg", "500um", "ND"])
 def test_a_column_of_numbers_with_signs_or_units_is_never_dropped(saved, cell):
     with pytest.raises(UserError, match=f"line 2: '{cell}' in `bone`"):
         read_lab_values(saved(f"id,fat,bone\nB1,20,{cell}\nC2,21,{cell}\nD3,22,0.3\n"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "count\n1\n0\n2\n3\n6\n",
+        "id,fat\nA1,2.1\nB2,2.4\nC3,3.0\nE4,7.5\n",
+        "operator,fat\nAnn,20\nAnn,21\nAnn,22\nMax,45\n",
+        "id,flakiness index,iodine no.\nA1,12,60\nB2,14,61\n",
+        "fat,defects\n" + "20,0\n21,0\n" * 6 + "20,1\n22,2\n",
+    ],
+)
+def test_measurements_that_resemble_summaries_ids_or_clocks_are_kept(saved, text):
+    table = read_table(saved(text))
+    selection = select(table, table.columns, in_time_order=True)
+    assert len(selection.table) == len(table)
+    assert selection.used == [name for name in table.columns if name not in ("id", "operator")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"), [(("#DIV/0!", "2", "3"), "not a number"), (("0.061", "7.4%", "3%"), r"0\.061 % or 6\.1 %")]
+)
+def test_a_first_row_that_is_unclear_is_refused_and_not_taken_for_units(saved, cells, words):
+    with pytest.raises(UserError, match=f"line 2: .*{words}"):
+        read_lab_values(saved("id,fat\nB1,{}\nC2,{}\nD3,{}\n".format(*cells)))
+
+
+def test_values_beyond_what_can_be_measured_never_look_normal(saved):
+    normal = saved("lead,cfu\n" + "".join(f"ND,{225 + 7 * n % 50}\n" for n in range(60)), "normal.csv")
+    points = run_json("chart", saved("lead,cfu\nND,250\nND,>300\n9.5,250\n"), "--baseline", normal)
+    assert [point["alarm"] for point in points] == [False, True, True]
+
+
 def test_a_workbook_reads_as_its_csv(tmp_path, saved):
-    rows = [[None, "Oven results"], [], [None, "ID", "Moisture %", "Date"], [None, "B1", 4.125, datetime(2026, 3, 2)]]
+    rows = [
+        [None, "Oven results"],
+        [None, "Plant:", "North"],
+        [None, "ID", "Moisture %", "Date"],
+        [None, "B1", 4.125, datetime(2026, 3, 2)],
+    ]
     rows += [[None, "C2", 7, datetime(2026, 3, 3)], [None, "D3", "1,5", datetime(2026, 3, 3)]]
     values = read_lab_values(workbook(tmp_path / "t.xlsx", rows, [["older"]]))
     assert values.entries == read_lab_values(saved("id,moisture %\nB1,4.125\nC2,7\nD3,1.5\n")).entries

@@ -347,6 +347,8 @@ def test_envi_values_are_scaled_and_those_without_data_are_invalid(tmp_path):
     assert (counts.values, scaled.values) == ("counts", "reflectance")
     np.testing.assert_array_equal(counts.data, np.where(no_data == CUBE, np.nan, CUBE))
     np.testing.assert_allclose(scaled.data, counts.data / 10_000)
+    write_envi(tmp_path / "a.raw", extra=f"reflectance scale factor = 65535\ndata ignore value = {no_data}")
+    assert np.isnan(read_cube(tmp_path / "a.hdr", None).data[0, 0, 0])
 
 
 @pytest.mark.parametrize(("in_the_file", "in_the_model"), [(1, 3), (3, 1)])

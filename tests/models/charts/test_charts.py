@@ -33,6 +33,15 @@ def test_a_short_baseline_gets_textbook_limits_unless_its_tails_are_heavy():
     assert learn_baseline(["fat"], skewed, 1 / 12_000).band("fat")[2] > skewed.mean() + 6 * skewed.std()
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda rng, size: rng.lognormal(0, 0.3, size), lambda rng, size: rng.poisson(4, size)]
+)
+def test_short_baselines_of_mildly_skewed_amounts_stay_near_the_rate(draw):
+    random, rate = np.random.default_rng(3), 1 / 12_000
+    baselines = [learn_baseline(["a", "b", "c"], draw(random, (60, 3)), rate) for _ in range(200)]
+    assert np.mean([baseline.scores(draw(random, (1000, 3))) > 1 for baseline in baselines]) < 3 * rate
+
+
 def test_short_normal_baselines_catch_a_far_row_and_say_how_far():
     random, names = np.random.default_rng(5), ["a", "b", "c"]
     baselines = [learn_baseline(names, random.normal(size=(60, 3)), 1 / 12_000) for _ in range(100)]

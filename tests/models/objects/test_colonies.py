@@ -104,10 +104,30 @@ def with_bubbles(cube, ring, middle, radius):
 @pytest.mark.parametrize(
     ("ring", "middle", "radius"), [(0.15, 0, 5), (0.15, 0.06, 5), (0.6, 0, 5), (0.15, 0, 13), (0.6, 0, 13)]
 )
-def test_air_bubbles_are_no_colonies(ring, middle, radius):
-    assert find(with_bubbles(plate([]), ring, middle, radius)) == []
-    colonies = [(CENTRE + x, 4) for x in (-20, 0, 20)]
-    assert len(find(with_bubbles(plate(colonies), ring, middle, radius))) == 3
+def test_air_bubbles_are_no_sure_colonies(ring, middle, radius):
+    assert not any(found.sure for found in find(with_bubbles(plate([]), ring, middle, radius)))
+    bubbly = with_bubbles(plate([(CENTRE + x, 4) for x in (-20, 0, 20)]), ring, middle, radius)
+    assert sum(found.sure for found in find(bubbly)) == 3
+    assert len(FindColonies(rings="bubbles").find(bubbly, ("a", "b", "c"))) == 3
+
+
+def test_rings_that_may_be_colonies_never_let_a_plate_pass(tmp_path):
+    def verdict(cube, most):
+        tifffile.imwrite(tmp_path / "plate.tif", cube, photometric="minisblack")
+        (tmp_path / "l.toml").write_text(f"[limits.all]\nobject_count = {{ max = {most} }}")
+        [result] = run_json("inspect", tmp_path / "m", tmp_path / "plate.tif", "--limits", tmp_path / "l.toml")
+        return result["reason_code"]
+
+    (tmp_path / "plates").mkdir()
+    tifffile.imwrite(tmp_path / "plates/1.tif", plate(), photometric="minisblack")
+    run("train", "colonies", tmp_path / "plates", "-o", tmp_path / "m")
+    assert verdict(with_bubbles(plate([]), 0.6, 0, 5), 2) == "unsure_count"
+    six_and_five_rings = with_bubbles(plate([(CENTRE + x, 4) for x in range(-35, 40, 14)]), 0.6, 0, 5)
+    assert [verdict(six_and_five_rings, most) for most in (5, 8, 11)] == [
+        "out_of_limits",
+        "too_close_to_limit",
+        "within_limits",
+    ]
 
 
 def test_a_lawn_is_overgrown_and_a_clean_plate_counts_zero(tmp_path):
@@ -122,9 +142,10 @@ def test_a_lawn_is_overgrown_and_a_clean_plate_counts_zero(tmp_path):
     plates = {
         "clean.tif": plate([], seed=1),
         "lawn.tif": plate([(CENTRE, 95)], SLOPE * 0 + 0.45),
+        "lawn with colonies.tif": plate([(CENTRE + x, 4) for x in range(-49, 50, 14)]) * 1.5,
         "grainy.tif": plate([]) + grain * (plate([]) < 0.45) * (plate([]) > 0.2),
         "spreading.tif": plate([(CENTRE + x, 16) for x in range(-50, 50)]),
     }
     clean, *overgrown = run_json("inspect", tmp_path / "m", *(save(name, cube) for name, cube in plates.items()))
     assert (clean["reason_code"], clean["measurements"]["object_count"]) == (None, 0)
-    assert [result["reason_code"] for result in overgrown] == 3 * ["overgrown"]
+    assert [result["reason_code"] for result in overgrown] == 4 * ["overgrown"]
