@@ -1,13 +1,12 @@
 """users, backup, restore."""
 
-import getpass
 import time
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from inline.cli.console import Directory, note, print_table
+from inline.cli.console import Directory, note, print_table, who
 
 app = typer.Typer()
 
@@ -29,15 +28,14 @@ def users(
     from inline.station.rescue import open_store
 
     folder = StationFolder(directory)
-    who = f"{getpass.getuser()}, on the command line"
     folder.read_config()  # refuses a folder that is no station
     with closing(open_store(folder)) as store:
         accounts = store.accounts
         if revoke:
-            accounts.revoke(revoke, who)
+            accounts.revoke(revoke, who())
         if add:
             password = None if token else typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
-            if made := accounts.add(add, role, password, who):
+            if made := accounts.add(add, role, password, who()):
                 note("Send this as `Authorization: Bearer TOKEN`. It is not shown again.")
                 print(made)
         elif listed := accounts.listed():
@@ -76,8 +74,7 @@ def restore(
     from inline.config.folder import StationFolder
     from inline.station.restore import restore
 
-    who = f"{getpass.getuser()}, on the command line"
-    restored = restore(StationFolder(backup), StationFolder(directory), keep_accounts, who)
+    restored = restore(StationFolder(backup), StationFolder(directory), keep_accounts, who())
     note(f"Restored {directory}. Its next result has the number {restored.next_seq}.")
     product, lot = restored.running.expected_product, restored.running.lot
     note(f"Check the running product, which is {product or 'any'}, and the lot, which is {lot or 'none'}.")

@@ -97,6 +97,7 @@ def calibrate(
         print(f"{name}: {shown(value)}")
     for text in made.notes:
         note(text)
+    print(f"{made.verdict}.", *(finding.text for finding in made.findings if not finding.ok), sep="\n")
     if report:
         made.write_report(report)
 

@@ -1,5 +1,6 @@
 """What the commands share: options, and ways to print."""
 
+import getpass
 import json
 import math
 import sys
@@ -103,3 +104,8 @@ def calibration_in(path: Path | None) -> "Calibration | None":
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | None]) -> None:
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"{output} is also an input. Write to another file.")
+
+
+def who() -> str:
+    """For the log of changes."""
+    return f"{getpass.getuser()}, on the command line"

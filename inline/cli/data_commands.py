@@ -26,17 +26,21 @@ def lab(
     from contextlib import closing
 
     from inline.config.folder import StationFolder
+    from inline.domain.quantities import measurement_named
     from inline.files.lab_values import read_lab_values
     from inline.station.rescue import open_store
+    from inline.station.setup_checks import load_setup
     from inline.training.collecting import collect_laboratory
 
     folder = StationFolder(directory)
-    folder.read_config()  # refuses a folder that is no station
+    config = folder.read_config()  # refuses a folder that is no station
     with closing(open_store(folder)) as store:
         if values:
             imported = read_lab_values(values)
-            store.laboratory.enter(imported.entries)
-            console.note_columns("Imported", imported.names, imported.left_out)
+            measurements = load_setup(folder, config).measurement_names()
+            store.laboratory.enter(imported.entries, measurements, console.who())
+            names = [measurement_named(name, measurements) for name in imported.names]
+            console.note_columns("Imported", names, imported.left_out)
         samples = store.laboratory.samples()
     if output:
         added = collect_laboratory(folder.laboratory, samples, output, console.progress)

@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import typer
@@ -15,7 +16,8 @@ from inline.commissioning.guide import Plan, guided_calibration
 from inline.commissioning.operator import Plate
 from inline.config.editing import put_levels
 from inline.config.folder import StationFolder
-from inline.files.bundles import write_calibration
+from inline.errors import UserError
+from inline.files.bundles import read_calibration, write_calibration
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ def calibrate_station(
     elif not heights:
         heights = person.answer("Lowest and highest fill, in mm", "20,140")
     plan = Plan(Board(*corners, square_mm), numbers("--heights", heights), white_reflectance, views, mm_per_px)
+
+    with suppress(UserError):  # a calibration that cannot be read is about to be replaced
+        plan = replace(plan, earlier=read_calibration(folder.calibration).content.geometry)
 
     with folder.sole_use():
         made, levels = guided_calibration(line.hardware, plan, line.operator(person))

@@ -15,9 +15,10 @@ from calibration.geometry import BoardView, fit_geometry
 from calibration.lens import FULL_MODEL_COVERAGE
 from calibration.quality import edge_width_px, noise_pct
 from calibration.references import References, fit_references
+from inline.commissioning import assessment
 from inline.errors import UserError
 from inline.files.images import Image
-from inline.reports.page import Facts, write_page
+from inline.reports.page import Facts, Finding, write_page
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,15 @@ class Calibrated:
     calibration: Calibration
     bands: list[dict[str, Any]]  # figures of quality
     notes: list[str]
+    findings: list[Finding]
+
+    @property
+    def is_good(self) -> bool:
+        return all(finding.ok for finding in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        return "The calibration is good" if self.is_good else "The calibration is not good"
 
     def facts(self) -> Facts:
         geometry = self.calibration.geometry
@@ -54,7 +64,8 @@ class Calibrated:
         return [*self.facts(), *(("Note", text) for text in self.notes)]
 
     def write_report(self, path: Path) -> None:
-        write_page(path, "report.html", title="Calibration", facts=self.facts_and_notes(), tables={"Bands": self.bands})
+        page = {"facts": self.facts_and_notes(), "tables": {"Bands": self.bands}, "findings": self.findings}
+        write_page(path, "report.html", title="Calibration", verdict=self.verdict, **page)
 
 
 def calibrate(
@@ -109,7 +120,9 @@ def calibrate(
         )
     if references is None:
         notes.append("Without --white and --black this is geometry alone: enough for `rectify`, not for a station.")
-    return Calibrated(Calibration(geometry, references, wavelengths_nm, sequential), bands, notes)
+    white_levels = {shot.height_mm or 0.0: float(shot.image.data.mean()) for shot in plates.whites}
+    findings = [*assessment.of_the_heights(geometry, white_levels), *assessment.of_the_bands(bands)]
+    return Calibrated(Calibration(geometry, references, wavelengths_nm, sequential), bands, notes, findings)
 
 
 def _check_alike(shots: Sequence[Shot]) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from calibration.corners import Board, find_corners
+from calibration.geometry import Geometry
+from inline.commissioning.assessment import of_the_scale
 from inline.commissioning.bench import Bench, open_bench
 from inline.commissioning.fitting import Calibrated, Plates, Shot, calibrate
 from inline.commissioning.levelling import level, white_levels
@@ -24,6 +26,7 @@ class Plan:
     white_reflectance: Sequence[float] = (1.0,)
     extra_views: int = 0
     mm_per_px: float | None = None
+    earlier: Geometry | None = None  # of the calibration before, to hold the new one against
 
 
 def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tuple[Calibrated, StationConfig]:
@@ -52,6 +55,8 @@ def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tu
     made = calibrate(boards, board, plates, plan.mm_per_px, config.sequential)
     for band, share in zip(made.bands, white_levels(whites[0].image.data, top_counts), strict=True):
         band["white_pct"] = float(100 * share)
+    if plan.earlier:
+        made = replace(made, findings=[*of_the_scale(made.calibration.geometry, plan.earlier), *made.findings])
     return replace(made, calibration=replace(made.calibration, instrument=instrument)), config
 
 

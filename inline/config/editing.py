@@ -7,6 +7,7 @@ import tomlkit
 
 from inline.config.station import StationConfig
 from inline.domain.limits import Limits
+from inline.domain.renames import Renames
 
 
 def put_models(files: Mapping[str, str], document: Any) -> None:
@@ -29,6 +30,13 @@ def put_levels(config: StationConfig, document: Any) -> None:
     for table, band in zip(document["bands"], config.bands, strict=True):
         table.update(band.model_dump(include={"light_pct", "exposure_us"}, exclude_none=True))
     document["cameras"].update(config.cameras.model_dump(include={"exposure_us"}, exclude_none=True))
+
+
+def put_plc_names(renames: Renames, document: Any) -> None:
+    plc = document["plc"]
+    for key, renamed in (("products", renames.by_product), ("measurements", renames.by_measurement)):
+        if key in plc:
+            _merge(plc, key, renamed(plc[key].unwrap()))
 
 
 def _merge(table: Any, key: str, value: Any) -> None:

@@ -1,6 +1,7 @@
 """A station's folder: where each of its files lies."""
 
 import fcntl
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -76,6 +77,13 @@ class StationFolder:
 
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
+
+    def without_paths(self, message: str) -> str:
+        """For people at the dashboard, who never see the station's files."""
+        folder = re.escape(f"{self.path}/")
+        without_its_source = re.sub(rf"^{folder}[^:,\n]*(, line \d+)?: ", "", message, flags=re.MULTILINE)
+        words = re.sub(rf"{folder}(\S+/)?", "", without_its_source)
+        return words[:1].upper() + words[1:] if without_its_source != message else words
 
     def mistake(self, text: str) -> UserError:
         """An error about station.toml."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, IPvAnyAddress, IPvAnyNetwork, model_validator
 
 from inline.domain.names import folded
+from inline.domain.renames import Renames
 from inline.domain.section import Section
 
 SLOTS = 16
@@ -68,6 +69,16 @@ class PlcConfig(Section):
         if len({place.slot for place in self.measurements.values()}) < len(self.measurements):
             raise ValueError("two `measurements` have the same `slot`")
         return self
+
+    def renamed(self, renames: Renames) -> Self:
+        names = {
+            "products": renames.by_product(self.products),
+            "measurements": renames.by_measurement(self.measurements),
+        }
+        return self.model_copy(update=names)
+
+    def with_names_of(self, other: Self) -> Self:
+        return self.model_copy(update={"products": other.products, "measurements": other.measurements})
 
     @property
     def acknowledger(self) -> Transport:

@@ -1,9 +1,11 @@
 """What happens on the simulated line: it stops for wash-down, and a visitor's switches cause its alarms."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from drivers.simulated import sand
 from drivers.simulated.boxes import box_scene
 from drivers.simulated.line import SimulatedLine
 from drivers.simulated.optics import Scene
@@ -21,6 +23,7 @@ from inline.station.station import Station
 
 FADED_BAND, FADED_OUTPUT = 3, 0.9
 FATTER = (0.185, 0.215)  # ordinary lean trim runs from 0.06 to 0.20
+WETTER_PCT = (8, 9)  # ordinary sand runs from 1 to 9
 
 
 def demo_line(folder: StationFolder, config: StationConfig) -> Line:
@@ -33,8 +36,8 @@ class DemoScenarios:
         self._line = line
         self._config = config
         self._drift: ProductDrift | None = None
-        names = ("faded_led", "fatter_meat", "new_product") if config.line == "meat" else ("faded_led",)
-        self.switches = dict.fromkeys(names, False)
+        of_the_material = ("fatter_meat", "new_product") if config.line == "meat" else ("wetter_sand",)
+        self.switches = dict.fromkeys(("faded_led", *of_the_material, "shrunk_board", "misplaced_plate"), False)
 
     def follow(self, station: Station, drift: ProductDrift) -> None:
         self._drift = drift
@@ -42,7 +45,7 @@ class DemoScenarios:
         station.subscribe(self._on_event)
 
     def operator(self, person: Operator) -> Operator:
-        return SimulatedOperator(self._line, person)
+        return SimulatedOperator(self._line, person, lambda switch: self.switches[switch])
 
     def set_switches(self, switches: Mapping[str, bool]) -> None:
         if switches.keys() - self.switches.keys():
@@ -60,7 +63,14 @@ class DemoScenarios:
         if self.switches.get("new_product"):
             return box_scene(rng, "liver", fill_mm=fill_mm)
         if self.switches.get("fatter_meat"):
-            # A chart needs to have seen ordinary lean trim before it can notice the change.
-            can_notice = self._drift is not None and self._drift.has_baseline("lean trim")
-            return box_scene(rng, "lean trim", fill_mm=fill_mm, fatness=FATTER if can_notice else None)
+            fatness = FATTER if self._can_notice("lean trim") else None
+            return box_scene(rng, "lean trim", fill_mm=fill_mm, fatness=fatness)
+        if self.switches.get("wetter_sand"):
+            usual = sand.bucket(rng, curve="medium")
+            wetter = replace(usual, moisture_pct=rng.uniform(*WETTER_PCT))
+            return sand.sand_scene(rng, wetter if self._can_notice("medium") else usual)
         return usual_part(self._config, rng)
+
+    def _can_notice(self, product: str) -> bool:
+        """A chart needs to have seen the ordinary product before it can notice a change."""
+        return self._drift is not None and self._drift.has_baseline(product)

@@ -1,6 +1,6 @@
 """An alarm, with the states of ISA-18.2."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from inline.domain.record import Record
@@ -21,6 +21,7 @@ class Cause:
     priority: Priority
     cause: str
     action: str  # what to do
+    sizes: dict[str, float] = field(default_factory=dict)  # how bad it is, by respect, such as "fat_pct up"
 
 
 class Alarm(Record):
@@ -37,6 +38,13 @@ class Alarm(Record):
     acknowledged_by: str | None = None
     shelved_until: str | None = None
     shelved_by: str | None = None
+    sizes: dict[str, float] = {}
+    """The worst that it had been in each respect when it was acknowledged, or so far."""
+
+    def is_outdone_by(self, cause: Cause) -> bool:
+        """Whether it is now more urgent, wrong in another respect, or over twice as bad."""
+        is_more_urgent = PRIORITIES.index(cause.priority) < PRIORITIES.index(self.priority)
+        return is_more_urgent or any(size > 2 * self.sizes.get(respect, 0) for respect, size in cause.sizes.items())
 
     def state_at(self, now: str) -> AlarmState:
         if self.shelved_until and self.shelved_until > now:

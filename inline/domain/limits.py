@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, field_validator, model_validator
 
 from inline.domain.names import folded
+from inline.domain.quantities import check_possible
 from inline.domain.section import Section
 
 EVERY_PRODUCT = "all"
@@ -91,6 +92,15 @@ class Limits(Section):
         """Each measurement with its range: the product's own, and then those for every product."""
         tables = dict.fromkeys((folded(product or EVERY_PRODUCT), EVERY_PRODUCT))
         return [named for table in tables if table in self.limits for named in self.limits[table].ranges.items()]
+
+    def check_new_ends(self, before: Self) -> None:
+        """Refuse a limit that its measurement can never reach, such as -26 %, unless it was there before."""
+        for product, own in self.limits.items():
+            kept = before.limits.get(product, ProductLimits()).ranges
+            for name, allowed in own.ranges.items():
+                for end in (allowed.min, allowed.max):
+                    if end is not None and allowed != kept.get(name):
+                        check_possible(name, end, f"The limits of {product}")
 
     @property
     def canonical_json(self) -> str:

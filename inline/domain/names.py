@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Sequence
 
+SOMEONE = "someone"  # in place of an account's name, for readers who have not signed in
+
 
 def tidy(text: str) -> str:
     """Text with single spaces between its words and one encoding of its accents."""

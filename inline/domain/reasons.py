@@ -59,6 +59,9 @@ class Reason(StrEnum):
 # Triggers during wash-down are stored, but they are no parts. All of these are `manual`.
 UNCOUNTED_REASONS = frozenset({Reason.halted})
 
+# Charts take these. Without the parts near a limit, they would miss a drift towards it.
+VALIDLY_MEASURED = frozenset({reason for reason in Reason if reason.verdict != "manual"} | {Reason.too_close_to_limit})
+
 
 def reason_for_doubt(code: str) -> Reason:
     """Always one that is `manual`, whatever code another package's step gives."""

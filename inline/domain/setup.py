@@ -59,6 +59,11 @@ class Setup:
                 return labels
         return [name for name in self.limits.limits if name != EVERY_PRODUCT]
 
+    def knows(self, product: str) -> bool:
+        """Whether a part could be found to be this product. Where no model names products, any is taken on trust."""
+        labels = [label for model in self.loaded_models.values() for label in model.labels()]
+        return not labels or folded(product) in map(folded, labels)
+
     def product_named(self, typed: str | None) -> str | None:
         """The product as the models spell it. A station without models takes any name."""
         if not typed:

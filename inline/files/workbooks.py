@@ -7,11 +7,13 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from inline.errors import UserError
 from inline.files.numerals import readings
 from inline.files.reading import reading
 
 SUFFIXES_WITH_FORMATS = (".xlsx", ".xlsm")  # of the others, it cannot be told how a cell is shown
 SUFFIXES = (*SUFFIXES_WITH_FORMATS, ".xlsb", ".xls", ".ods")
+MOST_CELLS = 20_000_000
 _LITERAL_TEXT = re.compile(r'"[^"]*"|[\\_*].')  # in a cell's format: a % in it is only a label
 
 
@@ -29,6 +31,11 @@ def read_first_sheet(path: Path) -> tuple[list[list[str]], list[str]]:
         sheets = [sheet for sheet in visible if sheet.height]
         if not sheets:
             return [], []
+        last_row, last_column = sheets[0].end or (0, 0)
+        if (last_row + 1) * (last_column + 1) > MOST_CELLS:
+            raise UserError(
+                f"{path} reaches to row {last_row + 1:,} and column {last_column + 1:,}. Delete stray cells."
+            )
         rows = sheets[0].to_python(skip_empty_area=False)
         if path.suffix.lower() in SUFFIXES_WITH_FORMATS:
             for (row, column), shown in _percentages(path, sheets[0].name).items():

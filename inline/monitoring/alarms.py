@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
@@ -10,6 +10,7 @@ from itertools import count
 
 from inline.domain.alarm import PRIORITIES, Alarm, Cause, ShownAlarm
 from inline.domain.clock import Clock, stamp
+from inline.domain.record import LARGEST_ID
 from inline.errors import UserError
 from inline.store import Store, StoreError
 
@@ -40,9 +41,9 @@ class Alarms:
         alarms = [alarm.shown_at(self._clock.stamp()) for alarm in list(self._open.values())]
         return sorted(alarms, key=_urgency)
 
-    def latest(self, limit: int) -> list[ShownAlarm]:
-        unsaved = dict(self._unsaved)
-        alarms = {alarm.id: alarm for alarm in self._store.alarms.latest(limit)} | unsaved
+    def latest(self, limit: int, before: int = LARGEST_ID) -> list[ShownAlarm]:
+        in_memory = {alarm.id: alarm for alarm in [*self._unsaved.values(), *self._open.values()] if alarm.id < before}
+        alarms = {alarm.id: alarm for alarm in self._store.alarms.latest(limit, before)} | in_memory
         return [alarms[number].shown_at(self._clock.stamp()) for number in sorted(alarms, reverse=True)[:limit]]
 
     def report(self, key: str, cause: Cause) -> None:
@@ -53,15 +54,17 @@ class Alarms:
             self._raise(key, cause)
             self._save_changes()
 
-    def update(self, causes: Mapping[str, Cause]) -> None:
-        """Take all that is wrong now, by key."""
+    def update(self, causes: Mapping[str, Cause], unwatched: Collection[str] = ()) -> None:
+        """Take all that is wrong now, by key. Alarms that are `unwatched`, as just after a start, stay as they are."""
         with self._lock:
             now_s = self._clock.monotonic()
             for key, cause in causes.items():
                 self._last_seen_s[key] = now_s
                 self._raise(key, cause)
             for key, alarm in list(self._open.items()):
-                is_gone = key not in causes and now_s - self._last_seen_s[key] >= self._off_delay_s
+                if key in unwatched:
+                    self._last_seen_s[key] = now_s
+                is_gone = key not in (*causes, *unwatched) and now_s - self._last_seen_s[key] >= self._off_delay_s
                 if is_gone and not alarm.returned_at:
                     self._change(alarm, returned_at=self._clock.stamp())
                 elif alarm.shelved_until and alarm.state_at(self._clock.stamp()) != "shelved":
@@ -78,13 +81,28 @@ class Alarms:
         self._act(number, who, shelved_until=until, shelved_by=who)
 
     def _raise(self, key: str, cause: Cause) -> None:
+        now = self._clock.stamp()
         alarm = self._open.get(key)
+        if alarm and alarm.state_at(now) == "acknowledged" and alarm.is_outdone_by(cause):
+            self._change(alarm, returned_at=now)  # what was acknowledged is over, and stays on record as it was
+            alarm = None
         if alarm is None:
-            self._change(Alarm(id=next(self._ids), key=key, raised_at=self._clock.stamp(), **asdict(cause)))
-        elif alarm.returned_at or PRIORITIES.index(cause.priority) < PRIORITIES.index(alarm.priority):
-            self._change(alarm, **asdict(cause), **RAISED_AGAIN)
-        else:  # only the figures in its words have moved, which is no event
+            self._change(Alarm(id=next(self._ids), key=key, raised_at=now, **asdict(cause)))
+        elif alarm.returned_at:
+            self._change(alarm, **asdict(cause), raised_at=now, **RAISED_AGAIN)
+        elif alarm.acknowledged_at:
             self._open[key] = alarm.model_copy(update={"cause": cause.cause})
+        else:
+            self._follow(alarm, cause)
+
+    def _follow(self, alarm: Alarm, cause: Cause) -> None:
+        """Keep an alarm up to date that nobody has acknowledged. Only a higher priority is an event."""
+        worst = {respect: max(size, alarm.sizes.get(respect, 0)) for respect, size in cause.sizes.items()}
+        fields = {"cause": cause.cause, "action": cause.action, "sizes": alarm.sizes | worst}
+        if PRIORITIES.index(cause.priority) < PRIORITIES.index(alarm.priority):
+            self._change(alarm, **fields, priority=cause.priority)
+        else:
+            self._open[alarm.key] = alarm.model_copy(update=fields)
 
     def _change(self, alarm: Alarm, **fields: object) -> None:
         """A change that the station makes."""
@@ -97,7 +115,7 @@ class Alarms:
         with self._lock:
             old = next((alarm for alarm in self._open.values() if alarm.id == number), None)
             if old is None:
-                raise UserError(f"Alarm {number} is not open.")
+                raise UserError(f"Alarm {number} is not open: it is over, or has given way to a newer one.")
             new = old.model_copy(update=fields)
             with self._store.transaction():
                 self._save(new)

@@ -9,7 +9,7 @@ import numpy as np
 from calibration.calibration import Calibration
 from drivers.capture import Capture
 from inline.config.station import StationConfig
-from inline.domain.alarm import Cause
+from inline.domain.alarm import Cause, Priority
 from inline.domain.clock import Clock
 from inline.domain.reasons import Reason
 from inline.domain.setup import Saved
@@ -27,6 +27,7 @@ WARNING_SHARE = 0.5  # of the limit on light
 DEADBAND = 0.8  # an alarm clears at this share of the level that raised it
 BLURRED, TOO_BLURRED = 0.75, 0.6  # of the usual sharpness
 APART_PX, TOO_FAR_APART_PX = 0.7, 1.0
+WATCHED = frozenset({"light", "focus", "alignment", "unknown", "saturation"})  # the keys of the alarms
 UNSTEADYING = {"light", "focus", "alignment"}  # the alarms during which no part is charted
 
 
@@ -45,6 +46,11 @@ class _Deviation:
     words: str
     action: str
     is_grave: bool = False  # parts are `manual`
+    respect: str = "all"  # which band, and which way
+
+    def cause(self) -> Cause:
+        priority: Priority = "high" if self.is_grave else "medium"
+        return Cause("instrument", priority, self.words, self.action, {self.respect: self.share})
 
 
 class InstrumentWatch:
@@ -120,6 +126,11 @@ class InstrumentWatch:
             )
         return causes
 
+    def unwatched(self) -> frozenset[str]:
+        """The causes that too few parts have come to judge. A new calibration starts with none."""
+        has_seen_enough = len(self._recent) >= LIGHT_PARTS
+        return frozenset() if has_seen_enough or self._usual is None else WATCHED
+
     def _against_its_product(self, sharpness: list[float], measured: Measured) -> list[float]:
         """Products differ in fine detail by as much as a blurred lens does, so each is held to its own first parts."""
         product = measured.label or ""
@@ -147,11 +158,12 @@ class InstrumentWatch:
         limit = self._config.max_drift_pct / 100
 
         def deviation(subject: str, change: float, allowed: float, action: str) -> _Deviation:
-            words = (
-                f"{subject} {100 * abs(change):.0f} % {'darker' if change < 0 else 'brighter'} than after calibration"
-            )
+            way = "darker" if change < 0 else "brighter"
+            words = f"{subject} {100 * abs(change):.0f} % {way} than after calibration"
             share = abs(change) / (WARNING_SHARE * allowed)
-            return _Deviation(share, words, f"{action} Then calibrate again.", is_grave=abs(change) > allowed)
+            return _Deviation(
+                share, words, f"{action} Then calibrate again.", abs(change) > allowed, f"{subject} {way}"
+            )
 
         one_band = deviation(
             f"The {self._band_names[band]} band is", float(own_changes[band]), limit, "Check that LED and its lens."
@@ -193,7 +205,7 @@ class InstrumentWatch:
             ),
         }
         return {
-            key: Cause("instrument", "high" if deviation.is_grave else "medium", deviation.words, deviation.action)
+            key: deviation.cause()
             for key, deviation in deviations.items()
             if deviation.share > (DEADBAND if key in self._causes else 1)
         }

@@ -1,7 +1,9 @@
 """Notices a run of `manual` parts, whatever its cause. Late parts are `manual` too."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 
+from inline.domain.advice import ON_MANUAL_PARTS
 from inline.domain.alarm import Cause
 from inline.domain.result import Result
 
@@ -13,9 +15,12 @@ MANY, FEW_AGAIN = 10, 4  # of the latest parts
 class ManualParts:
     """The inspection thread adds results, and any thread may read `cause`."""
 
-    def __init__(self) -> None:
+    def __init__(self, earlier: Iterable[Result] = ()) -> None:
+        """`earlier` are the results from before the start, oldest first."""
         self._latest: deque[Result] = deque(maxlen=LATEST_PARTS)
         self.cause: Cause | None = None
+        for result in earlier:
+            self.add(result)
 
     def add(self, result: Result) -> None:
         if not result.counts:
@@ -29,5 +34,6 @@ class ManualParts:
             return
         [(commonest, _)] = Counter(part.reason_code for part in manual).most_common(1)
         example = next(part.reason for part in reversed(manual) if part.reason_code is commonest)
-        words = f"{len(manual)} of the last {len(self._latest)} parts are manual, most as {commonest}: {example}"
-        self.cause = Cause("station", "high", words, "Open those parts in the review queue, and look up their reason.")
+        words = f"{len(manual)} of the last {len(self._latest)} parts are manual, most of them because {example}"
+        action = f"{ON_MANUAL_PARTS[commonest]} Decide on those parts in the review queue."
+        self.cause = Cause("station", "high", words, action, {commonest: 1})

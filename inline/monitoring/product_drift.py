@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from inline.config.plant import DriftConfig
+from inline.domain.advice import on_product_drift
 from inline.domain.alarm import Cause
 from inline.domain.limits import EVERY_PRODUCT
-from inline.domain.reasons import Reason
+from inline.domain.reasons import VALIDLY_MEASURED, Reason
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.store import Store
@@ -21,7 +22,6 @@ from models.core.errors import ModelError
 RESULTS_AT_ONCE = 500
 MOST_IN_A_BASELINE = 30_000  # of a longer period, the latest
 NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "volume_l", "foreign_mm2", "foreign_px")
-ADVICE = "Check the raw material and the cutting. If the change is meant, set a new baseline."
 
 
 @dataclass
@@ -32,6 +32,14 @@ class _Chart:
     quiet: int = 0
     baseline: Baseline | None = None
     monitor: Monitor | None = None
+    largest_shift: tuple[str, float] | None = None  # of the latest alarm since the start
+
+    def alarm(self) -> Cause | None:
+        if self.cause is None:
+            return None
+        name, by = self.largest_shift or ("", 0)
+        sizes = {f"{name} {_way(by)}": abs(by)} if by else {}
+        return Cause("product", "medium", self.cause, on_product_drift(name), sizes)
 
     def state(self) -> ChartState:
         of_the_monitor = self.monitor.state if self.monitor else None
@@ -66,8 +74,7 @@ class ProductDrift:
                 raise
 
     def causes(self) -> dict[str, Cause]:
-        drifted = {product: chart.cause for product, chart in list(self._charts.items()) if chart.cause}
-        return {f"drift {product}": Cause("product", "medium", words, ADVICE) for product, words in drifted.items()}
+        return {f"drift {product}": cause for product, chart in list(self._charts.items()) if (cause := chart.alarm())}
 
     def has_baseline(self, product: str) -> bool:
         chart = self._charts.get(product)
@@ -109,7 +116,8 @@ class ProductDrift:
         point = chart.monitor.update(result.measurements)
         chart.quiet = 0 if point.alarm else chart.quiet + 1
         if point.alarm:
-            shifts = (f"{name} {'up' if by > 0 else 'down'} {abs(by):.2g}" for name, by in point.contributors[:3])
+            shifts = (f"{name} {_way(by)} {abs(by):.2g}" for name, by in point.contributors[:3])
+            chart.largest_shift = next(iter(point.contributors), None)
             chart.cause = f"{'The product' if product == EVERY_PRODUCT else product} has drifted: {', '.join(shifts)}"
         elif chart.quiet >= QUIET_ROWS:
             chart.cause = None
@@ -126,7 +134,7 @@ class ProductDrift:
                 chart.seen = 0
 
     def _learn(self, product: str, chart: _Chart, period: Filter) -> None:
-        of_the_product = replace(period, product=None if product == EVERY_PRODUCT else product)
+        of_the_product = replace(period, graded_as=None if product == EVERY_PRODUCT else product)
         rows = [
             result.measurements
             for result in reversed(self._store.results.history(of_the_product, MOST_IN_A_BASELINE))
@@ -162,9 +170,13 @@ class ProductDrift:
         self._store.state.set(CHARTS, ChartsState(seq=self._seq, products=products))
 
 
+def _way(shift: float) -> str:
+    return "up" if shift > 0 else "down"
+
+
 def _is_chartable(result: Result) -> bool:
     """A number from a drifting instrument must not be blamed on the product."""
-    return result.verdict != "manual" and result.steady
+    return result.reason_code in VALIDLY_MEASURED and result.steady
 
 
 def _is_fit_for_a_baseline(result: Result) -> bool:

@@ -3,13 +3,16 @@
 from dataclasses import replace
 
 from inline.config.station import StationConfig
+from inline.domain.advice import ON_FAULTS
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
 from inline.domain.events import Event, ResultPublished
+from inline.domain.result import Result
 from inline.monitoring.alarms import Alarms
 from inline.monitoring.health import Monitored
-from inline.monitoring.manual_parts import ManualParts
+from inline.monitoring.manual_parts import LATEST_PARTS, ManualParts
 from inline.monitoring.product_drift import ProductDrift
+from inline.store import Store
 
 STARTING_S = 5  # devices get this long to connect before their absence is an alarm
 RISE_COUNTS_FOR_S = 60
@@ -56,7 +59,7 @@ class _Rise:
 
 class Supervisor:
     def __init__(
-        self, station: Monitored, config: StationConfig, alarms: Alarms, drift: ProductDrift, clock: Clock
+        self, station: Monitored, config: StationConfig, alarms: Alarms, drift: ProductDrift, store: Store, clock: Clock
     ) -> None:
         self._station = station
         self._max_idle_s = config.instrument.max_idle_s
@@ -65,7 +68,7 @@ class Supervisor:
         self._clock = clock
         self._started_s = clock.monotonic()
         self._belt_running_since_s: float | None = None
-        self._manual_parts = ManualParts()
+        self._manual_parts = ManualParts(_latest_results(store))
         self._withheld_passes = 0
         self._overruns = 0
         self._rises = {key: _Rise() for key in MISHAPS}
@@ -89,16 +92,26 @@ class Supervisor:
             self._belt_running_since_s = self._clock.monotonic()
 
     def check_alarms(self) -> None:
-        self._alarms.update(self._drift.causes() | self._station.instrument_causes() | self._station_causes())
+        unwatched = self._station.unwatched_causes() | ({"fault"} if self._is_starting else set())
+        causes = self._drift.causes() | self._station.instrument_causes() | self._station_causes()
+        self._alarms.update(causes, unwatched)
+
+    @property
+    def _is_starting(self) -> bool:
+        return self._clock.monotonic() - self._started_s <= STARTING_S
 
     def _station_causes(self) -> dict[str, Cause]:
         status = self._station.status()
         health = self._station.health()
         now_s = self._clock.monotonic()
         causes = {}
-        if status.faults and now_s - self._started_s > STARTING_S:
+        if status.faults and not self._is_starting:
             words = f"No part can pass: {'; '.join(status.faults)}"
-            causes["fault"] = Cause("station", "high", words, "Call maintenance.")
+            faults = status.fault_details
+            action = " ".join(dict.fromkeys(ON_FAULTS[fault.code] for fault in faults))
+            causes["fault"] = Cause(
+                "station", "high", words, action, {fault.device or fault.code: 1 for fault in faults}
+            )
         if manual := self._manual_parts.cause:
             causes["manual"] = manual
         counts = {
@@ -109,7 +122,7 @@ class Supervisor:
         }
         for key, mishap in MISHAPS.items():
             if count := self._rises[key].lately(counts[key], now_s):
-                causes[key] = replace(mishap, cause=mishap.cause.format(count))
+                causes[key] = replace(mishap, cause=mishap.cause.format(count), sizes={key: count})
         if health.database_damage:
             words = f"The database is damaged: {health.database_damage}"
             causes["database"] = Cause("station", "high", words, "Check the disk, and restore a backup.")
@@ -122,3 +135,10 @@ class Supervisor:
                 words = f"The belt runs, but nothing has triggered for {idle_s:.0f} s"
                 causes["triggers"] = Cause("instrument", "high", words, "Clean the photo-eye, and check its cable.")
         return causes
+
+
+def _latest_results(store: Store) -> list[Result]:
+    """Enough to tell whether a run of `manual` parts was going on when the station stopped."""
+    latest = store.results.latest()
+    enough = 5 * LATEST_PARTS
+    return store.results.after(latest.seq - enough, enough) if latest else []

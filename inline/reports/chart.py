@@ -12,6 +12,7 @@ from inline.files.columns import select
 from inline.files.numerals import above, below
 from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
+from inline.reports.figures import control_chart
 from inline.reports.page import write_page
 from models.charts.monitor import QUIET_ROWS, Baseline, Monitor, Point, learn_baseline
 from models.core.errors import ModelError
@@ -58,12 +59,13 @@ class Charted:
         blamed = [name for point in flagged for name, _ in point.contributors[:1]]
         scores = np.minimum([point.score for point in self.points], TOP_SCORE)
         marks = np.array([point.alarm for point in self.points])
-        plots = [_plot(f"Deciding chart: 1 is the limit, drawn up to {TOP_SCORE}", scores, (0, 1), marks)]
+        plots = {f"Deciding chart, drawn up to {TOP_SCORE}": control_chart(scores, {"limit": 1}, marks)}
         for name in sorted(names, key=blamed.count, reverse=True)[:MOST_SINGLE_CHARTS]:
             values = self.values[:, names.index(name)]
             low, centre, high = self.baseline.band(name)
-            plots.append(_plot(name, values, (low, centre, high), (values < low) | (values > high)))
-        write_page(path, "chart.html", chart=self, plots=plots)
+            levels = {"lower limit": low, "usual": centre, "upper limit": high}
+            plots[name] = control_chart(values, levels, (values < low) | (values > high))
+        write_page(path, "chart.html", title=self.title, chart=self, plots=plots)
 
 
 def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, features: str | None) -> Charted:
@@ -115,16 +117,3 @@ def _with_numbers_for(
 def _cause(point: Point) -> str:
     shifts = [f"{name} {'up' if by > 0 else 'down'} {abs(by):.3g}" for name, by in point.contributors[:3]]
     return ", ".join(shifts or [f"{name} has no value" for name in point.missing])
-
-
-def _plot(title: str, values: np.ndarray, levels: tuple[float, ...], marked: np.ndarray) -> dict[str, Any]:
-    """The points of a line and of its marks, and the heights of its levels, in a frame of 900 by 150."""
-    present = np.isfinite(values)
-    low, high = values[present].min(initial=levels[0]), values[present].max(initial=levels[-1])
-    places = np.column_stack([np.linspace(0, 900, len(values)), np.interp(values, [low, high], [150, 0])]).round(1)
-    return {
-        "title": title,
-        "line": places[present].tolist(),
-        "marks": places[present & marked].tolist(),
-        "levels": [(f"{level:.5g}", round(np.interp(level, [low, high], [150, 0]), 1)) for level in levels],
-    }

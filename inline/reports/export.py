@@ -7,9 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from inline.config.plant import PlantConfig
+from inline.domain.names import SOMEONE
 from inline.domain.result import NotedResult
 from inline.files.tables import spreadsheet_text
-from inline.reports.totals import Period, totals
+from inline.reports.totals import DECIDED, Period, totals
 from inline.store import Store
 from inline.store.filters import Filter
 
@@ -17,28 +18,34 @@ BEFORE_MEASUREMENTS = (
     *("seq", "time", "part_id", "origin", "verdict", "reason_code", "reason", "label"),
     *("expected_product", "lot", "weight_kg", "decision"),
 )
-AFTER_MEASUREMENTS = ("calibration", "models", "limits")
+AFTER_MEASUREMENTS = ("calibration", "models", "limits", "decided_by", "decided_at", "decision_note")
 
 
-def export(store: Store, wanted: Filter, by: Period | None, plant: PlantConfig) -> Iterator[str]:
+def export(
+    store: Store, wanted: Filter, by: Period | None, plant: PlantConfig, with_names: bool = True
+) -> Iterator[str]:
     """The lines of the results or, with `by`, of their totals."""
     wanted = store.results.so_far(wanted)  # a later result could have a column of its own
     if by:
         rows = totals(store.sums, wanted, by, plant)
-        return _csv_lines(list(dict.fromkeys(name for row in rows for name in row)), rows)
+        names = dict.fromkeys(name for row in rows for name in row)
+        return _csv_lines(sorted(names, key=DECIDED.__contains__), rows)
     columns = [*BEFORE_MEASUREMENTS, *store.results.measurement_names(wanted), *AFTER_MEASUREMENTS]
-    return _csv_lines(columns, (_row(result, plant) for result in store.results.every(wanted)))
+    return _csv_lines(columns, (_row(result, plant, with_names) for result in store.results.every(wanted)))
 
 
-def _row(result: NotedResult, plant: PlantConfig) -> dict[str, Any]:
-    plant_time = datetime.fromisoformat(result.time).astimezone(plant.time_zone)
-    return {
-        **result.measurements,
-        **dict(result),
-        "time": plant_time.isoformat(timespec="milliseconds"),
-        "decision": result.decision.verdict if result.decision else None,
-        "models": " ".join(result.models.values()),
-    }
+def _row(result: NotedResult, plant: PlantConfig, with_names: bool) -> dict[str, Any]:
+    def plant_time(time: str) -> str:
+        return datetime.fromisoformat(time).astimezone(plant.time_zone).isoformat(timespec="milliseconds")
+
+    row = {**result.measurements, **dict(result), "time": plant_time(result.time)}
+    row["models"] = " ".join(result.models.values())
+    if decision := result.decision:
+        row["decision"] = decision.verdict
+        row["decided_by"] = decision.by if with_names else SOMEONE
+        row["decided_at"] = plant_time(decision.time)
+        row["decision_note"] = decision.note
+    return row
 
 
 def _csv_lines(columns: list[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:

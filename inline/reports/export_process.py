@@ -19,6 +19,7 @@ class ExportJob(Record):
     wanted: Filter
     by: Period | None
     plant: PlantConfig
+    with_names: bool
 
 
 def main() -> None:
@@ -32,7 +33,9 @@ def main() -> None:
 
 def _write(job: ExportJob) -> None:
     with closing(Store(job.database, create=False)) as store:
-        sys.stdout.buffer.writelines(line.encode() for line in export(store, job.wanted, job.by, job.plant))
+        sys.stdout.buffer.writelines(
+            line.encode() for line in export(store, job.wanted, job.by, job.plant, job.with_names)
+        )
 
 
 if __name__ == "__main__":

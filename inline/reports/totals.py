@@ -14,6 +14,7 @@ from inline.store.sums import Count, Share, Sums
 Period = Literal["shift", "day", "lot"]
 
 COUNTED = ("boxes", "pass", "reject", "manual", "unweighed")
+DECIDED = ("decided_pass", "decided_reject", "undecided")  # what became of the `manual` boxes
 TIME_ZONE_STEP_MINUTES = 15  # every zone lies a multiple of this from UTC
 
 
@@ -39,6 +40,7 @@ class _Total:
         self.counts.update({"boxes": count.boxes, count.verdict: count.boxes, "unweighed": count.boxes - count.weighed})
         if count.verdict == "manual":
             self.manual_kg += count.kg
+            self.counts[f"decided_{count.decision}" if count.decision else "undecided"] += count.boxes
         else:
             self.kg += count.kg
 
@@ -53,6 +55,7 @@ class _Total:
             "manual_kg": round(self.manual_kg, 3),
             "yield_pct": round(100 * self.kg / period_kg, 3) if period_kg else None,
             **{name: round(amount / self.share_kg[name], 3) for name, amount in self.weighted_shares.items()},
+            **{name: self.counts[name] for name in DECIDED},
         }
 
 

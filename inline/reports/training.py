@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from inline.reports import fitness
+from inline.reports.figures import Figure, predicted_against_measured
 from inline.reports.page import Facts, Tables, write_page
 
 Figures = dict[str, Any]
@@ -91,19 +93,17 @@ def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [{name: row[name] for name in used} for row in rows]
 
 
-def _scatter(figures: Figures) -> Figures | None:
-    """Predicted against measured, on a common scale from 0 to 1."""
-    pairs = [(sample["truth"], sample["guess"]) for sample in _flat(figures).get("per_sample", ())]
-    pairs = [(truth, guess) for truth, guess in pairs if isinstance(truth, float) and isinstance(guess, float)]
-    if not pairs:
+def scatter(figures: Figures) -> Figure | None:
+    samples = _flat(figures).get("per_sample", ())
+    valued = [one for one in samples if isinstance(one["truth"], float) and isinstance(one["guess"], float)]
+    if not valued:
         return None
-    low, high = min(map(min, pairs)), max(map(max, pairs))
-    points = [[(value - low) / (high - low or 1) for value in pair] for pair in pairs]
-    return {"low": low, "high": high, "points": points}
+    names = [Path(one["source"]).name for one in valued]
+    return predicted_against_measured(names, [one["truth"] for one in valued], [one["guess"] for one in valued])
 
 
 def write_report(path: Path, figures: Figures) -> None:
+    found = fitness.findings(figures)
+    details = {"facts": facts(figures), "tables": tables(figures), "scatter": scatter(figures)}
     title = Path(figures["model"]).name
-    write_page(
-        path, "report.html", title=title, facts=facts(figures), tables=tables(figures), scatter=_scatter(figures)
-    )
+    write_page(path, "report.html", title=title, verdict=fitness.verdict(found), findings=found, **details)

@@ -170,11 +170,11 @@ class InspectionLoop:
             misfit = self._devices.misfit(setup.calibration)
             measured = inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
             instrument = watch.check_part(capture, measured) if watch else UNCHECKED
-            context = self._context(waiting, misfit, instrument.distrust)
+            context = self._context(waiting, setup, misfit, instrument.distrust)
             result = self._result(waiting, setup, measured, context, instrument)
             result.model_dump_json()  # what cannot be written must fail here, where it costs only this part
         except BaseException as error:  # a plug-in may even try to end the process
-            context = self._context(waiting, None, None)
+            context = self._context(waiting, setup, None, None)
             result = self._result(waiting, setup, measuring_failed(error), context, UNCHECKED)
         return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic())
 
@@ -193,16 +193,19 @@ class InspectionLoop:
             **dict(setup.ids),
         )
 
-    def _context(self, waiting: _Waiting, misfit: str | None, distrust: str | None) -> Context:
+    def _context(self, waiting: _Waiting, setup: Setup, misfit: str | None, distrust: str | None) -> Context:
         if waiting.capture.recorded:
             return Context.from_json(waiting.capture.recorded["context"])
+        expected = waiting.label.expected_product
+        is_unknown = expected is not None and not setup.knows(expected)
         gravest_first = (
             HALTED if waiting.halted else None,
             OVERLOADED if waiting.shed else None,
             Doubt(Reason.not_calibrated, misfit) if misfit else None,
             Doubt(Reason.instrument_drift, distrust) if distrust else None,
             waiting.label_doubt,
+            Doubt(Reason.not_identified, f"{expected} is expected, and no model knows it") if is_unknown else None,
         )
         age_ms = 1000 * (self._clock.monotonic() - waiting.capture.triggered_s)
         late_by_ms = max(0.0, age_ms - self._devices.config.deadline_ms)
-        return Context(next(filter(None, gravest_first), None), late_by_ms, waiting.label.expected_product)
+        return Context(next(filter(None, gravest_first), None), late_by_ms, expected)

@@ -6,6 +6,7 @@ import numpy as np
 
 from calibration.calibration import Calibration, Instrument
 from inline.config.folder import StationFolder
+from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig
 from inline.domain.names import listing
 from inline.domain.setup import Setup, check_limits
@@ -38,6 +39,19 @@ def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> N
             words = f"the model '{name}' does not fit this station's images"
             raise UserError(f"{folder.config}: {words}. {error}") from None
     check_limits(setup.limits, setup.loaded_models, calibration, folder.config)
+    if setup.models:  # without any, the PLC's names may be those of a model to come
+        _check_plc_names(config.plc, setup, folder.config)
+
+
+def _check_plc_names(config: PlcConfig, setup: Setup, where: object) -> None:
+    known = setup.measurement_names()
+    if unknown := [name for name in config.measurements if name not in known]:
+        raise UserError(f"{where}: `plc.measurements.{unknown[0]}` is no model's measurement. Use {listing(known)}.")
+    for name in config.products:
+        try:
+            setup.product_named(name)
+        except UserError as error:
+            raise UserError(f"{where}: `plc.products`: {error}") from None
 
 
 def _check_calibration(calibration: Calibration, folder: StationFolder, config: StationConfig) -> None:

@@ -2,17 +2,18 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from calibration.calibration import Calibration
-from inline.config.editing import put_levels, put_limits, put_models
+from inline.config.editing import put_levels, put_limits, put_models, put_plc_names
 from inline.config.folder import StationFolder
 from inline.config.station import StationConfig
 from inline.domain.clock import Clock
 from inline.domain.limits import Limits
+from inline.domain.renames import Renames
 from inline.domain.result import SetupIds
 from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
@@ -21,14 +22,16 @@ from inline.files.bundles import copy_model, write_calibration
 from inline.files.setup_archive import read_setup, write_setup
 from inline.monitoring.instrument_drift import InstrumentWatch
 from inline.station.devices import Devices
+from inline.station.running_label import RunningLabel
 from inline.station.setup_checks import check_setup, load_setup
-from inline.store import Store
-from inline.store.state import EARLIER_SETUPS, SETUP
+from inline.station.setup_log import SetupChange, SetupLog
+from inline.store import Store, StoreError
 from models.core.findings import measurement_name
 from models.core.model import Model
 
-MOST_STEPS_BACK = 20
 RELOADABLE_KEYS = {"models", "limits", "box"}
+
+LendCameras = Callable[[], AbstractContextManager[object]]
 
 
 class InForce(NamedTuple):
@@ -37,70 +40,91 @@ class InForce(NamedTuple):
 
 
 class SetupHistory:
-    def __init__(self, folder: StationFolder, setup: Setup, devices: Devices, store: Store, clock: Clock) -> None:
+    def __init__(
+        self, folder: StationFolder, setup: Setup, devices: Devices, running: RunningLabel, store: Store, clock: Clock
+    ) -> None:
         self._folder = folder
         self._devices = devices
+        self._running = running
         self._store = store
         self._clock = clock
         self._config_at_start = folder.read_config()  # without a command's options
         self._lock = threading.RLock()
-        self.in_force = self._commit(setup, "station.toml, at start")
-
-    @property
-    def can_roll_back(self) -> bool:
-        return bool(self._store.state.get(EARLIER_SETUPS))
+        self.log = SetupLog(store, clock)
+        self.plc = devices.config.plc  # its products and measurements follow a rename
+        self.in_force = self._commit(setup, SetupChange("station.toml, at start"))
 
     def reload(self, who: str) -> None:
         with self._lock:
             config = self._folder.read_config()
-            # A calibration may have changed the levels since the start.
-            running = dict(
-                self._config_at_start, bands=self._devices.config.bands, cameras=self._devices.config.cameras
-            )
+            # A calibration may have changed the levels since the start, and a rename the PLC's names.
+            levels = self._devices.config
+            plc = self._config_at_start.plc.with_names_of(self.plc)
+            running = dict(self._config_at_start, bands=levels.bands, cameras=levels.cameras, plc=plc)
             for key, value in config:
                 if key not in RELOADABLE_KEYS and value != running[key]:
                     raise self._folder.mistake(f"`{key}` has changed, which takes a restart")
             setup = load_setup(self._folder, config)
             if self.in_force.setup.calibration and not setup.calibration:
                 raise UserError(f"{self._folder.calibration} is missing. Put it back, or calibrate again.")
-            self.in_force = self._commit(setup, who)
+            self.in_force = self._commit(setup, SetupChange(who))
 
-    def install_limits(self, limits: Limits, who: str) -> None:
-        with self._lock:
-            self._install(replace(self.in_force.setup, limits=limits), who)
-
-    def install_model(self, name: str, model: Saved[Model], who: str) -> None:
+    def install_limits(self, limits: Limits, who: str, replaces: str | None) -> None:
         with self._lock:
             setup = self.in_force.setup
-            self._install(replace(setup, models=setup.models | {name: model}), who)
+            if replaces not in (None, setup.limits.id):
+                raise UserError("Someone else has just changed the limits. Look at their change, and save again.")
+            limits.check_new_ends(setup.limits)
+            self._install(replace(setup, limits=limits), SetupChange(who))
+
+    def install_model(self, name: str, model: Saved[Model], who: str, renames: Renames) -> None:
+        with self._lock:
+            setup = self.in_force.setup
+            new = replace(setup, models=setup.models | {name: model})
+            renames.check_between(setup, new)
+            self._install(replace(new, limits=renames.limits(setup.limits)), SetupChange(who, renames))
 
     def install_calibration(self, calibration: Saved[Calibration], levels: StationConfig, who: str) -> None:
         with self._lock:
-            self._install(replace(self.in_force.setup, calibration=calibration), who, levels)
+            self._install(replace(self.in_force.setup, calibration=calibration), SetupChange(who), levels)
 
-    def roll_back(self, who: str, lend_cameras: Callable[[], AbstractContextManager[object]]) -> None:
-        """An earlier calibration brings its exposures and LED levels back, for which the cameras must be lent."""
+    def roll_back(self, who: str, lend_cameras: LendCameras) -> None:
         with self._lock:
-            earlier = self._store.state.get(EARLIER_SETUPS)
-            if not earlier:
+            if not (steps_back := self.log.steps_back()):
                 raise UserError("There is nothing to go back to.")
-            setup = read_setup(self._folder.versions, earlier[-1])
-            levels = self._devices.levels_for(setup.calibration, self.in_force.setup.calibration)
-            if levels == self._devices.config:
-                self._install(setup, who, earlier=earlier[:-1])
-            else:
-                with lend_cameras():
-                    self._install(setup, who, levels, earlier[:-1])
+            self._bring_back(steps_back[-1], SetupChange(who, is_a_step_back=True), lend_cameras)
 
-    def _install(
-        self, setup: Setup, who: str, levels: StationConfig | None = None, earlier: list[SetupIds] | None = None
-    ) -> None:
+    def restore(self, number: int, replaces: int | None, who: str, lend_cameras: LendCameras) -> None:
+        with self._lock:
+            versions = {version.number: version for version in self.log.versions()}
+            if number not in versions:
+                raise UserError(f"Version {number} is not kept.")
+            if replaces not in (None, max(versions)):
+                raise UserError("Someone else has just changed the setup. Look at the versions again.")
+            self._bring_back(versions[number].ids, SetupChange(who, restored=number), lend_cameras)
+
+    def _bring_back(self, ids: SetupIds, change: SetupChange, lend_cameras: LendCameras) -> None:
+        """An earlier calibration brings its exposures and LED levels back, for which the cameras must be lent."""
+        current, setup = self.in_force.setup, read_setup(self._folder.versions, ids)
+        renames = Renames.retraced(current, setup, [version.renames for version in self.log.versions()])
+        change = replace(change, renames=renames)
+        levels = self._devices.levels_for(setup.calibration, current.calibration)
+        if levels == self._devices.config:
+            self._install(setup, change)
+        else:
+            with lend_cameras():
+                self._install(setup, change, levels)
+
+    def _install(self, setup: Setup, change: SetupChange, levels: StationConfig | None = None) -> None:
         """Put it in force, and in the station's files so that a restart keeps it: both, or neither."""
         folder = self._folder
-        check_setup(setup, folder, self._devices.config)
+        plc = self.plc.renamed(change.renames)
+        check_setup(setup, folder, self._devices.config.model_copy(update={"plc": plc}))
         edits = [partial(put_models, self._write_new_models(setup)), partial(put_limits, setup.limits)]
         if levels:
             edits.append(partial(put_levels, levels))
+        if plc != self.plc:
+            edits.append(partial(put_plc_names, change.renames))
         is_recalibrated = setup.ids.calibration != self.in_force.setup.ids.calibration
 
         def write_files() -> None:
@@ -110,9 +134,19 @@ class SetupHistory:
 
         files = (folder.config, folder.calibration) if is_recalibrated else (folder.config,)
         with restored_on_failure(*files):
-            self.in_force = self._commit(setup, who, write_files, earlier)
+            self.in_force = self._commit(setup, change, write_files)
+        self.plc = plc
         if levels:
             self._devices.use_levels(levels)
+        self._rename_the_running_product(change)
+
+    def _rename_the_running_product(self, change: SetupChange) -> None:
+        """One that is dropped stays expected, which makes its parts `manual` until someone chooses another."""
+        running = self._running.now.expected_product
+        if running and (new_name := change.renames.product(running)) not in (None, running):
+            self._running.change_product(new_name, self._clock.monotonic())
+            with suppress(StoreError):  # the setup has changed, so this must not read as a refusal
+                self._running.store(change.who)
 
     def _write_new_models(self, setup: Setup) -> dict[str, str]:
         """Returns the file of every model, by its name. A new model gets a file of its own."""
@@ -127,38 +161,12 @@ class SetupHistory:
                 copy_model(self._folder.file(files[name]), model)
         return files
 
-    def _commit(
-        self,
-        setup: Setup,
-        who: str,
-        write_files: Callable[[], None] = lambda: None,
-        earlier: list[SetupIds] | None = None,
-    ) -> InForce:
-        """Keep and log all that results will name, before the first one can name it.
-
-        `earlier` is what can be rolled back to afterwards. By default the setup before this one joins those.
-        """
-        store = self._store
+    def _commit(self, setup: Setup, change: SetupChange, write_files: Callable[[], None] = lambda: None) -> InForce:
+        """Keep and log all that results will name, before the first one can name it."""
         write_setup(self._folder.versions, setup)
         calibration = setup.calibration
-        watch = InstrumentWatch(store, self._devices.config, calibration, self._clock) if calibration else None
-        with store.transaction():
-            store.results.remember_limits(setup.limits)
-            old = store.state.get(SETUP)
-            if old != setup.ids:
-                self._log(old, setup, who)
-                store.state.set(SETUP, setup.ids)
-                if earlier is None and old:
-                    earlier = [*(store.state.get(EARLIER_SETUPS) or ()), old]
-            if earlier is not None:
-                store.state.set(EARLIER_SETUPS, earlier[-MOST_STEPS_BACK:])
+        watch = InstrumentWatch(self._store, self._devices.config, calibration, self._clock) if calibration else None
+        with self._store.transaction():
+            self.log.add(setup, change)
             write_files()
         return InForce(setup, watch)
-
-    def _log(self, old: SetupIds | None, setup: Setup, who: str) -> None:
-        """Limits are logged in full, and the rest by id."""
-        before = dict(old, limits=self._store.results.limits(old.limits)) if old else {}
-        after = dict(setup.ids, limits=setup.limits.model_dump(exclude_none=True))
-        for subject, new_id in setup.ids:
-            if old is None or getattr(old, subject) != new_id:
-                self._store.changes.add(who, subject, before.get(subject), after[subject])

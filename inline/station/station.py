@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from calibration.calibration import Calibration
+from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
 from inline.domain.fault import Fault, FaultCode, state_of
 from inline.domain.graded import Graded
 from inline.domain.limits import Limits
+from inline.domain.renames import Renames
 from inline.domain.result import PartLabel, Result
 from inline.domain.setup import Saved, Setup
 from inline.domain.status import Status
@@ -32,6 +34,7 @@ from inline.station.subscribers import Subscriber, Subscribers
 from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
 from inline.store import Store, StoreError
+from inline.store.state import SetupVersion
 from models.core.model import Model
 
 
@@ -61,8 +64,8 @@ class Station:
         self._recorder = Recorder(folder.recordings, config, self.retention_clock, clock)
         self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, journal, self._recorder)
         self._devices = Devices(hardware, store, journal, clock)
-        self._setups = SetupHistory(folder, setup, self._devices, store, clock)
         self._running = RunningLabel(store)
+        self._setups = SetupHistory(folder, setup, self._devices, self._running, store, clock)
         self._tracker = PartTracker(config.parts, IdTiming(journal) if config.trigger.source == "line" else None, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
         self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
@@ -107,6 +110,11 @@ class Station:
     def config(self) -> StationConfig:
         """As it runs. The models and limits in force are those of `setup`."""
         return self._devices.config
+
+    @property
+    def plc_config(self) -> PlcConfig:
+        """With its products and measurements as the setup in force names them."""
+        return self._setups.plc
 
     @property
     def busy(self) -> bool:
@@ -159,6 +167,11 @@ class Station:
         """What is wrong with the light, focus or alignment, by the key of its alarm."""
         watch = self._setups.in_force.watch
         return watch.causes() if watch else {}
+
+    def unwatched_causes(self) -> frozenset[str]:
+        """The keys of those on which nothing is known yet, since too few parts have come."""
+        watch = self._setups.in_force.watch
+        return watch.unwatched() if watch else frozenset()
 
     def keep_house(self) -> None:
         """Store what has been learned, and rescue a deleted database. Call it every second or so, and at the end."""
@@ -232,13 +245,19 @@ class Station:
 
     @property
     def can_roll_back(self) -> bool:
-        return self._setups.can_roll_back
+        return bool(self._setups.log.steps_back())
 
-    def install_limits(self, limits: Limits, who: str) -> None:
-        self._setups.install_limits(limits, who)
+    def setup_versions(self) -> list[SetupVersion]:
+        """Oldest first, so the last is in force."""
+        return self._setups.log.versions()
 
-    def install_model(self, name: str, model: Saved[Model], who: str) -> None:
-        self._setups.install_model(name, model, who)
+    def install_limits(self, limits: Limits, who: str, replaces: str | None = None) -> None:
+        """With `replaces`, only if the limits in force still have that id."""
+        self._setups.install_limits(limits, who, replaces)
+
+    def install_model(self, name: str, model: Saved[Model], who: str, renames: Renames) -> None:
+        """The limits, the running product and the PLC's names follow `renames`."""
+        self._setups.install_model(name, model, who, renames)
 
     def install_calibration(self, calibration: Calibration, levels: StationConfig, who: str) -> None:
         """With the exposures and LED levels that it was made at. Call it while the cameras are lent."""
@@ -251,6 +270,10 @@ class Station:
     def roll_back(self, who: str) -> None:
         """Undo the last change. If that changes exposures or LED levels, the station must be halted."""
         self._setups.roll_back(who, self.cameras_lent)
+
+    def restore_setup(self, number: int, who: str, replaces: int | None = None) -> None:
+        """Put any version in force, as `roll_back` does. With `replaces`, only if that is still the latest."""
+        self._setups.restore(number, replaces, who, self.cameras_lent)
 
     @contextmanager
     def cameras_lent(self) -> Iterator[Hardware]:

@@ -16,6 +16,7 @@ from inline.store.numbering import Numbering
 from inline.store.results import Results
 from inline.store.state import ORIGIN, StateTable
 from inline.store.sums import Sums
+from inline.store.trends import Trends
 
 __all__ = ["Store", "StoreError", "cancelled_when", "unusable"]
 
@@ -47,9 +48,10 @@ class Store:
         self.numbering = Numbering(self._database)
         self.results = Results(self._database, self.numbering, self.changes, clock)
         self.sums = Sums(self._database)
+        self.trends = Trends(self._database)
         self.accounts = Accounts(self._database, self.changes, clock)
         self.alarms = AlarmTable(self._database)
-        self.laboratory = Laboratory(self._database)
+        self.laboratory = Laboratory(self._database, self.changes)
 
     @property
     def is_in_place(self) -> bool:

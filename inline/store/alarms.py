@@ -3,6 +3,7 @@
 import json
 
 from inline.domain.alarm import Alarm
+from inline.domain.record import LARGEST_ID
 from inline.store.database import Database
 
 
@@ -18,8 +19,8 @@ class AlarmTable:
     def not_closed(self) -> list[Alarm]:
         return self._select("closed = 0")
 
-    def latest(self, limit: int) -> list[Alarm]:
-        return self._select("true ORDER BY id DESC LIMIT ?", limit)
+    def latest(self, limit: int, before: int = LARGEST_ID) -> list[Alarm]:
+        return self._select("id < ? ORDER BY id DESC LIMIT ?", before, limit)
 
     def _select(self, condition: str, *values: object) -> list[Alarm]:
         rows = self._database.read(f"SELECT id, json FROM alarms WHERE {condition}", *values)

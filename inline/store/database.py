@@ -52,6 +52,10 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE notes ADD COLUMN withheld TEXT;  -- why the PLC was told `manual` of a pass
+    DROP INDEX results_by_lot;
+    DROP INDEX results_by_part_id;
+    CREATE INDEX results_by_lot ON results (lot COLLATE NOCASE) WHERE lot IS NOT NULL;
+    CREATE INDEX results_by_part_id ON results (part_id COLLATE NOCASE) WHERE part_id IS NOT NULL;
     """,
 )
 

@@ -8,16 +8,20 @@ from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
 _UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
 COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
 
+_TYPED = "COLLATE NOCASE IN (?, ?, ?)"  # takes `_spellings`
+
 # A plus sign keeps SQLite from searching by that column.
 _CONDITIONS = {
     "seq": "seq = ?",
     "last_seq": "+seq <= ?",
     "since": "time >= ?",
     "until": "time < ?",
-    "product": "{weak}product = ?",
-    "lot": "lot = ?",
+    "graded_as": "{weak}product = ?",
+    # What passes is what was expected, so only the others' JSON need be read.
+    "product": f"(+product {_TYPED} OR verdict != 'pass' AND json_extract(json, '$.label') {_TYPED})",
+    "lot": f"lot {_TYPED}",
     "verdict": "{weak}verdict = ?",
-    "part_id": "part_id = ?",
+    "part_id": f"part_id {_TYPED}",
     "undecided": f"({{weak}}verdict = 'manual' AND decision IS NULL AND {COUNTS} AND ?)",
 }
 
@@ -26,17 +30,28 @@ _CONDITIONS = {
 class Filter:
     since: str | None = None  # as from `stamp`
     until: str | None = None
-    product: str | None = None
+    product: str | None = None  # that was expected or seen
     lot: str | None = None
     verdict: Verdict | None = None
     part_id: str | None = None
     undecided: bool = False  # only those that wait in the review queue
     seq: int | None = None
     last_seq: int | None = None
+    graded_as: str | None = None  # exactly `Result.product`
 
     def as_sql(self) -> tuple[str, list[object]]:
         """A condition on `results` joined with `notes`, and its values."""
         # SQLite would search by any equal value first, although a product has far more results than a period.
         weak = "+" if self.since or self.lot or self.part_id else ""
-        used = {_CONDITIONS[name].format(weak=weak): value for name, value in asdict(self).items() if value}
-        return " AND ".join(["true", *used]), list(used.values())
+        used = {name: value for name, value in asdict(self).items() if value}
+        conditions = [_CONDITIONS[name].format(weak=weak) for name in used]
+        values: list[object] = []
+        for condition, value in zip(conditions, used.values(), strict=True):
+            values += condition.count(_TYPED) * _spellings(value) if _TYPED in condition else [value]
+        return " AND ".join(["true", *conditions]), values
+
+
+def _spellings(typed: str) -> list[object]:
+    """SQLite ignores the case of A to Z only."""
+    text = typed.strip()
+    return [text, text.upper(), text.lower()]

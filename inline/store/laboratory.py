@@ -2,18 +2,22 @@
 
 import json
 import re
-from collections.abc import Mapping
+import sqlite3
+from collections.abc import Collection, Mapping
 
+from inline.domain.quantities import check_possible, measurement_named
 from inline.domain.record import Record
 from inline.domain.result import NewResult
 from inline.errors import UserError
+from inline.store.changes import ChangeLog
 from inline.store.database import Database
 
 # The letter of an id is a check digit, so a mistyped id is refused. There are 23, a prime, so that any wrong digit
 # or swapped pair changes it.
 _CHECK_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXY"
 
-Entry = tuple[Mapping[str, float], str | None]  # values by name, and the group
+# Values by name, where None removes one. Then the group, where None keeps it and "" removes it.
+Entry = tuple[Mapping[str, float | None], str | None]
 
 
 class LabSample(Record):
@@ -23,6 +27,8 @@ class LabSample(Record):
     label: str | None
     group: str | None
     values: dict[str, float]
+    estimates: dict[str, float]
+    """All that the station measured of the part."""
     differences: dict[str, float]
     """Laboratory minus estimate, for the values that the station estimated too."""
 
@@ -33,8 +39,9 @@ def sample_id(number: int) -> str:
 
 
 class Laboratory:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changes: ChangeLog) -> None:
         self._database = database
+        self._changes = changes
 
     def mark(self, seq: int) -> str:
         """The sample id of a part, which it is given the first time."""
@@ -43,14 +50,28 @@ class Laboratory:
             (number,) = db.execute("SELECT number FROM lab_samples WHERE seq = ?", (seq,)).fetchone()
         return sample_id(number)
 
-    def enter(self, entries: Mapping[str, Entry]) -> None:
-        """Add or correct values and the group, by sample id: all of them, or none."""
-        update = "UPDATE lab_samples SET lab_values = json_patch(lab_values, ?), bucket = coalesce(?, bucket)"
+    def enter(self, entries: Mapping[str, Entry], measurements: Collection[str], who: str) -> None:
+        """Add or correct values and the group, by sample id: all of them, or none.
+
+        A value's name is taken for one of the station's `measurements` where it can be, as "Moisture" is.
+        """
         with self._database.writing() as db:
             for typed, (values, group) in entries.items():
-                row = (json.dumps(values, allow_nan=False), group, _number_of(typed))
-                if not db.execute(f"{update} WHERE number = ?", row).rowcount:
-                    raise UserError(f"No laboratory sample has the id {typed!r}. Check its letter and its number.")
+                number, old_values, old_group = _stored(db, typed)
+                new_values = _corrected(old_values, values, measurements, sample_id(number))
+                new_group = old_group if group is None else group or None
+                row = (json.dumps(new_values, allow_nan=False), new_group, number)
+                db.execute("UPDATE lab_samples SET lab_values = ?, bucket = ? WHERE number = ?", row)
+                old, new = old_values | {"group": old_group}, new_values | {"group": new_group}
+                if new != old:
+                    self._changes.add(who, f"laboratory sample {sample_id(number)}", old, new)
+
+    def remove(self, typed: str, who: str) -> None:
+        """Its id is never given again. The log of changes keeps its values."""
+        with self._database.writing() as db:
+            number, values, group = _stored(db, typed)
+            db.execute("DELETE FROM lab_samples WHERE number = ?", (number,))
+            self._changes.add(who, f"laboratory sample {sample_id(number)} removed", values | {"group": group}, None)
 
     def samples(self, limit: int = -1) -> list[LabSample]:
         """The latest, oldest first."""
@@ -69,10 +90,37 @@ class Laboratory:
                     label=result.label,
                     group=group,
                     values=values,
+                    estimates=estimates,
                     differences={name: value - estimates[name] for name, value in values.items() if name in estimates},
                 )
             )
         return samples
+
+
+def _stored(db: sqlite3.Connection, typed: str) -> tuple[int, dict[str, float], str | None]:
+    """A sample's number, values and group."""
+    query = "SELECT number, lab_values, bucket FROM lab_samples WHERE number = ?"
+    if (row := db.execute(query, (_number_of(typed),)).fetchone()) is None:
+        raise UserError(f"No laboratory sample has the id {typed!r}. Check its letter and its number.")
+    number, values, group = row
+    return number, json.loads(values), group
+
+
+def _corrected(
+    old: dict[str, float], entered: Mapping[str, float | None], measurements: Collection[str], whose: str
+) -> dict[str, float]:
+    new = dict(old)
+    typed_as: dict[str, str] = {}
+    for typed, value in entered.items():
+        new.pop(typed, None)  # it may be stored under the name as it was typed
+        if value is None:
+            continue
+        name = measurement_named(typed, measurements)
+        if typed_as.setdefault(name, typed) != typed:
+            raise UserError(f"{whose}: {typed_as[name]!r} and {typed!r} are the same measurement. Give it once.")
+        check_possible(name, value, whose)
+        new[name] = value
+    return new
 
 
 def _number_of(typed: str) -> int | None:

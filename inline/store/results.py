@@ -19,6 +19,7 @@ from inline.store.filters import COUNTS, Filter
 from inline.store.numbering import Numbering
 
 PAGE = 1000
+_HAS_THE_ID = "part_id = ?1 COLLATE NOCASE AND part_id = ?1"  # the first finds it in the index
 
 
 class Results:
@@ -103,7 +104,7 @@ class Results:
         return count, oldest
 
     def has_part_id(self, part_id: str, from_seq: int) -> bool:
-        query = "SELECT 1 FROM results WHERE part_id = ? AND seq >= ? LIMIT 1"
+        query = f"SELECT 1 FROM results WHERE {_HAS_THE_ID} AND seq >= ?2 LIMIT 1"
         return bool(self._database.read(query, part_id, from_seq))
 
     def delete_oldest(self, before: str, future: str) -> list[int]:
@@ -133,22 +134,29 @@ class Results:
     def weigh(self, part_id: str, weight_kg: float) -> None:
         """Give the latest part with this id its weight."""
         with self._database.writing() as db:
-            (seq,) = db.execute("SELECT max(seq) FROM results WHERE part_id = ?", (part_id,)).fetchone()
+            (seq,) = db.execute(f"SELECT max(seq) FROM results WHERE {_HAS_THE_ID}", (part_id,)).fetchone()
             if seq is None:
                 raise UserError(f"No part has the id {part_id!r}. Announce it first, or wait for its result.")
             upsert = "INSERT INTO notes (seq, weight_kg) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET weight_kg = ?2"
             db.execute(upsert, (seq, weight_kg))
 
-    def decide(self, seq: int, verdict: Literal["pass", "reject"], note: str | None, who: str) -> None:
+    def decide(
+        self, seq: int, verdict: Literal["pass", "reject"], note: str | None, who: str, replaces: str | None = None
+    ) -> None:
+        """To correct a decision, give its time as `replaces`. Nobody may overrule one that they have not seen."""
         decision = Decision(verdict=verdict, note=note, by=who, time=self._clock.stamp())
         with self._database.writing() as db:
             query = "SELECT decision FROM results LEFT JOIN notes USING (seq) WHERE seq = ? AND verdict = 'manual'"
             if (row := db.execute(query, (seq,)).fetchone()) is None:
                 raise UserError(f"Part {seq} was not sent to manual inspection.")
+            earlier = Decision.model_validate_json(row[0]) if row[0] else None
+            if earlier and earlier.time != replaces:
+                why = f": {earlier.note}" if earlier.note else ""
+                raise UserError(f"{earlier.by} has decided “{earlier.verdict}” on part {seq} meanwhile{why}.")
             upsert = "INSERT INTO notes (seq, decision) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET decision = ?2"
             db.execute(upsert, (seq, decision.model_dump_json()))
-            if earlier := row[0]:
-                self._changes.add(who, f"decision on part {seq}", json.loads(earlier), decision.to_json())
+            if earlier:
+                self._changes.add(who, f"decision on part {seq}", earlier.to_json(), decision.to_json())
 
     def remember_limits(self, limits: Limits) -> None:
         """Keep them under the id by which results name them."""

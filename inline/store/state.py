@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from calibration.calibration import Instrument
 from inline.domain.alarm import ShownAlarm
 from inline.domain.record import Record
+from inline.domain.renames import Renames
 from inline.domain.result import Origin, PartLabel, SetupIds
 from inline.store.database import Database
 
@@ -52,6 +53,18 @@ class Readings(Record):
     apart_px: float
 
 
+class SetupVersion(Record):
+    """A setup that has been in force."""
+
+    number: int
+    time: str | None  # None if it is from before versions were kept
+    who: str | None
+    ids: SetupIds
+    products: list[str] | None
+    restored: int | None = None  # the number of the version that it brought back
+    renames: Renames = Renames()
+
+
 class BelievedTime(Record):
     timestamp_s: float  # the latest time that the station has come to believe
     wall_behind_for_s: float  # for so long has the wall clock been saying that it is earlier
@@ -61,7 +74,8 @@ ORIGIN: Slot[Origin] = Slot("origin", TypeAdapter(Origin))
 HALTED = Slot("halted", TypeAdapter(bool))
 RUNNING_LABEL = Slot("running", TypeAdapter(PartLabel))
 SETUP = Slot("setup", TypeAdapter(SetupIds))
-EARLIER_SETUPS = Slot("earlier setups", TypeAdapter(list[SetupIds]))
+EARLIER_SETUPS = Slot("earlier setups", TypeAdapter(list[SetupIds]))  # what rolling back leads to, the last first
+SETUP_VERSIONS = Slot("setup versions", TypeAdapter(list[SetupVersion]))
 
 CHARTS = Slot("charts", TypeAdapter(ChartsState))
 BASELINE = Slot("baseline {product}", TypeAdapter(dict[str, Any]))

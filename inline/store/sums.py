@@ -16,6 +16,7 @@ class Count(NamedTuple):
     group: str
     product: str
     verdict: Verdict
+    decision: Verdict | None  # an inspector's, on a `manual` box
     boxes: int
     weighed: int
     kg: float
@@ -50,13 +51,14 @@ class Sums:
         query = f"""
             WITH boxes AS MATERIALIZED (
                 SELECT seq, {group} AS grouped, {_PRODUCT} AS held, verdict, {_KG} AS kg,
+                       json_extract(decision, '$.verdict') AS decided,
                        json_extract(json, '$.measurements') AS measurements
                 FROM results LEFT JOIN notes USING (seq) WHERE {condition} AND {COUNTS}
             )
-            SELECT min(seq) AS first_seq, NULL AS place, grouped, held, verdict, count(*), count(kg), total(kg)
-            FROM boxes GROUP BY grouped, held, verdict
+            SELECT min(seq) AS first_seq, NULL AS place, grouped, held, verdict, decided, count(*), count(kg), total(kg)
+            FROM boxes GROUP BY grouped, held, verdict, decided
             UNION ALL
-            SELECT min(seq), id, grouped, held, key, total(kg * value), total(kg), NULL
+            SELECT min(seq), id, grouped, held, key, total(kg * value), total(kg), NULL, NULL
             FROM boxes, json_each(measurements)
             WHERE kg IS NOT NULL AND verdict != 'manual' AND key GLOB '*_pct' AND key != 'unknown_pct'
             GROUP BY grouped, held, key
@@ -64,5 +66,5 @@ class Sums:
         """
         rows = self._database.read(query, *values)
         counts = [Count(*columns) for _, place, *columns in rows if place is None]
-        shares = [Share(*columns) for _, place, *columns, _ in rows if place is not None]
+        shares = [Share(*columns) for _, place, *columns, _, _ in rows if place is not None]
         return counts, shares

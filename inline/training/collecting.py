@@ -20,6 +20,7 @@ from inline.grading.cube import rectified
 from inline.grading.workers import in_turn
 from inline.pictures.color import true_color
 from inline.store.laboratory import LabSample
+from inline.training.workspace import LABORATORY_ID, Workspace
 from models.core.training_set import Progress
 
 STARTING_CLASSES = (
@@ -73,13 +74,32 @@ def add_sample(folder: Path, part: Graded, wavelengths_nm: tuple[float, ...], ce
 def collect_laboratory(recording: Path, samples: list[LabSample], folder: Path, progress: Progress) -> int:
     """Add the laboratory samples that have values, and return how many were fit."""
     parts = {part.result.seq: part for part in read_recording(recording)}
-    added = 0
-    for sample in progress([sample for sample in samples if sample.values and sample.seq in parts], "Rectifying"):
-        cells = {"group": sample.group or sample.id}  # a sample whose bucket is not known is a group of its own
-        cells |= {name: f"{value:.10g}" for name, value in sample.values.items()}
-        if collect(parts[sample.seq], folder, None, cells) is None:
-            added += 1
-    return added
+    usable = [sample for sample in samples if sample.values and sample.seq in parts]
+    whys_unfit = [collect(parts[sample.seq], folder, None, _cells(sample)) for sample in progress(usable, "Rectifying")]
+    return whys_unfit.count(None)
+
+
+def follow_laboratory(
+    workspace: Workspace, recording: Path, samples: list[LabSample], column: str, progress: Progress
+) -> None:
+    """Make a workspace hold the laboratory's samples that have a value for `column`, as they are now."""
+    valued = {sample.id: sample for sample in samples if column in sample.values}
+    with workspace.editing():
+        for name, row in workspace.rows().items():
+            if sample := valued.pop(row.get(LABORATORY_ID, ""), None):
+                workspace.set_cells(name, _cells(sample))
+            elif row.get(LABORATORY_ID):
+                workspace.remove(name)
+    parts = {part.result.seq: part for part in read_recording(recording)} if valued else {}
+    for sample in progress([sample for sample in valued.values() if sample.seq in parts], "Adding laboratory samples"):
+        with workspace.editing():
+            collect(parts[sample.seq], workspace.path, None, _cells(sample))
+
+
+def _cells(sample: LabSample) -> dict[str, str]:
+    values = {name: f"{value:.10g}" for name, value in sample.values.items()}
+    group = sample.group or sample.id  # a sample whose bucket is not known is a group of its own
+    return {"group": group, **values, LABORATORY_ID: sample.id}
 
 
 def _write_unless_there(path: Path, picture: PIL.Image.Image) -> None:

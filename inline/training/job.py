@@ -1,103 +1,84 @@
-"""Trains a candidate model in another process, and tries it on the latest recorded parts."""
+"""Has a candidate model trained beside the line, and says how far that has come."""
 
-import json
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from pydantic import ValidationError
 
 from inline.config.folder import StationFolder
-from inline.domain.setup import Saved
+from inline.domain.record import Record
+from inline.domain.result import SetupIds
 from inline.errors import UserError
-from inline.files.bundles import copy_model
-from inline.reports.training import facts, tables
+from inline.training.candidate import REFUSED, CandidateReport, Order
 from inline.training.workspace import Workspace
-from models.core.model import Model
-from models.estimation.step import Estimate
 
-RECENT_PARTS = 30
+COMMAND = ("nice", "-n", "19", sys.executable, "-m", Order.__module__)
+
+
+class TrainingState(Record):
+    stage: Literal["idle", "training", "ready", "failed"]
+    progress: str = ""
+    error: str | None = None
+    candidate: CandidateReport | None = None
+    """The latest that was finished, also before a restart."""
 
 
 class TrainingJob:
-    """One at a time, at the lowest priority, so that the line is never kept waiting."""
+    """One at a time, in another process and at the lowest priority, so that the line is never kept waiting."""
 
     def __init__(self, folder: StationFolder) -> None:
         self._folder = folder
         self._busy = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
-        self.state: dict[str, Any] = {"model": None, "stage": "idle"}
+        self._unfinished: dict[str, TrainingState] = {}  # running or failed, by the model's name
 
-    def start(self, name: str, workspace: Workspace, active: Saved[Model] | None, target: str) -> None:
+    def state(self, name: str, workspace: Workspace) -> TrainingState:
+        unfinished = self._unfinished.get(name)  # before the report, which is written before this is cleared
+        report = _report(workspace)
+        state = unfinished or TrainingState(stage="ready" if report else "idle")
+        return state.model_copy(update={"candidate": report})
+
+    def start(self, name: str, workspace: Workspace, in_force: SetupIds) -> None:
         if not self._busy.acquire(blocking=False):
             raise UserError("A training is running already.")
-        self.state = {"model": name, "stage": "training", "progress": ""}
-        threading.Thread(target=self._run, args=(name, workspace, active, target), daemon=True).start()
+        order = Order(station=self._folder.path, workspace=workspace.path, name=name, in_force=in_force)
+        self._unfinished[name] = TrainingState(stage="training")
+        threading.Thread(target=self._run, args=(order,), daemon=True).start()
 
     def close(self) -> None:
         if self._process:
             self._process.kill()
 
-    def _run(self, name: str, workspace: Workspace, active: Saved[Model] | None, target: str) -> None:
+    def _run(self, order: Order) -> None:
         try:
-            workspace.candidate_file.unlink(missing_ok=True)
-            [figures] = self._inline("train", *self._arguments(name, workspace, active, target))
-            self.state |= {"stage": "comparing"}
-            shown = {title: rows for title, rows in tables(figures).items() if title != "Samples"}
-            changes = self._changes(workspace.candidate_file)
-            without_the_path = facts(figures | {"model": None})
-            self.state |= {"stage": "ready", "id": figures["id"], "facts": without_the_path, "tables": shown, **changes}
+            self._train(order)
+            del self._unfinished[order.name]
         except Exception as error:  # or the page would wait for ever
-            self.state |= {"stage": "failed", "error": str(error)}
+            self._unfinished[order.name] = TrainingState(stage="failed", error=self._folder.without_paths(str(error)))
         finally:
             self._busy.release()
 
-    def _arguments(self, name: str, workspace: Workspace, active: Saved[Model] | None, target: str) -> list[object]:
-        recipe = workspace.recipe_file
-        if active and not recipe.exists():
-            recipe.write_text(active.content.about.recipe, encoding="utf-8")
-        arguments: list[object] = [recipe if recipe.exists() else name, workspace.path, "-o", workspace.candidate_file]
-        if active and active.content.step(Estimate):
-            arguments.append(f"--target={target}")
-            if "sort_pixels" in active.content.steps and not workspace.is_painted():
-                copy_model(workspace.path / "pixel-map.model", active)
-                arguments += ["--pixel-map", workspace.path / "pixel-map.model"]
-        return arguments
-
-    def _changes(self, candidate: Path) -> dict[str, Any]:
-        """The latest recorded parts that the candidate would give another verdict or label."""
-        try:
-            parts = self._inline("replay", self._folder.path, "--model", candidate, "--latest", RECENT_PARTS)
-        except UserError:  # nothing has been recorded
-            parts = []
-        fields = ("verdict", "label", "reason")
-        return {
-            "compared": len(parts),
-            "changes": [
-                {
-                    "seq": part["seq"],
-                    "then": {key: part["recorded"][key] for key in fields},
-                    "now": {key: part[key] for key in fields},
-                }
-                for part in parts
-                if {"verdict", "label"} & set(part["changed"])
-            ],
-        }
-
-    def _inline(self, *arguments: object) -> list[dict[str, Any]]:
-        """Run a command, and return its lines of JSON."""
-        command = ["nice", "-n", "19", sys.executable, "-m", "inline", *map(str, arguments), "--json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    def _train(self, order: Order) -> None:
+        said = ""
+        with subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
             self._process = process
-            listener = threading.Thread(target=self._follow_progress, args=(process.stderr,))
-            listener.start()
-            output = process.stdout.read() if process.stdout else ""
-            listener.join()
-        if not output:
-            raise UserError(self.state["progress"].removeprefix("Error: "))
-        return [json.loads(line) for line in output.splitlines()]
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(order.model_dump_json())
+            process.stdin.close()
+            for line in process.stdout:
+                said = line.strip()
+                self._unfinished[order.name] = TrainingState(stage="training", progress=said)
+        if process.returncode == REFUSED:
+            raise UserError(said)
+        if process.returncode:
+            raise UserError("The training broke off. The station's log has the cause.")
 
-    def _follow_progress(self, lines: Iterable[str]) -> None:
-        for line in lines:
-            self.state["progress"] = line.strip()
+
+def _report(workspace: Workspace) -> CandidateReport | None:
+    try:
+        return CandidateReport.model_validate_json(workspace.report_file.read_bytes())
+    except (FileNotFoundError, ValidationError):  # it only describes a model, which can be trained again
+        return None

@@ -1,6 +1,9 @@
 """An ordinary training folder, as the dashboard edits it."""
 
+import fcntl
 import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +37,20 @@ from models.core.model import Model
 from models.core.painting import Role
 from models.core.recipe import Recipe, parse_recipe
 from models.core.roles import usual_role
+from models.estimation.step import Estimate
 from models.pixels.sort_pixels import SortPixels
+
+LABORATORY_ID = "laboratory_id"  # the column of samples.csv that marks what the laboratory has given
+
+Labels = np.typing.NDArray[np.int16]
+
+
+def value_column(model: Model | None) -> str | None:
+    """The column of samples.csv with the number that a model learns, if it learns one."""
+    if model is None:
+        return "value"
+    estimate = model.step(Estimate)
+    return estimate.target if estimate and estimate.value_names() else None
 
 
 @dataclass(frozen=True)
@@ -50,8 +66,21 @@ class Workspace:
         return self.path / "candidate.model"
 
     @property
+    def report_file(self) -> Path:
+        """On the candidate."""
+        return self.path / "candidate.json"
+
+    @property
     def recipe_file(self) -> Path:
         return self.path / "recipe.toml"
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Its files are read, changed and written whole, so one thread or process does that at a time."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
     def recipe(self, name: str, active: Model | None) -> Recipe:
         """The one that training would use: the folder's own, or the active model's, or the built-in one."""
@@ -91,24 +120,48 @@ class Workspace:
         new = MaskClass(folded(name), max(indices) + 1 if indices else color, role)
         write_classes(self.path / "classes.csv", [*classes, new])
 
-    def set_role(self, name: str, role: Role) -> None:
-        classes = self.classes()
-        if folded(name) not in class_names(classes):
-            raise UserError(f"There is no class {name!r}.")
-        changed = [replace(entry, role=role) if entry.name == folded(name) else entry for entry in classes]
+    def change_class(self, name: str, new_name: str, role: Role | None) -> None:
+        classes = self._classes_with(name)
+        old, new = folded(name), folded(new_name)
+        if new != old:
+            if new in class_names(classes):
+                raise UserError(f"There is a class {new_name!r} already. Choose another name.")
+            self._repaint(lambda labels: labels)  # labelme's files name their classes, so they become pictures
+        changed = [replace(entry, name=new, role=role) if entry.name == old else entry for entry in classes]
         write_classes(self.path / "classes.csv", changed)
+
+    def remove_class(self, name: str) -> None:
+        """With its strokes, or a later class of the same colour would inherit them."""
+        classes = self._classes_with(name)
+        if len(class_names(classes)) == 1:
+            raise UserError("This is the only class. Add another first.")
+        index = class_names(classes).index(folded(name))
+        self._repaint(lambda labels: np.where(labels == index, UNLABELLED, labels))
+        write_classes(self.path / "classes.csv", [entry for entry in classes if entry.name != folded(name)])
+
+    def rename_product(self, name: str, new_name: str) -> None:
+        rows = list(self.rows().values())
+        if not (own := [row for row in rows if folded(row.get("label", "")) == folded(name)]):
+            raise UserError(f"No sample is {name!r}.")
+        for row in own:
+            row["label"] = new_name
+        self._write(rows)
+
+    def fill_groups(self) -> None:
+        """Once any sample has a group, each without one is a group of its own."""
+        with self.editing():
+            rows = self.rows()
+            groups = [row.get("group") for row in rows.values()]
+            if any(groups) and not all(groups):
+                self._write([row | {"group": row["group"] or sample} for sample, row in rows.items()])
 
     def set_cells(self, sample: str, cells: dict[str, str]) -> None:
         update_row(self.samples_file, {"image": self._row(sample)["image"]} | cells, blanks_too=True)
 
     def remove(self, sample: str) -> None:
         """Its files stay, so that adding it again brings the painting back."""
-        columns = list(self._row(sample))
-        others = [list(row.values()) for name, row in self.rows().items() if name != sample]
-        if others:
-            write_table(self.samples_file, columns, others)
-        else:
-            self.samples_file.unlink()
+        self._row(sample)
+        self._write([row for name, row in self.rows().items() if name != sample])
 
     def preview(self, sample: str) -> Bytes:
         return true_color(self._cube(sample))
@@ -124,21 +177,18 @@ class Workspace:
         )
 
     def paint(self, sample: str, png: bytes) -> None:
-        row = self._row(sample)
-        _, rows, columns = self._cube(sample).planes.shape
-        try:
-            with PIL.Image.open(io.BytesIO(png), formats=["PNG"]) as picture:
-                if picture.size != (columns, rows):
-                    raise UserError(f"The mask must have {columns} x {rows} pixels.")
-                rgba = np.asarray(picture.convert("RGBA"))
-        except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError):
-            raise UserError("The mask is no whole PNG.") from None
-        labels = np.full((rows, columns), UNLABELLED, np.int16)
-        for index, entry in enumerate(self.palette()):
-            labels[(rgba == (*entry["rgb"], 255)).all(axis=2)] = index
-        name = row.get("mask") or f"{sample}_mask.png"
-        write_labels(self.path / name, labels, self.classes())
-        update_row(self.samples_file, {"image": row["image"], "mask": name})
+        """Replace all of a sample's painting."""
+        rgba = _rgba(png, self._cube(sample).planes.shape[1:])
+        self._save_labels(sample, self._painted(rgba))
+
+    def add_stroke(self, sample: str, png: bytes) -> None:
+        """Transparent pixels stay as they are, so two painters keep each other's work. Half-transparent ones erase."""
+        labels = self._labels(sample)
+        rgba = _rgba(png, labels.shape)
+        stroke, alpha = self._painted(rgba), rgba[..., 3]
+        if (stroke[alpha == 255] == UNLABELLED).any():
+            raise UserError("Someone has removed the class of this stroke.")
+        self._save_labels(sample, np.where(alpha > 0, stroke, labels))
 
     def unsure(self, sample: str, model: Model | None) -> bytes:
         """A PNG that marks the pixels which a model calls unknown: the places to paint next."""
@@ -150,6 +200,40 @@ class Workspace:
             marks[unknown & np.isfinite(data).all(axis=0)] = (*UNKNOWN_RGB, 255)
         return _png(marks)
 
+    def _classes_with(self, name: str) -> tuple[MaskClass, ...]:
+        classes = self.classes()
+        if folded(name) not in class_names(classes):
+            raise UserError(f"There is no class {name!r}.")
+        return classes
+
+    def _painted(self, rgba: Bytes) -> Labels:
+        labels = np.full(rgba.shape[:2], UNLABELLED, np.int16)
+        for index, entry in enumerate(self.palette()):
+            labels[(rgba == (*entry["rgb"], 255)).all(axis=2)] = index
+        return labels
+
+    def _repaint(self, change: Callable[[Labels], Labels]) -> None:
+        for sample, row in self.rows().items():
+            if row.get("mask"):
+                labels = self._labels(sample)
+                changed = change(labels)
+                if row["mask"].lower().endswith(".json") or (changed != labels).any():
+                    self._save_labels(sample, changed)
+
+    def _save_labels(self, sample: str, labels: Labels) -> None:
+        row = self._row(sample)
+        name = row.get("mask", "")
+        if not name.lower().endswith(".png"):  # a mask of another kind is left as it is, beside the new one
+            name = f"{sample}_mask.png"
+        write_labels(self.path / name, labels, self.classes())
+        update_row(self.samples_file, {"image": row["image"], "mask": name})
+
+    def _write(self, rows: list[dict[str, str]]) -> None:
+        if rows:
+            write_table(self.samples_file, list(rows[0]), [list(row.values()) for row in rows])
+        else:
+            self.samples_file.unlink()
+
     def _row(self, sample: str) -> dict[str, str]:
         if (row := self.rows().get(sample)) is None:
             raise UserError(f"There is no sample {sample!r}.")
@@ -158,12 +242,23 @@ class Workspace:
     def _cube(self, sample: str) -> Cube:
         return cube_of(read_image(self.path / self._row(sample)["image"]))
 
-    def _labels(self, sample: str) -> np.typing.NDArray[np.int16]:
+    def _labels(self, sample: str) -> Labels:
         cube = self._cube(sample)
         _, rows, columns = cube.planes.shape
         if name := self._row(sample).get("mask"):
             return read_mask(self.path / name, self.classes(), (rows, columns), cube.orientation)
         return np.full((rows, columns), UNLABELLED, np.int16)
+
+
+def _rgba(png: bytes, shape: tuple[int, ...]) -> Bytes:
+    rows, columns = shape
+    try:
+        with PIL.Image.open(io.BytesIO(png), formats=["PNG"]) as picture:
+            if picture.size != (columns, rows):
+                raise UserError(f"The mask must have {columns} x {rows} pixels.")
+            return np.asarray(picture.convert("RGBA"))
+    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError):
+        raise UserError("The mask is no whole PNG.") from None
 
 
 def _png(rgba: Bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -49,10 +50,13 @@ def _is_local(request: Request, client: str) -> bool:
     return is_loopback(client) and not (names_another_host or has_a_proxys_header or speaks_like_nginx)
 
 
-def _acting_as(*roles: Role) -> Callable[[Account | None], str]:
-    def who(account: SignedIn) -> str:
+def _acting_as(*roles: Role) -> Callable[[Request, Account | None], str]:
+    def who(request: Request, account: SignedIn) -> str:
         if account is None:
             raise _unknown()
+        # A browser's tabs share one sign-in. Each says whose name it shows, so that it never acts as another.
+        if (shown := unquote(request.headers.get("x-acting-as", account.name))) != account.name:
+            raise HTTPException(412, f"Nothing was done: {account.name} has signed in here in place of {shown}.")
         if account.role not in roles:
             raise HTTPException(403, f"This needs the role {' or '.join(roles)}, and {account.name} is {account.role}.")
         return account.name

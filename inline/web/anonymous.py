@@ -3,10 +3,10 @@
 from typing import Any
 
 from inline.domain.alarm import ShownAlarm
+from inline.domain.names import SOMEONE
 from inline.domain.result import NotedResult
 from inline.store.changes import Change
-
-SOMEONE = "someone"
+from inline.store.state import SetupVersion
 
 
 def anonymous_alarm(alarm: ShownAlarm) -> ShownAlarm:
@@ -18,6 +18,10 @@ def anonymous_result(result: NotedResult) -> NotedResult:
     if result.decision is None:
         return result
     return result.model_copy(update={"decision": result.decision.model_copy(update={"by": SOMEONE})})
+
+
+def anonymous_version(version: SetupVersion) -> SetupVersion:
+    return version.model_copy(update={"who": version.who and SOMEONE})
 
 
 def anonymous_change(change: Change) -> Change:

@@ -6,6 +6,7 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
+from inline.reports.page import plotly_script
 from inline.service import Service
 from inline.web.access import may_read
 from inline.web.exports import Exports
@@ -49,6 +50,11 @@ def create_app(service: Service) -> FastAPI:
     # These say for themselves who may read them.
     app.include_router(session.router)
     app.include_router(health.router)
+
+    @app.get("/plotly.min.js", include_in_schema=False)
+    def plotly() -> FileResponse:
+        return FileResponse(plotly_script())
+
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/", include_in_schema=False)

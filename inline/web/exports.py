@@ -28,11 +28,12 @@ class Exports:
         self._running = asyncio.Semaphore(AT_ONCE)
         self._asked_for = 0
 
-    def download(self, name: str, wanted: Filter, by: Period | None) -> Response:
+    def download(self, name: str, wanted: Filter, by: Period | None, with_names: bool = False) -> Response:
         if self._asked_for >= AT_ONCE + MOST_WAITING:
             raise too_busy()
         database, plant = self._station.folder.database, self._station.config.plant
-        return _Download(self, name, export_process.ExportJob(database=database, wanted=wanted, by=by, plant=plant))
+        job = export_process.ExportJob(database=database, wanted=wanted, by=by, plant=plant, with_names=with_names)
+        return _Download(self, name, job)
 
     @asynccontextmanager
     async def started(self, job: export_process.ExportJob) -> AsyncIterator[asyncio.subprocess.Process]:

@@ -14,12 +14,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from inline.domain.clock import Clock
 from inline.web.problems import problem
 
-LARGEST_BODY, LARGEST_MASK = 64 * 1024, 8 * 1024**2
-MASK_PATH = r"/api/v1/teach/[^/]+/samples/[^/]+/mask\.png"
+LARGEST_BODY, LARGEST_UPLOAD = 64 * 1024, 8 * 1024**2
+UPLOAD_PATHS = r"/api/v1/(teach/[^/]+/samples/[^/]+/mask\.png|lab-imports)"
 BODY_TIMEOUT_S = 20
 CLOSE = {"Connection": "close"}
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    # Plotly adds styles of its own to the page.
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -95,8 +98,7 @@ class _BoundedBody:
 
 
 def _largest_body(scope: Scope) -> int:
-    is_a_mask = scope["method"] == "PUT" and re.fullmatch(MASK_PATH, scope["path"])
-    return LARGEST_MASK if is_a_mask else LARGEST_BODY
+    return LARGEST_UPLOAD if re.fullmatch(UPLOAD_PATHS, scope["path"]) else LARGEST_BODY
 
 
 def _too_large(scope: Scope) -> str:

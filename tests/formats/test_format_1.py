@@ -131,6 +131,15 @@ def test_a_meat_model_finds_crumbs():
     assert [doubt.code for doubt in model.measure(planes, 1.5).doubts] == ["foreign_matter"]
 
 
+def as_far_as(then, now):
+    """`now`, without the keys that have been added since."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: as_far_as(then[key], value) for key, value in now.items() if key in then}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
 def test_a_used_station_answers_as_it_did_and_goes_on(folder, lean_box):
     restore(RELEASED / "used" / "results.sql", folder.database)
     answers = json.loads((RELEASED / "used" / "answers.json").read_text())
@@ -143,7 +152,7 @@ def test_a_used_station_answers_as_it_did_and_goes_on(folder, lean_box):
                 now["changes"] = now["changes"][-len(then["changes"]) :]
             if route.startswith("history"):  # the images are not among the stored files
                 then["results"] = [result | {"has_frames": False} for result in then["results"]]
-            assert now == then, route
+            assert as_far_as(then, now) == then, route
 
         status = line.station.status()
         assert (status.state, status.lot, line.station.can_roll_back) == ("halted", "L7", True)

@@ -127,4 +127,4 @@ def test_ids_that_find_no_box_and_a_run_of_manual_parts_raise_alarms(toy, connec
     toy.alarm("Announced ids that expired unused: 2")
     for _ in range(8):
         toy.box()
-    assert toy.alarm("8 of the last 9 parts are manual, most as not_identified")["priority"] == "high"
+    assert toy.alarm("8 of the last 9 parts are manual, most of them because")["priority"] == "high"

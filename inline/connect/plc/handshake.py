@@ -12,7 +12,7 @@ from inline.config.plc import LARGEST_DINT, Transport
 from inline.connect.plc.backlog import Backlog, Head
 from inline.connect.plc.fields import MAP_VERSION, ORIGINS, OUTPUTS, STATES, TEST_WORD, Refusal, Withheld
 from inline.connect.plc.labels import Labels
-from inline.connect.plc.numbering import NO_RESULT, check_names, result_fields
+from inline.connect.plc.numbering import NO_RESULT, result_fields
 from inline.connect.plc.saver import Saver
 from inline.domain.clock import Clock
 from inline.domain.events import Event, PartTimes, ResultPublished
@@ -41,7 +41,6 @@ class Handshake:
         self._supervisor = supervisor
         self._clock = clock
         self._config = station.config.plc
-        check_names(self._config, station.setup, station.folder.config)
         self._boot_id = 1 + secrets.randbelow(LARGEST_DINT)
         self._backlog = Backlog(store, journal, self._config.queue_depth, self._on_withheld)
         self._labels = Labels(station, store, journal, self._backlog.holds)
@@ -149,7 +148,9 @@ class Handshake:
             withheld = self._backlog.tell(result, withheld)
             self._head_follows_an_overrun = head.overrun
         age_s = self._clock.monotonic() - times.triggered_s if times else None
-        return result_fields(result, withheld or self._why_it_was_graded_manual(result), age_s, self._config)
+        return result_fields(
+            result, withheld or self._why_it_was_graded_manual(result), age_s, self._station.plc_config
+        )
 
     def _why_a_pass_is_withheld(self, result: Result, times: PartTimes | None, store_fails: bool) -> Withheld | None:
         causes = {

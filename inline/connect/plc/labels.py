@@ -23,7 +23,6 @@ class Labels:
         self._journal = journal
         self._is_waiting = is_waiting
         self._config = station.config.plc
-        self._products = {number: name for name, number in self._config.products.items()}
         self.product_number = store.state.get(PLC_PRODUCT) or 0
         self._used_ids = store.state.get(PLC_USED_IDS) or []
         self._stored = (self.product_number, self._used_ids)
@@ -81,6 +80,10 @@ class Labels:
                 self._store.state.set(PLC_PRODUCT, product_number)
                 self._store.state.set(PLC_USED_IDS, used_ids)
             self._stored = (product_number, used_ids)
+
+    @property
+    def _products(self) -> dict[int, str]:
+        return {number: name for name, number in self._station.plc_config.products.items()}
 
     def _expected_product(self) -> str | None:
         if not self.knows_the_product:

@@ -136,7 +136,8 @@ class _Server:
             response = await self._response(request)
             response.transaction_id, response.dev_id = request.transaction, request.unit
             writer.write(self._framer.buildFrame(response))
-            await asyncio.wait_for(writer.drain(), TAKING_A_REPLY_S)
+            async with asyncio.timeout(TAKING_A_REPLY_S):  # Python 3.11's `wait_for` can swallow the order to stop
+                await writer.drain()
 
     async def _response(self, request: _Request) -> ModbusPDU:
         function = request.pdu[0]

@@ -4,10 +4,8 @@ import re
 
 from inline.config.plc import LARGEST_DINT, SLOTS, PlcConfig
 from inline.connect.plc.fields import ABSENT, VERDICTS, Withheld
-from inline.domain.names import folded, listing
+from inline.domain.names import folded
 from inline.domain.result import Result
-from inline.domain.setup import Setup
-from inline.errors import UserError
 
 NO_RESULT = {"age_ms": LARGEST_DINT} | {f"value_{slot}": ABSENT for slot in range(1, SLOTS + 1)}
 
@@ -31,20 +29,6 @@ def result_fields(result: Result, withheld: Withheld | None, age_s: float | None
             fields[f"value_{place.slot}"] = round(value * place.scale)
             fields["valid"] |= 1 << (place.slot - 1)
     return fields
-
-
-def check_names(config: PlcConfig, setup: Setup, where: object) -> None:
-    """Refuse products and measurements that no model yields."""
-    if not setup.models:  # nothing passes yet, and the names may be those of a model to come
-        return
-    known = setup.measurement_names()
-    if unknown := [name for name in config.measurements if name not in known]:
-        raise UserError(f"{where}: `plc.measurements.{unknown[0]}` is no model's measurement. Use {listing(known)}.")
-    for name in config.products:
-        try:
-            setup.product_named(name)
-        except UserError as error:
-            raise UserError(f"{where}: `plc.products`: {error}") from None
 
 
 def _part_number(part_id: str) -> int:

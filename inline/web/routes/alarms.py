@@ -8,10 +8,11 @@ from pydantic import Field
 from inline.domain.alarm import ShownAlarm
 from inline.domain.clock import typed_time
 from inline.domain.limits import EVERY_PRODUCT
+from inline.domain.record import LARGEST_ID
 from inline.web.access import AsEngineer, AsOperator, SignedIn
 from inline.web.anonymous import anonymous_alarm
 from inline.web.dependencies import ServiceDep
-from inline.web.parameters import LARGEST_PAGE, Body, Limit, Seq, Text
+from inline.web.parameters import LARGEST_PAGE, Body, Limit, Position, Seq, Text
 
 router = APIRouter()
 
@@ -28,10 +29,10 @@ class NewBaseline(Body):
 
 @router.get("/alarms")
 def alarms(
-    service: ServiceDep, account: SignedIn, closed: bool = False, limit: Limit = 100
+    service: ServiceDep, account: SignedIn, closed: bool = False, before: Position = LARGEST_ID, limit: Limit = 100
 ) -> dict[str, list[ShownAlarm]]:
     """The open alarms, most urgent first; or with `closed`, the latest of all."""
-    shown = service.alarms.latest(min(limit, LARGEST_PAGE)) if closed else service.alarms.current()
+    shown = service.alarms.latest(min(limit, LARGEST_PAGE), before) if closed else service.alarms.current()
     return {"alarms": shown if account else [anonymous_alarm(alarm) for alarm in shown]}
 
 

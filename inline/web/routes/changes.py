@@ -5,15 +5,22 @@ from typing import Any
 from fastapi import APIRouter, Request
 
 from inline.domain.limits import Limits
-from inline.domain.record import LARGEST_ID
+from inline.domain.record import LARGEST_ID, Record
 from inline.domain.section import checked
 from inline.store.changes import Change
+from inline.store.state import SetupVersion
 from inline.web.access import AsEngineer, SignedIn
-from inline.web.anonymous import anonymous_change
+from inline.web.anonymous import anonymous_change, anonymous_version
 from inline.web.dependencies import LanesDep, StationDep, StoreDep
-from inline.web.parameters import LARGEST_PAGE, Limit, Position
+from inline.web.parameters import LARGEST_PAGE, Limit, Position, Seq
 
 router = APIRouter()
+
+
+class Setups(Record):
+    versions: list[SetupVersion]
+    limits: dict[str, Any]
+    """By the ids that the versions name."""
 
 
 @router.get("/limits")
@@ -22,9 +29,9 @@ def limits(station: StationDep) -> dict[str, Any]:
 
 
 @router.put("/limits", status_code=204)
-def set_limits(station: StationDep, limits: dict[str, Any], who: AsEngineer) -> None:
-    """All limits and the box, in the shape that GET gives."""
-    station.install_limits(checked(Limits, limits, "The limits"), who)
+def set_limits(station: StationDep, limits: dict[str, Any], who: AsEngineer, replaces: str | None = None) -> None:
+    """All limits and the box, in the shape that GET gives. With `replaces`, only while those limits are in force."""
+    station.install_limits(checked(Limits, limits, "The limits"), who, replaces)
 
 
 @router.post("/reload", status_code=204)
@@ -37,6 +44,20 @@ def reload(station: StationDep, who: AsEngineer) -> None:
 def roll_back(station: StationDep, who: AsEngineer) -> None:
     """Go back to the models, limits and calibration before the last change."""
     station.roll_back(who)
+
+
+@router.get("/setups")
+def setups(station: StationDep, store: StoreDep, account: SignedIn) -> Setups:
+    """The versions of the models, limits and calibration. The first is in force."""
+    versions = station.setup_versions()[::-1]
+    limits = {version.ids.limits: store.results.limits(version.ids.limits) for version in versions}
+    return Setups(versions=versions if account else list(map(anonymous_version, versions)), limits=limits)
+
+
+@router.post("/setups/{number}/restore", status_code=204)
+def restore(station: StationDep, number: Seq, who: AsEngineer, replaces: int | None = None) -> None:
+    """Put a version in force again, as a new version. With `replaces`, only while that one is in force."""
+    station.restore_setup(number, who, replaces)
 
 
 @router.get("/changes")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from calibration.corners import Board
 from inline.commissioning.guide import Plan
+from inline.domain.advice import ON_MANUAL_PARTS
 from inline.monitoring.health import BandHealth
 from inline.pictures.overlay import legend
 from inline.web.access import AsEngineer
@@ -31,6 +32,7 @@ class NewCalibration(Body):
 
 class Answer(Body):
     cancel: bool = False
+    question: int | None = Field(None, description="The one that was seen, from `/instrument`")
 
 
 @router.get("/station")
@@ -48,6 +50,7 @@ def describe(station: StationDep) -> dict[str, Any]:
         "teachable": teachable(station),
         "legend": legend(models[0]) if models else [],
         "heights_mm": sorted(setup.calibration.content.geometry.heights_mm) if setup.calibration else [],
+        "advice": ON_MANUAL_PARTS,
         "can_go_back": station.can_roll_back,
     }
 
@@ -72,7 +75,7 @@ def calibrate(service: ServiceDep, new: NewCalibration, who: AsEngineer) -> None
 
 @router.post("/calibration/answer", status_code=204)
 def answer(service: ServiceDep, answer: Answer, who: AsEngineer) -> None:
-    service.calibration.answer(answer.cancel)
+    service.calibration.answer(answer.cancel, answer.question)
 
 
 def _band(band: BandHealth) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from pydantic import Field
 
 from inline.web.access import AsOperator
 from inline.web.dependencies import LanesDep, PicturesDep, StoreDep
@@ -17,6 +18,7 @@ Share = Annotated[float, Query(ge=0, le=1)]
 class NewDecision(Body):
     verdict: Literal["pass", "reject"]
     note: Text | None = None
+    replaces: Text | None = Field(None, description="To correct a decision: its `time`")
 
 
 @router.get("/results/{seq}/{kind}.jpg")
@@ -47,4 +49,4 @@ async def spectrum(
 @router.put("/results/{seq}/decision", status_code=204)
 def decide(store: StoreDep, seq: Seq, decision: NewDecision, who: AsOperator) -> None:
     """For a `manual` part. It is stored beside the machine's result, which stays as it is."""
-    store.results.decide(seq, decision.verdict, decision.note, who)
+    store.results.decide(seq, decision.verdict, decision.note, who, decision.replaces)

@@ -1,9 +1,9 @@
 """Results, their history, and totals."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from inline.domain.clock import stamp
 from inline.domain.record import LARGEST_ID, Record
@@ -13,6 +13,7 @@ from inline.service import Service
 from inline.station.station import Station
 from inline.store.accounts import Account
 from inline.store.filters import Filter
+from inline.store.trends import TrendPoint
 from inline.web.access import SignedIn
 from inline.web.anonymous import anonymous_result
 from inline.web.dependencies import ExportsDep, LanesDep, ServiceDep, StationDep, StoreDep
@@ -35,6 +36,10 @@ class HistoryPage(Record):
     results: list[HistoryEntry]
 
 
+class Trend(Record):
+    points: list[TrendPoint]
+
+
 class Totals(Record):
     totals: list[dict[str, Any]]
 
@@ -52,8 +57,8 @@ async def results(
 
 
 @router.get("/results.csv")
-def export(exports: ExportsDep, store: StoreDep, wanted: Wanted) -> Response:
-    return exports.download("results.csv", store.results.so_far(wanted), by=None)
+def export(exports: ExportsDep, store: StoreDep, wanted: Wanted, account: SignedIn) -> Response:
+    return exports.download("results.csv", store.results.so_far(wanted), by=None, with_names=account is not None)
 
 
 @router.get("/results/latest")
@@ -83,7 +88,7 @@ async def history(
         noted_results = store.results.history(wanted, min(limit, LARGEST_PAGE), before)
         return as_json(HistoryPage(results=[_entry(station, noted, account) for noted in noted_results]))
 
-    may_search_far = any((wanted.since, wanted.until, wanted.undecided, wanted.product and wanted.verdict))
+    may_search_far = any((wanted.since, wanted.until, wanted.undecided, wanted.product))
     return await (lanes.searches if may_search_far else lanes.pages).run(request, page)
 
 
@@ -97,6 +102,24 @@ def part(store: StoreDep, station: StationDep, account: SignedIn, seq: Seq) -> H
 def limits(store: StoreDep, identity: str) -> dict[str, Any]:
     """The limits that a result names."""
     return or_404(store.results.limits(identity))
+
+
+@router.get("/trend", response_model=Trend)
+async def trend(
+    request: Request,
+    lanes: LanesDep,
+    store: StoreDep,
+    wanted: Wanted,
+    measurement: str,
+    latest: Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only so many parts")] = None,
+) -> Response:
+    """One measurement of the parts that were graded as `product`. A point may stand for several parts."""
+    of_the_product = replace(store.results.so_far(wanted), product=None, graded_as=wanted.product)
+
+    def points() -> Response:
+        return as_json(Trend(points=store.trends.of(measurement, of_the_product, latest)))
+
+    return await lanes.searches.run(request, points)
 
 
 @router.get("/yield", response_model=Totals)

@@ -11,6 +11,6 @@ router = APIRouter()
 
 @router.patch("/simulation", status_code=204)
 def set_switches(service: ServiceDep, switches: dict[Text, bool], who: AsOperator) -> None:
-    """`faded_led`, and on the meat line `fatter_meat` and `new_product`."""
+    """`/instrument` lists the switches that this line has."""
     assert service.simulation is not None
     service.simulation.set_switches(switches)

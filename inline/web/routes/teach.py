@@ -1,13 +1,18 @@
 """Teaching: a training folder for each model, and the candidate that is trained from it."""
 
-import threading
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from inline.domain.record import LARGEST_ID
+from inline.domain.names import folded
+from inline.domain.quantities import check_possible
+from inline.domain.record import LARGEST_ID, Record
+from inline.domain.renames import Renames, only_in
+from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
 from inline.files.bundles import read_model
 from inline.pictures.color import jpeg
@@ -15,7 +20,8 @@ from inline.pictures.overlay import kohonen_map
 from inline.service import Service
 from inline.station.station import Station
 from inline.training.collecting import add_sample
-from inline.training.workspace import Workspace
+from inline.training.job import TrainingState
+from inline.training.workspace import Workspace, value_column
 from inline.web.access import AsEngineer
 from inline.web.dependencies import LanesDep, ServiceDep, StationDep
 from inline.web.parameters import Body, Text
@@ -23,11 +29,8 @@ from models.core.findings import measurement_name
 from models.core.model import Model
 from models.core.painting import Role
 from models.core.recipe import built_in_recipes
-from models.estimation.step import Estimate
 
 router = APIRouter(prefix="/teach")
-
-_editing = threading.Lock()  # samples.csv is read, changed and written whole
 
 
 class Pick(Body):
@@ -47,13 +50,42 @@ class NewClass(Body):
     role: Role | None = None
 
 
-class ClassRole(Body):
+class ClassChange(Body):
     name: Text
-    role: Role
+    new_name: Text | None = None
+    role: Role | None = None
+
+
+class Renaming(Body):
+    name: Text
+    new_name: Text
 
 
 class Activation(Body):
     id: Text
+    renames: Renames = Field(
+        Renames(), description="For each name with limits that the model lacks: its new one, or null"
+    )
+
+
+class NameChanges(Record):
+    """Between the setup in force and the one with the candidate."""
+
+    likeliest: Renames
+    new_products: list[str]
+    new_measurements: list[str]
+
+
+class Teaching(Record):
+    samples: dict[str, dict[str, str]]
+    """The rows of samples.csv."""
+    classes: list[dict[str, Any]]
+    value_column: str | None
+    laboratory_samples: int
+    """With a value for that column. Training adds them."""
+    job: TrainingState
+    name_changes: NameChanges | None
+    map: dict[str, Any] | None
 
 
 def teachable(station: Station) -> list[str]:
@@ -74,53 +106,80 @@ def _active(station: Station, name: str) -> Model | None:
     return station.setup.loaded_models.get(name)
 
 
-def _target(model: Model | None) -> str:
-    """The column of samples.csv that a model learns."""
-    estimate = model.step(Estimate) if model else None
-    return estimate.target if estimate else "value"
+def _laboratory_samples(service: Service, name: str) -> int:
+    column = value_column(_active(service.station, name))
+    return sum(column in sample.values for sample in service.store.laboratory.samples()) if column else 0
 
 
 @router.get("/{name}")
-async def describe(request: Request, lanes: LanesDep, service: ServiceDep, name: str, folder: Folder) -> dict[str, Any]:
+async def describe(request: Request, lanes: LanesDep, service: ServiceDep, name: str, folder: Folder) -> Teaching:
     return await lanes.pictures.run(request, lambda: _described(service, name, folder))
 
 
-def _described(service: Service, name: str, folder: Workspace) -> dict[str, Any]:
-    station = service.station
-    active = _active(station, name)
-    shown = folder.candidate() or active
+def _described(service: Service, name: str, folder: Workspace) -> Teaching:
+    job = service.training.state(name, folder)
+    active, candidate = _active(service.station, name), folder.candidate()
+    shown = candidate or active
     roles = folder.roles(folder.recipe(name, active))
-    estimate = active.step(Estimate) if active else None
-    takes_values = active is None or bool(estimate and estimate.value_names())
-    job = service.training.state
-    return {
-        "samples": folder.rows(),
-        "classes": [entry | {"role": roles[entry["name"]]} for entry in folder.palette()],
-        "value_column": _target(active) if takes_values else None,
-        "job": job if job["model"] == name else {"stage": "idle"},
-        "map": kohonen_map(shown) if shown else None,
-    }
+    return Teaching(
+        samples=folder.rows(),
+        classes=[entry | {"role": roles[entry["name"]]} for entry in folder.palette()],
+        value_column=value_column(active),
+        laboratory_samples=_laboratory_samples(service, name),
+        job=job,
+        name_changes=_name_changes(service.station.setup, name, candidate) if candidate else None,
+        map=kohonen_map(shown) if shown else None,
+    )
+
+
+def _name_changes(in_force: Setup, name: str, candidate: Model) -> NameChanges:
+    proposed = replace(in_force, models=in_force.models | {name: Saved(candidate, "candidate")})
+    return NameChanges(
+        likeliest=Renames.likeliest(in_force, proposed),
+        new_products=only_in(proposed.products(), in_force.products()),
+        new_measurements=only_in(proposed.measurement_names(), in_force.measurement_names()),
+    )
 
 
 @router.post("/{name}/samples", status_code=201)
 def pick(who: AsEngineer, station: StationDep, folder: Folder, pick: Pick) -> dict[str, str]:
     if (part := station.find_part(pick.seq)) is None:
         raise UserError(f"The frames of part {pick.seq} are not kept.")
-    with _editing:
+    with folder.editing():
         return {"sample": add_sample(folder.path, part, station.config.wavelengths_nm, {"label": pick.label or ""})}
 
 
 @router.put("/{name}/samples/{sample}", status_code=204)
 def set_truth(who: AsEngineer, station: StationDep, name: str, folder: Folder, sample: str, truth: Truth) -> None:
-    value = "" if truth.value is None else f"{truth.value:.10g}"
-    cells = {"label": truth.label or "", "group": truth.group or "", _target(_active(station, name)): value}
-    with _editing:
+    _write_truth(folder, sample, truth, _active(station, name), Truth.model_fields)
+
+
+@router.patch("/{name}/samples/{sample}", status_code=204)
+def change_truth(who: AsEngineer, station: StationDep, name: str, folder: Folder, sample: str, truth: Truth) -> None:
+    """What is left out stays as it is."""
+    _write_truth(folder, sample, truth, _active(station, name), truth.model_fields_set)
+
+
+def _write_truth(folder: Workspace, sample: str, truth: Truth, model: Model | None, fields: Collection[str]) -> None:
+    cells = {field: getattr(truth, field) or "" for field in ("label", "group") if field in fields}
+    if "value" in fields and (column := value_column(model)):
+        if truth.value is not None:
+            check_possible(column, truth.value, "The value")
+        cells[column] = "" if truth.value is None else f"{truth.value:.10g}"
+    with folder.editing():
         folder.set_cells(sample, cells)
+
+
+@router.patch("/{name}/products", status_code=204)
+def rename_product(who: AsEngineer, folder: Folder, renaming: Renaming) -> None:
+    """In all of its samples."""
+    with folder.editing():
+        folder.rename_product(renaming.name, renaming.new_name)
 
 
 @router.delete("/{name}/samples/{sample}", status_code=204)
 def remove(who: AsEngineer, folder: Folder, sample: str) -> None:
-    with _editing:
+    with folder.editing():
         folder.remove(sample)
 
 
@@ -147,32 +206,46 @@ async def mask(request: Request, lanes: LanesDep, folder: Folder, sample: str) -
 @router.put("/{name}/samples/{sample}/mask.png", status_code=204)
 async def paint(who: AsEngineer, request: Request, folder: Folder, sample: str) -> None:
     """The body is a PNG in the classes' colours."""
+    await run_in_threadpool(_edit, folder, folder.paint, sample, await request.body())
 
-    def save(png: bytes) -> None:
-        with _editing:
-            folder.paint(sample, png)
 
-    await run_in_threadpool(save, await request.body())
+@router.patch("/{name}/samples/{sample}/mask.png", status_code=204)
+async def add_stroke(who: AsEngineer, request: Request, folder: Folder, sample: str) -> None:
+    """As PUT, but transparent pixels stay as they are, and half-transparent ones are erased."""
+    await run_in_threadpool(_edit, folder, folder.add_stroke, sample, await request.body())
+
+
+def _edit(folder: Workspace, paint: Callable[[str, bytes], None], sample: str, png: bytes) -> None:
+    with folder.editing():
+        paint(sample, png)
 
 
 @router.post("/{name}/classes", status_code=204)
 def add_class(who: AsEngineer, folder: Folder, new: NewClass) -> None:
-    with _editing:
+    with folder.editing():
         folder.add_class(new.name, new.color, new.role)
 
 
 @router.patch("/{name}/classes", status_code=204)
-def set_role(who: AsEngineer, folder: Folder, change: ClassRole) -> None:
-    with _editing:
-        folder.set_role(change.name, change.role)
+def change_class(who: AsEngineer, station: StationDep, name: str, folder: Folder, change: ClassChange) -> None:
+    with folder.editing():
+        # A role may follow from the old name alone, so it is written down.
+        role = change.role or folder.roles(folder.recipe(name, _active(station, name))).get(folded(change.name))
+        folder.change_class(change.name, change.new_name or change.name, role)
+
+
+@router.delete("/{name}/classes", status_code=204)
+def remove_class(who: AsEngineer, folder: Folder, class_name: str) -> None:
+    """With all its strokes."""
+    with folder.editing():
+        folder.remove_class(class_name)
 
 
 @router.post("/{name}/train", status_code=204)
 def train(who: AsEngineer, service: ServiceDep, station: StationDep, name: str, folder: Folder) -> None:
-    if not folder.rows():
+    if not (folder.rows() or _laboratory_samples(service, name)):
         raise UserError("Add some parts first.")
-    active = station.setup.models.get(name)
-    service.training.start(name, folder, active, _target(_active(station, name)))
+    service.training.start(name, folder, station.setup.ids)
 
 
 @router.post("/{name}/activate", status_code=204)
@@ -180,4 +253,4 @@ def activate(who: AsEngineer, station: StationDep, name: str, folder: Folder, ac
     """`id` is that of the candidate whose figures were seen."""
     if (candidate := read_model(folder.candidate_file)).id != activation.id:
         raise UserError("Another candidate has been trained since. Look at its figures first.")
-    station.install_model(name, candidate, who)
+    station.install_model(name, candidate, who, activation.renames)

@@ -1,68 +1,47 @@
-import { ask, field, h, toast } from "./dom.js";
+// Requests to the station. Every failure is a RequestError with a sentence for the user.
 
-/** What the pages share: the latest status, what is in force, and who is signed in. */
-export const now = { status: null, station: null, limits: null, account: { name: null } };
+const READ_TIMEOUT_MS = 15_000;
+const WRITE_TIMEOUT_MS = 90_000;
 
-export const url = (path, query = {}) => {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
-  return `api/v1/${path}${given.length ? "?" : ""}${new URLSearchParams(given)}`;
-};
-
-async function request(address, options) {
-  const response = await fetch(address, options);
-  if (!response.ok) throw Object.assign(new Error((await response.json()).detail), { status: response.status });
-  return response.status === 204 ? {} : response.json();
-}
-
-export const get = (path, query, timeoutMs = 15000) =>
-  request(url(path, query), { signal: AbortSignal.timeout(timeoutMs) });
-
-const json = (body) => ({ body: JSON.stringify(body), headers: { "Content-Type": "application/json" } });
-
-export async function signIn() {
-  const fields = [
-    field("Name", h("input", { name: "name", required: true, autocomplete: "username" })),
-    field(
-      "Password",
-      h("input", { name: "password", type: "password", required: true, autocomplete: "current-password" }),
-    ),
-  ];
-  const credentials = await ask("Sign in", fields, "Sign in");
-  if (credentials)
-    await request(url("session"), { method: "POST", ...json(credentials) }).catch((error) => toast(error.message));
-  now.account = await get("session");
-  return now.account.name;
-}
-
-/** Changes something. Resolves to the reply, or to null once the user has been told why not. */
-export async function send(method, path, body) {
-  if (!now.account.name && !(await signIn())) return null;
-  try {
-    return await request(url(path), { method, ...(body instanceof Blob ? { body } : body && json(body)) });
-  } catch (error) {
-    if (error.status === 401) now.account = { name: null };
-    toast(error.status ? error.message : "The station did not answer, so this may not have been done.");
-    return null;
+export class RequestError extends Error {
+  /** `status` is null if the station did not answer. */
+  constructor(message, status = null) {
+    super(message);
+    this.status = status;
   }
 }
 
-/** A button that is held down until its job is done, so that a double tap does nothing twice. */
-export const button = (text, job, kind = "") =>
-  h(
-    `button.${kind}`,
-    {
-      type: "button",
-      onclick: async ({ currentTarget }) => {
-        currentTarget.disabled = true;
-        try {
-          await job();
-        } finally {
-          currentTarget.disabled = false;
-        }
-      },
-    },
-    text,
-  );
+export function queryString(query) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
 
-export const clock = (time, withDate = false) =>
-  new Date(time).toLocaleString("sv-SE", { timeZone: now.station.time_zone }).slice(withDate ? 0 : 11);
+export const url = (path, query = {}) => `api/v1/${path}${queryString(query)}`;
+
+async function request(address, options, ifUnanswered) {
+  let response;
+  let answer;
+  try {
+    response = await fetch(address, options);
+    answer = response.status === 204 ? {} : await response.json();
+  } catch {
+    throw new RequestError(ifUnanswered);
+  }
+  if (!response.ok) throw new RequestError(answer.detail ?? ifUnanswered, response.status);
+  return answer;
+}
+
+export const get = (path, query = {}, timeoutMs = READ_TIMEOUT_MS) =>
+  request(url(path, query), { signal: AbortSignal.timeout(timeoutMs) }, "The station did not answer.");
+
+/** Pages use `send` of actions.js, which also sees to the sign-in. */
+export function write(method, path, body, headers = {}) {
+  const isJson = body !== undefined && !(body instanceof Blob);
+  const options = {
+    method,
+    body: isJson ? JSON.stringify(body) : body,
+    headers: isJson ? { ...headers, "Content-Type": "application/json" } : headers,
+    signal: AbortSignal.timeout(WRITE_TIMEOUT_MS),
+  };
+  return request(url(path), options, "The station did not answer, so this may not have been done.");
+}

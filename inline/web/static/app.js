@@ -1,120 +1,93 @@
-// The frame around the pages: status, alarms, the warning when the screen is stale, and navigation.
+// The frame around the pages: the station's state, its alarms, the warning when the screen is stale, and navigation.
 
-import { button, clock, get, now, send, signIn } from "./api.js";
-import { ask, field, fill, h, redraw } from "./dom.js";
-import { history, part } from "./pages/history.js";
+import { signIn, signOut } from "./actions.js";
+import { currentAddress } from "./address.js";
+import { RequestError } from "./api.js";
+import { fill, redraw, toast } from "./dom.js";
+import { messageOf } from "./forms.js";
+import * as live from "./live.js";
+import { alarmBar, alarms } from "./pages/alarms.js";
+import { history } from "./pages/history.js";
 import { instrument } from "./pages/instrument.js";
 import { laboratory } from "./pages/laboratory.js";
 import { limits } from "./pages/limits.js";
 import { line } from "./pages/line.js";
+import { part } from "./pages/part.js";
 import { routes } from "./pages/routes.js";
 import { teach } from "./pages/teach.js";
+import { trends } from "./pages/trends.js";
+import { versions } from "./pages/versions.js";
 
-const PAGES = { line, history, part, teach, limits, laboratory, instrument, api: routes };
+// Each takes the address, and gives its `node` and the `parts` that keep it up to date.
+const PAGES = { line, trends, history, part, alarms, laboratory, limits, versions, teach, instrument, api: routes };
+const PARENT_PAGES = { part: "history", versions: "limits", api: "instrument" };
+const STATES = { preoperational: "not ready", operational: "running", halted: "halted", error: "error" };
 const POLL_MS = 300;
+const DRAW_MS = 100;
 const STALE_MS = 2200; // without an answer
 const STUCK_MS = 6000; // without a heartbeat, which pauses while a part is measured
-const MARKS = { high: "▲", medium: "◆", low: "●" };
-const $ = (id) => document.getElementById(id);
 
-let page = null; // { node, update }
+const byId = (id) => document.getElementById(id);
+const openAlarms = alarmBar(byId("alarms"));
+
+let page = null;
 let beat = { count: null, at: performance.now() };
 let answeredAt = performance.now();
-let refused = false;
-let inForce = null;
-
-/** Runs a job again and again, each time after the last has ended. */
-async function repeat(job, pauseMs) {
-  for (;;) {
-    await job().catch((error) => {
-      if (!(error instanceof TypeError || error instanceof DOMException || error.status)) console.error(error);
-    });
-    await new Promise((resolve) => setTimeout(resolve, pauseMs));
-  }
-}
+let isRefused = false;
 
 async function pollStatus() {
-  const status = await get("status", {}, 2000).catch((error) => {
-    refused = error.status === 401;
-    throw error;
-  });
-  const ids = JSON.stringify([status.calibration, status.models, status.limits]);
-  if (ids !== inForce) {
-    [now.station, now.limits, now.account] = await Promise.all([get("station"), get("limits"), get("session")]);
-    inForce = ids;
+  try {
+    await live.refresh();
+    answeredAt = performance.now();
+    isRefused = false;
+    if (live.status.heartbeat !== beat.count) beat = { count: live.status.heartbeat, at: answeredAt };
+  } catch (error) {
+    if (!(error instanceof RequestError)) reportError(error);
+    isRefused = error.status === 401;
   }
-  if (status.heartbeat !== beat.count) beat = { count: status.heartbeat, at: performance.now() };
-  [now.status, refused, answeredAt] = [status, false, performance.now()];
-  $("name").textContent = document.title = status.name;
-  Object.assign($("origin"), { textContent: status.origin, hidden: false });
-  Object.assign($("state"), { textContent: status.state, className: `tag ${status.state}`, hidden: false });
-  if (!page) navigate();
+  setTimeout(pollStatus, POLL_MS);
 }
 
-function showStaleness() {
-  const stale = refused || performance.now() - answeredAt > STALE_MS || performance.now() - beat.at > STUCK_MS;
-  document.body.classList.toggle("stale", stale);
-  $("stale").hidden = !stale;
-  if (stale)
-    redraw($("stale"), refused, () =>
-      refused ? "Sign in to see this station" : "⚠ NOT LIVE: the station does not answer. Trying again…",
-    );
-  $("account").textContent = now.account.name ? `Sign out ${now.account.name}` : "Sign in";
-}
+const setText = (id, text) => redraw(byId(id), text, () => text);
 
-async function shelve(alarm) {
-  const minutes = h(
-    "select",
-    { name: "minutes" },
-    [15, 60, 480].map((value) => h("option", { value }, value < 60 ? `${value} minutes` : `${value / 60} h`)),
+function draw() {
+  const isStale = isRefused || performance.now() - answeredAt > STALE_MS || performance.now() - beat.at > STUCK_MS;
+  document.body.classList.toggle("stale", isStale);
+  byId("stale").hidden = !isStale;
+  setText(
+    "stale",
+    isRefused ? "Sign in to see this station" : "⚠ NOT LIVE: the station does not answer. Trying again…",
   );
-  const answer = await ask("Shelve this alarm", [h("p", alarm.cause), field("For", minutes)], "Shelve");
-  if (answer) await send("POST", `alarms/${alarm.id}/shelve`, { minutes: Number(answer.minutes) });
+  setText("account", live.account ? `Sign out ${live.account}` : "Sign in");
+  if (!live.status) return;
+
+  const { name, origin, state } = live.status;
+  if (document.title !== name) document.title = name;
+  setText("name", name);
+  setText("origin", origin);
+  setText("state", STATES[state]);
+  byId("state").className = `tag ${state}`;
+  byId("origin").hidden = byId("state").hidden = false;
+  page ??= openPage();
+  for (const section of [openAlarms, ...page.parts]) section.update();
 }
 
-function alarmRow(alarm) {
-  const open = ["unacknowledged", "returned"].includes(alarm.state);
-  const quiet = ["returned", "shelved"].includes(alarm.state);
-  const state = {
-    acknowledged: `acknowledged by ${alarm.acknowledged_by}`,
-    shelved: `shelved until ${alarm.shelved_until && clock(alarm.shelved_until)}`,
-  };
-  return h(
-    `div.alarm.${quiet ? "quiet" : alarm.priority}`,
-    h("b", `${MARKS[alarm.priority]} ${alarm.priority.toUpperCase()}`),
-    h(
-      "p",
-      h("b", `${alarm.cause}. `),
-      alarm.action,
-      ` (${clock(alarm.raised_at)}, ${state[alarm.state] ?? alarm.state})`,
-    ),
-    open && button("Acknowledge", () => send("POST", `alarms/${alarm.id}/acknowledge`)),
-    alarm.state === "shelved"
-      ? button("Unshelve", () => send("POST", `alarms/${alarm.id}/shelve`, { minutes: 0 }))
-      : button("Shelve", () => shelve(alarm)),
-  );
+function openPage() {
+  const address = currentAddress();
+  const name = Object.hasOwn(PAGES, address.page) ? address.page : "line";
+  const opened = PAGES[name](address);
+  fill(document.querySelector("main"), opened.node);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${PARENT_PAGES[name] ?? name}` ? "page" : null;
+  }
+  return opened;
 }
 
-async function pollAlarms() {
-  if (now.status) redraw($("alarms"), (await get("alarms")).alarms, (alarms) => alarms.map(alarmRow));
-}
-
-function navigate() {
-  if (!now.status) return;
-  const [name, argument] = location.hash.slice(1).split("/");
-  const chosen = Object.hasOwn(PAGES, name) ? name : "line";
-  page = PAGES[chosen](argument);
-  fill(document.querySelector("main"), page.node);
-  for (const link of document.querySelectorAll("nav a"))
-    link.ariaCurrent = link.hash === `#${chosen === "part" ? "history" : chosen}` ? "page" : null;
-}
-
-$("account").onclick = async () => {
-  if (!now.account.name) return signIn();
-  if (await send("DELETE", "session")) now.account = { name: null };
-};
-addEventListener("hashchange", navigate);
-setInterval(showStaleness, 200);
-repeat(pollStatus, POLL_MS);
-repeat(pollAlarms, 2 * POLL_MS);
-repeat(async () => page?.update?.(), POLL_MS / 2);
+byId("account").onclick = () => (live.account ? signOut() : signIn()).catch((error) => toast(messageOf(error)));
+addEventListener("hashchange", () => {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  page = null;
+  draw();
+});
+setInterval(draw, DRAW_MS);
+pollStatus();

@@ -1,136 +1,116 @@
 // What several pages show about a result. None of it knows any recipe.
 
-import { now, url } from "./api.js";
-import { h, shown, swatch, titled } from "./dom.js";
+import { url } from "./api.js";
+import { h, note, swatch } from "./dom.js";
+import * as live from "./live.js";
+import { amount, isIntervalEnd, plain, rounded, title, withUnit } from "./words.js";
 
 const MARKS = { pass: "✓", reject: "✕", manual: "?" };
+const PICTURE_TIMEOUT_MS = 10_000;
 
 export const productOf = (result) => result.expected_product ?? result.label;
 export const chip = (verdict) => h(`span.chip.${verdict}`, `${MARKS[verdict]} ${verdict}`);
 export const blank = (text = "") => h("div.blank", text);
-export const legend = () =>
+export const partLink = (seq) => h("a", { href: `#part/${seq}` }, String(seq));
+export const legend = (classes = live.station.legend) =>
   h(
     "div.row",
-    now.station.legend.map(({ name, rgb }) => h("span", swatch(rgb), name)),
+    classes.map(({ name, rgb }) => h("span", swatch(rgb), name)),
   );
 
 export const thumbnail = (result) =>
   result.has_frames ? h("img", { src: url(`results/${result.seq}/thumbnail.jpg`), alt: "", loading: "lazy" }) : blank();
 
-/** Resolves once the picture can be shown. */
-export async function picture(result, kind, alt) {
+/** Resolves once the picture can be shown, or is known not to come. `unwanted` frees the connection. */
+export async function picture(result, kind, alt, unwanted = null) {
   if (!result.has_frames) return blank("No picture is kept");
   const image = h("img", { src: url(`results/${result.seq}/${kind}.jpg`), alt });
-  return image.decode().then(
-    () => image,
-    () => blank("No picture is kept"),
-  );
+  const givingUp = AbortSignal.any([AbortSignal.timeout(PICTURE_TIMEOUT_MS), unwanted].filter(Boolean));
+  givingUp.onabort = () => image.removeAttribute("src");
+  try {
+    await image.decode();
+    return image;
+  } catch {
+    return blank("⚠ The picture did not come");
+  } finally {
+    givingUp.onabort = null;
+  }
 }
 
-export const banner = (result, caption) =>
+export const headline = (kind, word, subject, why, caption) =>
   h(
-    `div.verdict.${result.verdict}`,
-    h("strong", `${MARKS[result.verdict]} ${result.verdict}`),
-    h("div", h("b", result.label), h("span.why", result.reason)),
-    h("span", caption),
+    `div.verdict.${kind}`,
+    word && h("strong", word),
+    h("div", h("b", subject), h("span.why", why)),
+    caption && h("span", caption),
   );
+
+export function banner(result, caption) {
+  const advice = live.station.advice[result.reason_code] ?? "";
+  const word = `${MARKS[result.verdict]} ${result.verdict}`;
+  return headline(result.verdict, word, result.label, `${plain(result.reason)}. ${advice}`, caption);
+}
+
+/** Whether something is good, and why. */
+export function assessment(verdict, findings) {
+  const isGood = findings.every((finding) => finding.ok);
+  const worstFirst = findings.toSorted((one, other) => one.ok - other.ok);
+  const items = worstFirst.map(({ ok, text }) => h(ok ? "li" : "li.bad", `${ok ? "✓" : "✕"} ${text}`));
+  return [h(`h3.notice.${isGood ? "low" : "medium"}`, `${isGood ? "✓" : "✕"} ${verdict}`), h("ul.lines", items)];
+}
 
 /** The tightest of a product's own range and the one for all products. */
 export function rangeOf(limits, product, name) {
   const ranges = [product?.toLowerCase(), "all"].map((key) => limits.limits[key]?.[name] ?? {});
   return {
-    min: Math.max(...ranges.map((each) => each.min ?? -Infinity)),
-    max: Math.min(...ranges.map((each) => each.max ?? Infinity)),
+    min: Math.max(...ranges.map((range) => range.min ?? -Infinity)),
+    max: Math.min(...ranges.map((range) => range.max ?? Infinity)),
   };
 }
 
-function gauge(value, { min, max }) {
-  const ends = [value, min, max].filter(Number.isFinite);
+function gauge(value, low, high, { min, max }) {
+  const ends = [low, high, min, max].filter(Number.isFinite);
   const margin = (Math.max(...ends) - Math.min(...ends)) / 4 + Math.abs(value) / 5 || 1;
-  const [low, high] = [Math.min(...ends) - margin, Math.max(...ends) + margin];
-  const x = (at) => 100 * Math.min(1, Math.max(0, (at - low) / (high - low)));
+  const [left, right] = [Math.min(...ends) - margin, Math.max(...ends) + margin];
+  const x = (at) => 100 * Math.min(1, Math.max(0, (at - left) / (right - left)));
   return h(
     "svg",
     { viewBox: "0 0 100 10", preserveAspectRatio: "none", "aria-hidden": "true" },
     h("rect", { y: 2, width: 100, height: 6, fill: "#c3c8cb" }),
-    h("rect", { x: x(min), y: 2, width: x(max) - x(min), height: 6, fill: "#8fb0c8" }),
+    h("rect", { x: x(min), y: 2, width: Math.max(0, x(max) - x(min)), height: 6, fill: "#8fb0c8" }),
+    h("rect", { x: x(low), y: 4, width: x(high) - x(low), height: 2, fill: "currentColor" }),
     h("rect", { x: x(value) - 0.8, width: 1.6, height: 10, fill: "currentColor" }),
   );
 }
 
-export function measurements(result, limits) {
-  const values = result.measurements;
-  const isEnd = (name) => /_(low|high)$/.test(name) && name.replace(/_(low|high)$/, "") in values;
-  const rows = Object.entries(values)
-    .filter(([name]) => !isEnd(name))
-    .map(([name, value]) => {
-      const range = rangeOf(limits, productOf(result), name);
-      const [title, unit] = titled(name);
-      const bounds = [
-        Number.isFinite(range.min) && `min ${range.min}`,
-        Number.isFinite(range.max) && `max ${range.max}`,
-      ].filter(Boolean);
-      const mark = value > range.max ? "▲ " : value < range.min ? "▼ " : "";
-      const spread = `${name}_high` in values ? ` ± ${shown(values[`${name}_high`] - value)}` : "";
-      const node = h(
-        `div.measure.${mark && "reject"}`,
-        h("span", title, bounds.length > 0 && ` (${bounds.join(", ")})`),
-        h("b", `${mark}${shown(value)}${spread} ${unit}`),
-        bounds.length > 0 && gauge(value, range),
-      );
-      return { node, limited: bounds.length > 0 };
-    });
-  return rows.length
-    ? rows.sort((a, b) => b.limited - a.limited).map((row) => row.node)
-    : h("p.soft", "Nothing was measured.");
+function measurement(name, values, range) {
+  const value = values[name];
+  const [low, high] = ["low", "high"].map((end) => values[`${name}_${end}`] ?? value);
+  const bounds = Object.entries(range).filter(([, end]) => Number.isFinite(end));
+  const isOutside = low > range.max || high < range.min;
+  const isUnsure = !isOutside && (high > range.max || low < range.min);
+  const mark = isOutside ? (low > range.max ? "▲ " : "▼ ") : isUnsure ? "? " : "";
+  const details = [
+    high > low && `surely ${rounded(low)} to ${amount(name, high)}`,
+    ...bounds.map(([end, limit]) => `${end} ${withUnit(name, limit)}`),
+  ].filter(Boolean);
+  return h(
+    `div.measure.${isOutside ? "reject" : isUnsure ? "manual" : ""}`,
+    h("span", title(name)),
+    h("b", mark + amount(name, value)),
+    details.length > 0 && h("small", details.join(" · ")),
+    bounds.length > 0 && gauge(value, low, high, range),
+  );
 }
 
-/** A line through `points` ({ x, y, out }), with horizontal `rules` ({ y, text, kind }). */
-export function chart(name, points, rules, ends, width = 420, height = 170) {
-  if (!points.length) return h("p.soft", "Nothing yet.");
-  const box = { left: 40, top: 6, right: width - 6, bottom: height - 20 };
-  const scale = (values, from, to, margin) => {
-    const [least, most] = [Math.min(...values), Math.max(...values)];
-    const pad = margin * (most - least) || 0.5;
-    return Object.assign((value) => from + ((to - from) * (value - least + pad)) / (most - least + 2 * pad), {
-      least,
-      most,
-    });
-  };
-  const x = scale(
-    points.map((each) => each.x),
-    box.left,
-    box.right,
-    0.03,
-  );
-  const y = scale(
-    [...points, ...rules].map((each) => each.y),
-    box.bottom,
-    box.top,
-    0.14,
-  );
-  return h(
-    "svg.chart",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": name },
-    h("rect.frame", { x: box.left, y: box.top, width: box.right - box.left, height: box.bottom - box.top }),
-    rules.map((rule) => [
-      h(`line.${rule.kind}`, { x1: box.left, x2: box.right, y1: y(rule.y), y2: y(rule.y) }),
-      h(
-        "text",
-        {
-          x: rule.kind === "limit" ? box.right - 4 : box.left + 4,
-          y: y(rule.y) - 3,
-          "text-anchor": rule.kind === "limit" ? "end" : "start",
-        },
-        rule.text,
-      ),
-    ]),
-    h("polyline.trace", { points: points.map((each) => `${x(each.x)},${y(each.y)}`).join(" ") }),
-    points.map((each) => h(`circle.${each.out ? "out" : ""}`, { cx: x(each.x), cy: y(each.y), r: each.out ? 4.5 : 2 })),
-    [...new Set([y.least, y.most])].map((value) =>
-      h("text", { x: box.left - 4, y: y(value) + 4, "text-anchor": "end" }, String(shown(value))),
-    ),
-    h("text", { x: box.left, y: height - 4 }, ends[0]),
-    h("text", { x: box.right, y: height - 4, "text-anchor": "end" }, ends[1]),
-  );
+/** Those with limits come first. */
+export function measurements(result, limits) {
+  const names = Object.keys(result.measurements);
+  const rows = names
+    .filter((name) => !isIntervalEnd(name, names))
+    .map((name) => ({ name, range: rangeOf(limits, productOf(result), name) }));
+  const hasLimits = ({ range }) => Object.values(range).some(Number.isFinite);
+  rows.sort((one, other) => hasLimits(other) - hasLimits(one));
+  if (!rows.length) return note("Nothing was measured.");
+  return rows.map(({ name, range }) => measurement(name, result.measurements, range));
 }

@@ -83,5 +83,5 @@ def test_a_stop_cancels_a_calibration_that_waits_for_a_plate(folder):
         line.station.halt("eve")
         job = line.service.calibration
         job.start(Plan(Board(17, 12, 40), [20]), "eve")
-        eventually(lambda: job.state["stage"] == "asking")
-    assert job.state == {"stage": "failed", "text": "The calibration was cancelled, and nothing has changed."}
+        eventually(lambda: job.state.stage == "asking")
+    assert job.state.stage == "cancelled"

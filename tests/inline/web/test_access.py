@@ -5,7 +5,7 @@ from inline.web.app import create_app
 from tests.support import bearer, edit, run, running, token_for
 
 ROLES = ("viewer", "operator", "plc", "engineer")
-OPERATORS = ("/alarms/", "/lab-samples", "/simulation", "/decision")
+OPERATORS = ("/alarms/", "/lab-", "/simulation", "/decision")
 CONTROLLERS = ("/trigger", "/running", "/parts", "/weights", "/belt", "/halt", "/resume")
 
 

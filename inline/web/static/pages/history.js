@@ -1,221 +1,134 @@
-import { button, clock, get, now, send, url } from "../api.js";
-import { ask, facts, field, fill, h, options, panel, table } from "../dom.js";
-import { banner, chart, chip, legend, measurements, picture, thumbnail } from "../widgets.js";
-import { markForLaboratory } from "./laboratory.js";
+import { button, toggle } from "../actions.js";
+import { choicesIn, rememberChoices } from "../address.js";
+import { get, url } from "../api.js";
+import { decision } from "../decisions.js";
+import { field, h, panel, select, table } from "../dom.js";
+import * as live from "../live.js";
+import { section, view } from "../sections.js";
+import { totalsTable } from "../totals.js";
+import { mainMeasurement } from "../trend.js";
+import { chip, partLink, productOf, thumbnail } from "../widgets.js";
+import { amount, dateAndTime, measurementNames, plain, title } from "../words.js";
 
 const PAGE = 20;
-const QUEUE = "manual, undecided";
-let chosen = {}; // kept while a part is looked at
+const SEARCH_TIMEOUT_MS = 65_000;
+const VERDICTS = ["pass", "reject", "manual", ["undecided", "manual, to review"]];
+const ALL_TIME = "2000-01-01";
 
-function decision(result, done) {
-  if (result.verdict !== "manual" || result.reason_code === "halted") return null;
-  if (result.decision)
-    return [result.decision.verdict, `by ${result.decision.by}`, result.decision.note].filter(Boolean).join(" ");
-  const decide = (verdict) => async () => {
-    const answer = await ask(
-      `Part ${result.seq}: ${verdict}`,
-      field("Note", h("input", { name: "note", maxlength: 100 })),
-      "Record",
-    );
-    if (answer && (await send("PUT", `results/${result.seq}/decision`, { verdict, note: answer.note.trim() || null })))
-      await done();
-  };
-  return h(
-    "div.row",
-    { style: { flexWrap: "nowrap", whiteSpace: "nowrap" } },
-    button("Pass", decide("pass")),
-    button("Reject", decide("reject")),
-  );
+/** The station's query for what the form says. */
+function queryOf({ since, until, product, verdict, lot, part_id }) {
+  const ofTheVerdict = verdict === "undecided" ? { undecided: true } : { verdict };
+  return { since, until, product, lot, part_id, ...ofTheVerdict };
 }
 
-export function history() {
-  const [list, links] = [h("div.stack"), h("div.row")];
-  const input = (name, type) => h("input", { name, type, value: chosen[name] });
+function productCell({ label, expected_product: expected }) {
+  return expected && expected !== label ? `${label ?? "Not named"} (${expected} expected)` : label;
+}
+
+function measurementCell(result, chosen) {
+  const name = chosen || mainMeasurement(productOf(result));
+  const isValid = result.verdict !== "manual" || result.reason_code === "too_close_to_limit";
+  if (!isValid || !(name in result.measurements)) return null;
+  const value = amount(name, result.measurements[name]);
+  return chosen ? value : `${title(name)} ${value}`;
+}
+
+function download(path, query) {
+  h("a", { href: url(path, query), download: "" }).click();
+}
+
+export function history({ choices }) {
+  const input = (name, type) => h("input", { name, type, value: choices[name] });
+  const names = measurementNames().map((name) => [name, title(name)]);
+  const knownProducts = [...new Set([...live.station.products, choices.product].filter(Boolean))];
   const form = h(
     "form.row",
-    { onchange: () => load(), onsubmit: () => false },
+    { onchange: () => turnTo(null), onsubmit: () => false },
     field("From", input("since", "datetime-local")),
     field("To", input("until", "datetime-local")),
-    field("Product", h("select", { name: "product" }, options(now.station.products, chosen.product, "Any"))),
-    field(
-      "Verdict",
-      h("select", { name: "verdict" }, options(["pass", "reject", "manual", QUEUE], chosen.verdict, "Any")),
-    ),
-    field("Lot", input("lot")),
-    field("Part id", input("part_id")),
+    field("Product", select({ name: "product" }, knownProducts, choices.product, "Any")),
+    field("Verdict", select({ name: "verdict" }, VERDICTS, choices.verdict, "Any")),
+    field("Lot", input("lot", "search")),
+    field("Part id", input("part_id", "search")),
+    field("Show", select({ name: "measurement" }, names, choices.measurement, "The one with a limit")),
   );
+  let shown = { ...choicesIn(form), before: choices.before };
+  let scrollTo = window.history.state?.scrollY ?? null;
 
-  async function load(before) {
-    chosen = Object.fromEntries(new FormData(form));
-    const asked = chosen;
-    const query = chosen.verdict === QUEUE ? { ...chosen, verdict: null, undecided: true } : chosen;
-    const { results } = await get("history", { ...query, before, limit: PAGE });
-    if (asked !== chosen) return;
-    const rows = results.map((each) => [
-      h("a", { href: `#part/${each.seq}` }, String(each.seq)),
-      each.has_frames ? thumbnail(each) : null,
-      clock(each.time, true),
-      chip(each.verdict),
-      each.label,
-      each.reason,
-      [each.part_id, each.lot].filter(Boolean),
-      decision(each, () => load(before)),
-    ]);
-    fill(
-      list,
-      table(
-        "Parts",
-        ["Part", "Picture", "Time", "Verdict", "Product", "Reason", "Id, lot", "Operator's decision"],
-        rows,
-        "No part matches.",
-      ),
-      h(
-        "div.row",
-        button("Newest", () => load()),
-        results.length === PAGE && button("Older", () => load(results.at(-1).seq)),
-      ),
-    );
-    fill(
-      links,
-      button("Review queue", () => {
-        form.elements.verdict.value = QUEUE;
-        return load();
-      }),
-      h("a.button", { href: url("results.csv", query) }, "Export results"),
-      h(
-        "a.button",
-        {
-          href: url("yield.csv", {
-            since: "2000-01-01",
-            ...Object.fromEntries(Object.entries(query).filter(([, value]) => value)),
-          }),
-        },
-        "Export yield",
-      ),
-    );
+  function turnTo(before) {
+    shown = { ...choicesIn(form), before };
+    rememberChoices(shown);
+    parts.update();
+    totals.update();
   }
 
-  let loading = null;
+  const reload = () => Promise.all([parts.reload(), totals.reload()]);
+
+  function drawParts({ results }) {
+    const rows = results.map((result) => [
+      partLink(result.seq),
+      result.has_frames ? thumbnail(result) : null,
+      h("span.unbroken", dateAndTime(result.time)),
+      chip(result.verdict),
+      productCell(result),
+      measurementCell(result, shown.measurement),
+      plain(result.reason),
+      result.lot,
+      result.part_id,
+      decision(result, reload),
+    ]);
+    const measured = shown.measurement ? title(shown.measurement) : "Measurement";
+    const heads = ["Part", "Picture", "Time", "Verdict", "Product", measured, "Reason", "Lot", "Id", "Decision"];
+    const newest = button("Newest", () => (shown.before ? turnTo(null) : reload()));
+    const older = results.length === PAGE && button("Older", () => turnTo(results.at(-1).seq));
+    if (scrollTo !== null) requestAnimationFrame(scrollBack);
+    return [table("Parts", heads, rows, "No part matches.", "cards"), h("div.row", newest, older)];
+  }
+
+  function scrollBack() {
+    window.scrollTo(0, scrollTo);
+    scrollTo = null;
+  }
+
+  const parts = section({
+    about: () => shown,
+    load: (asked) => get("history", { ...queryOf(asked), before: asked.before, limit: PAGE }, SEARCH_TIMEOUT_MS),
+    draw: drawParts,
+  });
+  const totals = section({
+    about: () => queryOf(shown),
+    load: async (query) => ({ query, ...(await get("yield", { ...query, by: "lot" }, SEARCH_TIMEOUT_MS)) }),
+    draw: ({ query, totals: rows }) => [
+      h("h2", query.lot || query.since ? "Totals" : "Totals of this shift"),
+      totalsTable(rows),
+    ],
+  });
+
+  // An export takes the form as it is now, also with a lot that has only just been typed.
+  function exportYield() {
+    const query = queryOf(choicesIn(form));
+    download("yield.csv", { ...query, since: query.since || ALL_TIME, by: query.lot ? "lot" : "shift" });
+  }
+
+  function showQueue(isShown) {
+    form.elements.verdict.value = isShown ? "undecided" : "";
+    turnTo(null);
+  }
+
+  const actions = view(
+    () => shown.verdict === "undecided",
+    (isQueue) => [
+      toggle("Review queue", isQueue, () => showQueue(!isQueue)),
+      button("Export results", () => download("results.csv", queryOf(choicesIn(form)))),
+      button("Export yield", exportYield),
+    ],
+    "div.row",
+  );
+  parts.node.onclick = () => window.history.replaceState({ scrollY }, "");
+  const [partsPanel, totalsPanel] = [panel("Parts", parts.node), h("section.panel", totals.node)];
+  const placeTotals = () => (partsPanel.style.order = shown.lot ? 1 : 0); // a lot's totals come first
   return {
-    node: [panel("Filter", form, links), panel("Parts", list)],
-    update: () =>
-      (loading ??= load().catch((error) => {
-        loading = null;
-        throw error;
-      })),
+    node: [panel("Filter", form, actions.node), partsPanel, totalsPanel],
+    parts: [actions, parts, totals, { update: placeTotals }],
   };
-}
-
-function prober(result, spectrum) {
-  const nm = now.station.wavelengths_nm;
-  let [wanted, busy] = [null, false];
-  async function probe(event) {
-    wanted = { x: event.offsetX / event.target.clientWidth, y: event.offsetY / event.target.clientHeight };
-    while (wanted && !busy) {
-      const place = Object.fromEntries(
-        Object.entries(wanted).map(([axis, share]) => [axis, Math.min(1, Math.max(0, share))]),
-      );
-      [wanted, busy] = [null, true];
-      const { reflectance } = await get(`results/${result.seq}/spectrum`, place).finally(() => (busy = false));
-      const points = reflectance
-        .map((y, band) => ({ x: nm[band], y }))
-        .filter(({ y }) => y !== null)
-        .sort((a, b) => a.x - b.x);
-      fill(
-        spectrum,
-        points.length
-          ? chart(
-              "Reflectance",
-              points,
-              [{ y: 0, text: "", kind: "rule" }],
-              [points[0], points.at(-1)].map(({ x }) => `${x} nm`),
-            )
-          : h("p.soft", "This pixel is invalid."),
-      );
-    }
-  }
-  return (image) =>
-    result.has_frames
-      ? Object.assign(image, { className: "probe", onpointermove: probe, onpointerdown: probe })
-      : image;
-}
-
-export function part(seq) {
-  const node = h("div.stack", h("p", "Loading…"));
-
-  async function load() {
-    const result = await get(`history/${encodeURIComponent(seq)}`);
-    const spectrum = h("div", h("p.soft", "Point at the picture."));
-    const probing = prober(result, spectrum);
-    const [limits, ...pictures] = await Promise.all([
-      get(`limits/${result.limits}`),
-      picture(result, "color", "The part in colour"),
-      picture(result, "overlay", "Its pixels by class"),
-    ]);
-    const heights =
-      result.has_frames &&
-      "fill_height_mm" in result.measurements &&
-      (await picture(result, "height", "The height of its surface"));
-    const bands = now.station.wavelengths_nm.map((nm, band) =>
-      h(
-        "figure",
-        probing(h("img", { src: url(`results/${seq}/bands/${band}.jpg`), alt: `The part at ${nm} nm` })),
-        h("figcaption", `${nm} nm`),
-      ),
-    );
-    const judgedBy = [
-      ...Object.entries(result.models).map(([name, id]) => [`Model ${name}`, id]),
-      ["Calibration", result.calibration],
-      ["Limits", h("a", { href: url(`limits/${result.limits}`) }, result.limits)],
-    ];
-    fill(
-      node,
-      banner(result, `Part ${result.seq} · ${clock(result.time, true)}`),
-      h(
-        "div.split",
-        h(
-          "div.stack",
-          panel("Part", h("div.pair", pictures.map(probing)), legend()),
-          result.has_frames && panel("Bands", h("div.cards", bands)),
-        ),
-        h(
-          "div.stack",
-          result.has_frames && panel("Spectrum", spectrum),
-          panel("Measurements", h("div", measurements(result, limits))),
-          heights && panel("Height", heights),
-          result.objects &&
-            panel(
-              "Objects",
-              table(
-                "Objects",
-                ["Class", "Area", "Confidence"],
-                result.objects
-                  .slice(0, 20)
-                  .map((each) => [each.class ?? "–", each.area_mm2 ?? each.area_px, each.confidence]),
-              ),
-            ),
-          panel(
-            "Record",
-            facts([
-              ["Origin", result.origin],
-              ["Part id", result.part_id],
-              ["Expected", result.expected_product],
-              ["Lot", result.lot],
-              ["Weight (kg)", result.weight_kg],
-              ["Decision", decision(result, load)],
-              ...judgedBy,
-            ]),
-            result.has_frames &&
-              h(
-                "div",
-                button("Lab sample", () => markForLaboratory(result.seq)),
-              ),
-          ),
-        ),
-      ),
-    );
-  }
-
-  load().catch((error) => fill(node, panel("Part", h("p", error.message))));
-  return { node };
 }

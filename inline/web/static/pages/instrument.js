@@ -1,160 +1,136 @@
-import { button, clock, get, now, send, url } from "../api.js";
-import { facts, field, h, panel, records, redraw, table } from "../dom.js";
+import { button, send, toggle } from "../actions.js";
+import { get, url } from "../api.js";
+import { differences } from "../differences.js";
+import { facts, fill, h, lines, panel, problem, table } from "../dom.js";
+import { follow, section, view } from "../sections.js";
 import { blank } from "../widgets.js";
-import { haltButton } from "./line.js";
+import { counted, dateAndTime, plain } from "../words.js";
+import { calibrationGuide } from "./calibration.js";
+import { rollBackButton, whoInWords } from "./versions.js";
 
-const REFRESH_MS = 2000;
+const STATE_MS = 400;
+const FRAMES_MS = 2000;
+const LOG_MS = 3000;
+const LOG_PAGE = 30;
 const SWITCHES = {
   faded_led: "Fade one LED by 10 %",
   fatter_meat: "Run fatter lean trim",
   new_product: "Run a new product",
+  wetter_sand: "Run wetter sand",
+  shrunk_board: "Calibrate with a shrunk board",
+  misplaced_plate: "Misplace the board",
 };
+
 const ofUsual = (share) => (share == null ? null : `${Math.round(100 * share)} % of usual`);
 
-const cameraCard = (seq) => (band, index) =>
-  h(
+function cameraCard(band, frame) {
+  return h(
     "div.stack",
-    seq && !band.fault
-      ? h("img", {
-          src: url(`results/${seq}/bands/${index}.jpg`, { raw: true }),
-          alt: `The frame at ${band.wavelength_nm} nm`,
-        })
-      : blank("No frame yet"),
+    frame ?? blank("No frame yet"),
     h("h3", `${band.wavelength_nm} nm `, band.fault ? h("span.chip.error", "⚠ fault") : h("span.soft", "connected")),
     facts([
       ["Fault", band.fault],
       ["Camera", band.serial],
-      ["Exposure", band.exposure_us && `${band.exposure_us} µs`],
-      ["LED", `${band.light_pct} %`],
+      ["Exposure", band.exposure_us && `${Math.round(band.exposure_us)} µs`],
+      ["LED", `${Math.round(band.light_pct)} %`],
       ["Light", ofUsual(band.brightness)],
       ["Focus", ofUsual(band.sharpness)],
     ]),
   );
-
-function calibrationForm(state) {
-  const number = (text, name, value) =>
-    field(text, h("input", { name, value, type: "number", step: "any", required: true }));
-  const heights = now.station.heights_mm;
-  const form = h(
-    "form.row",
-    {
-      onsubmit: () => {
-        start();
-        return false;
-      },
-    },
-    number("Corners along", "columns", 17),
-    number("Corners across", "rows", 12),
-    number("Square (mm)", "square_mm", 40),
-    number("White plate (0–1)", "white_reflectance", 0.95),
-    number("Lowest fill (mm)", "low", heights[0] ?? 20),
-    number("Highest fill (mm)", "high", heights.at(-1) ?? 140),
-    h("button.main", { disabled: state !== "halted" }, "Calibrate"),
-    haltButton(state),
-  );
-  function start() {
-    const { low, high, ...rest } = Object.fromEntries(
-      [...new FormData(form)].map(([name, value]) => [name, Number(value)]),
-    );
-    send("POST", "calibration", { ...rest, heights_mm: [low, high] });
-  }
-  return [h("p.soft", "Halt the station and clear the belt. You need the checkerboard and the white plate."), form];
 }
 
-function calibration({ job, state }) {
-  const answer = (text, cancel, kind) => button(text, () => send("POST", "calibration/answer", { cancel }), kind);
-  if (["asking", "working"].includes(job.stage)) {
+/** Each frame takes the place of the last only once it has come, or they would blink. */
+function cameras() {
+  const frames = [];
+
+  function frameOf(band, index, seq) {
+    if (!seq || band.fault) return null;
+    frames[index] ??= { node: h("div", blank()), isBusy: false, seq: null };
+    const frame = frames[index];
+    if (!frame.isBusy && frame.seq !== seq) {
+      const src = url(`results/${seq}/bands/${index}.jpg`, { raw: true });
+      const image = h("img", { src, alt: `The frame at ${band.wavelength_nm} nm` });
+      const show = (node) => Object.assign(frame, { isBusy: false, seq, node: fill(frame.node, node) });
+      frame.isBusy = true;
+      image.decode().then(
+        () => show(image),
+        () => show(blank("No frame")),
+      );
+    }
+    return frame.node;
+  }
+
+  return section({
+    load: async () => {
+      const { seq, bands } = await get("instrument");
+      return { seq, bands };
+    },
+    draw: ({ seq, bands }) => bands.map((band, index) => cameraCard(band, frameOf(band, index, seq))),
+    everyMs: FRAMES_MS,
+    spec: "div.tiles",
+  });
+}
+
+function changeInWords({ subject, old, new: fresh }) {
+  if (!subject.startsWith("baseline of")) return differences(old, fresh);
+  return [fresh.needs ? "To be learned from the parts to come" : `Learned from ${counted(fresh.parts, "part")}`];
+}
+
+function changeLog() {
+  let before = null;
+
+  function draw({ changes }) {
+    const rows = changes.map((change) => [
+      h("span.unbroken", dateAndTime(change.time)),
+      whoInWords(change.who),
+      plain(change.subject.replace(/^baseline of/, "control limits of")),
+      lines(changeInWords(change)),
+    ]);
+    const newest = before && button("Newest", () => (before = null));
+    const older = changes.length === LOG_PAGE && button("Older", () => (before = changes.at(-1).id));
     return [
-      h("div.verdict", h("div", h("b", job.text))),
-      h("div.row", job.stage === "asking" && answer("Done, go on", false, "main"), answer("Cancel", true)),
+      table("Change log", ["Time", "Who", "What", "Change"], rows, undefined, "cards"),
+      h("div.row", newest, older),
     ];
   }
-  return [
-    job.stage === "failed" && h("p.chip.error", { style: { whiteSpace: "normal" } }, `⚠ ${job.text}`),
-    job.stage === "done" && [
-      h("h3", "The new calibration is in force"),
-      facts(job.facts),
-      records("Report", job.bands),
-    ],
-    calibrationForm(state),
-  ];
-}
 
-function leaves(value, path = "") {
-  if (value === null || typeof value !== "object" || Array.isArray(value)) return { [path]: value };
-  return Object.assign({}, ...Object.entries(value).map(([key, each]) => leaves(each, `${path} ${key}`.trim())));
-}
-
-/** Only what differs, as "lean trim fat_pct max: 17 → 18". */
-function difference(change) {
-  const [old, fresh] = [leaves(change.old), leaves(change.new)];
-  const words = (value) =>
-    [value === false ? "no" : value === true ? "yes" : value]
-      .flat()
-      .map((each) => each ?? "none")
-      .join(", ");
-  const differing = Object.keys({ ...old, ...fresh }).filter(
-    (key) => words(old[key] ?? false) !== words(fresh[key] ?? false),
-  );
-  return (
-    differing
-      .map((key) => `${key && `${key.replace(/^limits /, "")}: `}${words(old[key])} → ${words(fresh[key])}`)
-      .slice(0, 4)
-      .join("; ") + (differing.length > 4 ? " …" : "")
-  );
+  return section({
+    about: () => before,
+    load: () => get("changes", { before, limit: LOG_PAGE }),
+    draw,
+    everyMs: LOG_MS,
+  });
 }
 
 export function instrument() {
-  const [cameras, guide, switches, log] = ["div.cards", "div.stack", "div", "div"].map((spec) => h(spec));
-  let refreshedAt = -Infinity;
+  let found = {};
+  const loader = follow({
+    load: () => get("instrument"),
+    show: (answer) => (found = answer),
+    fail: (failure) => (found = { failure }),
+    everyMs: STATE_MS,
+  });
 
-  async function update() {
-    const found = await get("instrument");
-    redraw(guide, { job: found.calibration, state: now.status.state }, calibration);
-    redraw(
-      switches,
-      found.switches,
-      (states) =>
-        Object.keys(states).length > 0 &&
-        panel(
-          "Simulated line",
-          h(
-            "div.row",
-            Object.entries(states).map(([name, on]) =>
-              h(
-                "button",
-                {
-                  type: "button",
-                  "aria-pressed": String(on),
-                  onclick: () => send("PATCH", "simulation", { [name]: !on }),
-                },
-                SWITCHES[name],
-              ),
-            ),
-          ),
-        ),
-    );
-    if (performance.now() - refreshedAt < REFRESH_MS) return;
-    refreshedAt = performance.now();
-    const cards = found.bands.map(cameraCard(found.seq));
-    await Promise.allSettled(cards.map((card) => card.querySelector("img")?.decode())); // or they would blink
-    redraw(cameras, [found.seq, found.bands], () => cards);
-    redraw(log, (await get("changes", { limit: 30 })).changes, (changes) =>
-      table(
-        "Change log",
-        ["Time", "Who", "What", "Change"],
-        changes.map((each) => [clock(each.time, true), each.who, each.subject, difference(each)]),
-      ),
-    );
+  function drawSwitches(states) {
+    const flip = (name) => () => send("PATCH", "simulation", { [name]: !states[name] }).finally(loader.reload);
+    const toggles = Object.keys(states).map((name) => toggle(SWITCHES[name], states[name], flip(name)));
+    return toggles.length > 0 && panel("Simulated line", h("div.row", toggles));
   }
 
+  const failure = view(
+    () => found.failure,
+    (why) => why && problem(`The calibration's state is not known. ${why}`),
+  );
+  const switches = view(() => found.switches ?? {}, drawSwitches);
+  const guide = calibrationGuide(() => found.calibration, loader.reload);
+  const [cards, back, log] = [cameras(), rollBackButton(), changeLog()];
   return {
     node: [
-      panel("Cameras", cameras),
-      switches,
-      panel("Calibration", guide),
-      panel("Change log", log, h("p", h("a", { href: "#api" }, "The station's API"))),
+      panel("Cameras", cards.node),
+      switches.node,
+      panel("Calibration", failure.node, guide.node),
+      panel("Change log", back.node, log.node, h("p", h("a", { href: "#api" }, "The station's API"))),
     ],
-    update,
+    parts: [loader, cards, switches, failure, guide, back, log],
   };
 }

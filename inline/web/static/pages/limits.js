@@ -1,109 +1,173 @@
-import { button, now, send } from "../api.js";
-import { ask, fill, h, options, panel, table, titled, toast } from "../dom.js";
+// The page shows the limits in force with the user's edits on top, so a colleague's change costs neither of them any.
 
-export const goBackButton = () =>
-  button("Roll back the last change", async () => {
-    if (await send("POST", "rollback"))
-      toast("The models, limits and calibration before the last change are in force again.");
+import { button, send, toggle } from "../actions.js";
+import { queryString } from "../api.js";
+import { differences } from "../differences.js";
+import { field, fill, h, lines, note, panel, select, table, toast, warning } from "../dom.js";
+import { ask, form, InputError, numberIn, numberInput, refuse } from "../forms.js";
+import * as live from "../live.js";
+import { view } from "../sections.js";
+import { measurementNames, title, titleWithUnit } from "../words.js";
+import { rollBackButton } from "./versions.js";
+
+const EVERY_PRODUCT = "all";
+const ENDS = ["min", "max"];
+
+// They outlive a visit to another page.
+const edits = new Map(); // by product: { measureOnly, ranges: Map of a name to what was typed, or to null if removed }
+let editedFrom = null; // the limits in force at the first edit
+
+addEventListener("beforeunload", (event) => edits.size && event.preventDefault());
+
+const withoutId = ({ id, ...limits }) => limits;
+const whose = (product) => (product === EVERY_PRODUCT ? "all products" : product);
+
+function editsOf(product) {
+  if (!edits.size) editedFrom = live.limits;
+  if (!edits.has(product)) edits.set(product, { ranges: new Map() });
+  return edits.get(product);
+}
+
+/** A product's limits as the page shows them. */
+function draftOf(product, limits) {
+  const { measure_only: measureOnly = false, ...stored } = limits.limits[product] ?? {};
+  const own = edits.get(product);
+  const names = new Set([...Object.keys(stored), ...(own?.ranges.keys() ?? [])]);
+  const ranges = [...names]
+    .filter((name) => own?.ranges.get(name) !== null)
+    .map((name) => ({ name, stored: stored[name] ?? {}, ...stored[name], ...own?.ranges.get(name) }));
+  return { ranges, measureOnly: !ranges.length && (own?.measureOnly ?? measureOnly) };
+}
+
+/** Its `read` gives the range as the station takes it. */
+function rangeRow(product, range, redraw) {
+  const { name } = range;
+  const what = `${title(name)} of ${whose(product)}`;
+  const edit = (change) => {
+    const { ranges } = editsOf(product);
+    ranges.set(name, { ...ranges.get(name), ...change });
+  };
+  const inputs = ENDS.map((end) =>
+    numberInput({
+      value: range[end],
+      "data-given": range.stored[end],
+      "aria-label": `${what}, ${end}`,
+      oninput: ({ target }) => edit({ [end]: target.value }),
+    }),
+  );
+  const interval = h("input", {
+    type: "checkbox",
+    checked: range.use_interval !== false,
+    onchange: () => edit({ use_interval: interval.checked ? undefined : false }),
   });
+  const isAnEstimate = live.station.measurements.includes(`${name}_low`);
+  const subject = h("div", titleWithUnit(name), isAnEstimate && h("label.check", interval, "Manual if unsure"));
+  const remove = button("Remove", () => redraw(editsOf(product).ranges.set(name, null)));
+
+  function read() {
+    const [min, max] = inputs.map((input, place) => numberIn(input, `${what}, ${ENDS[place]}`));
+    if (min === null && max === null) refuse(inputs[1], `${what}: give a min or a max, or remove the limit.`);
+    if (min !== null && max !== null && min > max) refuse(inputs[0], `${what}: the min is above the max.`);
+    return [name, { min, max, use_interval: range.use_interval }];
+  }
+  return { cells: [subject, ...inputs, remove], read };
+}
+
+function productPanel(product, limits, redraw) {
+  const { ranges, measureOnly } = draftOf(product, limits);
+  const rows = ranges.map((range) => rangeRow(product, range, redraw));
+  const unused = measurementNames().filter((name) => !ranges.some((range) => range.name === name));
+  const add = ({ target }) => redraw(editsOf(product).ranges.set(target.value, { min: "", max: "" }));
+  const choices = unused.map((name) => [name, titleWithUnit(name)]);
+  const adding = select(
+    { "aria-label": `Add a limit for ${whose(product)}`, onchange: add },
+    choices,
+    null,
+    "Add a limit…",
+  );
+  const measuring = toggle("Measure only", measureOnly, () =>
+    redraw(Object.assign(editsOf(product), { measureOnly: !measureOnly })),
+  );
+  const isOptional = product === EVERY_PRODUCT && live.station.products.length > 0;
+  const ifNone = isOptional ? "None." : "No limits, so every part is manual.";
+  const empty = measureOnly ? "It passes whenever it is validly measured." : ifNone;
+  const cells = rows.map((row) => row.cells);
+  return {
+    node: panel(
+      whose(product),
+      table(`Limits of ${whose(product)}`, ["Measurement", "Min", "Max", ""], cells, empty),
+      h("div.row", adding, !rows.length && measuring),
+    ),
+    read: () =>
+      rows.length || measureOnly
+        ? [[product, { measure_only: measureOnly, ...Object.fromEntries(rows.map((row) => row.read())) }]]
+        : [],
+  };
+}
+
+function relearn() {
+  const product = select({}, live.station.products.length ? live.station.products : [EVERY_PRODUCT]);
+  const words = h("p", "The product's control limits are forgotten, and learned from the parts to come.");
+  return ask("New control limits", [words, field("Product", product)], "Learn anew", async () => {
+    await send("POST", "baselines", { product: product.value });
+    toast("The control limits are being learned anew.");
+  });
+}
 
 export function limits() {
-  const node = h("div.stack");
-  let [draft, draftOf] = [null, null];
+  const grid = h("div.tiles.wide");
+  let shown = null; // the limits that the panels were drawn from
+  let shownStation = null;
+  let panels = [];
 
-  function productPanel(product) {
-    draft.limits[product] ??= {};
-    const own = draft.limits[product];
-    const names = Object.keys(own).filter((name) => name !== "measure_only");
-    const end = (name, key) =>
-      h("input", {
-        type: "number",
-        step: "any",
-        value: own[name][key],
-        "aria-label": `${key} of ${name} for ${product}`,
-        oninput: ({ target }) => (own[name][key] = target.value === "" ? null : Number(target.value)),
-      });
-    const change = (job) => () => {
-      job();
-      draw();
-    };
-    const rows = names.map((name) => [
-      titled(name).join(" "),
-      end(name, "min"),
-      end(name, "max"),
-      button(
-        "Remove",
-        change(() => delete own[name]),
-      ),
-    ]);
-    const unused = now.station.measurements.filter((name) => !names.includes(name));
-    const adding = h(
-      "select",
-      {
-        "aria-label": `Add a limit for ${product}`,
-        onchange: change(() => Object.assign(own, { [adding.value]: {}, measure_only: false })),
-      },
-      options(unused, null, "Add a limit…"),
+  function redraw() {
+    const focused = grid.contains(document.activeElement) && document.activeElement.ariaLabel;
+    [shown, shownStation] = [live.limits, live.station];
+    const named = live.station.products.map((name) => name.toLowerCase());
+    const products = new Set([...named, ...Object.keys(shown.limits), EVERY_PRODUCT]);
+    panels = [...products].map((product) => productPanel(product, shown, redraw));
+    fill(
+      grid,
+      panels.map((product) => product.node),
     );
-    const measureOnly = h(
-      "button",
-      {
-        type: "button",
-        "aria-pressed": String(Boolean(own.measure_only)),
-        onclick: change(() => (own.measure_only = !own.measure_only)),
-      },
-      "Measure only",
-    );
-    const none = own.measure_only
-      ? "Passes whenever it is validly measured."
-      : product === "all"
-        ? "None."
-        : "No limits, so every part is manual.";
-    return panel(
-      product === "all" ? "All products" : product,
-      table(`Limits of ${product}`, ["Measurement", "Min", "Max", ""], rows, none),
-      h("div.row", adding, !names.length && measureOnly),
-    );
+    const again = [...grid.querySelectorAll("input")].find((input) => focused && input.ariaLabel === focused);
+    again?.focus();
+    again?.setSelectionRange(again.value.length, again.value.length);
   }
 
   async function save() {
-    const used = Object.entries(draft.limits).filter(([, own]) => Object.values(own).some(Boolean));
-    if (await send("PUT", "limits", { ...draft, limits: Object.fromEntries(used) })) toast("The limits are in force.");
+    const wanted = { ...withoutId(shown), limits: Object.fromEntries(panels.flatMap((product) => product.read())) };
+    const changes = differences(withoutId(shown), wanted);
+    if (changes.length) await send("PUT", `limits${queryString({ replaces: shown.id })}`, wanted);
+    discard();
+    if (!changes.length) throw new InputError("Nothing differs from the limits in force.");
+    toast(`The limits are in force. ${changes.join(". ")}.`);
   }
 
-  async function relearn() {
-    const product = h(
-      "select",
-      { name: "product", "aria-label": "Product" },
-      options(now.station.products.length ? now.station.products : ["all"]),
-    );
-    const answer = await ask(
-      "New control limits",
-      [h("p", "The product's chart forgets its baseline, and learns from the parts to come."), product],
-      "Learn anew",
-    );
-    if (answer && (await send("POST", "baselines", answer))) toast("The baseline is being learned anew.");
+  function discard() {
+    edits.clear();
+    redraw();
   }
 
-  function draw() {
-    const products = [...now.station.products.map((name) => name.toLowerCase()), "all"];
-    fill(
-      node,
-      h(
-        "div.row",
-        button("Save limits", save, "main"),
-        now.station.can_go_back && goBackButton(),
-        button("New control limits", relearn),
-      ),
-      h("div.pair", products.map(productPanel)),
-    );
+  function drawState({ isEdited, theirs }) {
+    const clash = ["Someone else has changed the limits meanwhile. Your edits are kept, on top of these changes:"];
+    return [
+      theirs.length > 0 && [warning(clash), lines(theirs)],
+      isEdited && h("div.row", note("Your edits are not saved yet."), button("Discard my edits", discard)),
+    ];
   }
 
-  function update() {
-    if (draftOf === now.limits) return;
-    [draftOf, draft] = [now.limits, structuredClone(now.limits)];
-    draw();
-  }
-
-  return { node, update };
+  const state = view(() => {
+    const isEdited = edits.size > 0;
+    return { isEdited, theirs: isEdited ? differences(withoutId(editedFrom), withoutId(live.limits)) : [] };
+  }, drawState);
+  const back = rollBackButton();
+  const buttons = h(
+    "div.row.actions",
+    h("button.main", "Save limits"),
+    back.node,
+    button("New control limits", relearn),
+  );
+  const follower = { update: () => (shown !== live.limits || shownStation !== live.station) && redraw() };
+  return { node: form("form.stack.actions-first", [buttons, grid, state.node], save), parts: [follower, state, back] };
 }

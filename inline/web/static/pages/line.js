@@ -1,172 +1,179 @@
-import { button, clock, get, now, send } from "../api.js";
-import { ask, field, fill, h, options, panel, redraw, table, titled } from "../dom.js";
-import {
-  banner,
-  blank,
-  chart,
-  chip,
-  legend,
-  measurements,
-  picture,
-  productOf,
-  rangeOf,
-  thumbnail,
-} from "../widgets.js";
+import { button, send } from "../actions.js";
+import { get } from "../api.js";
+import { field, fill, h, note, panel, select } from "../dom.js";
+import { ask } from "../forms.js";
+import * as live from "../live.js";
+import { follow, section, view } from "../sections.js";
+import { totalsTable } from "../totals.js";
+import { mainMeasurement, trendSection } from "../trend.js";
+import { banner, blank, chip, headline, legend, measurements, picture, productOf, thumbnail } from "../widgets.js";
+import { clock, measurementNames, plain, title } from "../words.js";
 import { markForLaboratory } from "./laboratory.js";
 
-const STRIP = 8;
-const TREND = 60;
+const STRIP_PARTS = 8;
+const TREND_PARTS = 60;
+const TREND_MS = 2000;
 const TOTALS_MS = 5000;
-const PICTURE_MS = 800;
+const PICTURE_PATIENCE_MS = 700;
+const BEHIND_MS = 2500; // a verdict that has been overtaken for so long is taken down
 
-async function changeRun() {
-  const answer = await ask(
-    "Product and lot",
-    [
-      field("Product", h("select", { name: "product" }, options(now.station.products, now.status.product, "Any"))),
-      field("Lot", h("input", { name: "lot", value: now.status.lot, maxlength: 100 })),
-    ],
-    "Change",
-  );
-  if (answer) await send("PUT", "running", { product: answer.product || null, lot: answer.lot.trim() || null });
+export function haltButton(state) {
+  if (state === "halted") return button("Check the view and resume", () => send("POST", "resume"), "main");
+  const words = h("p", "The lights go off, and no part passes until the station is resumed.");
+  return button("Halt", () => ask("Halt", words, "Halt", () => send("POST", "halt")));
 }
 
-export const haltButton = (state) =>
-  state === "halted"
-    ? button("Check the view and resume", () => send("POST", "resume"), "main")
-    : button(
-        "Halt",
-        async () =>
-          (await ask("Halt", h("p", "The lights go off, and no part passes until the station is resumed."), "Halt")) &&
-          send("POST", "halt"),
-      );
-
-async function trend(result, chosen) {
-  const product = productOf(result);
-  const limited = Object.keys(result.measurements).find((name) =>
-    Object.values(rangeOf(now.limits, product, name)).some(Number.isFinite),
-  );
-  const name = chosen || limited || Object.keys(result.measurements)[0];
-  if (!name) return h("p.soft", "Nothing yet.");
-  const [{ results }, { baselines }] = await Promise.all([get("history", { product, limit: TREND }), get("baselines")]);
-  const graded = results.filter((each) => each.verdict !== "manual" && name in each.measurements).reverse();
-  const baseline = baselines[product ?? "all"];
-  const [low, , high] = baseline?.bands[name] ?? [];
-  const { min, max } = rangeOf(now.limits, product, name);
-  const rules = [
-    [low, "control", "rule"],
-    [high, "control", "rule"],
-    [min, "min", "limit"],
-    [max, "max", "limit"],
-  ]
-    .filter(([y]) => Number.isFinite(y))
-    .map(([y, text, kind]) => ({ y, text, kind }));
-  const points = graded.map(({ measurements: { [name]: y } }, x) => ({
-    x,
-    y,
-    out: y > max || y < min || y > high || y < low,
-  }));
-  const title = `${titled(name).join(" ").trim()}${product ? ` of ${product}` : ""}`;
-  const learning = baseline?.needs && h("span.soft", ` · control limits after ${baseline.needs - baseline.parts} more`);
-  return [
-    h("p", title, learning),
-    chart(
-      title,
-      points,
-      rules,
-      [graded[0], graded.at(-1)].map((each) => each && clock(each.time)),
-    ),
-  ];
+function changeRun() {
+  const product = select({}, live.station.products, live.status.product, "Any");
+  const lot = h("input", { value: live.status.lot, maxlength: 100 });
+  const seen = { product: product.value, lot: lot.value };
+  return ask("Product and lot", [field("Product", product), field("Lot", lot)], "Change", () => {
+    // What was left alone follows a colleague or the PLC, who may have changed it meanwhile.
+    const isRunningAKnownOne = live.station.products.includes(live.status.product);
+    const running = { product: isRunningAKnownOne ? live.status.product : null, lot: live.status.lot };
+    return send("PUT", "running", {
+      product: product.value === seen.product ? running.product : product.value || null,
+      lot: lot.value === seen.lot ? running.lot : lot.value.trim() || null,
+    });
+  });
 }
 
-function totalsTable(totals) {
-  const rows = totals.map((each) => [each.product || "Not named", each.pass, each.reject, each.manual, each.kg || "–"]);
-  return table("Totals", ["Product", "Pass", "Reject", "Manual", "kg"], rows);
+/** While no part can pass, that is the news, and not the last verdict. */
+function stateHeadline({ state, faults }) {
+  const why = faults.map((fault) => `${plain(fault)}.`).join(" ");
+  if (state === "halted") return headline("halted", "■ halted", "No part is graded", why);
+  if (state === "error") return headline("error", "⚠ error", "No part can pass", why);
+  return headline("preoperational", "◆ not ready", "No part can pass yet", why);
+}
+
+/** The latest part, in the headline and in several panels. */
+function latestPart() {
+  const nodes = { pictures: h("div.pair.pictures", blank(), blank()), values: h("div", note("Nothing yet.")) };
+  nodes.strip = h("div.strip");
+  const latest = { result: null, failure: null, overtakenAt: null, results: [] };
+  let drawing = new AbortController();
+
+  async function load() {
+    const { results } = await get("history", { limit: STRIP_PARTS });
+    const [result] = results;
+    if (!result) return { results };
+    const limits = result.limits === live.limits.id ? live.limits : await get(`limits/${result.limits}`);
+    drawing.abort();
+    drawing = new AbortController();
+    const pictures = Promise.all([
+      picture(result, "color", "The latest part in colour", drawing.signal),
+      picture(result, "overlay", "Its pixels by class", drawing.signal),
+    ]);
+    // A verdict never stands beside another part's picture, and never waits long for its own.
+    await Promise.race([pictures, new Promise((resolve) => setTimeout(resolve, PICTURE_PATIENCE_MS))]);
+    return { results, limits, pictures, unwanted: drawing.signal };
+  }
+
+  function show({ results, limits, pictures, unwanted }) {
+    Object.assign(latest, { result: results[0], results, failure: null, overtakenAt: null });
+    if (!latest.result) return;
+    fill(nodes.pictures, blank("Drawing…"), blank());
+    pictures.then((images) => unwanted.aborted || fill(nodes.pictures, images));
+    fill(nodes.values, measurements(latest.result, limits));
+    const tiles = new Map([...nodes.strip.children].map((tile) => [tile.hash, tile]));
+    fill(
+      nodes.strip,
+      results.map((result) => tiles.get(`#part/${result.seq}`) ?? tile(result)),
+    );
+    verdict.update();
+  }
+
+  function whatToShow() {
+    const { state, faults, latest_seq: seq } = live.status;
+    if (state !== "operational") return { state, faults };
+    if (seq > (latest.result?.seq ?? 0)) latest.overtakenAt ??= performance.now();
+    const isBehind = latest.overtakenAt !== null && performance.now() - latest.overtakenAt > BEHIND_MS;
+    return latest.failure || isBehind
+      ? { failure: latest.failure ?? "It is slow to come." }
+      : { result: latest.result };
+  }
+
+  function drawHeadline({ state, faults, failure, result }) {
+    if (state) return stateHeadline({ state, faults });
+    if (failure) return headline("error", "⚠ not live", "The latest verdict is not known", failure);
+    if (!result) return headline("", null, "Waiting for the first part");
+    return banner(result, `${result.part_id ?? `Part ${result.seq}`} · ${clock(result.time)}`);
+  }
+
+  const verdict = view(whatToShow, drawHeadline, "div");
+  const loader = follow({ load, show, fail: (why) => (latest.failure = why), version: () => live.status.latest_seq });
+  return { ...nodes, latest, verdict, loader };
+}
+
+const tile = (result) =>
+  h("a", { href: `#part/${result.seq}` }, thumbnail(result), chip(result.verdict), h("span", result.label ?? "–"));
+
+/** Of the running product. On a mixed belt it stays with one, until the user picks another. */
+function lineTrend(latest) {
+  const chosen = { product: "", measurement: "", firstSeen: null, running: live.status.product };
+
+  function about() {
+    if (live.status.product !== chosen.running) Object.assign(chosen, { product: "", running: live.status.product });
+    const seen = latest.results.filter((result) => result.verdict !== "manual").map(productOf);
+    if (!live.station.products.includes(chosen.firstSeen)) chosen.firstSeen = seen[0];
+    const product = chosen.product || chosen.running || chosen.firstSeen;
+    return { product, measurement: chosen.measurement || mainMeasurement(product) };
+  }
+
+  function choices({ product, measurement, products, names }) {
+    const choose = (key) => (event) => (chosen[key] = event.target.value);
+    const titles = names.map((name) => [name, title(name)]);
+    const ofProducts = { "aria-label": "Product of the trend", onchange: choose("product") };
+    return [
+      products.length > 0 && select(ofProducts, products, product, !product && "Product"),
+      names.length > 0 &&
+        select({ "aria-label": "Its measurement", onchange: choose("measurement") }, titles, measurement),
+    ];
+  }
+
+  const trend = trendSection({ about, period: () => ({ latest: TREND_PARTS }), everyMs: TREND_MS });
+  const read = () => ({ ...about(), products: live.station.products, names: measurementNames() });
+  return [trend, view(read, choices, "div.row")];
 }
 
 export function line() {
-  const [verdict, pictures, colors, values, strip, trendBox, totals, controls] = [
-    "div",
-    "div.pair.pictures",
-    "div",
-    "div",
-    "div.strip",
-    "div",
-    "div",
-    "div.stack",
-  ].map((spec) => h(spec));
-  const choice = h(
-    "select",
-    { "aria-label": "Measurement of the trend", onchange: () => (shownSeq = null) },
-    options(now.station.measurements, null, "Automatic"),
-  );
-  let [shownSeq, totalsAt] = [null, -Infinity];
-  fill(verdict, h("div.verdict", h("div", h("b", "Waiting for the first part"))));
-  fill(pictures, blank(), blank());
-  fill(values, h("p.soft", "Nothing yet."));
-  fill(totals, h("p.soft", "Nothing yet."));
-  fill(trendBox, h("p.soft", "Nothing yet."));
-
-  async function showLatest() {
-    const { results } = await get("history", { limit: STRIP });
-    const [result] = results;
-    const limits = result.limits === now.status.limits ? now.limits : await get(`limits/${result.limits}`);
-    // A verdict never stands beside another part's picture, and never waits long for its own.
-    const drawn = Promise.all([
-      picture(result, "color", "The latest part in colour"),
-      picture(result, "overlay", "Its pixels by class"),
-    ]);
-    const patience = new Promise((resolve) => setTimeout(resolve, PICTURE_MS, [blank("Drawing…"), blank()]));
-    fill(pictures, await Promise.race([drawn, patience]));
-    fill(verdict, banner(result, `${result.part_id ?? `Part ${result.seq}`} · ${clock(result.time)}`));
-    fill(colors, legend());
-    fill(values, measurements(result, limits));
-    fill(pictures, await drawn);
-    const tiles = new Map([...strip.children].map((tile) => [tile.hash, tile]));
-    fill(
-      strip,
-      results.map(
-        (each) =>
-          tiles.get(`#part/${each.seq}`) ??
-          h("a", { href: `#part/${each.seq}` }, thumbnail(each), chip(each.verdict), h("span", each.label ?? "–")),
-      ),
-    );
-    shownSeq = result.seq;
-    const charted = results.find((each) => each.verdict !== "manual");
-    if (charted) fill(trendBox, await trend(charted, choice.value));
-  }
-
-  async function update() {
-    const { product, lot, state, faults, latest_seq: seq } = now.status;
-    redraw(controls, { product, lot, state, faults }, () => [
-      faults.map((fault) => h("p.chip.error", { style: { whiteSpace: "normal" } }, `⚠ ${fault}`)),
+  const { latest, verdict, loader, pictures, values, strip } = latestPart();
+  const [trend, trendChoices] = lineTrend(latest);
+  const colors = view(() => live.station.legend, legend, "div");
+  const totals = section({
+    load: () => get("yield"),
+    draw: (answer) => totalsTable(answer.totals),
+    everyMs: TOTALS_MS,
+  });
+  const controls = view(
+    () => ({ product: live.status.product, lot: live.status.lot, state: live.status.state }),
+    ({ product, lot, state }) => [
       h("p", "Product ", h("b", product ?? "any"), " · Lot ", h("b", lot ?? "none")),
       h(
         "div.row",
         button("Product and lot", changeRun),
-        button("Lab sample", () => shownSeq && markForLaboratory(shownSeq)),
+        button("Lab sample", () => markForLaboratory(latest.result?.seq)),
         haltButton(state),
       ),
-    ]);
-    if (seq && seq !== shownSeq) await showLatest();
-    if (performance.now() - totalsAt > TOTALS_MS) {
-      totalsAt = performance.now();
-      redraw(totals, (await get("yield")).totals, totalsTable);
-    }
-  }
+    ],
+  );
 
-  const node = [
-    verdict,
+  // On a narrow screen the two columns merge, in this order.
+  const at = (order, node) => h("div", { style: { order } }, node);
+  const columns = h(
+    "div.split.merging",
     h(
-      "div.split",
-      h("div.stack", panel("Latest part", pictures, colors), panel("Recent parts", strip), panel("This shift", totals)),
-      h(
-        "div.stack",
-        panel("Measurements", values),
-        panel("Trend", trendBox, h("div", choice)),
-        panel("Running", controls),
-      ),
+      "div.stack",
+      at(2, panel("Latest part", pictures, colors.node)),
+      at(5, panel("Recent parts", strip)),
+      at(6, panel("This shift", totals.node)),
     ),
-  ];
-  return { node, update };
+    h(
+      "div.stack",
+      at(1, panel("Measurements", values)),
+      at(3, panel("Running", controls.node)),
+      at(4, panel("Trend", trend.node, trendChoices.node)),
+    ),
+  );
+  return { node: [verdict.node, columns], parts: [loader, verdict, colors, controls, trend, trendChoices, totals] };
 }

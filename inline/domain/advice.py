@@ -1,0 +1,54 @@
+"""What people at the line should do about a cause."""
+
+from inline.domain.fault import FaultCode
+from inline.domain.reasons import Reason
+
+ON_MANUAL_PARTS = {
+    Reason.empty: "Check that the parts are filled, and that the photo-eye fires when they are under the cameras.",
+    Reason.too_many_unknown: "Look for water on the window, or for a material that the model must be taught.",
+    Reason.unknown_product: "Check what is being run. A new product must be taught first.",
+    Reason.unsure_product: "Check what is being run. If this is common, teach more parts of both products.",
+    Reason.foreign_matter: "Take the part off the line, and search it where the picture is marked.",
+    Reason.not_one_whole_box: "Space the boxes out, and check the guides and the trigger's timing.",
+    Reason.not_aligned: "Check that the fill is within the calibrated heights, and that no camera has moved.",
+    Reason.unlike_training: "Send a sample to the laboratory. If the material is right, teach it.",
+    Reason.not_classified: "Check the focus.",
+    Reason.too_close_to_limit: "Only the laboratory can tell which side of the limit this part is on.",
+    Reason.no_limits: "Give the product limits on the Limits page.",
+    Reason.missing_measurement: "Check that the product's limits fit what its model measures.",
+    Reason.no_model: "Train and activate a model on the Teach page.",
+    Reason.not_calibrated: "Halt the station, and calibrate it on the Instrument page.",
+    Reason.instrument_drift: "Clean the window and check the lights. Then calibrate again.",
+    Reason.not_identified: "Check the running product, and that the PLC gives each part its id in time.",
+    Reason.bad_capture: "Check the cameras' cables, and the gap between the parts.",
+    Reason.too_late: "Slow the belt, or stop other work on the station's computer.",
+    Reason.overloaded: "Slow the belt, or stop other work on the station's computer.",
+    Reason.measuring_failed: "Call the engineer. The station's log has the cause.",
+    Reason.store_failed: "Call maintenance to check the station's disk.",
+    Reason.withheld: "Check the connection to the PLC, and the ids that it gives.",
+    Reason.overgrown: "Plate a thinner dilution.",
+    Reason.no_better_than_guessing: "Roll the model back, or train it on more samples.",
+}
+
+ON_FAULTS = {
+    FaultCode.connecting: "Check that device's power and cable.",
+    FaultCode.device_failed: "Check that device's power and cable.",
+    FaultCode.device_hung: "Restart the station, and switch that device off and on.",
+    FaultCode.not_calibrated: ON_MANUAL_PARTS[Reason.not_calibrated],
+    FaultCode.no_model: ON_MANUAL_PARTS[Reason.no_model],
+    FaultCode.calibration_misfit: "Put the cameras' and lights' settings back, or calibrate again.",
+    FaultCode.store_failed: "Check the station's disk, and close any other program that has its database open.",
+    FaultCode.loop_stopped: "Restart the station.",
+}
+
+
+def on_product_drift(measurement: str) -> str:
+    """By the measurement that has moved most."""
+    words = set(measurement.split("_"))
+    if "moisture" in words:
+        check = "Check the stockpile, its drainage and the weather."
+    elif words & {"meat", "lean", "fat", "rind", "bone", "cartilage"}:
+        check = "Check the raw material and the cutting."
+    else:
+        check = "Check the material and the process before the station."
+    return f"{check} If the change is meant, have the control limits learned anew."

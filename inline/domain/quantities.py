@@ -1,0 +1,42 @@
+"""What a measurement's name says: it ends in its unit."""
+
+import math
+from collections.abc import Collection
+
+from inline.errors import UserError
+from models.core.findings import measurement_name
+
+UNITS = {"pct": "%", "mm": "mm", "mm2": "mm²", "um": "µm", "px": "px", "l": "l", "ml": "ml", "kg": "kg", "count": ""}
+MOST = {"pct": 100}
+MAY_BE_NEGATIVE = {"mm", "l"}  # heights, and the volume under them, count from wherever the plates were measured
+
+
+def split(name: str) -> tuple[str, str | None]:
+    """'red_bone_pct' gives 'red_bone' and 'pct'."""
+    subject, _, unit = name.rpartition("_")
+    return (subject, unit) if subject and unit in UNITS else (name, None)
+
+
+def in_words(name: str) -> str:
+    subject, unit = split(name)
+    return (name if unit == "count" else subject).replace("_", " ")
+
+
+def check_possible(name: str, value: float, whose: str) -> None:
+    _, unit = split(name)
+    if unit is None or unit in MAY_BE_NEGATIVE:
+        return
+    most = MOST.get(unit, math.inf)
+    if not 0 <= value <= most:
+        bound = "below 0" if value < 0 else f"above {most:g}"
+        amount = f"{value:g} {UNITS[unit]}".strip()
+        raise UserError(f"{whose}: {amount} is not possible, since {in_words(name)} is never {bound}.")
+
+
+def measurement_named(typed: str, known: Collection[str]) -> str:
+    """The measurement that people mean by "Moisture" or "moisture (%)". Any other name stays a new one."""
+    name = measurement_name(typed, "")
+    if not name:
+        raise UserError(f"{typed!r} is no name for a measurement. Use letters.")
+    without_the_unit = [candidate for candidate in known if split(candidate)[0] == name]
+    return without_the_unit[0] if name not in known and len(without_the_unit) == 1 else name

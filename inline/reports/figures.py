@@ -1,0 +1,53 @@
+"""Figures for Plotly's script, as plain JSON."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Figure = dict[str, Any]
+
+BLUE, RED, GREY = "#1f5f8b", "#b3261e", "#4d575e"
+
+
+def control_chart(values: np.ndarray, levels: Mapping[str, float], marked: np.ndarray) -> Figure:
+    """Values by row, with a line at each level."""
+    rows = np.arange(1, len(values) + 1)
+    present = np.isfinite(values)
+    hover = {"hovertemplate": "row %{x}: %{y:.5g}<extra></extra>"}
+    line = {"x": rows[present].tolist(), "y": values[present].tolist(), "mode": "lines", "line": {"color": BLUE}}
+    outside = present & marked
+    marks = {"x": rows[outside].tolist(), "y": values[outside].tolist(), "mode": "markers", "marker": {"color": RED}}
+    rules = [
+        {
+            "type": "line",
+            "xref": "paper",
+            "x0": 0,
+            "x1": 1,
+            "y0": level,
+            "y1": level,
+            "line": {"color": GREY, "width": 1, "dash": "dash"},
+            "label": {"text": f"{name} {level:.4g}", "textposition": "start", "yanchor": "bottom"},
+        }
+        for name, level in levels.items()
+    ]
+    return {"data": [line | hover, marks | hover], "layout": {"shapes": rules, "xaxis": _axis("Row")}}
+
+
+def predicted_against_measured(names: Sequence[str], measured: Sequence[float], predicted: Sequence[float]) -> Figure:
+    ends = [min(*measured, *predicted), max(*measured, *predicted)]
+    perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip"}
+    samples = {
+        "x": measured,
+        "y": predicted,
+        "text": [html.escape(name, quote=False) for name in names],  # Plotly reads tags and links in its texts
+        "mode": "markers",
+        "marker": {"color": BLUE, "size": 8, "opacity": 0.7},
+        "hovertemplate": "%{text}<br>measured %{x:.4g}, predicted %{y:.4g}<extra></extra>",
+    }
+    return {"data": [perfect, samples], "layout": {"xaxis": _axis("Measured"), "yaxis": _axis("Predicted")}}
+
+
+def _axis(title: str) -> dict[str, Any]:
+    return {"title": {"text": title}, "zeroline": False}

@@ -1,0 +1,59 @@
+"""Whether a trained model is good enough, in a few sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from inline.domain.quantities import UNITS, split
+from inline.reports.page import Finding
+
+LEAST_RIGHT_PCT = 95
+LEAST_PIXELS_RIGHT_PCT = 90
+MOST_MANUAL_PCT = 10
+LEAST_COVERAGE_PCT = 85  # the intervals are made to hold 95 %, and few samples scatter widely around that
+
+
+def findings(figures: dict[str, Any]) -> list[Finding]:
+    """`figures` are those of `train` or `evaluate`."""
+    if why := figures.get("not_validated"):
+        return [Finding(False, f"It could not be tested, because {why}. Add more samples of each kind.")]
+    return list(_of_validation(figures | (figures.get("validation") or {})))
+
+
+def verdict(found: list[Finding]) -> str | None:
+    if not found:
+        return None
+    return "The model is good enough" if all(finding.ok for finding in found) else "The model is not good enough yet"
+
+
+def _of_validation(figures: dict[str, Any]) -> Iterator[Finding]:
+    if figures.get("beats_baseline") is False:
+        yield Finding(False, "It is no better than guessing. Add samples over the whole range of the material.")
+    if (right := figures.get("accuracy_pct")) is not None:
+        words = f"It gives {right:.0f} % of the samples that it has not seen the right label"
+        yield _at_least(right, LEAST_RIGHT_PCT, words, "Add samples of the products that it mixes up.")
+    if (right := figures.get("pixel_accuracy_pct")) is not None:
+        words = f"It sorts {right:.0f} % of the painted product as you did"
+        yield _at_least(right, LEAST_PIXELS_RIGHT_PCT, words, "Look for strokes that cross into another class.")
+    if (error := figures.get("rmse")) is not None:
+        guessing = figures["baseline_rmse"]
+        unit = _unit_of_the_estimate(figures)
+        words = f"It is typically off by {error:.2g}{unit}, and guessing by {guessing:.2g}{unit}."
+        yield Finding(error < guessing, f"{words} A part within about twice its error of a limit will be manual.")
+    if (covered := figures.get("interval_coverage_pct")) is not None:
+        words = f"Its intervals hold the true value for {covered:.0f} % of the samples"
+        yield _at_least(covered, LEAST_COVERAGE_PCT, words, "Add more samples.")
+    if (manual := figures.get("manual_pct")) is not None:
+        words = f"It would send {manual:.0f} % of them to manual"
+        is_good = manual <= MOST_MANUAL_PCT
+        more = f", and up to {MOST_MANUAL_PCT} % is good. Add samples like those."
+        yield Finding(is_good, words + ("." if is_good else more))
+
+
+def _at_least(value: float, least: float, words: str, action: str) -> Finding:
+    return Finding(True, f"{words}.") if value >= least else Finding(False, f"{words}, and {least} % is good. {action}")
+
+
+def _unit_of_the_estimate(figures: dict[str, Any]) -> str:
+    estimates = [name.removesuffix("_low") for name in figures.get("measurements", ()) if name.endswith("_low")]
+    unit = split(estimates[0])[1] if estimates else None
+    return f" {UNITS[unit]}".rstrip() if unit else ""

@@ -1,0 +1,131 @@
+"""Trains a candidate model from a workspace, as a process of its own. It reads its order as JSON.
+
+It prints its progress, a line at a time. If it refuses the samples, the last line says why.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from inline.config.folder import StationFolder
+from inline.domain.clock import SYSTEM_CLOCK
+from inline.domain.names import listing
+from inline.domain.record import Record
+from inline.domain.renames import Renames
+from inline.domain.result import SetupIds
+from inline.domain.setup import Setup
+from inline.errors import UserError
+from inline.files.atomic import replacing
+from inline.files.bundles import read_model, write_model
+from inline.files.recordings import RecordedPart, read_recording
+from inline.files.setup_archive import read_setup
+from inline.reports import fitness
+from inline.reports import training as report
+from inline.reports.figures import Figure
+from inline.reports.page import Facts, Finding, Tables
+from inline.store import Store
+from inline.training.collecting import follow_laboratory
+from inline.training.comparison import Comparison, compare
+from inline.training.trainer import Options, train_recipe
+from inline.training.workspace import Workspace, value_column
+from models.core.model import Model
+from models.estimation.step import Estimate
+
+REFUSED = 3  # the exit status when the samples will not do
+
+Item = TypeVar("Item")
+
+
+class Order(Record):
+    station: Path
+    workspace: Path
+    name: str  # of the model
+    in_force: SetupIds
+
+
+class CandidateReport(Record):
+    id: str
+    trained_at: str
+    against: SetupIds
+    """What was in force when it was compared."""
+    verdict: str | None
+    findings: list[Finding]
+    comparison: Comparison
+    facts: Facts
+    tables: Tables
+    scatter: Figure | None
+
+
+def main() -> None:
+    order = Order.model_validate_json(sys.stdin.read())
+    try:
+        _make(order)
+    except UserError as error:
+        print(" ".join(str(error).split()))
+        sys.exit(REFUSED)
+
+
+def _make(order: Order) -> None:
+    folder, workspace = StationFolder(order.station), Workspace(order.workspace)
+    in_force = read_setup(folder.versions, order.in_force)
+    active = in_force.loaded_models.get(order.name)
+    if column := value_column(active):
+        with closing(Store(folder.database, create=False)) as store:
+            follow_laboratory(workspace, folder.laboratory, store.laboratory.samples(), column, _progress)
+    workspace.fill_groups()
+    if active and not workspace.recipe_file.exists():
+        workspace.recipe_file.write_text(active.about.recipe, encoding="utf-8")
+
+    recipe = workspace.recipe(order.name, active)
+    model, figures = train_recipe(recipe, workspace.path, _options(workspace, active), _progress)
+    # The candidate before it stays until this one is whole.
+    with replacing(workspace.candidate_file) as model_file, replacing(workspace.report_file) as report_file:
+        write_model(model_file, model)
+        candidate = read_model(model_file)
+        proposed = replace(in_force, models=in_force.models | {order.name: candidate})
+        findings = [*fitness.findings(figures), *_forgotten(in_force, proposed)]
+        made = CandidateReport(
+            id=candidate.id,
+            trained_at=SYSTEM_CLOCK.stamp(),
+            against=order.in_force,
+            verdict=fitness.verdict(findings),
+            findings=findings,
+            comparison=compare(in_force, proposed, _recorded(folder), _progress),
+            facts=report.facts(figures | {"id": candidate.id}),
+            tables=report.tables(figures),
+            scatter=report.scatter(figures),
+        )
+        report_file.write_text(made.model_dump_json(), encoding="utf-8")
+
+
+def _options(workspace: Workspace, active: Model | None) -> Options:
+    if active is None or (estimate := active.step(Estimate)) is None:
+        return Options()
+    keeps_its_pixel_map = "sort_pixels" in active.steps and not workspace.is_painted()
+    return Options(target=estimate.target, pixel_map=active if keeps_its_pixel_map else None)
+
+
+def _forgotten(in_force: Setup, proposed: Setup) -> Iterator[Finding]:
+    renames = Renames.likeliest(in_force, proposed)
+    if dropped := [name for name, new_name in renames.products.items() if new_name is None]:
+        yield Finding(False, f"It does not know {listing(dropped)}. Add samples of each product that you still run.")
+
+
+def _recorded(folder: StationFolder) -> list[RecordedPart]:
+    try:
+        return read_recording(folder.path)
+    except UserError:  # nothing has been recorded
+        return []
+
+
+def _progress(items: Sequence[Item], description: str) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        print(f"{description}: {done} of {len(items)}", flush=True)
+        yield item
+
+
+if __name__ == "__main__":
+    main()

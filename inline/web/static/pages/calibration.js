@@ -1,0 +1,105 @@
+// The guided calibration, on the Instrument page.
+
+import { button, send } from "../actions.js";
+import { facts, field, folded, h, note, problem, table } from "../dom.js";
+import { form, given, InputError, numberIn, numberInput, refuse } from "../forms.js";
+import * as live from "../live.js";
+import { view } from "../sections.js";
+import { assessment, headline } from "../widgets.js";
+import { haltButton } from "./line.js";
+
+const COLUMNS = {
+  band: "Band",
+  residual_px: "Miss of the lens model (px)",
+  coverage_pct: "View covered (%)",
+  edge_width_px: "Edge width (px)",
+  saturated_pct: "Saturated (%)",
+  invalid_pct: "Unusable (%)",
+  noise_pct: "Noise (%)",
+  white_pct: "White level (%)",
+};
+const RUNNING = ["asking", "working", "doubting"];
+
+const typed = {}; // it outlives a visit to another page
+
+function planForm(reload) {
+  const heights = live.station.heights_mm;
+  const questions = {
+    columns: ["Corners along", 17],
+    rows: ["Corners across", 12],
+    square: ["Square (mm)", 40],
+    white: ["White plate (%)", 95],
+    low: ["Lowest fill (mm)", heights[0] ?? 20],
+    high: ["Highest fill (mm)", heights.at(-1) ?? 140],
+  };
+  const fields = Object.entries(questions).map(([name, [text, usual]]) => {
+    const oninput = ({ target }) => (typed[name] = target.value);
+    return field(text, numberInput({ name, ...given(usual), value: typed[name] ?? usual, required: true, oninput }));
+  });
+  const halt = view(() => live.status.state, haltButton, "div");
+
+  async function start(inputs) {
+    const read = (name) => numberIn(inputs[name], questions[name][0]);
+    const plan = {
+      columns: read("columns"),
+      rows: read("rows"),
+      square_mm: read("square"),
+      white_reflectance: read("white") / 100,
+      heights_mm: [read("low"), read("high")],
+    };
+    if (read("white") <= 1 || read("white") > 100)
+      refuse(inputs.white, "Give the white plate in per cent, such as 95.");
+    if (read("low") > read("high")) refuse(inputs.low, "The lowest fill is above the highest.");
+    if (live.status.state !== "halted") throw new InputError("Halt the station first, and clear the belt.");
+    await send("POST", "calibration", plan);
+    await reload();
+  }
+
+  const need = note("Halt the station and clear the belt. You need the checkerboard and the white plate.");
+  const row = h("div.row", fields, h("button.main", "Calibrate"), halt.node);
+  return { node: form("form.stack", [need, row], start), update: halt.update };
+}
+
+function report(job) {
+  const columns = Object.keys(job.bands[0]);
+  const heads = columns.map((column) => COLUMNS[column]);
+  const details = folded("Details", facts(job.facts), table("Report", heads, job.bands.map(Object.values)));
+  return [assessment(job.text, job.findings), details];
+}
+
+/** `latest` gives the job's state, and `reload` fetches it. */
+export function calibrationGuide(latest, reload) {
+  function draw(job) {
+    const answer = (text, cancel, kind) =>
+      button(text, () => send("POST", "calibration/answer", { cancel, question: job.question }).finally(reload), kind);
+    switch (job?.stage) {
+      case "asking":
+        return [
+          headline("", null, job.text),
+          h("div.row", answer("Done, go on", false, "main"), answer("Cancel", true)),
+        ];
+      case "working":
+        return [headline("", null, job.text), h("div.row", answer("Cancel", true))];
+      case "doubting":
+        return [report(job), h("div.row", answer("Discard it", true, "main"), answer("Use it anyway", false))];
+      case "done":
+        return [report(job), h("p", h("b", "It was put in force."))];
+      case "cancelled":
+        return h("p", { role: "status" }, job.text);
+      case "failed":
+        return problem(`${job.text} Nothing has changed.`);
+      default:
+        return null;
+    }
+  }
+
+  const progress = view(latest, draw);
+  const plan = planForm(reload);
+
+  function update() {
+    progress.update();
+    plan.update();
+    plan.node.hidden = RUNNING.includes(latest()?.stage);
+  }
+  return { node: [progress.node, plan.node], update };
+}

@@ -1,0 +1,84 @@
+// The plant's words for the station's names, numbers and times.
+
+import * as live from "./live.js";
+
+const UNITS = { pct: "%", mm: "mm", mm2: "mm²", um: "µm", px: "px", l: "l", ml: "ml", kg: "kg" };
+const TITLES = { unknown: "unknown pixels", foreign: "foreign matter", d50: "D50" };
+const INTERVAL_ENDS = { low: "lower end", high: "upper end" };
+const NAME = new RegExp(`\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count)(?:_low|_high)?\\b`, "g");
+const NUMBER = /(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?![\w]|\.\d)/g;
+const MOST_LISTED = 12;
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** "red_bone_pct" gives "red bone" and "%". */
+function parts(name) {
+  const words = name.split("_");
+  const end = words.length > 1 && Object.hasOwn(INTERVAL_ENDS, words.at(-1)) ? INTERVAL_ENDS[words.pop()] : null;
+  const unit = words.length > 1 && Object.hasOwn(UNITS, words.at(-1)) ? UNITS[words.pop()] : "";
+  const subject = words.join(" ");
+  const text = Object.hasOwn(TITLES, subject) ? TITLES[subject] : subject;
+  return { text: end ? `${text}, ${end}` : text, unit };
+}
+
+export const unitOf = (name) => parts(name).unit;
+export const title = (name) => capitalised(parts(name).text);
+export const titleWithUnit = (name) => (unitOf(name) ? `${title(name)} (${unitOf(name)})` : title(name));
+export const withUnit = (name, number) => (unitOf(name) ? `${number}\u00a0${unitOf(name)}` : String(number));
+export const amount = (name, value) => withUnit(name, rounded(value));
+export const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+/** Whether it is an end of the interval of another of `names`. */
+export const isIntervalEnd = (name, names) => /_(low|high)$/.test(name) && names.includes(name.replace(/_[a-z]+$/, ""));
+
+/** The station's measurements, without the ends of intervals. */
+export const measurementNames = () =>
+  live.station.measurements.filter((name) => !isIntervalEnd(name, live.station.measurements));
+
+/** Whether it says something about the material, and not about the picture or the fill. */
+export const isOfTheMaterial = (name) => !/^(unknown|foreign|fill_height|volume)_/.test(name);
+
+export function rounded(value) {
+  if (Number.isInteger(value)) return String(value);
+  if (Math.abs(value) >= 100) return value.toFixed(0);
+  return Math.abs(value) >= 1 ? value.toFixed(1) : String(Number(value.toPrecision(2)));
+}
+
+/** A value of any kind, for a cell. Nodes stay as they are. */
+export function shown(value) {
+  if (Array.isArray(value) && !value.some((item) => item instanceof Node)) {
+    const listed = value.slice(0, MOST_LISTED).map(shown).join(", ");
+    return value.length > MOST_LISTED ? `${listed} …` : listed;
+  }
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return typeof value === "number" ? rounded(value) : value;
+}
+
+/** One of the station's sentences, as in "fat_pct 18 is above 17", becomes "Fat 18 % is above 17 %". */
+export function plain(sentence) {
+  const clauses = sentence.replace(/`(?:limits\.)?([^`]*)`/g, (_, key) => keyInWords(key)).split(/(?=[;,] \w+_)/);
+  const inWords = clauses.map((clause) => {
+    const [name] = clause.match(NAME) ?? [];
+    if (!name) return clause;
+    const start = clause.indexOf(name) + name.length;
+    const rest = clause.slice(start).replace(NUMBER, (number) => withUnit(name, number));
+    return (clause.slice(0, start) + rest).replace(NAME, (found) => parts(found).text);
+  });
+  return capitalised(inWords.join(""));
+}
+
+/** "lean trim.fat_pct" gives "“lean trim, fat”". */
+const keyInWords = (key) =>
+  `“${key
+    .split(".")
+    .map((part) => parts(part).text)
+    .join(", ")}”`;
+
+/** On the plant's clock, as "2026-03-02 06:15:00". */
+export const dateAndTime = (time) => new Date(time).toLocaleString("sv-SE", { timeZone: live.station.time_zone });
+
+/** Without the date, if it is today's. */
+export function clock(time) {
+  const [day, timeOfDay] = dateAndTime(time).split(" ");
+  return dateAndTime(Date.now()).startsWith(day) ? timeOfDay : `${day} ${timeOfDay}`;
+}
