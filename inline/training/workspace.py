@@ -166,15 +166,20 @@ class Workspace:
     def preview(self, sample: str) -> Bytes:
         return true_color(self._cube(sample))
 
+    def labels(self, sample: str) -> Labels:
+        cube = self._cube(sample)
+        _, rows, columns = cube.planes.shape
+        if name := self._row(sample).get("mask"):
+            return read_mask(self.path / name, self.classes(), (rows, columns), cube.orientation)
+        return np.full((rows, columns), UNLABELLED, np.int16)
+
     def mask(self, sample: str) -> bytes:
         """A PNG in the palette's colours, transparent where nothing is painted."""
         colors = np.array([*((*entry["rgb"], 255) for entry in self.palette()), (0, 0, 0, 0)], np.uint8)
-        return _png(colors[self._labels(sample)])
+        return _png(colors[self.labels(sample)])
 
     def is_painted(self) -> bool:
-        return any(
-            row.get("mask") and (self._labels(sample) != UNLABELLED).any() for sample, row in self.rows().items()
-        )
+        return any(row.get("mask") and (self.labels(sample) != UNLABELLED).any() for sample, row in self.rows().items())
 
     def paint(self, sample: str, png: bytes) -> None:
         """Replace all of a sample's painting."""
@@ -183,7 +188,7 @@ class Workspace:
 
     def add_stroke(self, sample: str, png: bytes) -> None:
         """Transparent pixels stay as they are, so two painters keep each other's work. Half-transparent ones erase."""
-        labels = self._labels(sample)
+        labels = self.labels(sample)
         rgba = _rgba(png, labels.shape)
         stroke, alpha = self._painted(rgba), rgba[..., 3]
         if (stroke[alpha == 255] == UNLABELLED).any():
@@ -215,7 +220,7 @@ class Workspace:
     def _repaint(self, change: Callable[[Labels], Labels]) -> None:
         for sample, row in self.rows().items():
             if row.get("mask"):
-                labels = self._labels(sample)
+                labels = self.labels(sample)
                 changed = change(labels)
                 if row["mask"].lower().endswith(".json") or (changed != labels).any():
                     self._save_labels(sample, changed)
@@ -241,13 +246,6 @@ class Workspace:
 
     def _cube(self, sample: str) -> Cube:
         return cube_of(read_image(self.path / self._row(sample)["image"]))
-
-    def _labels(self, sample: str) -> Labels:
-        cube = self._cube(sample)
-        _, rows, columns = cube.planes.shape
-        if name := self._row(sample).get("mask"):
-            return read_mask(self.path / name, self.classes(), (rows, columns), cube.orientation)
-        return np.full((rows, columns), UNLABELLED, np.int16)
 
 
 def _rgba(png: bytes, shape: tuple[int, ...]) -> Bytes:

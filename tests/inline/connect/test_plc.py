@@ -7,10 +7,11 @@ import pytest
 from fastapi.testclient import TestClient
 from pymodbus.client import ModbusTcpClient
 
-from inline.config.plc import PlcConfig
+from inline.config.plc import ModbusConfig, PlcConfig
 from inline.connect.plc.fields import ABSENT, FIRST_INPUT, OUTPUTS, Refusal, Withheld
 from inline.connect.plc.modbus import serving_modbus
 from inline.connect.plc.numbering import NO_RESULT, result_fields
+from inline.domain.clock import SYSTEM_CLOCK
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.store.filters import Filter
@@ -220,6 +221,17 @@ def test_modbus_serves_listed_clients_and_whole_fields_only(folder, started):
             for address, words in ((0, [0, 1]), (103, [0, 1]), (102, [1]), (102, [0xFFFF, 0]), (116, [0, 1])):
                 assert client.write_registers(address, words).isError()
         assert "part_id" not in plc.handshake.inputs
+
+
+def test_the_modbus_server_stops_whenever_it_is_told_to():
+    """Also just as a reply has gone out."""
+    beyond_the_registers = struct.pack(">HHHBBHH", 1, 0, 6, 1, 3, 90, 20)
+    for _ in range(200):
+        listener = socket.create_server(("127.0.0.1", 0))
+        with socket.socket() as client, serving_modbus(None, ModbusConfig(), listener, SYSTEM_CLOCK):
+            client.connect(listener.getsockname())
+            client.sendall(beyond_the_registers)
+            assert client.recv(99)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ const TREND_PARTS = 60;
 const TREND_MS = 2000;
 const TOTALS_MS = 5000;
 const PICTURE_PATIENCE_MS = 700;
+const LATEST_TIMEOUT_MS = 5000;
 const BEHIND_MS = 2500; // a verdict that has been overtaken for so long is taken down
 
 export function haltButton(state) {
@@ -54,7 +55,7 @@ function latestPart() {
   let drawing = new AbortController();
 
   async function load() {
-    const { results } = await get("history", { limit: STRIP_PARTS });
+    const { results } = await get("history", { limit: STRIP_PARTS }, LATEST_TIMEOUT_MS);
     const [result] = results;
     if (!result) return { results };
     const limits = result.limits === live.limits.id ? live.limits : await get(`limits/${result.limits}`);
