@@ -59,7 +59,7 @@ def calibrate_station(
     plan = Plan(Board(*corners, square_mm), numbers("--heights", heights), white_reflectance, views, mm_per_px)
 
     with suppress(UserError):  # a calibration that cannot be read is about to be replaced
-        plan = replace(plan, earlier=read_calibration(folder.calibration).content.geometry)
+        plan = replace(plan, earlier=read_calibration(folder.calibration).content)
 
     with folder.sole_use():
         made, levels = guided_calibration(line.hardware, plan, line.operator(person))

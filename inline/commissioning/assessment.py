@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.geometry import Geometry
+from calibration.references import References
 from inline.domain.names import listing
 from inline.reports.page import Finding
 
@@ -19,6 +21,8 @@ BOUNDS = {
 }
 FARTHEST_CAMERA_MM = 5000
 SAME_SCALE = 0.015  # a board 15 mm too high, under cameras a metre away
+SAME_WHITE = 0.1  # lights fade a little between calibrations
+DARKEST_WHITE_PCT = 75
 NEARER_IS_BRIGHTER = 1.005
 LEAST_TELLING_RISE_MM = 30
 
@@ -64,6 +68,24 @@ def of_the_scale(geometry: Geometry, earlier: Geometry) -> Iterator[Finding]:
         yield Finding(False, f"{words}. Unless the cameras have been moved, measure a square of the board again.")
     else:
         yield Finding(False, f"{words}, at {height_mm:g} mm. Check that the board lay at that height.")
+
+
+def of_the_white(
+    frames: NDArray[Any], height_mm: float, stated: Sequence[float], earlier: References | None
+) -> Iterator[Finding]:
+    """`frames` show the white plate at the exposures and LED levels of the calibration before."""
+    stated_pct = 100 * float(np.median(stated))
+    if stated_pct < DARKEST_WHITE_PCT:
+        words = f"A white plate of {stated_pct:.0f} % is grey, so anything much brighter will be saturated."
+        yield Finding(False, f"{words} Check that figure, or use a whiter plate.")
+    if earlier is None or earlier.dark.shape != frames.shape or earlier.heights_mm[0] != height_mm:
+        return
+    usable = (frames < earlier.saturated_at) & np.isfinite(earlier.gain)
+    if usable.mean() > 1 / 2:
+        measured_pct = 100 * float(np.median(((frames - earlier.dark) * earlier.gain)[usable]))
+        if abs(measured_pct / stated_pct - 1) > SAME_WHITE:
+            words = f"The white plate is said to be {stated_pct:.0f} %, and it reads {measured_pct:.0f} %."
+            yield Finding(False, f"{words} Unless the lights have changed, check the figure and the plate's height.")
 
 
 def _mm_per_px(geometry: Geometry, height_mm: float) -> float:

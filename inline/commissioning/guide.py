@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from calibration.calibration import Calibration
 from calibration.corners import Board, find_corners
-from calibration.geometry import Geometry
-from inline.commissioning.assessment import of_the_scale
+from inline.commissioning.assessment import of_the_scale, of_the_white
 from inline.commissioning.bench import Bench, open_bench
 from inline.commissioning.fitting import Calibrated, Plates, Shot, calibrate
 from inline.commissioning.levelling import level, white_levels
@@ -26,7 +26,7 @@ class Plan:
     white_reflectance: Sequence[float] = (1.0,)
     extra_views: int = 0
     mm_per_px: float | None = None
-    earlier: Geometry | None = None  # of the calibration before, to hold the new one against
+    earlier: Calibration | None = None  # the calibration before, to hold the new one against
 
 
 def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tuple[Calibrated, StationConfig]:
@@ -40,6 +40,9 @@ def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tu
     highest_mm, *lower_mm = sorted(set(plan.heights_mm), reverse=True)
 
     _ask_for_white(operator, plan, highest_mm)  # nearest the lights, so brightest
+    with open_bench(hardware) as bench:
+        references = plan.earlier.references if plan.earlier else None
+        findings = list(of_the_white(bench.capture(), highest_mm, plan.white_reflectance, references))
     config = level(hardware, operator)
     with open_bench(hardware.with_config(config)) as bench:
         whites = _plate_shots(bench, highest_mm)
@@ -56,8 +59,9 @@ def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tu
     for band, share in zip(made.bands, white_levels(whites[0].image.data, top_counts), strict=True):
         band["white_pct"] = float(100 * share)
     if plan.earlier:
-        made = replace(made, findings=[*of_the_scale(made.calibration.geometry, plan.earlier), *made.findings])
-    return replace(made, calibration=replace(made.calibration, instrument=instrument)), config
+        findings += of_the_scale(made.calibration.geometry, plan.earlier.geometry)
+    calibration = replace(made.calibration, instrument=instrument)
+    return replace(made, calibration=calibration, findings=[*findings, *made.findings]), config
 
 
 def _ask_for_white(operator: Operator, plan: Plan, height_mm: float) -> None:

@@ -101,7 +101,7 @@ class CalibrationJob:
     def _run(self, plan: Plan, who: str) -> None:
         if old := self._station.setup.loaded_calibration:
             # At another scale, models that know texture would refuse it.
-            plan = replace(plan, mm_per_px=old.geometry.grid.mm_per_px, earlier=old.geometry)
+            plan = replace(plan, mm_per_px=old.geometry.grid.mm_per_px, earlier=old)
         try:
             self._calibrate(plan, who)
         except _CancelledError:

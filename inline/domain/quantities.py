@@ -17,6 +17,10 @@ def split(name: str) -> tuple[str, str | None]:
     return (subject, unit) if subject and unit in UNITS else (name, None)
 
 
+def unit_of(name: str) -> str:
+    return UNITS.get(split(name)[1] or "", "")
+
+
 def in_words(name: str) -> str:
     subject, unit = split(name)
     return (name if unit == "count" else subject).replace("_", " ")

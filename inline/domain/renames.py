@@ -18,22 +18,20 @@ class Renames(Record):
     measurements: NewNames = {}
 
     @classmethod
-    def likeliest(cls, old: Setup, new: Setup) -> Self:
-        """Where one name goes and one comes, it has been renamed. Any other that goes is dropped."""
-        return cls(
-            products=_paired(old.products(), new.products()),
-            measurements=_paired(old.measurement_names(), new.measurement_names()),
-        )
-
-    @classmethod
     def retraced(cls, old: Setup, new: Setup, made: Sequence[Self]) -> Self:
-        """Between any two setups, from the renames that have been made."""
+        """Between any two setups, from the renames that were made. A guess could give a product wrong limits."""
         return cls(
             products=_retraced(old.products(), new.products(), [step.products for step in made]),
             measurements=_retraced(
                 old.measurement_names(), new.measurement_names(), [step.measurements for step in made]
             ),
         )
+
+    def dropping_the_rest(self, old: Setup, new: Setup) -> Self:
+        """With None for every other name that goes."""
+        products = dict.fromkeys(only_in(old.products(), new.products()))
+        measurements = dict.fromkeys(only_in(old.measurement_names(), new.measurement_names()))
+        return type(self)(products=products | self.products, measurements=measurements | self.measurements)
 
     def check_between(self, old: Setup, new: Setup) -> None:
         """Only a name that goes may be renamed, and only to one that the new setup has."""
@@ -78,11 +76,6 @@ def _renamed(values: Mapping[str, Value], new_names: NewNames) -> dict[str, Valu
             raise UserError(f"Two names would become {new_name}, and each has its own settings. Drop one of them.")
         renamed[new_name] = value
     return renamed
-
-
-def _paired(old: list[str], new: list[str]) -> NewNames:
-    gone, come = only_in(old, new), only_in(new, old)
-    return {gone[0]: come[0]} if len(gone) == len(come) == 1 else dict.fromkeys(gone)
 
 
 def _retraced(old: list[str], new: list[str], steps: list[NewNames]) -> NewNames:

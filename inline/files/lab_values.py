@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.columns import select
 from inline.files.tables import read_table
@@ -30,6 +31,8 @@ def read_lab_values(path: Path) -> LabValues:
     if not names:
         raise UserError(f"{path} has no column of numbers. Name one after its measurement, such as `moisture_pct`.")
     columns = {measurement_name(name, ""): table.numbers(name) for name in names}
+    if len(columns) < len(names):
+        raise UserError(f"{path}: two of {listing(names)} are the same measurement. Keep one column.")
     entries: dict[str, Entry] = {}
     for row, typed in enumerate(ids):
         if typed.upper() in entries:

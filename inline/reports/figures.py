@@ -19,23 +19,20 @@ def control_chart(values: np.ndarray, levels: Mapping[str, float], marked: np.nd
     line = {"x": rows[present].tolist(), "y": values[present].tolist(), "mode": "lines", "line": {"color": BLUE}}
     outside = present & marked
     marks = {"x": rows[outside].tolist(), "y": values[outside].tolist(), "mode": "markers", "marker": {"color": RED}}
-    rules = [
-        {
-            "type": "line",
-            "xref": "paper",
-            "x0": 0,
-            "x1": 1,
-            "y0": level,
-            "y1": level,
-            "line": {"color": GREY, "width": 1, "dash": "dash"},
-            "label": {"text": f"{name} {level:.4g}", "textposition": "start", "yanchor": "bottom"},
-        }
-        for name, level in levels.items()
-    ]
-    return {"data": [line | hover, marks | hover], "layout": {"shapes": rules, "xaxis": _axis("Row")}}
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": GREY, "width": 1, "dash": "dash"}}
+    in_the_margin = {"xref": "paper", "x": 1, "xanchor": "left", "showarrow": False}
+    layout = {
+        "shapes": [across | {"y0": level, "y1": level} for level in levels.values()],
+        "annotations": [in_the_margin | {"y": level, "text": f"{name} {level:.4g}"} for name, level in levels.items()],
+        "margin": {"t": 16, "r": 130, "b": 48, "l": 64},
+        "xaxis": _axis("Row"),
+    }
+    return {"data": [line | hover, marks | hover], "layout": layout}
 
 
-def predicted_against_measured(names: Sequence[str], measured: Sequence[float], predicted: Sequence[float]) -> Figure:
+def predicted_against_measured(
+    quantity: str, names: Sequence[str], measured: Sequence[float], predicted: Sequence[float]
+) -> Figure:
     ends = [min(*measured, *predicted), max(*measured, *predicted)]
     perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip"}
     samples = {
@@ -46,7 +43,8 @@ def predicted_against_measured(names: Sequence[str], measured: Sequence[float], 
         "marker": {"color": BLUE, "size": 8, "opacity": 0.7},
         "hovertemplate": "%{text}<br>measured %{x:.4g}, predicted %{y:.4g}<extra></extra>",
     }
-    return {"data": [perfect, samples], "layout": {"xaxis": _axis("Measured"), "yaxis": _axis("Predicted")}}
+    axes = {"xaxis": _axis(f"Measured {quantity}"), "yaxis": _axis(f"Predicted {quantity}")}
+    return {"data": [perfect, samples], "layout": axes}
 
 
 def _axis(title: str) -> dict[str, Any]:

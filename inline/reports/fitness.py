@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from inline.domain.quantities import UNITS, split
+from inline.domain.quantities import unit_of
 from inline.reports.page import Finding
 
 LEAST_RIGHT_PCT = 95
@@ -36,7 +36,7 @@ def _of_validation(figures: dict[str, Any]) -> Iterator[Finding]:
         yield _at_least(right, LEAST_PIXELS_RIGHT_PCT, words, "Look for strokes that cross into another class.")
     if (error := figures.get("rmse")) is not None:
         guessing = figures["baseline_rmse"]
-        unit = _unit_of_the_estimate(figures)
+        unit = f" {unit_of(estimated(figures))}".rstrip()
         words = f"It is typically off by {error:.2g}{unit}, and guessing by {guessing:.2g}{unit}."
         yield Finding(error < guessing, f"{words} A part within about twice its error of a limit will be manual.")
     if (covered := figures.get("interval_coverage_pct")) is not None:
@@ -53,7 +53,7 @@ def _at_least(value: float, least: float, words: str, action: str) -> Finding:
     return Finding(True, f"{words}.") if value >= least else Finding(False, f"{words}, and {least} % is good. {action}")
 
 
-def _unit_of_the_estimate(figures: dict[str, Any]) -> str:
-    estimates = [name.removesuffix("_low") for name in figures.get("measurements", ()) if name.endswith("_low")]
-    unit = split(estimates[0])[1] if estimates else None
-    return f" {UNITS[unit]}".rstrip() if unit else ""
+def estimated(figures: dict[str, Any]) -> str:
+    """The name of the measurement that has an interval."""
+    ends = [name for name in figures.get("measurements", ()) if name.endswith("_low")]
+    return str(ends[0]).removesuffix("_low") if ends else "value"

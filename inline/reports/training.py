@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from inline.domain.quantities import in_words, unit_of
 from inline.reports import fitness
 from inline.reports.figures import Figure, predicted_against_measured
 from inline.reports.page import Facts, Tables, write_page
@@ -99,7 +100,11 @@ def scatter(figures: Figures) -> Figure | None:
     if not valued:
         return None
     names = [Path(one["source"]).name for one in valued]
-    return predicted_against_measured(names, [one["truth"] for one in valued], [one["guess"] for one in valued])
+    name = fitness.estimated(figures)
+    quantity = f"{in_words(name)} ({unit_of(name)})".removesuffix(" ()")
+    return predicted_against_measured(
+        quantity, names, [one["truth"] for one in valued], [one["guess"] for one in valued]
+    )
 
 
 def write_report(path: Path, figures: Figures) -> None:

@@ -73,7 +73,7 @@ class SetupHistory:
         with self._lock:
             setup = self.in_force.setup
             if replaces not in (None, setup.limits.id):
-                raise UserError("Someone else has just changed the limits. Look at their change, and save again.")
+                raise UserError("The limits in force have just changed. Look at that change, and save again.")
             limits.check_new_ends(setup.limits)
             self._install(replace(setup, limits=limits), SetupChange(who))
 

@@ -1,5 +1,6 @@
 """Which results a query is about."""
 
+import json
 from dataclasses import asdict, dataclass
 
 from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
@@ -8,7 +9,7 @@ from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
 _UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
 COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
 
-_TYPED = "COLLATE NOCASE IN (?, ?, ?)"  # takes `_spellings`
+_TYPED = "COLLATE NOCASE IN (SELECT value FROM json_each(?))"  # takes `_spellings`
 
 # A plus sign keeps SQLite from searching by that column.
 _CONDITIONS = {
@@ -47,11 +48,11 @@ class Filter:
         conditions = [_CONDITIONS[name].format(weak=weak) for name in used]
         values: list[object] = []
         for condition, value in zip(conditions, used.values(), strict=True):
-            values += condition.count(_TYPED) * _spellings(value) if _TYPED in condition else [value]
+            values += condition.count("?") * [_spellings(value) if _TYPED in condition else value]
         return " AND ".join(["true", *conditions]), values
 
 
-def _spellings(typed: str) -> list[object]:
-    """SQLite ignores the case of A to Z only."""
+def _spellings(typed: str) -> str:
+    """SQLite ignores the case of A to Z only, so these are the usual ways to write any other letter."""
     text = typed.strip()
-    return [text, text.upper(), text.lower()]
+    return json.dumps([text, text.upper(), text.lower(), text.title(), text.capitalize()])

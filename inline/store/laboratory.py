@@ -5,7 +5,7 @@ import re
 import sqlite3
 from collections.abc import Collection, Mapping
 
-from inline.domain.quantities import check_possible, measurement_named
+from inline.domain.quantities import check_possible, in_words, measurement_named
 from inline.domain.record import Record
 from inline.domain.result import NewResult
 from inline.errors import UserError
@@ -55,9 +55,13 @@ class Laboratory:
 
         A value's name is taken for one of the station's `measurements` where it can be, as "Moisture" is.
         """
+        entered = set()
         with self._database.writing() as db:
             for typed, (values, group) in entries.items():
                 number, old_values, old_group = _stored(db, typed)
+                if number in entered:
+                    raise UserError(f"{sample_id(number)} is listed twice. Keep one row.")
+                entered.add(number)
                 new_values = _corrected(old_values, values, measurements, sample_id(number))
                 new_group = old_group if group is None else group or None
                 row = (json.dumps(new_values, allow_nan=False), new_group, number)
@@ -65,6 +69,15 @@ class Laboratory:
                 old, new = old_values | {"group": old_group}, new_values | {"group": new_group}
                 if new != old:
                     self._changes.add(who, f"laboratory sample {sample_id(number)}", old, new)
+
+    def check_unchanged(self, typed: str, seen: Mapping[str, float | None]) -> None:
+        """Refuse if any of these values is no longer as it was seen. Call it in the transaction that changes them."""
+        with self._database.writing() as db:
+            _, values, _ = _stored(db, typed)
+        for name, value in seen.items():
+            if (now := values.get(name)) != value:
+                became = "removed" if now is None else f"entered as {now:g}"
+                raise UserError(f"The {in_words(name)} has been {became} meanwhile. Cancel, and look at that first.")
 
     def remove(self, typed: str, who: str) -> None:
         """Its id is never given again. The log of changes keeps its values."""

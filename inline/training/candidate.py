@@ -16,7 +16,6 @@ from inline.domain.names import listing
 from inline.domain.record import Record
 from inline.domain.renames import Renames
 from inline.domain.result import SetupIds
-from inline.domain.setup import Setup
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.bundles import read_model, write_model
@@ -49,6 +48,8 @@ class Order(Record):
 class CandidateReport(Record):
     id: str
     trained_at: str
+    samples: str
+    """The fingerprint of what it learned from."""
     against: SetupIds
     """What was in force when it was compared."""
     verdict: str | None
@@ -72,10 +73,12 @@ def _make(order: Order) -> None:
     folder, workspace = StationFolder(order.station), Workspace(order.workspace)
     in_force = read_setup(folder.versions, order.in_force)
     active = in_force.loaded_models.get(order.name)
+    with closing(Store(folder.database, create=False)) as store:
+        laboratory = store.laboratory.samples()
     if column := value_column(active):
-        with closing(Store(folder.database, create=False)) as store:
-            follow_laboratory(workspace, folder.laboratory, store.laboratory.samples(), column, _progress)
+        follow_laboratory(workspace, folder.laboratory, laboratory, column, _progress)
     workspace.fill_groups()
+    fingerprint = workspace.fingerprint(laboratory, column)
     if active and not workspace.recipe_file.exists():
         workspace.recipe_file.write_text(active.about.recipe, encoding="utf-8")
 
@@ -86,14 +89,16 @@ def _make(order: Order) -> None:
         write_model(model_file, model)
         candidate = read_model(model_file)
         proposed = replace(in_force, models=in_force.models | {order.name: candidate})
-        findings = [*fitness.findings(figures), *_forgotten(in_force, proposed)]
+        renames = workspace.renames(in_force, proposed)
+        findings = [*fitness.findings(figures), *_forgotten(renames)]
         made = CandidateReport(
             id=candidate.id,
             trained_at=SYSTEM_CLOCK.stamp(),
+            samples=fingerprint,
             against=order.in_force,
             verdict=fitness.verdict(findings),
             findings=findings,
-            comparison=compare(in_force, proposed, _recorded(folder), _progress),
+            comparison=compare(in_force, proposed, renames, _recorded(folder), _progress),
             facts=report.facts(figures | {"id": candidate.id}),
             tables=report.tables(figures),
             scatter=report.scatter(figures),
@@ -108,8 +113,7 @@ def _options(workspace: Workspace, active: Model | None) -> Options:
     return Options(target=estimate.target, pixel_map=active if keeps_its_pixel_map else None)
 
 
-def _forgotten(in_force: Setup, proposed: Setup) -> Iterator[Finding]:
-    renames = Renames.likeliest(in_force, proposed)
+def _forgotten(renames: Renames) -> Iterator[Finding]:
     if dropped := [name for name, new_name in renames.products.items() if new_name is None]:
         yield Finding(False, f"It does not know {listing(dropped)}. Add samples of each product that you still run.")
 

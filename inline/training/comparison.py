@@ -34,8 +34,9 @@ class Comparison(Record):
     """Those with another verdict or product, new passes first."""
 
 
-def compare(in_force: Setup, proposed: Setup, recorded: Sequence[RecordedPart], progress: Progress) -> Comparison:
-    renames = Renames.likeliest(in_force, proposed)
+def compare(
+    in_force: Setup, proposed: Setup, renames: Renames, recorded: Sequence[RecordedPart], progress: Progress
+) -> Comparison:
     proposed = replace(proposed, limits=renames.limits(in_force.limits))
     tried = dict.fromkeys(in_force.products(), 0)
     changes = []

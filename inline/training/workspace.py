@@ -1,8 +1,9 @@
 """An ordinary training folder, as the dashboard edits it."""
 
 import fcntl
+import hashlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,9 +11,13 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
+from pydantic import TypeAdapter
 
 from inline.domain.names import folded
+from inline.domain.renames import Renames
+from inline.domain.setup import Setup
 from inline.errors import UserError
+from inline.files.atomic import replacing
 from inline.files.bundles import read_model
 from inline.files.images import read_image
 from inline.files.masks import (
@@ -25,14 +30,15 @@ from inline.files.masks import (
     write_classes,
     write_labels,
 )
-from inline.files.reading import naming
+from inline.files.reading import naming, reading
 from inline.files.recipes import read_recipe
 from inline.files.tables import read_table, update_row, write_table
 from inline.grading.cube import Cube, conform, cube_of
 from inline.pictures.color import true_color
 from inline.pictures.overlay import UNKNOWN_RGB
+from inline.store.laboratory import LabSample
 from models.core.arrays import Bytes
-from models.core.findings import UNKNOWN
+from models.core.findings import UNKNOWN, measurement_name
 from models.core.model import Model
 from models.core.painting import Role
 from models.core.recipe import Recipe, parse_recipe
@@ -41,6 +47,8 @@ from models.estimation.step import Estimate
 from models.pixels.sort_pixels import SortPixels
 
 LABORATORY_ID = "laboratory_id"  # the column of samples.csv that marks what the laboratory has given
+RENAMES_FILE = "renames.json"
+_RENAMES = TypeAdapter(list[Renames])
 
 Labels = np.typing.NDArray[np.int16]
 
@@ -127,6 +135,7 @@ class Workspace:
             if new in class_names(classes):
                 raise UserError(f"There is a class {new_name!r} already. Choose another name.")
             self._repaint(lambda labels: labels)  # labelme's files name their classes, so they become pictures
+            self._note(Renames(measurements={measurement_name(old, "pct"): measurement_name(new, "pct")}))
         changed = [replace(entry, name=new, role=role) if entry.name == old else entry for entry in classes]
         write_classes(self.path / "classes.csv", changed)
 
@@ -146,6 +155,24 @@ class Workspace:
         for row in own:
             row["label"] = new_name
         self._write(rows)
+        self._note(Renames(products={name: new_name}))
+
+    def renames(self, old: Setup, new: Setup) -> Renames:
+        """What has become of each name that a candidate lacks, as far as it was renamed here."""
+        return Renames.retraced(old, new, self._renames_made()).dropping_the_rest(old, new)
+
+    def fingerprint(self, laboratory: Sequence[LabSample], column: str | None) -> str:
+        """It changes when anything does that training would learn from."""
+        masks = [self.path / row["mask"] for row in self.rows().values() if row.get("mask")]
+        files = [self.samples_file, self.path / "classes.csv", *masks]
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in files if path.exists()))
+        values = [
+            (sample.id, sample.values[column], sample.group)
+            for sample in laboratory
+            if column and column in sample.values
+        ]
+        digest.update(repr(values).encode())
+        return digest.hexdigest()
 
     def fill_groups(self) -> None:
         """Once any sample has a group, each without one is a group of its own."""
@@ -204,6 +231,17 @@ class Workspace:
             unknown = sorter.sort(sorter.space.logs(data)) == UNKNOWN
             marks[unknown & np.isfinite(data).all(axis=0)] = (*UNKNOWN_RGB, 255)
         return _png(marks)
+
+    def _renames_made(self) -> list[Renames]:
+        path = self.path / RENAMES_FILE
+        if not path.exists():
+            return []
+        with reading(path):
+            return _RENAMES.validate_json(path.read_bytes())
+
+    def _note(self, renames: Renames) -> None:
+        with replacing(self.path / RENAMES_FILE) as temporary:
+            temporary.write_bytes(_RENAMES.dump_json([*self._renames_made(), renames]))
 
     def _classes_with(self, name: str) -> tuple[MaskClass, ...]:
         classes = self.classes()

@@ -30,6 +30,7 @@ class Mark(Body):
 class LabEntry(Body):
     values: dict[Text, float | None] = Field(max_length=50, description="Null removes a value")
     group: Text | Literal[""] | None = Field(None, description="An empty text removes the group")
+    replaces: dict[Text, float | None] = Field({}, max_length=50, description="Refused unless these are still so")
 
 
 class Imported(Record):
@@ -51,7 +52,9 @@ def mark_lab_sample(station: StationDep, mark: Mark, who: AsOperator) -> dict[st
 
 @router.put("/lab-samples/{sample_id}", status_code=204)
 def enter_lab_values(station: StationDep, store: StoreDep, sample_id: str, entry: LabEntry, who: AsOperator) -> None:
-    store.laboratory.enter({sample_id: (entry.values, entry.group)}, station.setup.measurement_names(), who)
+    with store.transaction():
+        store.laboratory.check_unchanged(sample_id, entry.replaces)
+        store.laboratory.enter({sample_id: (entry.values, entry.group)}, station.setup.measurement_names(), who)
 
 
 @router.delete("/lab-samples/{sample_id}", status_code=204)

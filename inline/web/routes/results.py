@@ -111,7 +111,7 @@ async def trend(
     store: StoreDep,
     wanted: Wanted,
     measurement: str,
-    latest: Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Only so many parts")] = None,
+    latest: Annotated[int | None, Query(ge=1, le=LARGEST_PAGE, description="Only so many parts")] = None,
 ) -> Response:
     """One measurement of the parts that were graded as `product`. A point may stand for several parts."""
     of_the_product = replace(store.results.so_far(wanted), product=None, graded_as=wanted.product)

@@ -12,7 +12,7 @@ from inline.domain.names import folded
 from inline.domain.quantities import check_possible
 from inline.domain.record import LARGEST_ID, Record
 from inline.domain.renames import Renames, only_in
-from inline.domain.setup import Saved, Setup
+from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.bundles import read_model
 from inline.pictures.color import jpeg
@@ -71,7 +71,8 @@ class Activation(Body):
 class NameChanges(Record):
     """Between the setup in force and the one with the candidate."""
 
-    likeliest: Renames
+    made: Renames
+    """Null for a name that goes without having been renamed."""
     new_products: list[str]
     new_measurements: list[str]
 
@@ -84,6 +85,8 @@ class Teaching(Record):
     laboratory_samples: int
     """With a value for that column. Training adds them."""
     job: TrainingState
+    samples_have_changed: bool
+    """Since the candidate was trained."""
     name_changes: NameChanges | None
     map: dict[str, Any] | None
 
@@ -113,7 +116,7 @@ def _laboratory_samples(service: Service, name: str) -> int:
 
 @router.get("/{name}")
 async def describe(request: Request, lanes: LanesDep, service: ServiceDep, name: str, folder: Folder) -> Teaching:
-    return await lanes.pictures.run(request, lambda: _described(service, name, folder))
+    return await lanes.searches.run(request, lambda: _described(service, name, folder))
 
 
 def _described(service: Service, name: str, folder: Workspace) -> Teaching:
@@ -121,21 +124,27 @@ def _described(service: Service, name: str, folder: Workspace) -> Teaching:
     active, candidate = _active(service.station, name), folder.candidate()
     shown = candidate or active
     roles = folder.roles(folder.recipe(name, active))
+    fingerprint = job.candidate and folder.fingerprint(service.store.laboratory.samples(), value_column(active))
     return Teaching(
         samples=folder.rows(),
         classes=[entry | {"role": roles[entry["name"]]} for entry in folder.palette()],
         value_column=value_column(active),
         laboratory_samples=_laboratory_samples(service, name),
         job=job,
-        name_changes=_name_changes(service.station.setup, name, candidate) if candidate else None,
+        samples_have_changed=bool(job.candidate and job.candidate.samples != fingerprint),
+        name_changes=_name_changes(service.station, name, folder, candidate) if candidate else None,
         map=kohonen_map(shown) if shown else None,
     )
 
 
-def _name_changes(in_force: Setup, name: str, candidate: Model) -> NameChanges:
+def _name_changes(station: Station, name: str, folder: Workspace, candidate: Model) -> NameChanges:
+    in_force = station.setup
     proposed = replace(in_force, models=in_force.models | {name: Saved(candidate, "candidate")})
+    made = folder.renames(in_force, proposed)
+    in_use = {*station.plc_config.measurements, *(key for own in in_force.limits.limits.values() for key in own.ranges)}
+    measurements = {old: new for old, new in made.measurements.items() if old in in_use}
     return NameChanges(
-        likeliest=Renames.likeliest(in_force, proposed),
+        made=Renames(products=made.products, measurements=measurements),
         new_products=only_in(proposed.products(), in_force.products()),
         new_measurements=only_in(proposed.measurement_names(), in_force.measurement_names()),
     )

@@ -14,4 +14,10 @@ export function rememberChoices(choices) {
   if (address !== location.hash) history.pushState(null, "", address);
 }
 
+/** A browser takes a date without its time as no date at all. */
+export function halfTypedDate(form) {
+  const isHalfTyped = [...form.elements].some((input) => input.validity.badInput && input.offsetParent);
+  return isHalfTyped ? "A date is not complete, so it is not used. Give its time of day too." : null;
+}
+
 export const choicesIn = (form) => Object.fromEntries([...new FormData(form)].map(([key, text]) => [key, text.trim()]));

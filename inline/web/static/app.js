@@ -26,6 +26,7 @@ const POLL_MS = 300;
 const DRAW_MS = 100;
 const STALE_MS = 2200; // without an answer
 const STUCK_MS = 6000; // without a heartbeat, which pauses while a part is measured
+const OWN_PAUSE_MS = { least: 400, most: 4000 }; // after a longer one, the screen is stale in any case
 
 const byId = (id) => document.getElementById(id);
 const openAlarms = alarmBar(byId("alarms"));
@@ -33,6 +34,7 @@ const openAlarms = alarmBar(byId("alarms"));
 let page = null;
 let beat = { count: null, at: performance.now() };
 let answeredAt = performance.now();
+let drawnAt = performance.now();
 let isRefused = false;
 
 async function pollStatus() {
@@ -50,7 +52,18 @@ async function pollStatus() {
 
 const setText = (id, text) => redraw(byId(id), text, () => text);
 
+/** While the page itself is busy, as with loading its charts, it cannot hear the station. */
+function allowForOwnPause() {
+  const pauseMs = performance.now() - drawnAt - DRAW_MS;
+  drawnAt = performance.now();
+  if (pauseMs > OWN_PAUSE_MS.least && pauseMs < OWN_PAUSE_MS.most && !document.hidden) {
+    answeredAt = Math.min(drawnAt, answeredAt + pauseMs);
+    beat.at = Math.min(drawnAt, beat.at + pauseMs);
+  }
+}
+
 function draw() {
+  allowForOwnPause();
   const isStale = isRefused || performance.now() - answeredAt > STALE_MS || performance.now() - beat.at > STUCK_MS;
   document.body.classList.toggle("stale", isStale);
   byId("stale").hidden = !isStale;

@@ -72,7 +72,7 @@ export const chart = (name, size = "") => h(`line-chart.${size}`, { role: "img",
 export const axis = (title, more = {}) => ({ title: { text: asText(title), standoff: 6 }, ...more });
 
 /** A level across the chart. */
-export const rule = (y, text, { dash = "solid", color = COLORS.limit, side = "end" } = {}) => ({
+export const rule = (y, text, { dash = "solid", color = COLORS.limit, side = "start" } = {}) => ({
   type: "line",
   xref: "paper",
   x0: 0,

@@ -1,8 +1,8 @@
 // Forms. What was typed stays until it has been taken, and bad input never becomes another value.
 
 import { RequestError } from "./api.js";
-import { fill, h, problem } from "./dom.js";
-import { plain } from "./words.js";
+import { fill, h, hideToast, problem } from "./dom.js";
+import { inPlainWords, unitOf } from "./words.js";
 
 /** What the user must mend. */
 export class InputError extends Error {}
@@ -10,7 +10,7 @@ export class InputError extends Error {}
 /** The sentence for a failure. Any other error is a fault of the page, and goes on to the console. */
 export function messageOf(error) {
   if (error instanceof InputError) return error.message;
-  if (error instanceof RequestError) return plain(error.message);
+  if (error instanceof RequestError) return inPlainWords(error.message);
   reportError(error);
   return "The page has failed. Load it again.";
 }
@@ -19,15 +19,16 @@ export function messageOf(error) {
 export const numberInput = (attributes) =>
   h("input.number", { type: "text", inputmode: "decimal", autocomplete: "off", ...attributes });
 
-/** The number in a field, or null if it is blank. `what` names it in a message. */
-export function numberIn(input, what) {
+/** The number in a field, or null if it is blank. `what` names it in a message, and `name` ends in its unit. */
+export function numberIn(input, what, name = "") {
+  const isAShare = unitOf(name) === "%";
   const text = input.value.trim().replace("−", "-");
-  const number = text.replace(/\s*%$/, "").replace(",", ".");
+  const number = (isAShare ? text.replace(/\s*%$/, "") : text).replace(",", ".");
   const isAsGiven = input.value === input.dataset.given;
   if (!text) return null;
   if (isAsGiven) return Number(text);
   if (!/^[+-]?(\d+\.?\d*|\.\d+)$/.test(number)) refuse(input, `${what}: “${text}” is not a number.`);
-  if (/^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(number)) {
+  if (!isAShare && /^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(number)) {
     refuse(input, `${what}: “${text}” could have a thousands mark. Write ${number.replace(".", "")} or ${text}0.`);
   }
   return Number(number);
@@ -55,6 +56,7 @@ export function form(spec, children, submit) {
     isBusy = true;
     node.ariaBusy = "true";
     fill(message);
+    hideToast(); // it was about the step before
     try {
       await submit(Object.fromEntries([...node.elements].map((input) => [input.name, input])));
     } catch (error) {

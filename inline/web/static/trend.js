@@ -8,6 +8,7 @@ import { section } from "./sections.js";
 import { rangeOf } from "./widgets.js";
 import {
   amount,
+  clock,
   counted,
   dateAndTime,
   isOfTheMaterial,
@@ -18,6 +19,8 @@ import {
 } from "./words.js";
 
 const LONG_TIMEOUT_MS = 65_000;
+const TICKS = 3;
+const MOST_LABELS = 6;
 const MOST_MARKS = 30; // more would hide the data
 
 /** The first that the product has a limit on. */
@@ -35,12 +38,14 @@ export function trendSection({ about, period, size, everyMs }) {
 
   async function load({ product, measurement }) {
     if (!measurement) return { points: [] };
+    const query = period();
     const [{ points }, { baselines }] = await Promise.all([
-      get("trend", { product, measurement, ...period() }, LONG_TIMEOUT_MS),
+      get("trend", { product, measurement, ...query }, LONG_TIMEOUT_MS),
       get("baselines"),
     ]);
     const baseline = Object.hasOwn(baselines, product || "all") ? baselines[product || "all"] : null;
-    return { product, measurement, points, baseline, range: rangeOf(live.limits, product, measurement) };
+    const range = rangeOf(live.limits, product, measurement);
+    return { product, measurement, points, baseline, range, isByPart: Boolean(query.latest) };
   }
 
   function draw(trend) {
@@ -66,9 +71,11 @@ const learning = (baseline) =>
     ? `Control limits come after ${counted(Math.max(1, baseline.needs - baseline.parts), "more part")}.`
     : "";
 
-function figure({ measurement, points, baseline, range }) {
+function figure({ measurement, points, baseline, range, isByPart }) {
   const [low, , high] = baseline?.bands[measurement] ?? [];
-  const x = points.map((point) => `${dateAndTime(point.time)}${point.time.slice(19, 23)}`);
+  // The latest parts stand side by side, or one stop of the belt would squeeze them all together.
+  const x = points.map((point, place) => (isByPart ? place : `${dateAndTime(point.time)}${point.time.slice(19, 23)}`));
+  const changes = changesAmong(x, points);
   const isOutside = (point) =>
     point.most > range.max || point.least < range.min || point.most > high || point.least < low;
   const means = {
@@ -86,7 +93,7 @@ function figure({ measurement, points, baseline, range }) {
       opacity: 1,
     },
   };
-  const control = { dash: "dash", color: COLORS.soft, side: "start" };
+  const control = { dash: "dash", color: COLORS.soft, side: "middle" };
   const rules = [
     rule(low, "control limit", control),
     rule(high, "control limit", control),
@@ -99,11 +106,19 @@ function figure({ measurement, points, baseline, range }) {
   return {
     data: [...spread(x, points), means],
     layout: {
-      xaxis: { type: "date" },
+      xaxis: isByPart ? axisByPart(points) : { type: "date" },
       yaxis: axis(titleWithUnit(measurement), { range: [least - room / 2, most + room] }),
-      shapes: [...rules, ...changeMarks(x, points)],
+      shapes: [...rules, ...changes.map(changeLine)],
+      annotations: changes.length > MOST_LABELS ? [] : changes.map(changeLabel),
     },
   };
+}
+
+function axisByPart(points) {
+  const places = Array.from({ length: TICKS }, (_, tick) => Math.floor(((tick + 0.5) * points.length) / TICKS));
+  const tickvals = [...new Set(places)];
+  const ticktext = tickvals.map((place) => clock(points[place].time).replace(" ", "<br>"));
+  return { type: "linear", tickvals, ticktext, tickangle: 0 };
 }
 
 function hoverText(name, point) {
@@ -123,7 +138,7 @@ function spread(x, points) {
   return [edge("least"), { ...edge("most"), fill: "tonexty", fillcolor: "#24506e33" }];
 }
 
-function changeMarks(x, points) {
+function changesAmong(x, points) {
   const changes = points.flatMap((point, place) => {
     const before = points[place - 1] ?? point;
     const lot = point.lot !== before.lot && (point.lot ? `lot ${point.lot}` : "no lot");
@@ -131,15 +146,26 @@ function changeMarks(x, points) {
     const text = [lot, isNewModel && "new model"].filter(Boolean).join(", ");
     return text ? [{ at: x[place], text, isNewModel }] : [];
   });
-  const marked = changes.length > MOST_MARKS ? changes.filter((change) => change.isNewModel) : changes;
-  return marked.map(({ at, text }) => ({
-    type: "line",
-    yref: "paper",
-    x0: at,
-    x1: at,
-    y0: 0,
-    y1: 1,
-    line: { color: COLORS.soft, dash: "dot", width: 1.3 },
-    label: { text: asText(text), textposition: "end", textangle: -90, xanchor: "right", yanchor: "top" },
-  }));
+  return changes.length > MOST_MARKS ? changes.filter((change) => change.isNewModel) : changes;
 }
+
+const changeLine = ({ at }) => ({
+  type: "line",
+  yref: "paper",
+  x0: at,
+  x1: at,
+  y0: 0,
+  y1: 1,
+  line: { color: COLORS.soft, dash: "dot", width: 1.3 },
+});
+
+/** Every other one stands lower, so that neighbours do not cover each other. */
+const changeLabel = ({ at, text }, place) => ({
+  x: at,
+  y: 1,
+  yref: "paper",
+  yanchor: place % 2 ? "top" : "bottom",
+  text: asText(text),
+  showarrow: false,
+  bgcolor: "#fff",
+});

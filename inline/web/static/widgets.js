@@ -1,41 +1,19 @@
 // What several pages show about a result. None of it knows any recipe.
 
-import { url } from "./api.js";
 import { h, note, swatch } from "./dom.js";
 import * as live from "./live.js";
 import { amount, isIntervalEnd, plain, rounded, title, withUnit } from "./words.js";
 
 const MARKS = { pass: "✓", reject: "✕", manual: "?" };
-const PICTURE_TIMEOUT_MS = 10_000;
 
 export const productOf = (result) => result.expected_product ?? result.label;
 export const chip = (verdict) => h(`span.chip.${verdict}`, `${MARKS[verdict]} ${verdict}`);
-export const blank = (text = "") => h("div.blank", text);
 export const partLink = (seq) => h("a", { href: `#part/${seq}` }, String(seq));
 export const legend = (classes = live.station.legend) =>
   h(
     "div.row",
     classes.map(({ name, rgb }) => h("span", swatch(rgb), name)),
   );
-
-export const thumbnail = (result) =>
-  result.has_frames ? h("img", { src: url(`results/${result.seq}/thumbnail.jpg`), alt: "", loading: "lazy" }) : blank();
-
-/** Resolves once the picture can be shown, or is known not to come. `unwanted` frees the connection. */
-export async function picture(result, kind, alt, unwanted = null) {
-  if (!result.has_frames) return blank("No picture is kept");
-  const image = h("img", { src: url(`results/${result.seq}/${kind}.jpg`), alt });
-  const givingUp = AbortSignal.any([AbortSignal.timeout(PICTURE_TIMEOUT_MS), unwanted].filter(Boolean));
-  givingUp.onabort = () => image.removeAttribute("src");
-  try {
-    await image.decode();
-    return image;
-  } catch {
-    return blank("⚠ The picture did not come");
-  } finally {
-    givingUp.onabort = null;
-  }
-}
 
 export const headline = (kind, word, subject, why, caption) =>
   h(
@@ -91,7 +69,7 @@ function measurement(name, values, range) {
   const isUnsure = !isOutside && (high > range.max || low < range.min);
   const mark = isOutside ? (low > range.max ? "▲ " : "▼ ") : isUnsure ? "? " : "";
   const details = [
-    high > low && `surely ${rounded(low)} to ${amount(name, high)}`,
+    high > low && `likely ${rounded(low)} to ${amount(name, high)}`,
     ...bounds.map(([end, limit]) => `${end} ${withUnit(name, limit)}`),
   ].filter(Boolean);
   return h(

@@ -15,7 +15,8 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 function parts(name) {
   const words = name.split("_");
   const end = words.length > 1 && Object.hasOwn(INTERVAL_ENDS, words.at(-1)) ? INTERVAL_ENDS[words.pop()] : null;
-  const unit = words.length > 1 && Object.hasOwn(UNITS, words.at(-1)) ? UNITS[words.pop()] : "";
+  const ratio = words.length > 2 && /^[mµu]?g$/.test(words.at(-2)) ? words.splice(-2).join("/") : null;
+  const unit = ratio ?? (words.length > 1 && Object.hasOwn(UNITS, words.at(-1)) ? UNITS[words.pop()] : "");
   const subject = words.join(" ");
   const text = Object.hasOwn(TITLES, subject) ? TITLES[subject] : subject;
   return { text: end ? `${text}, ${end}` : text, unit };
@@ -54,9 +55,10 @@ export function shown(value) {
   return typeof value === "number" ? rounded(value) : value;
 }
 
-/** One of the station's sentences, as in "fat_pct 18 is above 17", becomes "Fat 18 % is above 17 %". */
-export function plain(sentence) {
-  const clauses = sentence.replace(/`(?:limits\.)?([^`]*)`/g, (_, key) => keyInWords(key)).split(/(?=[;,] \w+_)/);
+/** Words of the station's, as in "fat_pct 18 is above 17", become "fat 18 % is above 17 %". Quotations stay. */
+export function inPlainWords(text) {
+  const [own, ...quoted] = text.split(/(?=“)/);
+  const clauses = own.replace(/`(?:limits\.)?([^`]*)`/g, (_, key) => keyInWords(key)).split(/(?=[;,] \w+_)/);
   const inWords = clauses.map((clause) => {
     const [name] = clause.match(NAME) ?? [];
     if (!name) return clause;
@@ -64,8 +66,11 @@ export function plain(sentence) {
     const rest = clause.slice(start).replace(NUMBER, (number) => withUnit(name, number));
     return (clause.slice(0, start) + rest).replace(NAME, (found) => parts(found).text);
   });
-  return capitalised(inWords.join(""));
+  return [...inWords, ...quoted].join("");
 }
+
+/** A reason or a cause, as a sentence. */
+export const plain = (text) => capitalised(inPlainWords(text));
 
 /** "lean trim.fat_pct" gives "“lean trim, fat”". */
 const keyInWords = (key) =>

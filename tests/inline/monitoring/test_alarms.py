@@ -1,5 +1,7 @@
 """The life cycle of alarms, and those that the supervisor raises."""
 
+import pytest
+
 from inline.domain.alarm import Cause
 from inline.monitoring.alarms import Alarms
 from tests.hand_fed import hand_fed
@@ -64,3 +66,38 @@ def test_an_old_calibration_is_an_alarm(folder):
         assert not line.station.instrument_causes()
         line.clock.advance(1)
         assert line.station.instrument_causes()["calibration"].cause == "The calibration is 90 days old"
+
+
+def drifted(way, size):
+    return {"drift": Cause("product", "medium", f"fat {way} {size}", "Look.", {way: size})}
+
+
+@pytest.mark.parametrize(("later", "is_news"), [(("down", 2.3), False), (("down", 2.5), True), (("up", 0.5), True)])
+def test_an_acknowledgement_covers_only_what_was_acknowledged(store, clock, later, is_news):
+    alarms = Alarms(store, 0, lambda _: None, clock)
+    alarms.update(drifted("down", 0.5))
+    alarms.update(drifted("down", 1.2))
+    alarms.acknowledge(1, "ann")
+    alarms = Alarms(store, 0, lambda _: None, clock)  # a restart
+    clock.advance(600)
+    alarms.update(drifted(*later))
+    [alarm] = alarms.current()
+    assert (alarm.state == "unacknowledged", alarm.raised_at == clock.stamp()) == (is_news, is_news)
+    if is_news:
+        assert (alarms.latest(9)[1].cause, alarms.latest(9)[1].state) == ("fat down 1.2", "closed")
+
+
+def test_an_instruments_alarm_is_not_over_until_parts_show_that(folder, lean_box):
+    def states_after(line, boxes):
+        for _ in range(boxes):
+            line.box()
+        line.clock.advance(60)
+        line.service.supervisor.check_alarms()
+        return [alarm.state for alarm in line.service.alarms.current() if alarm.key == "light"]
+
+    with hand_fed(folder, lean_box) as line:
+        states_after(line, 10)
+        line.service.alarms.report("light", Cause("instrument", "medium", "A band is dark", "Check it."))
+    with hand_fed(folder, lean_box) as line:
+        assert states_after(line, 0) == ["unacknowledged"]
+        assert states_after(line, 3) == ["returned"]

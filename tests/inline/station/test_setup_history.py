@@ -1,5 +1,6 @@
 """A change of setup happens whole or not at all."""
 
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -10,8 +11,14 @@ from calibration.corners import Board
 from inline.commissioning.guide import Plan
 from inline.config.folder import StationFolder
 from inline.domain.limits import Limits
+from inline.domain.renames import Renames
+from inline.domain.setup import Setup
 from inline.errors import UserError
+from inline.files.bundles import read_model, write_model
+from inline.files.tables import write_table
 from inline.store import StoreError
+from inline.training.workspace import Workspace
+from models.core import storage
 from tests.hand_fed import hand_fed
 from tests.support import eventually
 
@@ -85,3 +92,55 @@ def test_a_stop_cancels_a_calibration_that_waits_for_a_plate(folder):
         job.start(Plan(Board(17, 12, 40), [20]), "eve")
         eventually(lambda: job.state.stage == "asking")
     assert job.state.stage == "cancelled"
+
+
+def with_product_renamed(folder, old, new):
+    """The station's model, as training would make it from renamed samples."""
+    arrays, facts = storage.to_parts(read_model(folder.path / "models" / "meat.model").content)
+    facts = json.loads(json.dumps(facts).replace(f'"{old}"', f'"{new}"'))
+    write_model(folder.path / "new.model", storage.from_parts(arrays, facts))
+    return read_model(folder.path / "new.model")
+
+
+def test_limits_the_running_product_and_the_plcs_numbers_follow_a_rename_and_its_undoing(folder, lean_box):
+    def product_and_its_number():
+        result = line.box()
+        return (
+            result.verdict,
+            result.expected_product,
+            line.station.plc_config.products,
+            folder.read_config().plc.products,
+        )
+
+    folder.edit_config(lambda document: document.update(plc={"products": {"lean trim": 4}}))
+    model = with_product_renamed(folder, "lean trim", "Trim 90")
+    with hand_fed(folder, lean_box) as line:
+        line.station.set_running("lean trim", None, line.clock.monotonic(), "eve")
+        for unfit in ({}, {"ribs": "Trim 90"}, {"lean trim": "tofu"}, {"lean trim": "ribs"}):
+            with pytest.raises(UserError):
+                line.station.install_model("meat", model, "eve", Renames(products=unfit))
+        line.station.install_model("meat", model, "eve", Renames(products={"lean trim": "Trim 90"}))
+        assert product_and_its_number() == ("pass", "Trim 90", {"Trim 90": 4}, {"Trim 90": 4})
+        line.station.reload("eve")
+    with hand_fed(folder, lean_box) as line:
+        line.station.restore_setup(1, "eve")
+        assert product_and_its_number() == ("pass", "lean trim", {"lean trim": 4}, {"lean trim": 4})
+
+
+def test_a_running_product_that_is_dropped_makes_its_parts_manual(folder, lean_box):
+    model = with_product_renamed(folder, "ribs", "riblets")
+    with hand_fed(folder, lean_box) as line:
+        line.station.set_running("ribs", None, line.clock.monotonic(), "eve")
+        line.station.install_model("meat", model, "eve", Renames(products={"ribs": None}))
+        assert line.box().reason_code == "not_identified"
+
+
+def test_only_a_rename_that_was_made_is_suggested_so_that_no_new_product_inherits_limits(folder):
+    models = (read_model(folder.path / "models" / "meat.model"), with_product_renamed(folder, "ribs", "liver"))
+    old, new = (Setup(None, {"meat": model}, Limits()) for model in models)
+    workspace = Workspace(folder.training / "meat")
+    assert workspace.renames(old, new).products == {"ribs": None}
+    write_table(workspace.samples_file, ("image", "label"), [("a.tif", "Ribs")])
+    workspace.rename_product("ribs", "offal")
+    workspace.rename_product("offal", "liver")
+    assert workspace.renames(old, new).products == {"ribs": "liver"}

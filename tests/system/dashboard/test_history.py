@@ -16,7 +16,7 @@ def run(toy, **label):
 
 def test_a_filter_holds_for_rows_totals_and_exports_and_keeps_its_place(staffed, visit):
     toy = staffed.start()
-    for lot, boxes in (("L7", 22), ("L8", 2)):
+    for lot, boxes in (("L7", 22), ("Öl-Süd 8", 2)):
         run(toy, lot=lot)
         for _ in range(boxes):
             toy.box()
@@ -40,8 +40,13 @@ def test_a_filter_holds_for_rows_totals_and_exports_and_keeps_its_place(staffed,
         expect(rows(page, "Parts")).to_have_count(2)
         expect(page.get_by_label("Lot")).to_have_value("l7")
 
+    page.get_by_label("From").press_sequentially("01022027")
+    press(page, "Export results")
+    expect(page.locator("#toast")).to_contain_text("Nothing was exported")
+    page.reload()
+
     page.route("**/history?*", lambda route: route.abort())
-    page.get_by_label("Lot").fill("L8")
+    page.get_by_label("Lot").fill("öl-süd 8")
     page.keyboard.press("Enter")
     expect(page.locator("main").get_by_role("alert")).to_contain_text("could not be loaded")
     expect(rows(page, "Parts")).to_have_count(0)
@@ -132,4 +137,4 @@ def test_a_tab_never_acts_as_another_user_and_a_sign_in_loses_nothing(staffed, v
     eventually(lambda: toy.server.get("status")["lot"] == "L9")
     assert changed_by() == ["bo"]
     go(page, "Instrument")
-    expect(region(page, "Change log")).to_contain_text("none, L9")
+    expect(region(page, "Change log")).to_contain_text("Lot: none → L9")

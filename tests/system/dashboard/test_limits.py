@@ -26,7 +26,6 @@ def test_bad_input_never_becomes_another_limit(staffed, visit):
         "44-": "“44-” is not a number",
         "-26": "-26 % is not possible",
         "305": "never above 100",
-        "1,234": "could have a thousands mark",
         "": "give a min or a max",
     }
     for typed, words in refusals.items():
@@ -34,6 +33,11 @@ def test_bad_input_never_becomes_another_limit(staffed, visit):
         expect(message).to_contain_text(words)
         expect(page.get_by_label(MAX)).to_have_value(typed)
         assert fat_limit(toy) == {"max": 20}
+
+    page.get_by_label("Add a limit for trim").select_option("box_number")
+    save(page, **{MAX: "20", "Box number of trim, max": "1,234"})
+    expect(message).to_contain_text("could have a thousands mark")
+    press(page, "Discard my edits")
 
     page.route("**/limits?*", lambda route: route.abort())
     save(page, **{MAX: "30,5"})

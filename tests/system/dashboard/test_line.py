@@ -28,6 +28,8 @@ def test_the_headline_never_stays_a_pass_when_that_is_no_longer_the_news(staffed
         page.route("**/history?*", trouble)
         toy.box()
         expect(headline).to_contain_text("not live")
+        press(page, "Lab sample")
+        expect(page.locator("#toast")).to_contain_text("nothing was marked")
         page.unroute("**/history?*")
         expect(headline).to_contain_text("pass")
 

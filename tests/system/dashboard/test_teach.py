@@ -116,7 +116,7 @@ def test_a_new_product_is_taught_another_is_renamed_and_names_stay_text(serve, f
     expect(page.locator("h3.notice")).to_be_hidden()
     expect(page.locator("h3.notice")).to_be_visible(timeout=500_000)
     press(page, "Activate…")
-    dialog(page).get_by_label("belly is").select_option("Streaky")
+    expect(dialog(page).get_by_label("belly is")).to_have_value("Streaky")
     confirm(page, "Activate")
     assert server.get("status")["product"] == "Streaky"
     assert server.get("limits")["limits"]["streaky"]["meat_pct"] == {"min": 34}

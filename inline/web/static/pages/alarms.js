@@ -38,7 +38,7 @@ export function alarmBar(node) {
   function row(alarm) {
     const isQuiet = ["returned", "shelved"].includes(alarm.state);
     const cause = h("b.cause");
-    const advice = alarm.state === "returned" ? "" : alarm.action;
+    const advice = isQuiet ? "" : alarm.action;
     return h(
       `div.alarm.${isQuiet ? "quiet" : alarm.priority}`,
       h("b", priorityOf(alarm)),

@@ -24,13 +24,14 @@ const typed = {}; // it outlives a visit to another page
 
 function planForm(reload) {
   const heights = live.station.heights_mm;
+  // Each has its words, its usual value, and the least and the most that it can be.
   const questions = {
-    columns: ["Corners along", 17],
-    rows: ["Corners across", 12],
-    square: ["Square (mm)", 40],
-    white: ["White plate (%)", 95],
-    low: ["Lowest fill (mm)", heights[0] ?? 20],
-    high: ["Highest fill (mm)", heights.at(-1) ?? 140],
+    columns: ["Corners along", 17, 3, 100],
+    rows: ["Corners across", 12, 3, 100],
+    square: ["Square (mm)", 40, 0.1, 500],
+    white: ["White plate (%)", 95, 10, 100],
+    low: ["Lowest fill (mm)", heights[0] ?? 20, 0, 800],
+    high: ["Highest fill (mm)", heights.at(-1) ?? 140, 0, 800],
   };
   const fields = Object.entries(questions).map(([name, [text, usual]]) => {
     const oninput = ({ target }) => (typed[name] = target.value);
@@ -39,7 +40,15 @@ function planForm(reload) {
   const halt = view(() => live.status.state, haltButton, "div");
 
   async function start(inputs) {
-    const read = (name) => numberIn(inputs[name], questions[name][0]);
+    const read = (name) => {
+      const [what, , least, most] = questions[name];
+      const number = numberIn(inputs[name], what, name === "white" ? "white_pct" : "");
+      const isACount = name === "columns" || name === "rows";
+      if (number === null || number < least || number > most || (isACount && !Number.isInteger(number))) {
+        refuse(inputs[name], `${what}: give a ${isACount ? "whole " : ""}number from ${least} to ${most}.`);
+      }
+      return number;
+    };
     const plan = {
       columns: read("columns"),
       rows: read("rows"),
@@ -47,8 +56,6 @@ function planForm(reload) {
       white_reflectance: read("white") / 100,
       heights_mm: [read("low"), read("high")],
     };
-    if (read("white") <= 1 || read("white") > 100)
-      refuse(inputs.white, "Give the white plate in per cent, such as 95.");
     if (read("low") > read("high")) refuse(inputs.low, "The lowest fill is above the highest.");
     if (live.status.state !== "halted") throw new InputError("Halt the station first, and clear the belt.");
     await send("POST", "calibration", plan);

@@ -1,18 +1,21 @@
 import { button, toggle } from "../actions.js";
-import { choicesIn, rememberChoices } from "../address.js";
+import { choicesIn, halfTypedDate, rememberChoices } from "../address.js";
 import { get, url } from "../api.js";
 import { decision } from "../decisions.js";
-import { field, h, panel, select, table } from "../dom.js";
+import { field, folded, h, panel, select, table, warning } from "../dom.js";
+import { InputError } from "../forms.js";
 import * as live from "../live.js";
+import { thumbnail } from "../pictures.js";
 import { section, view } from "../sections.js";
 import { totalsTable } from "../totals.js";
 import { mainMeasurement } from "../trend.js";
-import { chip, partLink, productOf, thumbnail } from "../widgets.js";
-import { amount, dateAndTime, measurementNames, plain, title } from "../words.js";
+import { chip, partLink, productOf } from "../widgets.js";
+import { amount, clock, measurementNames, plain, title } from "../words.js";
 
 const PAGE = 20;
 const SEARCH_TIMEOUT_MS = 65_000;
 const VERDICTS = ["pass", "reject", "manual", ["undecided", "manual, to review"]];
+const PHONE = "(max-width: 760px)";
 const ALL_TIME = "2000-01-01";
 
 /** The station's query for what the form says. */
@@ -68,7 +71,7 @@ export function history({ choices }) {
     const rows = results.map((result) => [
       partLink(result.seq),
       result.has_frames ? thumbnail(result) : null,
-      h("span.unbroken", dateAndTime(result.time)),
+      clock(result.time),
       chip(result.verdict),
       productCell(result),
       measurementCell(result, shown.measurement),
@@ -105,8 +108,14 @@ export function history({ choices }) {
   });
 
   // An export takes the form as it is now, also with a lot that has only just been typed.
+  function exportQuery() {
+    const mistake = halfTypedDate(form);
+    if (mistake) throw new InputError(`Nothing was exported. ${mistake}`);
+    return queryOf(choicesIn(form));
+  }
+
   function exportYield() {
-    const query = queryOf(choicesIn(form));
+    const query = exportQuery();
     download("yield.csv", { ...query, since: query.since || ALL_TIME, by: query.lot ? "lot" : "shift" });
   }
 
@@ -119,16 +128,22 @@ export function history({ choices }) {
     () => shown.verdict === "undecided",
     (isQueue) => [
       toggle("Review queue", isQueue, () => showQueue(!isQueue)),
-      button("Export results", () => download("results.csv", queryOf(choicesIn(form)))),
+      button("Export results", () => download("results.csv", exportQuery())),
       button("Export yield", exportYield),
     ],
     "div.row",
   );
   parts.node.onclick = () => window.history.replaceState({ scrollY }, "");
+  const dates = view(
+    () => halfTypedDate(form),
+    (mistake) => mistake && warning(mistake),
+  );
+  const filter = folded("Filter", form);
+  filter.open = !matchMedia(PHONE).matches || Object.values(queryOf(shown)).some((value) => value && value !== true);
   const [partsPanel, totalsPanel] = [panel("Parts", parts.node), h("section.panel", totals.node)];
   const placeTotals = () => (partsPanel.style.order = shown.lot ? 1 : 0); // a lot's totals come first
   return {
-    node: [panel("Filter", form, actions.node), partsPanel, totalsPanel],
-    parts: [actions, parts, totals, { update: placeTotals }],
+    node: [h("section.panel", filter, dates.node, actions.node), partsPanel, totalsPanel],
+    parts: [actions, dates, parts, totals, { update: placeTotals }],
   };
 }

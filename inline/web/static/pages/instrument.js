@@ -1,9 +1,9 @@
 import { button, send, toggle } from "../actions.js";
 import { get, url } from "../api.js";
 import { differences } from "../differences.js";
-import { facts, fill, h, lines, panel, problem, table } from "../dom.js";
+import { facts, h, lines, panel, problem, table } from "../dom.js";
+import { blank, loadInto } from "../pictures.js";
 import { follow, section, view } from "../sections.js";
-import { blank } from "../widgets.js";
 import { counted, dateAndTime, plain } from "../words.js";
 import { calibrationGuide } from "./calibration.js";
 import { rollBackButton, whoInWords } from "./versions.js";
@@ -48,14 +48,9 @@ function cameras() {
     frames[index] ??= { node: h("div", blank()), isBusy: false, seq: null };
     const frame = frames[index];
     if (!frame.isBusy && frame.seq !== seq) {
+      Object.assign(frame, { isBusy: true, seq });
       const src = url(`results/${seq}/bands/${index}.jpg`, { raw: true });
-      const image = h("img", { src, alt: `The frame at ${band.wavelength_nm} nm` });
-      const show = (node) => Object.assign(frame, { isBusy: false, seq, node: fill(frame.node, node) });
-      frame.isBusy = true;
-      image.decode().then(
-        () => show(image),
-        () => show(blank("No frame")),
-      );
+      loadInto(frame.node, src, `The frame at ${band.wavelength_nm} nm`).then(() => (frame.isBusy = false));
     }
     return frame.node;
   }
@@ -72,8 +67,21 @@ function cameras() {
 }
 
 function changeInWords({ subject, old, new: fresh }) {
-  if (!subject.startsWith("baseline of")) return differences(old, fresh);
-  return [fresh.needs ? "To be learned from the parts to come" : `Learned from ${counted(fresh.parts, "part")}`];
+  if (subject === "halted") return [fresh ? "Halted" : "Resumed"];
+  if (subject === "calibration") return ["Another calibration"];
+  if (subject === "models") {
+    const changed = Object.keys({ ...old, ...fresh }).filter((name) => old?.[name] !== fresh[name]);
+    return changed.map((name) => (name in fresh ? `Another model for ${name}` : `No model for ${name}`));
+  }
+  if (subject === "running product and lot") {
+    const named = ([product, lot]) => ({ product: product ?? "any", lot });
+    return differences(named(old), named(fresh));
+  }
+  if (subject.startsWith("baseline of")) {
+    return [fresh.needs ? "To be learned from the parts to come" : `Learned from ${counted(fresh.parts, "part")}`];
+  }
+  const changes = differences(old, fresh);
+  return changes.length ? changes : ["Renewed"];
 }
 
 function changeLog() {
@@ -83,7 +91,7 @@ function changeLog() {
     const rows = changes.map((change) => [
       h("span.unbroken", dateAndTime(change.time)),
       whoInWords(change.who),
-      plain(change.subject.replace(/^baseline of/, "control limits of")),
+      plain(change.subject.replace(/^baseline of/, "control limits of").replace(/^halted$/, "state")),
       lines(changeInWords(change)),
     ]);
     const newest = before && button("Newest", () => (before = null));
@@ -126,9 +134,9 @@ export function instrument() {
   const [cards, back, log] = [cameras(), rollBackButton(), changeLog()];
   return {
     node: [
-      panel("Cameras", cards.node),
       switches.node,
       panel("Calibration", failure.node, guide.node),
+      panel("Cameras", cards.node),
       panel("Change log", back.node, log.node, h("p", h("a", { href: "#api" }, "The station's API"))),
     ],
     parts: [loader, cards, switches, failure, guide, back, log],

@@ -49,13 +49,14 @@ function enter(sample) {
   ];
   return ask(`Values of ${sample.id}`, fields, "Save", () => {
     const changed = inputs.filter(({ input }) => input.value !== input.defaultValue);
-    const values = Object.fromEntries(changed.map(({ name, input }) => [name, numberIn(input, title(name))]));
+    const values = Object.fromEntries(changed.map(({ name, input }) => [name, numberIn(input, title(name), name)]));
     const [otherName, otherValue] = [other.name.value.trim(), numberIn(other.value, "Its value")];
     if (otherName && otherValue === null) refuse(other.value, `Give the value of ${otherName}.`);
     if (!otherName && otherValue !== null) refuse(other.name, "Give the other measurement a name.");
     if (otherName) values[otherName] = otherValue;
+    const replaces = Object.fromEntries(changed.map(({ name }) => [name, sample.values[name] ?? null]));
     const newGroup = group.value === group.defaultValue ? null : group.value.trim();
-    return send("PUT", `lab-samples/${sample.id}`, { values, group: newGroup });
+    return send("PUT", `lab-samples/${sample.id}`, { values, group: newGroup, replaces });
   });
 }
 

@@ -22,6 +22,14 @@ addEventListener("beforeunload", (event) => edits.size && event.preventDefault()
 const withoutId = ({ id, ...limits }) => limits;
 const whose = (product) => (product === EVERY_PRODUCT ? "all products" : product);
 
+function productsInForce() {
+  const named = live.station.products.map((name) => name.toLowerCase());
+  return [...new Set([...named, ...Object.keys(live.limits.limits), EVERY_PRODUCT])];
+}
+
+/** Those that were edited, and have been renamed or dropped since. */
+const goneProducts = () => [...edits.keys()].filter((product) => !productsInForce().includes(product));
+
 function editsOf(product) {
   if (!edits.size) editedFrom = live.limits;
   if (!edits.has(product)) edits.set(product, { ranges: new Map() });
@@ -40,7 +48,7 @@ function draftOf(product, limits) {
 }
 
 /** Its `read` gives the range as the station takes it. */
-function rangeRow(product, range, redraw) {
+function rangeRow(product, range, change) {
   const { name } = range;
   const what = `${title(name)} of ${whose(product)}`;
   const edit = (change) => {
@@ -62,10 +70,10 @@ function rangeRow(product, range, redraw) {
   });
   const isAnEstimate = live.station.measurements.includes(`${name}_low`);
   const subject = h("div", titleWithUnit(name), isAnEstimate && h("label.check", interval, "Manual if unsure"));
-  const remove = button("Remove", () => redraw(editsOf(product).ranges.set(name, null)));
+  const remove = button("Remove", () => change((own) => own.ranges.set(name, null)));
 
   function read() {
-    const [min, max] = inputs.map((input, place) => numberIn(input, `${what}, ${ENDS[place]}`));
+    const [min, max] = inputs.map((input, place) => numberIn(input, `${what}, ${ENDS[place]}`, name));
     if (min === null && max === null) refuse(inputs[1], `${what}: give a min or a max, or remove the limit.`);
     if (min !== null && max !== null && min > max) refuse(inputs[0], `${what}: the min is above the max.`);
     return [name, { min, max, use_interval: range.use_interval }];
@@ -75,9 +83,13 @@ function rangeRow(product, range, redraw) {
 
 function productPanel(product, limits, redraw) {
   const { ranges, measureOnly } = draftOf(product, limits);
-  const rows = ranges.map((range) => rangeRow(product, range, redraw));
+  const change = (edit) => {
+    edit(editsOf(product));
+    redraw();
+  };
+  const rows = ranges.map((range) => rangeRow(product, range, change));
   const unused = measurementNames().filter((name) => !ranges.some((range) => range.name === name));
-  const add = ({ target }) => redraw(editsOf(product).ranges.set(target.value, { min: "", max: "" }));
+  const add = ({ target }) => change((own) => own.ranges.set(target.value, { min: "", max: "" }));
   const choices = unused.map((name) => [name, titleWithUnit(name)]);
   const adding = select(
     { "aria-label": `Add a limit for ${whose(product)}`, onchange: add },
@@ -85,9 +97,7 @@ function productPanel(product, limits, redraw) {
     null,
     "Add a limit…",
   );
-  const measuring = toggle("Measure only", measureOnly, () =>
-    redraw(Object.assign(editsOf(product), { measureOnly: !measureOnly })),
-  );
+  const measuring = toggle("Measure only", measureOnly, () => change((own) => (own.measureOnly = !measureOnly)));
   const isOptional = product === EVERY_PRODUCT && live.station.products.length > 0;
   const ifNone = isOptional ? "None." : "No limits, so every part is manual.";
   const empty = measureOnly ? "It passes whenever it is validly measured." : ifNone;
@@ -123,9 +133,7 @@ export function limits() {
   function redraw() {
     const focused = grid.contains(document.activeElement) && document.activeElement.ariaLabel;
     [shown, shownStation] = [live.limits, live.station];
-    const named = live.station.products.map((name) => name.toLowerCase());
-    const products = new Set([...named, ...Object.keys(shown.limits), EVERY_PRODUCT]);
-    panels = [...products].map((product) => productPanel(product, shown, redraw));
+    panels = productsInForce().map((product) => productPanel(product, shown, redraw));
     fill(
       grid,
       panels.map((product) => product.node),
@@ -136,6 +144,8 @@ export function limits() {
   }
 
   async function save() {
+    if (goneProducts().length)
+      throw new InputError("Nothing was saved. Drop your edits of what is no longer a product.");
     const wanted = { ...withoutId(shown), limits: Object.fromEntries(panels.flatMap((product) => product.read())) };
     const changes = differences(withoutId(shown), wanted);
     if (changes.length) await send("PUT", `limits${queryString({ replaces: shown.id })}`, wanted);
@@ -149,9 +159,19 @@ export function limits() {
     redraw();
   }
 
-  function drawState({ isEdited, theirs }) {
-    const clash = ["Someone else has changed the limits meanwhile. Your edits are kept, on top of these changes:"];
+  function drawState({ isEdited, theirs, gone }) {
+    const clash = "The limits in force have changed meanwhile, as follows. Your edits stand on top of that.";
+    const orphaned = (product) => [
+      warning(
+        `You have edited ${product}, which has been renamed or dropped since. Make that edit again where it belongs.`,
+      ),
+      h(
+        "div",
+        button(`Drop my edits of ${product}`, () => edits.delete(product)),
+      ),
+    ];
     return [
+      gone.map(orphaned),
       theirs.length > 0 && [warning(clash), lines(theirs)],
       isEdited && h("div.row", note("Your edits are not saved yet."), button("Discard my edits", discard)),
     ];
@@ -159,7 +179,11 @@ export function limits() {
 
   const state = view(() => {
     const isEdited = edits.size > 0;
-    return { isEdited, theirs: isEdited ? differences(withoutId(editedFrom), withoutId(live.limits)) : [] };
+    return {
+      isEdited,
+      gone: goneProducts(),
+      theirs: isEdited ? differences(withoutId(editedFrom), withoutId(live.limits)) : [],
+    };
   }, drawState);
   const back = rollBackButton();
   const buttons = h(

@@ -1,15 +1,17 @@
 import { button, send } from "../actions.js";
 import { get } from "../api.js";
 import { field, fill, h, note, panel, select } from "../dom.js";
-import { ask } from "../forms.js";
+import { ask, InputError } from "../forms.js";
 import * as live from "../live.js";
+import { blank, thumbnail, urgentPicture } from "../pictures.js";
 import { follow, section, view } from "../sections.js";
 import { totalsTable } from "../totals.js";
 import { mainMeasurement, trendSection } from "../trend.js";
-import { banner, blank, chip, headline, legend, measurements, picture, productOf, thumbnail } from "../widgets.js";
+import { banner, chip, headline, legend, measurements, productOf } from "../widgets.js";
 import { clock, measurementNames, plain, title } from "../words.js";
 import { markForLaboratory } from "./laboratory.js";
 
+const ANY = "\n"; // no product has this in its name
 const STRIP_PARTS = 8;
 const TREND_PARTS = 60;
 const TREND_MS = 2000;
@@ -25,16 +27,18 @@ export function haltButton(state) {
 }
 
 function changeRun() {
-  const product = select({}, live.station.products, live.status.product, "Any");
+  const { product: running } = live.status;
+  const isUnknown = running !== null && !live.station.products.includes(running);
+  const choices = [[ANY, "Any"], ...live.station.products];
+  const product = select({ required: true }, choices, running ?? ANY, isUnknown && `${running} is not known: choose…`);
   const lot = h("input", { value: live.status.lot, maxlength: 100 });
   const seen = { product: product.value, lot: lot.value };
   return ask("Product and lot", [field("Product", product), field("Lot", lot)], "Change", () => {
+    const chosen = { product: product.value === ANY ? null : product.value, lot: lot.value.trim() || null };
     // What was left alone follows a colleague or the PLC, who may have changed it meanwhile.
-    const isRunningAKnownOne = live.station.products.includes(live.status.product);
-    const running = { product: isRunningAKnownOne ? live.status.product : null, lot: live.status.lot };
     return send("PUT", "running", {
-      product: product.value === seen.product ? running.product : product.value || null,
-      lot: lot.value === seen.lot ? running.lot : lot.value.trim() || null,
+      product: product.value === seen.product ? live.status.product : chosen.product,
+      lot: lot.value === seen.lot ? live.status.lot : chosen.lot,
     });
   });
 }
@@ -62,8 +66,8 @@ function latestPart() {
     drawing.abort();
     drawing = new AbortController();
     const pictures = Promise.all([
-      picture(result, "color", "The latest part in colour", drawing.signal),
-      picture(result, "overlay", "Its pixels by class", drawing.signal),
+      urgentPicture(result, "color", "The latest part in colour", drawing.signal),
+      urgentPicture(result, "overlay", "Its pixels by class", drawing.signal),
     ]);
     // A verdict never stands beside another part's picture, and never waits long for its own.
     await Promise.race([pictures, new Promise((resolve) => setTimeout(resolve, PICTURE_PATIENCE_MS))]);
@@ -84,14 +88,16 @@ function latestPart() {
     verdict.update();
   }
 
+  function isBehind() {
+    if (live.status.latest_seq > (latest.result?.seq ?? 0)) latest.overtakenAt ??= performance.now();
+    return latest.overtakenAt !== null && performance.now() - latest.overtakenAt > BEHIND_MS;
+  }
+
   function whatToShow() {
-    const { state, faults, latest_seq: seq } = live.status;
+    const { state, faults } = live.status;
+    const failure = latest.failure ?? (isBehind() ? "It is slow to come." : null);
     if (state !== "operational") return { state, faults };
-    if (seq > (latest.result?.seq ?? 0)) latest.overtakenAt ??= performance.now();
-    const isBehind = latest.overtakenAt !== null && performance.now() - latest.overtakenAt > BEHIND_MS;
-    return latest.failure || isBehind
-      ? { failure: latest.failure ?? "It is slow to come." }
-      : { result: latest.result };
+    return failure ? { failure } : { result: latest.result };
   }
 
   function drawHeadline({ state, faults, failure, result }) {
@@ -103,7 +109,7 @@ function latestPart() {
 
   const verdict = view(whatToShow, drawHeadline, "div");
   const loader = follow({ load, show, fail: (why) => (latest.failure = why), version: () => live.status.latest_seq });
-  return { ...nodes, latest, verdict, loader };
+  return { ...nodes, latest, isBehind, verdict, loader };
 }
 
 const tile = (result) =>
@@ -115,9 +121,10 @@ function lineTrend(latest) {
 
   function about() {
     if (live.status.product !== chosen.running) Object.assign(chosen, { product: "", running: live.status.product });
-    const seen = latest.results.filter((result) => result.verdict !== "manual").map(productOf);
-    if (!live.station.products.includes(chosen.firstSeen)) chosen.firstSeen = seen[0];
-    const product = chosen.product || chosen.running || chosen.firstSeen;
+    const { products } = live.station;
+    const seen = latest.results.map(productOf).filter((name) => products.includes(name));
+    if (!products.includes(chosen.firstSeen)) chosen.firstSeen = seen[0];
+    const product = chosen.product || chosen.running || chosen.firstSeen || products[0];
     return { product, measurement: chosen.measurement || mainMeasurement(product) };
   }
 
@@ -126,7 +133,7 @@ function lineTrend(latest) {
     const titles = names.map((name) => [name, title(name)]);
     const ofProducts = { "aria-label": "Product of the trend", onchange: choose("product") };
     return [
-      products.length > 0 && select(ofProducts, products, product, !product && "Product"),
+      products.length > 0 && select(ofProducts, products, product),
       names.length > 0 &&
         select({ "aria-label": "Its measurement", onchange: choose("measurement") }, titles, measurement),
     ];
@@ -138,7 +145,7 @@ function lineTrend(latest) {
 }
 
 export function line() {
-  const { latest, verdict, loader, pictures, values, strip } = latestPart();
+  const { latest, isBehind, verdict, loader, pictures, values, strip } = latestPart();
   const [trend, trendChoices] = lineTrend(latest);
   const colors = view(() => live.station.legend, legend, "div");
   const totals = section({
@@ -146,16 +153,17 @@ export function line() {
     draw: (answer) => totalsTable(answer.totals),
     everyMs: TOTALS_MS,
   });
+
+  function markLatest() {
+    if (latest.failure || isBehind()) throw new InputError("The latest part is not known, so nothing was marked.");
+    return markForLaboratory(latest.result?.seq);
+  }
+
   const controls = view(
     () => ({ product: live.status.product, lot: live.status.lot, state: live.status.state }),
     ({ product, lot, state }) => [
       h("p", "Product ", h("b", product ?? "any"), " · Lot ", h("b", lot ?? "none")),
-      h(
-        "div.row",
-        button("Product and lot", changeRun),
-        button("Lab sample", () => markForLaboratory(latest.result?.seq)),
-        haltButton(state),
-      ),
+      h("div.row", button("Product and lot", changeRun), button("Lab sample", markLatest), haltButton(state)),
     ],
   );
 

@@ -1,12 +1,13 @@
 import { button } from "../actions.js";
-import { get, url } from "../api.js";
+import { get } from "../api.js";
 import { axis, COLORS, chart } from "../charts.js";
 import { decision } from "../decisions.js";
 import { facts, fill, h, note, panel, problem, table } from "../dom.js";
 import { messageOf } from "../forms.js";
 import * as live from "../live.js";
+import { picture } from "../pictures.js";
 import { section } from "../sections.js";
-import { banner, blank, legend, measurements, picture } from "../widgets.js";
+import { banner, legend, measurements } from "../widgets.js";
 import { dateAndTime } from "../words.js";
 import { markForLaboratory } from "./laboratory.js";
 
@@ -56,19 +57,8 @@ function spectrumProbe(seq) {
   return { node, listeners: { onpointermove: probe, onpointerdown: probe } };
 }
 
-/** A place that gets its picture when that comes. */
-function later(result, kind, alt) {
-  const node = h("div", blank("Drawing…"));
-  picture(result, kind, alt).then((image) => fill(node, image));
-  return node;
-}
-
-const bandFigure = (seq) => (nm, band) =>
-  h(
-    "figure",
-    h("img", { src: url(`results/${seq}/bands/${band}.jpg`), alt: `The part at ${nm} nm` }),
-    h("figcaption", `${nm} nm`),
-  );
+const bandFigure = (result) => (nm, band) =>
+  h("figure", picture(result, `bands/${band}`, `The part at ${nm} nm`), h("figcaption", `${nm} nm`));
 
 function objectsTable(objects) {
   const unit = "area_mm2" in (objects[0] ?? {}) ? "mm²" : "px";
@@ -99,8 +89,11 @@ export function part({ argument: seq }) {
   function draw({ result, limits }) {
     const spectrum = spectrumProbe(result.seq);
     const hasFrames = result.has_frames;
-    const pictures = [later(result, "color", "The part in colour"), later(result, "overlay", "Its pixels by class")];
-    const bands = hasFrames && live.station.wavelengths_nm.map(bandFigure(result.seq));
+    const pictures = [
+      picture(result, "color", "The part in colour"),
+      picture(result, "overlay", "Its pixels by class"),
+    ];
+    const bands = hasFrames && live.station.wavelengths_nm.map(bandFigure(result));
     const deciding = decision(result, page.reload);
     const hasHeights = hasFrames && "fill_height_mm" in result.measurements;
     const left = [
@@ -111,7 +104,7 @@ export function part({ argument: seq }) {
       deciding && panel("Decision", deciding),
       panel("Measurements", h("div", measurements(result, limits))),
       hasFrames && panel("Spectrum", spectrum.node),
-      hasHeights && panel("Height", later(result, "height", "The height of its surface")),
+      hasHeights && panel("Height", picture(result, "height", "The height of its surface")),
       result.objects && panel("Objects", objectsTable(result.objects)),
       panel("Record", record(result), hasFrames && h("div", labButton(result))),
     ];

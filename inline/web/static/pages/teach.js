@@ -71,6 +71,7 @@ export function teach({ argument }) {
     return {
       candidate: stage === "training" ? null : candidate,
       nameChanges: folder.name_changes,
+      samplesHaveChanged: folder.samples_have_changed,
       isActive: models[name] === candidate?.id,
       isOutdated:
         JSON.stringify([models, limits]) !== JSON.stringify([candidate?.against.models, candidate?.against.limits]),
@@ -90,13 +91,13 @@ export function teach({ argument }) {
       "datalist",
     ),
     samples: view(
-      () => ({ samples: folder.samples, column: folder.value_column, open: open?.sample }),
+      () => ({ samples: folder !== NOTHING_YET && folder.samples, column: folder.value_column, open: open?.sample }),
       (listed) => sampleList(listed, show),
       "div.list.scroll.tall",
     ),
     classes: view(
-      () => folder.classes,
-      (classes) => classTable(classes, changeClasses),
+      () => folder !== NOTHING_YET && folder.classes,
+      (classes) => (classes ? classTable(classes, changeClasses) : note("Loading…")),
     ),
     map: view(() => folder.map, kohonenMap),
     progress: view(() => ({ ...folder.job, candidate: null, laboratorySamples: folder.laboratory_samples }), progress),

@@ -1,6 +1,7 @@
-import { choicesIn, rememberChoices } from "../address.js";
-import { field, h, note, panel, select } from "../dom.js";
+import { choicesIn, halfTypedDate, rememberChoices } from "../address.js";
+import { field, h, note, panel, select, warning } from "../dom.js";
 import * as live from "../live.js";
+import { view } from "../sections.js";
 import { mainMeasurement, trendSection } from "../trend.js";
 import { measurementNames, titleWithUnit } from "../words.js";
 
@@ -53,6 +54,13 @@ export function trends({ choices }) {
     for (const end of ends) end.hidden = form.elements.hours.value !== "chosen";
   }
 
+  const dates = view(
+    () => halfTypedDate(form),
+    (mistake) => mistake && warning(mistake),
+  );
   const trend = trendSection({ about, period, size: "large", everyMs: EVERY_MS });
-  return { node: panel("Trends", form, trend.node, note(KEY)), parts: [{ update: showEnds }, trend] };
+  return {
+    node: panel("Trends", form, dates.node, trend.node, note(KEY)),
+    parts: [{ update: showEnds }, dates, trend],
+  };
 }

@@ -8,6 +8,7 @@ import * as live from "../live.js";
 import { assessment, chip, partLink } from "../widgets.js";
 import { capitalised, clock, counted, plain, title } from "../words.js";
 
+const SAMPLES_CHANGED = "The samples have changed since this model was trained. Train again to take that in.";
 const DROPPED = "\n"; // no name has this in it
 
 const inWords = (value) => {
@@ -44,10 +45,10 @@ function comparison({ tried, changes }, isOutdated) {
 }
 
 /** A field for each name that goes, to say what it has become. */
-function renameFields(likeliest, newNames, words, dropping) {
-  return Object.entries(likeliest).map(([old, guess]) => {
+function renameFields(made, newNames, words, dropping) {
+  return Object.entries(made).map(([old, renamed]) => {
     const choices = [...newNames.map((name) => [name, `now called ${words(name)}`]), [DROPPED, dropping]];
-    const choice = select({ required: true }, choices, guess, !guess && "Choose…");
+    const choice = select({ required: true }, choices, renamed, !renamed && "Choose…");
     return {
       node: field(`${words(old)} is`, choice),
       read: () => [old, choice.value === DROPPED ? null : choice.value],
@@ -55,12 +56,13 @@ function renameFields(likeliest, newNames, words, dropping) {
   });
 }
 
-function activate(candidate, nameChanges, change) {
-  const { likeliest, new_products: newProducts, new_measurements: newMeasurements } = nameChanges;
-  const products = renameFields(likeliest.products, newProducts, String, "no longer run: drop its limits");
-  const measured = renameFields(likeliest.measurements, newMeasurements, title, "no longer measured: drop its limits");
+function activate({ candidate, nameChanges, samplesHaveChanged }, change) {
+  const { made, new_products: newProducts, new_measurements: newMeasurements } = nameChanges;
+  const products = renameFields(made.products, newProducts, String, "no longer run: drop its limits");
+  const measured = renameFields(made.measurements, newMeasurements, title, "no longer measured: drop its limits");
   const renaming = [...products, ...measured].map((rename) => rename.node);
   const words = [
+    samplesHaveChanged && warning(SAMPLES_CHANGED),
     candidate.findings.some((finding) => !finding.ok) && warning(`${candidate.verdict}.`),
     h("p", "It grades from the next part on. You can roll it back."),
     renaming.length > 0 && [
@@ -74,7 +76,9 @@ function activate(candidate, nameChanges, change) {
       id: candidate.id,
       renames: { products: read(products), measurements: read(measured) },
     });
-    const unlimited = live.station.products.filter((name) => !Object.hasOwn(live.limits.limits, name.toLowerCase()));
+    const unlimited = live.station.products.filter(
+      (name) => !Object.values(live.limits.limits[name.toLowerCase()] ?? {}).some(Boolean),
+    );
     const advice = unlimited.length ? ` Give ${unlimited.join(", ")} limits, or every such part is manual.` : "";
     toast(`The model is in force.${advice}`);
   });
@@ -89,10 +93,12 @@ export function progress({ stage, progress: words, error, laboratorySamples }) {
   ];
 }
 
-export function outcome({ candidate, nameChanges, isActive, isOutdated }, change) {
+export function outcome(made, change) {
+  const { candidate, samplesHaveChanged, isActive, isOutdated } = made;
   if (!candidate) return null;
-  const activating = button("Activate…", () => activate(candidate, nameChanges, change), "main");
+  const activating = button("Activate…", () => activate(made, change), "main");
   return [
+    samplesHaveChanged && warning(SAMPLES_CHANGED),
     candidate.verdict && assessment(candidate.verdict, candidate.findings),
     h(
       "div.row",

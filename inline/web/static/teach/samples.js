@@ -4,8 +4,8 @@ import { button, toggle } from "../actions.js";
 import { get } from "../api.js";
 import { field, h, note, select, toast } from "../dom.js";
 import { ask, form, given, numberIn, numberInput } from "../forms.js";
+import { thumbnail } from "../pictures.js";
 import { section } from "../sections.js";
-import { thumbnail } from "../widgets.js";
 import { title, titleWithUnit, withUnit } from "../words.js";
 
 const PICKS = 9;
@@ -25,6 +25,7 @@ export function recentParts(add) {
 }
 
 export function sampleList({ samples, column, open }, show) {
+  if (!samples) return note("Loading…");
   const buttons = Object.entries(samples).map(([sample, row]) => {
     const value = row[column] && withUnit(column, row[column]);
     const name = row.laboratory_id ? `laboratory sample ${row.laboratory_id}` : sampleTitle(sample);
@@ -60,7 +61,8 @@ export function sampleForm(path, row, column, change, onRemoved) {
     const changed = Object.entries(inputs).filter(([, input]) => input.value !== input.defaultValue);
     if (!changed.length) return;
     const typed = changed.map(([, input]) => input.value);
-    const read = (key, input) => (key === "value" ? numberIn(input, title(column)) : input.value.trim() || null);
+    const read = (key, input) =>
+      key === "value" ? numberIn(input, title(column), column) : input.value.trim() || null;
     await change("PATCH", path, Object.fromEntries(changed.map(([key, input]) => [key, read(key, input)])));
     changed.forEach(([, input], place) => {
       input.defaultValue = typed[place];
