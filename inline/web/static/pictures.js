@@ -23,18 +23,23 @@ async function takeTurn() {
   takeTurn();
 }
 
-async function fetched(src, alt, unwanted) {
+/** Resolves to the image, or to null if it fails, takes too long or is no longer wanted. */
+function fetched(src, alt, unwanted) {
   const image = h("img", { src, alt });
-  const givingUp = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), unwanted].filter(Boolean));
-  givingUp.onabort = () => image.removeAttribute("src");
-  try {
-    await image.decode();
-    return image;
-  } catch {
-    return null;
-  } finally {
-    givingUp.onabort = null;
-  }
+  return new Promise((resolve) => {
+    function end(outcome) {
+      clearTimeout(timer);
+      unwanted?.removeEventListener("abort", giveUp);
+      resolve(outcome);
+    }
+    function giveUp() {
+      image.removeAttribute("src"); // which frees the connection
+      end(null);
+    }
+    const timer = setTimeout(giveUp, TIMEOUT_MS);
+    unwanted?.addEventListener("abort", giveUp);
+    image.decode().then(() => end(image), giveUp);
+  });
 }
 
 /** It goes first. Resolves once it can be shown, or is known not to come. `unwanted` gives up on it. */

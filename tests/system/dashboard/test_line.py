@@ -24,6 +24,10 @@ def test_the_headline_never_stays_a_pass_when_that_is_no_longer_the_news(staffed
     toy.box()
     expect(headline).to_contain_text("pass")
 
+    page.unroute("**/*.jpg")
+    toy.box()
+    expect(page.get_by_alt_text("Its pixels by class")).to_be_visible()
+
     for trouble in (lambda route: route.abort(), lambda route: None):
         page.route("**/history?*", trouble)
         toy.box()
