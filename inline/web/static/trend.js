@@ -19,6 +19,7 @@ import {
 } from "./words.js";
 
 const LONG_TIMEOUT_MS = 65_000;
+const TIME_AXIS = { type: "date", tickformatstops: [{ dtickrange: [null, 59_000], value: "%H:%M:%S" }] };
 const TICKS = 3;
 const MOST_LABELS = 6;
 const MOST_MARKS = 30; // more would hide the data
@@ -106,7 +107,7 @@ function figure({ measurement, points, baseline, range, isByPart }) {
   return {
     data: [...spread(x, points), means],
     layout: {
-      xaxis: isByPart ? axisByPart(points) : { type: "date" },
+      xaxis: isByPart ? axisByPart(points) : TIME_AXIS,
       yaxis: axis(titleWithUnit(measurement), { range: [least - room / 2, most + room] }),
       shapes: [...rules, ...changes.map(changeLine)],
       annotations: changes.length > MOST_LABELS ? [] : changes.map(changeLabel),

@@ -7,6 +7,7 @@ import { amount, isIntervalEnd, plain, rounded, title, withUnit } from "./words.
 const MARKS = { pass: "✓", reject: "✕", manual: "?" };
 
 export const productOf = (result) => result.expected_product ?? result.label;
+export const isValidlyMeasured = (result) => result.verdict !== "manual" || result.reason_code === "too_close_to_limit";
 export const chip = (verdict) => h(`span.chip.${verdict}`, `${MARKS[verdict]} ${verdict}`);
 export const partLink = (seq) => h("a", { href: `#part/${seq}` }, String(seq));
 export const legend = (classes = live.station.legend) =>
@@ -90,5 +91,8 @@ export function measurements(result, limits) {
   const hasLimits = ({ range }) => Object.values(range).some(Number.isFinite);
   rows.sort((one, other) => hasLimits(other) - hasLimits(one));
   if (!rows.length) return note("Nothing was measured.");
-  return rows.map(({ name, range }) => measurement(name, result.measurements, range));
+  const shown = rows.map(({ name, range }) => measurement(name, result.measurements, range));
+  if (isValidlyMeasured(result)) return shown;
+  for (const row of shown) row.classList.remove("reject", "manual");
+  return [shown, note("The part is manual, so do not rely on these.")];
 }

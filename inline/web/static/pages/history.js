@@ -9,7 +9,7 @@ import { thumbnail } from "../pictures.js";
 import { section, view } from "../sections.js";
 import { totalsTable } from "../totals.js";
 import { mainMeasurement } from "../trend.js";
-import { chip, partLink, productOf } from "../widgets.js";
+import { chip, isValidlyMeasured, partLink, productOf } from "../widgets.js";
 import { amount, clock, measurementNames, plain, title } from "../words.js";
 
 const PAGE = 20;
@@ -30,8 +30,7 @@ function productCell({ label, expected_product: expected }) {
 
 function measurementCell(result, chosen) {
   const name = chosen || mainMeasurement(productOf(result));
-  const isValid = result.verdict !== "manual" || result.reason_code === "too_close_to_limit";
-  if (!isValid || !(name in result.measurements)) return null;
+  if (!isValidlyMeasured(result) || !(name in result.measurements)) return null;
   const value = amount(name, result.measurements[name]);
   return chosen ? value : `${title(name)} ${value}`;
 }

@@ -108,9 +108,11 @@ function differenceChart(name, samples) {
   const values = known.map((sample) => sample.differences[name]);
   const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
   const points = {
-    x: known.map((sample) => dateAndTime(sample.time)),
+    x: known.map((sample) => sample.id),
     y: values,
-    text: known.map((sample, place) => asText(`${sample.id}: ${withUnit(name, signed(values[place]))}`)),
+    text: known.map((sample, place) =>
+      asText(`${sample.id} of ${dateAndTime(sample.time)}: ${withUnit(name, signed(values[place]))}`),
+    ),
     hovertemplate: "%{text}<extra></extra>",
     mode: "markers",
     marker: { color: COLORS.data, size: 9 },
@@ -118,7 +120,10 @@ function differenceChart(name, samples) {
   const yaxis = axis(unitOf(name) ? `Difference (${unitOf(name)})` : "Difference");
   return [
     h("p", h("b", title(name)), ` · ${counted(known.length, "sample")}, on average ${withUnit(name, signed(mean))}`),
-    chart(title(name)).show({ data: [points], layout: { xaxis: { type: "date" }, yaxis, shapes: [rule(0, "")] } }),
+    chart(title(name)).show({
+      data: [points],
+      layout: { xaxis: axis("Sample", { type: "category" }), yaxis, shapes: [rule(0, "")] },
+    }),
   ];
 }
 
