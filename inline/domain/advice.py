@@ -1,5 +1,7 @@
 """What people at the line should do about a cause."""
 
+from collections.abc import Sequence
+
 from inline.domain.fault import FaultCode
 from inline.domain.reasons import Reason
 
@@ -42,9 +44,9 @@ ON_FAULTS = {
 }
 
 
-def on_product_drift(measurement: str) -> str:
-    """By the measurement that has moved most."""
-    words = set(measurement.split("_"))
+def on_product_drift(measurements: Sequence[str]) -> str:
+    """What is measured tells the material."""
+    words = {word for name in measurements for word in name.split("_")}
     if "moisture" in words:
         check = "Check the stockpile, its drainage and the weather."
     elif words & {"meat", "lean", "fat", "rind", "bone", "cartilage"}:

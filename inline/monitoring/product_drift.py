@@ -37,9 +37,12 @@ class _Chart:
     def alarm(self) -> Cause | None:
         if self.cause is None:
             return None
-        name, by = self.largest_shift or ("", 0)
-        sizes = {f"{name} {_way(by)}": abs(by)} if by else {}
-        return Cause("product", "medium", self.cause, on_product_drift(name), sizes)
+        if self.largest_shift is None:
+            return Cause(
+                "product", "medium", self.cause, on_product_drift(self.baseline.names if self.baseline else [])
+            )
+        name, by = self.largest_shift
+        return Cause("product", "medium", self.cause, on_product_drift([name]), {f"{name} {_way(by)}": abs(by)})
 
     def state(self) -> ChartState:
         of_the_monitor = self.monitor.state if self.monitor else None

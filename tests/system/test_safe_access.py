@@ -123,8 +123,10 @@ def test_names_take_a_credential(toy):
     alarm = toy.alarm("are manual")["id"]
     http.post(f"/api/v1/alarms/{alarm}/acknowledge").raise_for_status()
     http.post(f"/api/v1/alarms/{alarm}/shelve", json={"minutes": 5}).raise_for_status()
-    for verdict in ("pass", "reject"):
-        http.put("/api/v1/results/1/decision", json={"verdict": verdict}).raise_for_status()
+    http.put("/api/v1/results/1/decision", json={"verdict": "pass"}).raise_for_status()
+    first = http.get("/api/v1/history/1").json()["decision"]
+    correction = {"verdict": "reject", "replaces": first["time"]}
+    http.put("/api/v1/results/1/decision", json=correction).raise_for_status()
     for route in ("changes", "alarms", "alarms?closed=true", "history", "history/1"):
         assert '"ann"' in http.get(f"/api/v1/{route}").text
         to_anyone = httpx.get(f"{toy.server.url}/api/v1/{route}", trust_env=False).raise_for_status().text

@@ -2,8 +2,9 @@
 
 import shutil
 
+from inline.config.folder import StationFolder
 from inline.files.tables import read_table
-from tests.support import run, run_json
+from tests.support import edit, run, run_json, running
 
 
 def test_laboratory_samples_become_training_data(serve, sand_station, tmp_path):
@@ -30,3 +31,19 @@ def test_laboratory_samples_become_training_data(serve, sand_station, tmp_path):
     run("lab", station, "-o", tmp_path / "training")
     table = read_table(tmp_path / "training" / "samples.csv")
     assert (table.texts("moisture_pct"), table.texts("group")) == (["4", "5.5"], [first, "pit 2"])
+
+
+def test_the_sand_demo_can_drift(sand_station, tmp_path):
+    folder = StationFolder(shutil.copytree(sand_station.path, tmp_path / "station"))
+    edit(folder.config, 'source = "line"', 'source = "software"')
+    with running(folder) as line:
+        line.service.simulation.set_switches({"wetter_sand": True})
+        drift = line.service.drift
+        for _ in range(100):
+            line.grade()
+            drift.follow()
+            if drift.causes():
+                break
+        [cause] = drift.causes().values()
+    assert "moisture_pct up" in cause.cause
+    assert "stockpile" in cause.action

@@ -98,10 +98,14 @@ def test_an_alarm_stays_active_across_a_restart_and_is_on_record_afterwards(staf
     toy.box(Kind.spoiled)
     expect(alarm).to_contain_text("9 of the last 9")
     expect(alarm).to_contain_text("acknowledged by bo")
+    for _ in range(10):
+        toy.box(Kind.with_a_nan_area)  # another cause, which nobody has acknowledged
+    expect(alarm).to_contain_text("measuring failed")
+    expect(alarm).to_contain_text("not acknowledged")
     for _ in range(17):
         toy.box()
-    expect(alarm).to_have_count(0)
-    past = rows(page, "Past alarms").filter(has_text="parts are manual")
+    expect(alarm).to_contain_text("over since")
+    past = rows(page, "Past alarms").filter(has_text="the box is spoiled")
     expect(past).to_contain_text("by bo")
     expect(past).not_to_contain_text("Still active")
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from inline.config.folder import StationFolder
 from inline.files.tables import read_table
 from tests.support import edit, eventually
-from tests.system.dashboard.pages import assert_accessible, confirm, dialog, drawn, go, press, region, rows
+from tests.system.dashboard.pages import assert_accessible, confirm, dialog, drawn, go, press, rows
 
 SAMPLES = 14
 
@@ -43,7 +43,11 @@ def test_laboratory_values_train_a_model_that_outlives_a_restart_and_is_rolled_b
 
     eventually(mark_new_dishes, 300)
     server.http.post("/api/v1/halt")  # only to leave the test machine's cores to the training
-    page, first_model = visit(server, "laboratory"), in_force()
+    first_model = in_force()
+    page = visit(server, f"part/{samples()['B1']['seq']}", size=(1024, 768))
+    name = page.locator(".measure span", has_text="Moisture")
+    assert name.bounding_box()["height"] < 2 * name.evaluate("span => parseFloat(getComputedStyle(span).fontSize)")
+    go(page, "Lab")
 
     press(rows(page, "Samples").last, "Enter")
     dialog(page).get_by_label("Moisture (%)").fill("8,4x")
@@ -78,6 +82,9 @@ def test_laboratory_values_train_a_model_that_outlives_a_restart_and_is_rolled_b
     go(page, "Instrument")
     expect(rows(page, "Change log").first).to_contain_text("B1 removedMoisture: 8.45 % → none")
 
+    # Under these no dish is too wet, whatever it was when it was recorded.
+    loose = {curve: {"moisture_pct": {"max": 50}} for curve in ("fine", "medium", "coarse")}
+    server.http.put("/api/v1/limits", json={"limits": loose}).raise_for_status()
     go(page, "Teach")
     expect(page.locator("main")).to_contain_text(f"takes in {SAMPLES} laboratory samples")
     press(page, "Train")
@@ -92,7 +99,8 @@ def test_laboratory_values_train_a_model_that_outlives_a_restart_and_is_rolled_b
         page.goto(f"{server.url}/sign-in?token={server.token}")
         go(page, "Teach")
         if step == "activate":
-            expect(region(page, "Changes")).to_contain_text("Moisture")
+            expect(page.locator("main")).to_contain_text("Both models graded the same parts")
+            expect(page.locator("main .chip.reject")).to_have_count(0)
             press(page, "Activate…")
             confirm(page, "Activate")
     expect(page.locator("main")).to_contain_text("This model is in force")
@@ -101,7 +109,7 @@ def test_laboratory_values_train_a_model_that_outlives_a_restart_and_is_rolled_b
     expect(page.locator("main")).to_contain_text("The samples have changed")
     new_model = in_force()
     press(page, "Roll back…")
-    expect(dialog(page)).to_contain_text("Model moisture: that of version 2 → that of version 1")
+    expect(dialog(page)).to_contain_text("Model moisture: that of version 3 → that of version 1")
     confirm(page, "Roll back")
     assert in_force() == first_model != new_model
     press(page, "Redo…")
