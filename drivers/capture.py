@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from drivers.camera import CameraInfo, Frame
 
+MISSED_PULSE = "the photo-eye fired while the camera was being triggered by software"
+
 
 @dataclass(frozen=True)
 class Capture:

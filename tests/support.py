@@ -31,6 +31,14 @@ def program(name):
     return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
+def in_a_network_of_its_own(*python_arguments):
+    """What Python prints in a new network namespace."""
+    probe = subprocess.run("unshare -rn ip link add type veth", shell=True, capture_output=True, text=True)
+    if probe.returncode:
+        pytest.skip(f"no network namespace with a veth pair: {probe.stderr}")
+    return subprocess.check_output(["unshare", "-rn", sys.executable, *python_arguments], cwd=ROOT, text=True)
+
+
 def edit(path, old, new):
     text = path.read_text()
     assert old in text

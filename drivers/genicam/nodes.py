@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from drivers.camera import DeviceError
+from drivers.camera import DeviceError, NodeValue
 
 _WRITE_ONLY, _READ_ONLY, _READ_WRITE = 2, 3, 4  # GenApi's access modes
+_INTEGER, _BOOLEAN, _COMMAND, _FLOAT, _STRING, _ENUMERATION = 2, 3, 4, 5, 6, 9  # and its kinds of node
+_TYPES: dict[int, type] = {_INTEGER: int, _BOOLEAN: bool, _FLOAT: float, _STRING: str, _ENUMERATION: str}
 
 
 @contextmanager
@@ -32,58 +34,63 @@ class Nodes:
     def has(self, names: str) -> bool:
         return self._find(names, _WRITE_ONLY, _READ_ONLY) is not None
 
+    def is_writable(self, names: str) -> bool:
+        return self._find(names, _WRITE_ONLY) is not None
+
+    def is_command(self, name: str) -> bool:
+        node = self._lookup(name)
+        return self.has(name) and self._kind(node) == _COMMAND
+
     def get(self, names: str) -> Any:
-        """The value, or None if the camera has no such node."""
+        """The value as the camera has it now, or None if it has no such node."""
         node = self._find(names, _READ_ONLY)
-        return None if node is None else self._member(node, "value")
+        if node is None or self._kind(node) not in _TYPES:
+            return None
+        verify, ignore_cache = False, True
+        read = "to_string" if _TYPES[self._kind(node)] is str else "get_value"  # the forms that both SDKs have
+        return self._member(node, read)(verify, ignore_cache)
 
     def choices(self, names: str) -> tuple[str, ...]:
         node = self._find(names, _READ_ONLY)
-        return () if node is None else tuple(self._member(node, "symbolics"))
+        if node is None or self._kind(node) != _ENUMERATION:
+            return ()
+        return tuple(self._member(node, "symbolics"))
 
-    def set(self, setting: str, names: str, value: Any) -> None:
+    def nearest(self, names: str, value: float) -> float:
+        """The number brought into the node's range, and down to one of its steps."""
+        low, high, step = self._range(self._find(names, _READ_ONLY))
+        inside = min(max(value, low), high)
+        return low + int((inside - low) // step) * step if step else inside
+
+    def set(self, setting: str, names: str, value: NodeValue) -> None:
         """Write a value that must hold. `setting` is the user's name for it."""
-        refusal = f"Camera {self.serial} cannot take {setting} = {value}"
-        node = self._find(names, _READ_ONLY)
+        shown = str(value).lower() if isinstance(value, bool) else value
+        refusal = f"Camera {self.serial} cannot take {setting} = {shown}"
+        node = self._find(names, _WRITE_ONLY) or self._find(names, _READ_ONLY)
         if node is None:
             raise DeviceError(f"{refusal}: it has no {' or '.join(names.split())}. Leave that setting out.")
-        current = self._member(node, "value")
-        if current == value:  # also where the node is read-only, as a fixed line's direction is
+        if self._read(node) == value:  # also where the node is read-only, as a fixed line's direction is
             return
-        if isinstance(value, str):
-            if value not in self.choices(names):
-                raise DeviceError(f"{refusal}. Choose from {', '.join(self.choices(names))}.")
-        elif not isinstance(value, bool):
-            low = self._member(node, "min")
-            high = self._member(node, "max")
-            step = self._member(node, "inc") if isinstance(current, int) else None
-            between_steps = step and (value - low) % step
-            if not low <= value <= high or between_steps:
-                steps = f" in steps of {step}" if step else ""
-                raise DeviceError(f"{refusal}. Choose from {low:.10g} to {high:.10g}{steps}.")
+        if self._access(node) == _READ_ONLY:
+            raise DeviceError(f"{refusal}: it is read-only, or another setting locks it.")
+        if mend := self._misfit(node, value):
+            raise DeviceError(f"{refusal}. {mend}")
         with device_errors(refusal, "Change that setting, or the one that locks it."):
-            setattr(node, self._spell("value"), type(current)(value))
-        if isinstance(current, float):  # rounded to the sensor's steps; anything else must hold as given
-            return
-        held = self._member(node, "value")
-        if held != value:
+            setattr(node, self._spell("value"), _TYPES[self._kind(node)](value))
+        held = self._read(node)
+        is_rounded = self._kind(node) == _FLOAT  # to the sensor's steps; anything else must hold as given
+        if held not in (None, value) and not is_rounded:
             raise DeviceError(f"{refusal}: it changed that to {held}. Use that value.")
 
-    def prefer(self, names: str, value: Any) -> bool:
-        """Write a value if the camera offers it, and say whether it does."""
-        if self._find(names) is None:
-            return False
-        if isinstance(value, str) and value not in self.choices(names):
+    def prefer(self, names: str, value: NodeValue) -> bool:
+        """Write a value if the camera offers it, and say whether it now has it."""
+        node = self._find(names, _WRITE_ONLY)
+        if node is None:
+            return bool(self.get(names) == value)
+        if self._misfit(node, value):
             return False
         self.set(names.split()[0], names, value)
         return True
-
-    def write_key(self, name: str, value: int) -> None:
-        """Action keys may be write-only, so they cannot be read back."""
-        node = self._find(name, _WRITE_ONLY)
-        if node is None:
-            raise DeviceError(f"Camera {self.serial} has no {name}. Trigger it by line or by software.")
-        setattr(node, self._spell("value"), value)
 
     def execute(self, names: str) -> None:
         node = self._find(names, _WRITE_ONLY)
@@ -91,25 +98,52 @@ class Nodes:
             raise DeviceError(f"Camera {self.serial} offers no {' or '.join(names.split())}. Check its firmware.")
         self._member(node, "execute")()
 
+    def _misfit(self, node: Any, value: NodeValue) -> str | None:
+        """What to give instead, if the node cannot take this value."""
+        kind = self._kind(node)
+        if kind == _ENUMERATION:
+            choices = self._member(node, "symbolics")
+            return None if value in choices else f"Choose from {', '.join(choices)}."
+        if kind == _BOOLEAN:
+            return None if isinstance(value, bool) else "Give true or false."
+        if kind == _STRING:
+            return None if isinstance(value, str) else "Give a text in quotes."
+        if kind not in (_INTEGER, _FLOAT):
+            return "That node holds no value."
+        low, high, step = self._range(node)
+        if isinstance(value, bool | str):
+            return f"Give a number from {low:.10g} to {high:.10g}, without quotes."
+        between_steps = step and (value - low) % step
+        if low <= value <= high and not between_steps:
+            return None
+        steps = f" in steps of {step}" if step else ""
+        return f"Choose from {low:.10g} to {high:.10g}{steps}."
+
+    def _range(self, node: Any) -> tuple[float, float, int | None]:
+        step = max(self._member(node, "inc"), 1) if self._kind(node) == _INTEGER else None
+        return self._member(node, "min"), self._member(node, "max"), step
+
+    def _read(self, node: Any) -> Any:
+        if self._access(node) == _WRITE_ONLY or self._kind(node) not in _TYPES:
+            return None
+        return self._member(node, "value")
+
     def _find(self, names: str, *modes: int) -> Any:
         """The first of the nodes that is read-write or has one of `modes`, or None."""
         for name in names.split():
             node = self._lookup(name)
-            if node is not None and self._member(node, "get_access_mode")() in (_READ_WRITE, *modes):
+            if node is not None and self._access(node) in (_READ_WRITE, *modes):
                 return node
         return None
+
+    def _access(self, node: Any) -> int:
+        return int(self._member(node, "get_access_mode")())
+
+    def _kind(self, node: Any) -> int:
+        return int(self._member(self._member(node, "node"), "principal_interface_type"))
 
     def _member(self, node: Any, member: str) -> Any:
         return getattr(node, self._spell(member))
 
     def _spell(self, member: str) -> str:
         return member.title().replace("_", "") if self._pascal_case else member
-
-
-@contextmanager
-def connected(camera_name: str, nodes: Nodes | None, doing: str) -> Iterator[Nodes]:
-    """The nodes of a camera that must be open. Any failure names the camera and what it was doing."""
-    if nodes is None:
-        raise DeviceError(f"{camera_name} cannot {doing}: it is not connected. Check its power and cable.")
-    with device_errors(f"{camera_name} failed to {doing}"):
-        yield nodes

@@ -1,27 +1,37 @@
 """Sorts the frames of several cameras into captures, one a trigger. Pure logic: the caller brings the time.
 
-Frames belong together when their exposures lie within a window of each other. A camera's timestamps say when
-a frame was exposed however late it arrives. Without them the arrival time stands in, and trigger counters,
-where there are any, must confirm the match.
+Frames belong together when their exposures lie within a window of each other. A camera whose clock can be read
+says when a frame was exposed, however late it arrives. For any other the time is rough: it is that of the arrival,
+less any lateness that a timestamp reveals. Such frames may also lie apart by the time that they take to cross a
+shared link in turn, and trigger counters, where there are any, must confirm a match by arrival alone.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass, field
 
-from drivers.camera import Frame
-from drivers.capture import Capture
+from drivers.camera import GIGABIT_MB_S, Frame
+from drivers.capture import MISSED_PULSE, Capture
 
 CLOCK_DRIFT = 2e-4  # the most by which two quartz clocks run apart, in seconds per second
 COUNTER_MODULUS = 2**16  # wider counters wrap at multiples of it
 SETS_TO_ACCEPT_A_SLIP = 3
+LINK_BYTES_S = 0.94e6 * GIGABIT_MB_S  # of pixels, without the packets' headers
 
 
 @dataclass(frozen=True)
 class Timing:
-    window_s: float = 0.1  # frames of one trigger arrive this close together
+    window_s: float = 0.1  # frames of one trigger are exposed this close together
     min_gap_s: float = 0.4  # triggers closer than this cannot be told apart safely
     debounce_s: float = 0.0  # a trigger this soon after another is the same one
     timeout_s: float = 1.0  # how long to wait for a frame
+
+    def rough_window_s(self, frame_bytes: int, cameras: int) -> float:
+        """The window for frames that may have waited for each other. It ends before the next trigger's can begin."""
+        turn_s = frame_bytes / LINK_BYTES_S
+        needed_s = self.window_s + (cameras - 1) * turn_s
+        safe_s = self.min_gap_s - self.window_s - turn_s
+        return max(self.window_s, min(needed_s, safe_s))
 
 
 @dataclass
@@ -30,8 +40,10 @@ class _FrameSet:
 
     triggered_s: float
     exposed_s: float | None  # None while a software trigger has brought no frame
+    is_expected: bool = False  # the trigger was sent by software
     frames: dict[int, Frame] = field(default_factory=dict)
-    cameras: set[int] = field(default_factory=set)  # outlives `frames`, which are handed on
+    times_s: dict[int, float] = field(default_factory=dict)  # outlives `frames`, which are handed on
+    is_rough: bool = False  # a time is not from the camera's own clock
     unsure: set[int] = field(default_factory=set)  # cameras whose frame may be a straggler from the set before
     problem: str | None = None
 
@@ -62,6 +74,8 @@ class Matcher:
         self._last_ids: list[int | None] = [None] * len(names)
         self._counter_lags: tuple[int, ...] | None = None  # each trigger counter less the first, as accepted
         self._odd_lags: list[tuple[int, ...]] = []  # the latest run of equal lags that are not the accepted ones
+        self._last_turns_s: list[float] | None = None  # how long after the first each frame of the last set came
+        self._frame_bytes = 0
         self.discarded_frames = 0
 
     def reconnected(self, camera: int) -> None:
@@ -69,10 +83,17 @@ class Matcher:
         self._clocks[camera] = _CameraClock()
         self._last_ids[camera] = None
         self._counter_lags = None
+        self._last_turns_s = None
 
     def expect(self, now_s: float) -> None:
         """A software trigger went out: it gets a capture even if no frame comes."""
-        self._open.append(_FrameSet(now_s, None))
+        self._open.append(_FrameSet(now_s, None, is_expected=True))
+
+    def trigger_failed(self, problem: str) -> None:
+        """Say why the capture that was last expected will lack frames."""
+        expected = next((frame_set for frame_set in reversed(self._open) if frame_set.is_expected), None)
+        if expected and not expected.problem:
+            expected.problem = problem
 
     def add(self, camera: int, frame: Frame, now_s: float) -> None:
         repeated = frame.frame_id is not None and frame.frame_id == self._last_ids[camera]
@@ -80,10 +101,11 @@ class Matcher:
         if repeated:
             self.discarded_frames += 1
             return
-        exposed_s = now_s
-        if frame.timestamp_s is not None:
-            exposed_s = self._clocks[camera].exposed_s(frame.timestamp_s, now_s)
-        frame_set = self._set_for(camera, exposed_s)
+        if frame.pixels is not None:
+            self._frame_bytes = max(self._frame_bytes, frame.pixels.nbytes)
+        exposed_s = self._time_of(camera, frame, now_s)
+        is_rough = frame.exposed_s is None
+        frame_set = self._set_for(camera, exposed_s, is_rough)
         if frame_set is None:
             self.discarded_frames += 1
             return
@@ -91,12 +113,13 @@ class Matcher:
             # Frames keep their order, so of two the second is this trigger's.
             self.discarded_frames += 1
             frame_set.unsure.remove(camera)
-        elif camera in frame_set.cameras:
+        elif camera in frame_set.times_s:
             frame_set.problem = f"{self._names[camera]} sent two frames"
-        elif frame.timestamp_s is None and self._missed_the_set_before(camera, frame_set):
+        elif _is_timed_by_arrival(frame) and self._missed_the_set_before(camera, frame_set):
             frame_set.unsure.add(camera)
         frame_set.frames[camera] = frame
-        frame_set.cameras.add(camera)
+        frame_set.times_s[camera] = exposed_s
+        frame_set.is_rough |= is_rough
 
     def finished(self, now_s: float, everything: bool = False) -> list[Capture]:
         """The captures that are whole or overdue, in trigger order."""
@@ -104,16 +127,32 @@ class Matcher:
         while self._open and (everything or self._is_over(self._open[0], now_s)):
             done = self._open.popleft()
             frames = tuple(done.frames.get(camera) for camera in range(len(self._names)))
-            captures.append(Capture(frames, done.triggered_s, now_s, done.problem or self._fault(frames)))
+            captures.append(Capture(frames, done.triggered_s, now_s, done.problem or self._fault(done, frames)))
+            if any(frame.missed_pulse for frame in done.frames.values()):
+                captures.append(Capture((None,) * len(frames), done.triggered_s, now_s, MISSED_PULSE))
             done.frames = {}
             self._closed.append(done)
         return captures
 
-    def _set_for(self, camera: int, exposed_s: float) -> _FrameSet | None:
+    def _time_of(self, camera: int, frame: Frame, now_s: float) -> float:
+        rough_s = now_s
+        if frame.timestamp_s is not None:  # always followed, in case the clock cannot be read one day
+            rough_s = self._clocks[camera].exposed_s(frame.timestamp_s, now_s)
+        return rough_s if frame.exposed_s is None else frame.exposed_s
+
+    @property
+    def _rough_window_s(self) -> float:
+        return self._timing.rough_window_s(self._frame_bytes, len(self._names))
+
+    def _set_for(self, camera: int, exposed_s: float, is_rough: bool) -> _FrameSet | None:
         """The open set that a frame belongs to, made if need be; None for a straggler or a bounce."""
         timing = self._timing
         for candidate in self._open:
             if candidate.exposed_s is not None and abs(exposed_s - candidate.exposed_s) <= timing.window_s:
+                return candidate
+        for candidate in self._open:
+            may_have_waited = (is_rough or candidate.is_rough) and camera not in candidate.times_s
+            if may_have_waited and abs(exposed_s - (candidate.exposed_s or -math.inf)) <= self._rough_window_s:
                 return candidate
         latest = next((past for past in self._newest_first() if past.triggered_s <= exposed_s + timing.window_s), None)
         too_soon = False
@@ -126,7 +165,7 @@ class Matcher:
             since_s = exposed_s - latest_s
             too_soon = since_s < timing.min_gap_s - timing.window_s
             is_same_trigger = since_s <= max(timing.window_s, timing.debounce_s)
-            is_straggler = too_soon and camera not in latest.cameras
+            is_straggler = too_soon and camera not in latest.times_s
             if is_same_trigger or is_straggler:
                 return None
         new = _FrameSet(exposed_s, exposed_s, problem="the trigger came too soon after the last" if too_soon else None)
@@ -139,24 +178,39 @@ class Matcher:
 
     def _missed_the_set_before(self, camera: int, current: _FrameSet) -> bool:
         before = next((past for past in self._newest_first() if past.triggered_s < current.triggered_s), None)
-        return before is not None and camera not in before.cameras
+        return before is not None and camera not in before.times_s
 
     def _is_over(self, current: _FrameSet, now_s: float) -> bool:
-        if current.exposed_s is None or len(current.cameras) < len(self._names):
+        if current.exposed_s is None or len(current.times_s) < len(self._names):
             return now_s - current.triggered_s > self._timing.timeout_s
-        return not current.unsure or now_s - current.exposed_s > self._timing.window_s
+        return not current.unsure or now_s - current.exposed_s > self._rough_window_s
 
-    def _fault(self, frames: tuple[Frame | None, ...]) -> str | None:
+    def _fault(self, done: _FrameSet, frames: tuple[Frame | None, ...]) -> str | None:
         named = list(zip(self._names, frames, strict=True))
         if missing := [name for name, frame in named if frame is None]:
             return f"no frame in time from {', '.join(missing)}"
         if broken := [name for name, frame in named if frame and frame.pixels is None]:
             return f"a broken frame from {', '.join(broken)}"
         present = [frame for frame in frames if frame]
-        matched_by_arrival = any(frame.timestamp_s is None for frame in present)
+        matched_by_arrival = any(map(_is_timed_by_arrival, present))
         if matched_by_arrival and not self._counters_agree(present):
             return "the cameras' trigger counters disagree"
+        if not self._keep_their_turns(done):
+            return "the frames came out of their usual turns"
         return None
+
+    def _keep_their_turns(self, done: _FrameSet) -> bool:
+        """Frames that lie further apart than the window must do so as those of the set before did."""
+        window_s = self._timing.window_s
+        first_s = min(done.times_s.values())
+        turns_s = [done.times_s[camera] - first_s for camera in range(len(self._names))]
+        last_turns_s, self._last_turns_s = self._last_turns_s, turns_s
+        needed_the_rough_window = any(
+            abs(time_s - (done.exposed_s or 0)) > window_s for time_s in done.times_s.values()
+        )
+        if not needed_the_rough_window or last_turns_s is None:
+            return True
+        return all(abs(now_s - last_s) <= window_s for now_s, last_s in zip(turns_s, last_turns_s, strict=True))
 
     def _counters_agree(self, frames: list[Frame]) -> bool:
         """Counters start anywhere, so it is their differences that must stay the same."""
@@ -169,3 +223,7 @@ class Matcher:
             self._counter_lags = lags
             self._odd_lags = []
         return lags == self._counter_lags
+
+
+def _is_timed_by_arrival(frame: Frame) -> bool:
+    return frame.timestamp_s is None and frame.exposed_s is None

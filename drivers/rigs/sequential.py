@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from drivers.camera import Camera, CameraInfo, Frame
-from drivers.capture import Capture, Deliver, DeviceFault
+from drivers.capture import MISSED_PULSE, Capture, Deliver, DeviceFault
 from drivers.reconnecting import ReconnectingLights, Reconnector, faults_of, stop_all
 from drivers.rigs.matching import Timing
 
@@ -40,6 +40,7 @@ class SequentialRig:
         self._info: CameraInfo | None = None
         self._last_trigger_s = self._last_end_s = -math.inf
         self._frame_is_owed = False  # the last capture gave up on a frame, which may still come
+        self._saw_another_pulse = False  # during the capture in hand
         self._shown = (0, levels_pct)  # the band that is lit, and the levels that it was lit by
         longest_capture_s = 10 + len(levels_pct) * timing.timeout_s
         all_bands = tuple(range(len(levels_pct)))
@@ -87,7 +88,7 @@ class SequentialRig:
         now_s = time.monotonic()
         if first is not None:
             straggler = self._frame_is_owed and now_s - self._last_end_s < self._timing.min_gap_s
-            if straggler or now_s - self._last_trigger_s < self._timing.debounce_s:
+            if straggler or self._may_be_a_bounce():
                 self._frame_is_owed = False
                 self.discarded_frames += 1
             else:
@@ -104,6 +105,7 @@ class SequentialRig:
         too_soon = triggered_s - self._last_trigger_s < self._timing.min_gap_s - self._timing.window_s
         self._last_trigger_s = triggered_s
         self._frame_is_owed = False
+        self._saw_another_pulse = False
         problem: str | None = "the camera failed"
         try:
             problem = "the trigger came too soon after the last" if too_soon and first else self._expose(frames, first)
@@ -111,6 +113,8 @@ class SequentialRig:
             self._light_band(0)
             self._last_end_s = time.monotonic()
             self._deliver(Capture(tuple(frames), triggered_s, self._last_end_s, problem))
+            if self._saw_another_pulse:  # that part has not been exposed, and must have a result too
+                self._give_up(self._last_end_s, MISSED_PULSE)
 
     def _expose(self, frames: list[Frame | None], first: Frame | None) -> str | None:
         """Fill in the frames, and return what went wrong."""
@@ -123,14 +127,19 @@ class SequentialRig:
             if frame is None:
                 self._frame_is_owed = True
                 return f"no frame in time for band {band + 1}"
+            self._saw_another_pulse |= frame.missed_pulse and not self._may_be_a_bounce()
             if frame.pixels is None:
                 return f"a broken frame for band {band + 1}"
         # After one frame too many, each later one was lit by the band before, and the last is still to come.
         band_s = (time.monotonic() - self._last_trigger_s) / len(frames)
         if self._camera.grab(min(2 * band_s, self._timing.window_s)):
             self.discarded_frames += 1
+            self._saw_another_pulse |= first is not None and not self._may_be_a_bounce()
             return "the camera sent a frame too many"
         return None
+
+    def _may_be_a_bounce(self) -> bool:
+        return time.monotonic() - self._last_trigger_s < self._timing.debounce_s
 
     def _trigger_and_grab(self, band: int) -> Frame | None:
         if band == 0:

@@ -12,15 +12,23 @@ BAND_INTERVAL_S = 0.02  # between the LED bands of a sequential capture
 
 
 class CameraArray:
-    """One filtered camera a band, or with `sequential` one camera for all."""
+    """One filtered camera a band, or with `sequential` one camera for all. `cameras` can group bands in other ways."""
 
-    def __init__(self, wavelengths_nm: Sequence[float], width_px: int = 1280, sequential: bool = False) -> None:
+    def __init__(
+        self,
+        wavelengths_nm: Sequence[float],
+        width_px: int = 1280,
+        sequential: bool = False,
+        cameras: Sequence[tuple[int, ...]] = (),
+    ) -> None:
         self.wavelengths_nm = tuple(wavelengths_nm)
         self.sequential = sequential
-        if sequential:
-            self.optics = [Optics(0, width_px)] * len(wavelengths_nm)
-        else:
-            self.optics = [Optics(place, width_px) for place in range(len(wavelengths_nm))]
+        bands = range(len(wavelengths_nm))
+        self.cameras = cameras or ([tuple(bands)] if sequential else [(band,) for band in bands])  # each one's bands
+        by_band: dict[int, Optics] = {}
+        for place, own_bands in enumerate(self.cameras):
+            by_band |= dict.fromkeys(own_bands, Optics(place, width_px))
+        self.optics = [by_band[band] for band in bands]
 
     def travel_mm(self, speed_mm_s: float = BELT_MM_S, acceleration_mm_s2: float = 0.0) -> list[float]:
         """How far the part has moved at each band's exposure, counted from the middle band's."""

@@ -194,9 +194,11 @@ def box_scene(
     return BoxScene(product, flaw, tuple(boxes))
 
 
-def passing_box(rng: np.random.Generator, flawed_share: float, fill_mm: tuple[float, float]) -> BoxScene:
+def passing_box(
+    rng: np.random.Generator, flawed_share: float, fill_mm: tuple[float, float], product: str | None = None
+) -> BoxScene:
     """The next box of an ordinary day: a trained product, or now and then something that must not pass."""
-    product = str(rng.choice(list(PRODUCTS)))
+    product = product or str(rng.choice(list(PRODUCTS)))
     fill = rng.uniform(min(fill_mm), max(fill_mm))
     if rng.random() >= flawed_share:
         return box_scene(rng, product, None, fill)

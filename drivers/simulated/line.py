@@ -97,9 +97,11 @@ class SimulatedLine:
         self._current = part
 
     def seen_by(self, camera: int) -> NDArray[np.uint8]:
+        """(y, x), or for a colour camera (y, x, 3)."""
         assert self._current is not None
-        band = int(np.argmax(self._levels_pct)) if self.array.sequential else camera
-        return self._frame(self._current, band, self._levels_pct[band])
+        bands = [int(np.argmax(self._levels_pct))] if self.array.sequential else self.array.cameras[camera]
+        frames = [self._frame(self._current, band, self._levels_pct[band]) for band in bands]
+        return frames[0] if len(frames) == 1 else np.dstack(frames)
 
     def _frame(self, part: _Part, band: int, level_pct: float) -> NDArray[np.uint8]:
         light = self.led_outputs[band] * level_pct / NOMINAL_LEVEL_PCT * self.exposures_us[band] / NOMINAL_EXPOSURE_US

@@ -114,9 +114,9 @@ def sand_scene(rng: np.random.Generator, filled_from: Bucket, fill_radius_mm: fl
     return SandScene(filled_from, Pose(rng.uniform(-15, 15), rng.uniform(-20, 20)), blurred, fill_radius_mm)
 
 
-def passing_dish(rng: np.random.Generator, flawed_share: float) -> SandScene:
+def passing_dish(rng: np.random.Generator, flawed_share: float, curve: str | None = None) -> SandScene:
     """The next dish of an ordinary day, or now and then one that is nearly empty or holds something else."""
-    filled_from = bucket(rng)
+    filled_from = bucket(rng, curve=curve)
     luck = rng.random()
     if luck < flawed_share / 2:
         return sand_scene(rng, Bucket(STRANGER, filled_from.curve, filled_from.covers, 0, 0))

@@ -52,7 +52,7 @@ def calibrate_station(
 
     if square_mm is None:
         square_mm = numbers("The square", person.answer("Side of one square as printed, in mm", "40"))[0]
-    if not heights and config.sequential:
+    if not heights and len(config.camera_bands) == 1:
         heights = person.answer("Height of the product above the belt, in mm", "20")
     elif not heights:
         heights = person.answer("Lowest and highest fill, in mm", "20,140")

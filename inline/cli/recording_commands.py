@@ -76,6 +76,7 @@ def collect(
     count: Annotated[int, typer.Option(min=1, help="At most this many, spread evenly.")] = 30,
     first: Annotated[int, typer.Option(metavar="SEQ", help="The first part to consider.")] = 1,
     last: Annotated[int | None, typer.Option(metavar="SEQ", help="The last.")] = None,
+    latest: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the last so many parts.")] = None,
     label: Annotated[str, typer.Option(help="The product that they all are.")] = "",
     calibration: Instead = None,
 ) -> None:
@@ -85,7 +86,7 @@ def collect(
     from inline.training import collecting
 
     in_range = (part for part in read_recording(recording) if first <= part.result.seq <= (last or part.result.seq))
-    parts = [part for part in in_range if part.has_all_frames]
+    parts = [part for part in in_range if part.has_all_frames][-(latest or 0) :]
     count = min(count, len(parts))
     other_calibration = read_calibration(calibration) if calibration else None
     added = 0

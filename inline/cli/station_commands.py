@@ -34,15 +34,21 @@ def demo(
 @app.command()
 def init(
     directory: Directory,
-    driver: Annotated[Literal["simulated", "basler", "genicam"], typer.Option()] = "simulated",
+    driver: Annotated[
+        Literal["simulated", "emulated", "basler", "genicam"],
+        typer.Option(help="Emulated is the Basler driver, rehearsing."),
+    ] = "simulated",
     sequential: Annotated[bool, typer.Option("--sequential", help="One camera, and LED bands in turn.")] = False,
+    color: Annotated[bool, typer.Option("--color", "--colour", help="One colour camera, under white light.")] = False,
 ) -> None:
     """Make a station folder with a commented station.toml."""
     from inline.config.folder import StationFolder
     from inline.config.template import write_station_toml
 
+    if sequential and color:
+        raise UserError("Choose either --sequential or --color.")
     folder = StationFolder(directory)
-    write_station_toml(folder, driver=driver, sequential=sequential)
+    write_station_toml(folder, driver=driver, sequential=sequential, color=color)
     note(f"Wrote {folder.config}. Edit it, then run `inline check {directory}`.")
 
 
@@ -62,15 +68,20 @@ def cameras(cti: Annotated[Path | None, typer.Option(metavar="FILE", help="Ask t
 
 
 @app.command()
-def check(directory: Directory) -> None:
-    """Try the config, cameras, lights, calibration, models and disk, and say what to mend."""
+def check(
+    directory: Directory,
+    wait: Annotated[
+        float, typer.Option(min=0, max=3600, metavar="SECONDS", help="For a pulse from the photo-eye. 0 skips that.")
+    ] = 30,
+) -> None:
+    """Try the config, cameras, network, photo-eye, lights, calibration, models and disk, and say what to mend."""
     from inline.cli.lines import line_of
     from inline.commissioning.checks import check_station
     from inline.config.folder import StationFolder
 
     folder = StationFolder(directory)
     failed = False
-    for finding in check_station(folder, lambda config: line_of(folder, config).hardware):
+    for finding in check_station(folder, lambda config: line_of(folder, config).hardware, wait, note):
         failed |= not finding.ok
         text = finding.text.replace("\n", "\n" + 18 * " ")
         print(f"{'ok' if finding.ok else 'MEND':<6}{finding.subject:<12}{text}", flush=True)

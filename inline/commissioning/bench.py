@@ -40,7 +40,7 @@ class Bench:
                 if len({frame.shape for frame in capture.pixels}) > 1:
                     raise UserError("The cameras' frames differ in size. Give all the same `region`.")
                 return np.stack(capture.pixels)
-        raise UserError(f"Capturing failed {TRIES} times: {capture.problem}. Check the cables and `packet_size`.")
+        raise UserError(f"Capturing failed {TRIES} times: {capture.problem}. `inline check` tries the wiring.")
 
 
 @contextmanager

@@ -5,9 +5,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from inline.commissioning.bench import Bench, open_bench
+from inline.commissioning.wiring import check_each_light, check_wiring
 from inline.config.folder import StationFolder
 from inline.config.station import StationConfig
 from inline.domain.limits import EVERY_PRODUCT
@@ -19,8 +18,6 @@ from inline.station.setup_checks import load_setup, misfit
 from models.core.model import Model
 from models.estimation.step import Estimate
 
-LEAST_RESPONSE = 0.01  # of full scale; a bare belt gives more
-
 
 @dataclass(frozen=True)
 class Check:
@@ -29,7 +26,13 @@ class Check:
     text: str
 
 
-def check_station(folder: StationFolder, build_hardware: Callable[[StationConfig], Hardware]) -> Iterator[Check]:
+def check_station(
+    folder: StationFolder,
+    build_hardware: Callable[[StationConfig], Hardware],
+    wait_s: float,
+    tell: Callable[[str], None],
+) -> Iterator[Check]:
+    """`wait_s` is how long to wait for the photo-eye, and `tell` asks the person for its pulse."""
     config = folder.read_config()
     yield Check("config", True, f"{len(config.bands)} bands, {config.cameras.driver} driver")
     yield _disk(folder, config)
@@ -42,9 +45,8 @@ def check_station(folder: StationFolder, build_hardware: Callable[[StationConfig
     if config.replay:
         return
     try:
-        with folder.sole_use(), open_bench(build_hardware(config)) as bench:
-            yield from _cameras(bench, setup)
-            yield _lights(bench, config)
+        with folder.sole_use():
+            yield from _devices(build_hardware(config), setup, wait_s, tell)
     except UserError as error:
         yield Check("cameras", False, str(error))
 
@@ -84,33 +86,23 @@ def _steps_left_out(model_name: str, model: Model) -> Iterator[Check]:
         yield Check("steps", False, f"No part can pass: '{model_name}' does no better than guessing. Train it again.")
 
 
-def _cameras(bench: Bench, setup: Setup | None) -> Iterator[Check]:
-    bench.capture()
-    cameras = dict.fromkeys(f"{camera.model} {camera.serial}" for camera in bench.rig.cameras() if camera)
-    yield Check("cameras", True, listing([*cameras]))
+def _devices(hardware: Hardware, setup: Setup | None, wait_s: float, tell: Callable[[str], None]) -> Iterator[Check]:
+    can_capture = True
+    for subject, finding in check_wiring(hardware, wait_s, tell):
+        can_capture &= finding.ok or subject in ("network", "photo-eye")
+        yield Check(subject, finding.ok, finding.text)
+    if can_capture:
+        with open_bench(hardware) as bench:
+            bench.capture()
+            lights = check_each_light(bench)
+            yield Check("lights", lights.ok, lights.text)
+            yield from _calibration(bench, setup)
+
+
+def _calibration(bench: Bench, setup: Setup | None) -> Iterator[Check]:
     calibration = setup.loaded_calibration if setup else None
     now = bench.hardware.instrument(bench.rig)
     if calibration and calibration.instrument and now:
         changes = misfit(calibration.instrument, now, bench.hardware.config.wavelengths_nm)
-        yield Check("calibration", not changes, f"{changes}. Calibrate again." if changes else "fits the cameras")
-
-
-def _lights(bench: Bench, config: StationConfig) -> Check:
-    """Light each band alone, and see which camera responds."""
-    if config.lights.driver == "none":
-        return Check("lights", True, "not switched by the station, so swapped cameras cannot be found")
-    names = [f"{nm:g} nm" for nm in config.wavelengths_nm]
-    dark = bench.capture([0.0] * len(names)).mean(axis=(1, 2))
-    faults = []
-    for band, level_pct in enumerate(config.levels_pct):
-        alone = [level_pct if other == band else 0.0 for other in range(len(names))]
-        response = (bench.capture(alone).mean(axis=(1, 2)) - dark) / bench.top_counts
-        brightest = int(np.argmax(response))
-        if response[brightest] < LEAST_RESPONSE:
-            faults.append(f"No camera sees the {names[band]} light. Check its wiring and channel, and the lens cap.")
-        elif brightest != band:
-            faults.append(
-                f"The {names[band]} light is seen by the camera listed for {names[brightest]}. "
-                "Swap their serials, or the light channels."
-            )
-    return Check("lights", not faults, "\n".join(faults) or "each band lights its own camera")
+        mend = "Set that back in station.toml, or calibrate again."
+        yield Check("calibration", not changes, f"{changes}. {mend}" if changes else "fits the cameras")

@@ -32,12 +32,15 @@ class Plan:
 def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tuple[Calibrated, StationConfig]:
     """Returns the config too, with the exposures and LED levels that were found. Nothing is written."""
     board = plan.board
-    if board.symmetric and len(hardware.config.bands) > 1 and not hardware.config.sequential:
+    has_one_camera = len(hardware.cameras) == 1
+    if board.symmetric and not has_one_camera:
         raise UserError(
             f"A board of {board.columns} x {board.rows} corners looks the same upside down, so a camera mounted "
             "that way would go unnoticed. Use one odd and one even count; `inline board` prints such a board."
         )
     highest_mm, *lower_mm = sorted(set(plan.heights_mm), reverse=True)
+    if lower_mm and has_one_camera and hardware.has_color:
+        raise UserError("One camera cannot measure height. Give one height: that of the product's surface.")
 
     _ask_for_white(operator, plan, highest_mm)  # nearest the lights, so brightest
     with open_bench(hardware) as bench:

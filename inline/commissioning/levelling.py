@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.camera import DeviceError
-from drivers.gardasoft import check_duty
+from drivers.gardasoft.duty import check_duty
 from inline.commissioning.bench import open_bench
 from inline.commissioning.operator import Operator
 from inline.config.station import StationConfig
@@ -37,10 +37,7 @@ def level(hardware: Hardware, operator: Operator) -> StationConfig:
             levels = white_levels(bench.capture(), bench.top_counts)
             exposures_us = [camera.exposure_us if camera else None for camera in bench.rig.cameras()]
         operator.tell(f"White reaches {', '.join(f'{share:.0%}' for share in levels)} of full scale.")
-        # A saturated plate does not say by how much it is too bright.
-        factors = np.where(levels > 0.99, 0.6, np.minimum(TARGET / np.maximum(levels, 1e-3), 4))
-        factors[np.abs(levels - TARGET) <= TOLERANCE] = 1
-        adjusted = _adjusted(config, factors, exposures_us)
+        adjusted = _adjusted(config, _factors(config, levels), exposures_us)
         if adjusted == config:
             break
         config = adjusted
@@ -49,8 +46,20 @@ def level(hardware: Hardware, operator: Operator) -> StationConfig:
         raise UserError(
             f"The white plate cannot be brought near {TARGET:.0%} at {', '.join(unusable)}. "
             "Check that it fills the view and that the LEDs light; then change the aperture or `gain_db`."
+            + (" For one colour of a colour camera, raise its BalanceRatio." if hardware.has_color else "")
         )
     return config
+
+
+def _factors(config: StationConfig, levels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much brighter each band is to be. Of those that share a light, the brightest decides."""
+    brightest = levels.copy()
+    for bands in config.light_bands:
+        brightest[list(bands)] = levels[list(bands)].max()
+    # A saturated plate does not say by how much it is too bright.
+    factors = np.where(brightest > 0.99, 0.6, np.minimum(TARGET / np.maximum(brightest, 1e-3), 4))
+    factors[np.abs(brightest - TARGET) <= TOLERANCE] = 1
+    return factors
 
 
 def _adjusted(config: StationConfig, factors: NDArray[np.float64], exposures_us: list[float | None]) -> StationConfig:

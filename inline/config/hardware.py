@@ -1,9 +1,11 @@
 """The tables of station.toml that describe cameras, lights and triggers."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from inline.config.node_table import NodeTable
 from inline.domain.section import Section
 
 BUILT_IN_CAMERAS = ("simulated", "replay", "basler", "genicam")
@@ -13,38 +15,58 @@ BUILT_IN_LIGHTS = ("none", "strobe", "gardasoft", "simulated")
 Serial = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
 
 
+def _as_a_rating(value: object) -> str:
+    text = str(value).replace(" ", "").replace(",", ".")
+    if not (re.fullmatch(r"[0-9]+(\.[0-9]+)?(V|A|mA)", text, re.IGNORECASE) and re.search("[1-9]", text)):
+        raise ValueError('a rating is a number with its unit, such as "24V", "0.7A" or "700mA"')
+    return text
+
+
+Rating = Annotated[str, BeforeValidator(_as_a_rating)]
+
+
 class CameraKeys(Section):
     """What `[cameras]` sets for all cameras, and a band for its own."""
 
     serial: Serial | None = None
-    """The camera's serial number, from `inline cameras`. Simulated cameras need none."""
+    """From `inline cameras`. Three bands with the same serial are one colour camera. Simulated cameras need none."""
     exposure_us: float | None = Field(None, gt=0)
     """The exposure time. The guided calibration changes it where the LED level is not enough."""
     gain_db: float | None = None
-    """The gain."""
+    """The gain. 0 is the camera's lowest."""
     region: tuple[int, int, int, int] | None = None
     """The part of the sensor to read: left, top, width and height, in pixels."""
     pixel_format: str | None = None
-    """From "Mono8" to "Mono16", also packed."""
+    """From "Mono8" to "Mono16", also packed. For a colour camera, a Bayer format such as "BayerRG8", or "RGB8"."""
     packet_size: int | None = Field(None, gt=0)
     """Of a GigE camera's packets, in bytes. Use the largest that the network carries."""
+    bandwidth_mb_s: float | None = Field(None, gt=0)
+    """The most that a camera sends, in megabytes a second. By default, GigE cameras share 90 % of one link equally."""
     packet_delay_ticks: int | None = Field(None, ge=0)
-    """The pause between a GigE camera's packets."""
+    """The pause between a GigE camera's packets, in place of `bandwidth_mb_s`."""
     frame_delay_ticks: int | None = Field(None, ge=0)
-    """How long a GigE camera waits before it sends a frame, so that cameras on one link can take turns."""
+    """How long a GigE camera waits before it sends a frame, so that cameras can take turns in place of sharing."""
     pfs: str | None = None
     """A file of Basler camera settings, which is applied before the other keys."""
+    nodes: NodeTable = {}
+    """[Any of the camera's own nodes](drivers.md#any-other-node), by name. They are applied after the other keys."""
     options: dict[str, Any] = {}
     """The keys of a plug-in's camera driver."""
 
+    @model_validator(mode="after")
+    def _is_paced_in_one_way(self) -> Self:
+        if self.bandwidth_mb_s and self.packet_delay_ticks is not None:
+            raise ValueError("`bandwidth_mb_s` sets the packet delay, so leave `packet_delay_ticks` out")
+        return self
+
 
 class CamerasConfig(CameraKeys):
-    """The camera driver, and settings for all cameras. A setting that is left out stays as the camera has it."""
+    """The camera driver, and settings for all cameras. A key without a default leaves what the camera has."""
 
     driver: str
     """One of "basler", "genicam", "simulated" and "replay", or the name of a plug-in."""
     mode: Literal["simultaneous", "sequential"] = "simultaneous"
-    """One filtered camera for each band, or one camera with the LED bands lit in turn."""
+    """All bands exposed at once, by filtered or colour cameras; or one camera with the LED bands lit in turn."""
     cti: str | None = None
     """The path of the camera maker's GenTL producer. The genicam driver needs it."""
 
@@ -63,9 +85,13 @@ class BandConfig(CameraKeys):
     light_pct: float = Field(50, gt=0, le=1000)
     """The LED level, which the guided calibration sets. Above 100 it needs pulsed lights."""
     light_channel: int | None = Field(None, ge=1)
-    """The light controller's channel. By default it is the band's place in the list."""
+    """The light controller's channel. By default, each light has the next one in the order of the bands."""
+    light_input: int | None = Field(None, ge=1)
+    """The controller's trigger input that this band's camera is wired to. By default that of its channel's number."""
+    light_rating: Rating | None = None
+    """From the light's label, such as "24V" or "0.7A". A higher one can burn it. By default the controller's own."""
     strobe_line: str | None = None
-    """With strobe lights, the camera output that switches this band, such as "Line2"."""
+    """In place of `lights.strobe_line`, for this band."""
 
 
 class LightsConfig(Section):
@@ -79,6 +105,8 @@ class LightsConfig(Section):
     """The controller's TCP port."""
     mode: Literal["continuous", "switched", "pulsed"] = "continuous"
     """Whether a Gardasoft controller's LEDs stay on, follow its trigger input, or flash for the exposure."""
+    strobe_line: str | None = None
+    """The camera output, such as "Line2", that switches strobe lights or triggers switched and pulsed ones."""
     options: Any = {}
     """The keys of a plug-in's light driver."""
 
@@ -100,6 +128,8 @@ class ActionConfig(Section):
     """Give stations that share a subnet different ones."""
     group_mask: int = Field(1, ge=1, lt=2**32)
     """Only cameras whose mask shares a bit with this obey."""
+    lead_ms: float = Field(20, gt=0, le=500)
+    """How far ahead the exposure is scheduled. The command must reach every camera in that time."""
 
 
 class TriggerConfig(Section):
@@ -111,8 +141,8 @@ class TriggerConfig(Section):
     """The camera input that the photo-eye is wired to."""
     edge: Literal["rising", "falling"] = "rising"
     """The edge of the photo-eye's signal that triggers."""
-    filter_us: float = Field(0, ge=0)
-    """The cameras ignore shorter pulses."""
+    filter_us: float | None = Field(None, ge=0)
+    """The cameras ignore shorter pulses. By default they keep the filter that they have."""
     interval_s: float | None = Field(None, gt=0)
     """Trigger by a timer. It needs the source "software" or "action"."""
     action: ActionConfig | None = None
@@ -143,6 +173,8 @@ class SimulationConfig(Section):
 
     line: Literal["meat", "sand"] = "meat"
     """What it carries."""
+    product: str | None = None
+    """The one product that it runs, such as "lean trim" or, of sand, "fine". By default it mixes them all."""
     parts_per_s: float = Field(0.5, gt=0, le=100)
     """How often a part passes the photo-eye."""
     flawed_share: float = Field(0.15, ge=0, le=1)

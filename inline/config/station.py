@@ -1,5 +1,6 @@
 """The whole of station.toml."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, IPvAnyNetwork, model_validator
@@ -128,6 +129,26 @@ class StationConfig(Limits):
     @property
     def sequential(self) -> bool:
         return self.cameras.mode == "sequential"
+
+    @property
+    def camera_bands(self) -> list[tuple[int, ...]]:
+        """For each camera, the places of the bands that it serves. A colour camera's are red, green and blue."""
+        places = range(len(self.bands))
+        if self.sequential:
+            return [tuple(places)]
+        by_serial: dict[str | int, list[int]] = {}
+        for place in places:
+            by_serial.setdefault(self.bands[place].serial or self.cameras.serial or place, []).append(place)
+        return [tuple(sorted(own, key=lambda place: -self.wavelengths_nm[place])) for own in by_serial.values()]
+
+    @property
+    def light_bands(self) -> list[tuple[int, ...]]:
+        """For each light, the places of its bands. A colour camera's three share one white light."""
+        return [(place,) for place in range(len(self.bands))] if self.sequential else self.camera_bands
+
+    def name_of(self, places: Sequence[int]) -> str:
+        """Of a band, or of the bands that share a camera, such as "460/540/610 nm"."""
+        return f"{'/'.join(f'{nm:g}' for nm in sorted(self.wavelengths_nm[place] for place in places))} nm"
 
     def only_limits(self) -> Limits:
         """The tables `[limits]` and `[box]`, whose id must not depend on the other keys."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from typing import Self
 
@@ -19,10 +20,12 @@ from drivers.simulated.boxes import BoxScene, passing_box
 from drivers.simulated.cameras import FedCamera, SimulatedCamera, simulated_serial
 from drivers.simulated.line import SimulatedLine
 from drivers.simulated.optics import Scene
-from drivers.simulated.sand import passing_dish
+from drivers.simulated.products import PRODUCTS
+from drivers.simulated.sand import GRAIN_CURVES, passing_dish
 from inline.config.folder import StationFolder
 from inline.config.hardware import SimulationConfig
 from inline.config.station import StationConfig
+from inline.domain.names import listing
 from inline.domain.result import Origin
 from inline.station.drivers import camera_settings
 from inline.station.hardware import Hardware
@@ -33,13 +36,14 @@ _camera_array = cache(CameraArray)  # it takes a second or so to build
 
 
 def simulated_array(config: StationConfig) -> CameraArray:
-    return _camera_array(config.wavelengths_nm, config.simulation.width_px, config.sequential)
+    cameras = tuple(config.camera_bands)
+    return _camera_array(config.wavelengths_nm, config.simulation.width_px, config.sequential, cameras)
 
 
 def usual_part(config: SimulationConfig, rng: np.random.Generator) -> Scene:
     if config.line == "sand":
-        return passing_dish(rng, config.flawed_share)
-    return passing_box(rng, config.flawed_share, config.fill_mm)
+        return passing_dish(rng, config.flawed_share, config.product)
+    return passing_box(rng, config.flawed_share, config.fill_mm, config.product)
 
 
 def simulated_line(config: StationConfig) -> SimulatedLine:
@@ -49,6 +53,9 @@ def simulated_line(config: StationConfig) -> SimulatedLine:
 class SimulatedHardware(Hardware):
     def __init__(self, folder: StationFolder, config: StationConfig, line: SimulatedLine) -> None:
         self.line = line
+        products = GRAIN_CURVES if config.simulation.line == "sand" else PRODUCTS
+        if config.simulation.product not in (None, *products):
+            raise folder.mistake(f"`simulation.product` is {config.simulation.product!r}. Use {listing([*products])}")
         super().__init__(folder, config)
 
     @property
@@ -62,14 +69,18 @@ class SimulatedHardware(Hardware):
     def running(self, deliver: Deliver, lit: bool = True) -> Iterator[Rig]:
         if not lit:  # the station starts halted, perhaps with a calibration's last plate in view
             self.line.stage(EMPTY_BELT)
+        with super().running(deliver, lit) as rig:
+            yield rig
+
+    @contextmanager
+    def belt_running(self) -> Iterator[None]:
         simulation = self.config.simulation
         has_photo_eye = self.config.trigger.source == "line"
-        with super().running(deliver, lit) as rig:
-            self.line.start(self.cameras, simulation.parts_per_s if has_photo_eye else None, simulation.distinct_parts)
-            try:
-                yield rig
-            finally:
-                self.line.stop()
+        self.line.start(self.cameras, simulation.parts_per_s if has_photo_eye else None, simulation.distinct_parts)
+        try:
+            yield
+        finally:
+            self.line.stop()
 
     def _camera_settings(self) -> list[CameraSettings]:
         usual_serial = simulated_serial if self.config.cameras.driver == "simulated" else None
@@ -81,7 +92,9 @@ class SimulatedHardware(Hardware):
         if not basler.is_emulated(settings.serial):
             raise self.folder.mistake(f"camera {settings.serial} is real, and others are emulated. Use one kind")
         place = sorted(other.serial for other in self.settings).index(settings.serial)
-        return FedCamera(partial(basler.BaslerCamera, settings), self.line, place)
+        rows, columns = self.line.array.optics[0].shape
+        whole_view = replace(settings, region=settings.region or (0, 0, columns, rows))  # the emulator's own is smaller
+        return FedCamera(partial(basler.BaslerCamera, whole_view), self.line, place)
 
     def _lights(self) -> Lights:
         if self.config.lights.driver != "simulated":  # no other lights can reach the simulated cameras
@@ -94,4 +107,4 @@ class SimulatedHardware(Hardware):
         lights = ReconnectingLights(self.lights, levels_pct)
         if self.config.sequential:
             return SequentialRig(self.cameras[0], lights, levels_pct, self.timing, deliver, fire=self.line.pulse)
-        return SimultaneousRig(self._cameras_by_band(), lights, self.timing, deliver, prepare=self.line.bring_part)
+        return SimultaneousRig(self.mounted_cameras(), lights, self.timing, deliver, prepare=self.line.bring_part)

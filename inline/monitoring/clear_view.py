@@ -19,7 +19,7 @@ def droplets(capture: Capture, calibration: Calibration, config: StationConfig) 
     middle = np.nan_to_num(cube[:, edge_rows:-edge_rows, edge_columns:-edge_columns]).clip(0.01)
     logs = np.array([cv2.medianBlur(np.log(band), 3) for band in middle])
     contrast = logs - np.median(logs, axis=(1, 2), keepdims=True)
-    if not config.sequential and len(contrast) > 2:
+    if len(config.camera_bands) > 2:
         contrast -= np.median(contrast, axis=0)  # a pattern on the belt is in every band; a droplet is before one lens
     spotted_pct = 100 * (np.abs(contrast) > DROPLET_CONTRAST).mean(axis=(1, 2))
     if spotted_pct.max() <= MOST_DROPLETS_PCT:

@@ -1,10 +1,11 @@
 """The owner of a station's hardware and its running rig."""
 
-import queue
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 
 from calibration.calibration import Calibration, Instrument
 from drivers.camera import CameraInfo
@@ -17,9 +18,17 @@ from inline.files.journal import Journal
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import misfit
 from inline.store import Store, StoreError
-from inline.store.state import CALIBRATION_INSTRUMENT
+from inline.store.state import CALIBRATION_INSTRUMENT, CALIBRATION_NODES
 
 TEST_CAPTURE_S = 30
+
+
+@dataclass(frozen=True)
+class _TestCapture:
+    """A part that the photo-eye triggers before or after it still gets its result."""
+
+    not_before_s: float
+    capture: Future[Capture] = field(default_factory=Future)
 
 
 class Devices:
@@ -35,7 +44,7 @@ class Devices:
         self._running = ExitStack()
         self._lit = True
         self._deliver: Deliver | None = None
-        self._test_captures: queue.Queue[Capture] | None = None
+        self._test: _TestCapture | None = None
         self._triggering = threading.Lock()
         self._last_trigger_s = float("-inf")
 
@@ -81,7 +90,7 @@ class Devices:
         if wanted.source == "line":
             raise UserError('This station is triggered by its photo-eye. Set `trigger.source` to "software".')
         rig = self._running_rig()
-        if self._test_captures is not None:
+        if self._test is not None:
             raise UserError("The station is checking its view. Trigger again when it has resumed.")
         with self._triggering:
             now_s = self._clock.monotonic()
@@ -94,16 +103,16 @@ class Devices:
 
     def test_capture(self) -> Capture:
         """Take a capture for checking the view. It gives no result, so the station must be halted."""
-        captures: queue.Queue[Capture] = queue.Queue()
-        self._test_captures = captures
+        min_gap_s = self._hardware.timing.min_gap_s
+        test = self._test = _TestCapture(not_before_s=time.monotonic() + min_gap_s)
         try:
-            time.sleep(self._hardware.timing.min_gap_s)
+            time.sleep(min_gap_s)
             self._running_rig().trigger()
-            return captures.get(timeout=TEST_CAPTURE_S)
-        except queue.Empty:
+            return test.capture.result(TEST_CAPTURE_S)
+        except TimeoutError:
             raise UserError("The cameras sent no frames.") from None
         finally:
-            self._test_captures = None
+            self._test = None
 
     def faults(self) -> list[DeviceFault]:
         rig = self._rig
@@ -129,6 +138,9 @@ class Devices:
         first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
         try:
             then = calibration.content.instrument or self._store.state.first_seen(first_met, now)
+            if "nodes" not in then[0]:  # one of format 1 does not know them, and is tied to them in the same way
+                first = self._store.state.first_seen(CALIBRATION_NODES.of(calibration=calibration.id), now)
+                then = [old | {"nodes": met["nodes"]} for old, met in zip(then, first, strict=True)]
         except StoreError as error:
             return f"the calibration cannot be checked: {error}"
         return misfit(then, now, self.config.wavelengths_nm)
@@ -171,7 +183,8 @@ class Devices:
         return rig
 
     def _hand_on(self, capture: Capture) -> None:
-        if (test_captures := self._test_captures) is not None:
-            test_captures.put(capture)
+        test = self._test
+        if test and capture.triggered_s >= test.not_before_s and not test.capture.done():
+            test.capture.set_result(capture)
         elif self._deliver:
             self._deliver(capture)

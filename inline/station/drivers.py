@@ -5,13 +5,14 @@ from dataclasses import replace
 from importlib.metadata import entry_points
 from typing import Any
 
-from drivers import gardasoft
 from drivers.camera import Action, Camera, CameraSettings, DeviceError, Trigger
+from drivers.gardasoft.duty import check_duty
+from drivers.gardasoft.lights import Channel, Gardasoft
 from drivers.genicam.basler import BaslerCamera
 from drivers.genicam.gentl import GenICamCamera
 from drivers.lights import AlwaysOn, Lights, StrobeLines
 from inline.config.folder import StationFolder
-from inline.config.hardware import BUILT_IN_CAMERAS, BUILT_IN_LIGHTS, CameraKeys
+from inline.config.hardware import BUILT_IN_CAMERAS, BUILT_IN_LIGHTS, BandConfig, CameraKeys
 from inline.config.station import StationConfig
 from inline.domain.section import Section, checked
 
@@ -20,25 +21,62 @@ def camera_settings(
     folder: StationFolder, config: StationConfig, usual_serial: Callable[[int], str] | None = None
 ) -> list[CameraSettings]:
     """For each camera, the keys of `[cameras]` with its band's own on top. `usual_serial` fills in missing serials."""
-    wanted = config.trigger
-    action = Action(**wanted.action.model_dump()) if wanted.action and wanted.source == "action" else None
-    trigger = Trigger(wanted.source, wanted.line, wanted.edge, wanted.filter_us, action)
     keys = set(CameraKeys.model_fields)
     all_settings = []
-    for place, band in enumerate(config.bands[:1] if config.sequential else config.bands):
+    for place, bands in enumerate(config.camera_bands):
+        band = config.bands[bands[0]]
+        is_color = len(bands) > 1 and not config.sequential
+        if is_color:
+            _check_color_bands(folder, config, bands)
         own = config.cameras.model_dump(include={*keys, "cti"}) | band.model_dump(include=keys, exclude_none=True)
         own["options"] = (config.cameras.options | band.options) or None
+        own["nodes"] = config.cameras.nodes | band.nodes
         for path_key in ("pfs", "cti"):
             own[path_key] = folder.file(own[path_key]) if own[path_key] else None
+        own["serial"] = band.serial or config.cameras.serial or (usual_serial and usual_serial(place))
         if not own["serial"]:
-            if usual_serial is None:
-                band_name = f"{band.wavelength_nm:g} nm"
-                raise folder.mistake(f"the {band_name} camera has no `serial`. `inline cameras` lists them")
-            own["serial"] = usual_serial(place)
-        all_settings.append(CameraSettings(trigger=trigger, **own))
+            whose = "the" if len(config.camera_bands) == 1 else f"the {config.name_of(bands)}"
+            raise folder.mistake(f"{whose} camera has no `serial`. `inline cameras` lists them")
+        own["strobe_line"] = _line_to_the_controller(folder, config, band)
+        cameras = len(config.camera_bands)
+        all_settings.append(CameraSettings(trigger=_trigger(config), color=is_color, cameras_on_link=cameras, **own))
     if len({settings.serial for settings in all_settings}) < len(all_settings):
         raise folder.mistake("two bands have the same camera `serial`. Give each its own")
     return all_settings
+
+
+def _trigger(config: StationConfig) -> Trigger:
+    wanted = config.trigger
+    action = None
+    if wanted.action and wanted.source == "action":
+        action = Action(**wanted.action.model_dump(exclude={"lead_ms"}), lead_s=wanted.action.lead_ms / 1000)
+    return Trigger(wanted.source, wanted.line, wanted.edge, wanted.filter_us, action)
+
+
+def _check_color_bands(folder: StationFolder, config: StationConfig, places: Sequence[int]) -> None:
+    if len(places) != 3:
+        raise folder.mistake(
+            f"the bands {config.name_of(places)} have the same camera `serial`. "
+            "Give each its own, or give exactly three that of a colour camera"
+        )
+    first, *others = (config.bands[place].model_dump(exclude={"wavelength_nm", "serial"}) for place in places)
+    if differing := [key for key in first if any(other[key] != first[key] for other in others)]:
+        raise folder.mistake(
+            f"the bands {config.name_of(places)} share a colour camera and its light, so give them the same "
+            f"`{differing[0]}`"
+        )
+
+
+def _line_to_the_controller(folder: StationFolder, config: StationConfig, band: BandConfig) -> str | None:
+    lights = config.lights
+    if lights.driver != "gardasoft" or lights.mode == "continuous":
+        return None
+    if line := band.strobe_line or lights.strobe_line:
+        return line
+    raise folder.mistake(
+        f"{lights.mode} lights follow an output of the camera. Wire that to the controller's trigger input, "
+        'and name it as `lights.strobe_line`, such as "Line2"'
+    )
 
 
 def build_camera(folder: StationFolder, driver: str, settings: CameraSettings) -> Camera:
@@ -68,28 +106,52 @@ def build_lights(folder: StationFolder, config: StationConfig, cameras: Sequence
 
 
 def _strobe_lines(folder: StationFolder, config: StationConfig, cameras: Sequence[Camera]) -> Lights:
-    lines = [band.strobe_line for band in config.bands if band.strobe_line]
-    if len(lines) < len(config.bands):
+    lines = [band.strobe_line or config.lights.strobe_line or "" for band in config.bands]
+    if not all(lines):
         raise folder.mistake('with strobe lights, each band needs a `strobe_line`, such as "Line2"')
-    camera_of_each_band = list(cameras) * len(lines) if config.sequential else cameras
-    return StrobeLines(list(zip(camera_of_each_band, lines, strict=True)))
+    if config.sequential and len(set(lines)) < len(lines):
+        raise folder.mistake(
+            "two bands have the same `strobe_line`, so they cannot be lit in turn. "
+            "Give each its own, or use a light controller if the camera has too few outputs"
+        )
+    camera_of = {band: camera for camera, bands in zip(cameras, config.camera_bands, strict=True) for band in bands}
+    return StrobeLines([(camera_of[band], line) for band, line in enumerate(lines)])
 
 
 def _gardasoft(folder: StationFolder, config: StationConfig) -> Lights:
     lights = config.lights
     min_gap_s = config.trigger.min_gap_ms / 1000
-    channels = [band.light_channel or place for place, band in enumerate(config.bands, 1)]
-    pulses_us = [band.exposure_us or config.cameras.exposure_us or 0.0 for band in config.bands]
-    if len(set(channels)) < len(channels):
+    channels = [_channel(config, config.bands[bands[0]], place) for place, bands in enumerate(config.light_bands, 1)]
+    if len({channel.number for channel in channels}) < len(channels):
         raise folder.mistake("two bands have the same `light_channel`. Give each its own")
-    if lights.mode == "pulsed" and not all(pulses_us):
+    if lights.mode == "pulsed" and not all(channel.pulse_us for channel in channels):
         raise folder.mistake("pulsed lights last as long as the exposure, so set `exposure_us`")
-    for band, pulse_us in zip(config.bands, pulses_us, strict=True):
+    if lights.mode != "continuous" and len({channel.trigger_input for channel in channels}) < len(config.camera_bands):
+        _check_shared_input(folder, config)
+    for bands, channel in zip(config.light_bands, channels, strict=True):
         try:
-            gardasoft.check_duty(lights.mode, band.light_pct, pulse_us, min_gap_s)
+            check_duty(lights.mode, config.bands[bands[0]].light_pct, channel.pulse_us, min_gap_s)
         except DeviceError as error:
-            raise folder.mistake(f"the {band.wavelength_nm:g} nm light: {str(error).rstrip('.')}") from None
-    return gardasoft.Gardasoft(lights.host or "", lights.port, channels, lights.mode, pulses_us, min_gap_s)
+            raise folder.mistake(f"the {config.name_of(bands)} light: {str(error).rstrip('.')}") from None
+    channel_of = {band: channel for channel, bands in zip(channels, config.light_bands, strict=True) for band in bands}
+    by_band = [channel_of[band] for band in range(len(config.bands))]
+    return Gardasoft(lights.host or "", lights.port, by_band, lights.mode, min_gap_s)
+
+
+def _channel(config: StationConfig, band: BandConfig, place: int) -> Channel:
+    number = band.light_channel or place
+    trigger_input = band.light_input or (1 if config.sequential else number)
+    pulse_us = band.exposure_us or config.cameras.exposure_us or 0.0
+    return Channel(number, pulse_us, trigger_input, band.light_rating)
+
+
+def _check_shared_input(folder: StationFolder, config: StationConfig) -> None:
+    """A check and a calibration trigger the cameras in turn, so a flash for one would miss the others."""
+    if (config.trigger.source, config.lights.mode) != ("action", "pulsed"):
+        raise folder.mistake(
+            "two cameras have the same `light_input`, which works only with pulsed lights and action commands. "
+            "Wire each camera's output to an input of its own"
+        )
 
 
 def _plugin(folder: StationFolder, table: str, name: str, built_in: Sequence[str]) -> Any:

@@ -4,23 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from calibration.calibration import Instrument
-from drivers.camera import Camera, CameraSettings
+from drivers.camera import Camera, CameraInfo, CameraSettings
 from drivers.capture import Deliver, Rig
 from drivers.genicam import basler, gentl
+from drivers.genicam.actions import ActionTrigger
 from drivers.lights import AlwaysOn, Lights
 from drivers.reconnecting import ReconnectingLights
 from drivers.rigs.matching import Timing
 from drivers.rigs.replay import ReplayRig
 from drivers.rigs.sequential import SequentialRig
-from drivers.rigs.simultaneous import SimultaneousRig
+from drivers.rigs.simultaneous import GroupTrigger, MountedCamera, SimultaneousRig
 from inline.config.folder import StationFolder
 from inline.config.hardware import ReplayConfig
+from inline.config.node_table import changes_counts
 from inline.config.station import StationConfig
 from inline.domain.result import Origin
 from inline.files.reading import reading
@@ -40,7 +40,7 @@ class Hardware:
         self.settings = [] if config.replay else self._camera_settings()
         self.cameras = [self._camera(settings) for settings in self.settings]
         self.lights = AlwaysOn() if config.replay else self._lights()
-        self._other_settings = {settings.serial: _settings_not_reported(settings) for settings in self.settings}
+        self._other_settings = [_settings_not_reported(settings) for settings in self.settings]
 
     @property
     def origin(self) -> Origin:
@@ -48,6 +48,10 @@ class Hardware:
             return "replayed"
         producer = self.settings[0].cti
         return "simulated" if producer and gentl.is_emulated(producer) else "live"
+
+    @property
+    def has_color(self) -> bool:
+        return any(settings.color for settings in self.settings)
 
     def with_config(self, config: StationConfig) -> Self:
         """The same devices, with other settings."""
@@ -60,21 +64,37 @@ class Hardware:
             rig.light([0.0] * len(self.config.bands))
         rig.start()
         try:
-            yield rig
+            with self.belt_running():
+                yield rig
         finally:
             rig.stop()
+
+    @contextmanager
+    def belt_running(self) -> Iterator[None]:
+        """A real belt is the plant's to run."""
+        yield
+
+    def mounted_cameras(self) -> list[MountedCamera]:
+        places = zip(self.cameras, self.config.camera_bands, strict=True)
+        return [MountedCamera(self.config.name_of(bands), camera, bands) for camera, bands in places]
+
+    def group_trigger(self) -> GroupTrigger | None:
+        if action := self.settings[0].trigger.action:
+            return ActionTrigger([camera for camera in self.cameras if isinstance(camera, basler.BaslerCamera)], action)
+        return None
 
     def instrument(self, rig: Rig) -> Instrument | None:
         """All that a calibration depends on, band by band; None until every camera has answered."""
         cameras = [camera for camera in rig.cameras() if camera]
         if len(cameras) < len(self.config.bands):
             return None
-        instrument = []
-        for camera, band in zip(cameras, self.config.bands, strict=True):
-            reported = {name: value for name, value in asdict(camera).items() if name not in ("model", "top_count")}
-            reported["region"] = list(camera.region)  # as it comes back from JSON
-            instrument.append(reported | {"light_pct": band.light_pct} | self._other_settings.get(camera.serial, {}))
-        return instrument
+        by_band = {}
+        for settings, others, bands in zip(self.settings, self._other_settings, self.config.camera_bands, strict=True):
+            for place in bands:
+                band = self.config.bands[place]
+                light = {"light_pct": band.light_pct, "light_rating": band.light_rating}
+                by_band[place] = _settings_reported(cameras[place], settings) | light | others
+        return [by_band[place] for place in sorted(by_band)]
 
     def _camera_settings(self) -> list[CameraSettings]:
         return camera_settings(self.folder, self.config)
@@ -89,14 +109,7 @@ class Hardware:
         lights = ReconnectingLights(self.lights, self.config.levels_pct)
         if self.config.sequential:
             return SequentialRig(self.cameras[0], lights, self.config.levels_pct, self.timing, deliver)
-        fire = None
-        if action := self.settings[0].trigger.action:
-            baslers = [camera for camera in self.cameras if isinstance(camera, basler.BaslerCamera)]
-            fire = partial(basler.send_action, baslers, action)
-        return SimultaneousRig(self._cameras_by_band(), lights, self.timing, deliver, fire)
-
-    def _cameras_by_band(self) -> dict[str, Camera]:
-        return {f"{nm:g} nm": camera for nm, camera in zip(self.config.wavelengths_nm, self.cameras, strict=True)}
+        return SimultaneousRig(self.mounted_cameras(), lights, self.timing, deliver, self.group_trigger())
 
     def _replay_rig(self, replay: ReplayConfig, deliver: Deliver) -> Rig:
         parts = read_recording(self.folder.file(replay.recording))
@@ -105,6 +118,18 @@ class Hardware:
             "triggered" if self.config.trigger.source == "software" else replay.pace,
             deliver,
         )
+
+
+def _settings_reported(camera: CameraInfo, settings: CameraSettings) -> dict[str, Any]:
+    from_the_table = {path: value for path, value in settings.nodes.items() if changes_counts(path)}
+    return {
+        "serial": camera.serial,
+        "exposure_us": camera.exposure_us,
+        "gain_db": camera.gain_db,
+        "region": list(camera.region),  # as it comes back from JSON
+        "pixel_format": camera.pixel_format,
+        "nodes": from_the_table | dict(camera.nodes),
+    }
 
 
 def _settings_not_reported(settings: CameraSettings) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Loads a station's calibration, models and limits, and checks them against each other and the cameras."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -70,9 +71,26 @@ def _check_calibration(calibration: Calibration, folder: StationFolder, config: 
 def misfit(then: Instrument, now: Instrument, wavelengths_nm: Sequence[float]) -> str | None:
     """How the settings of cameras and lights differ from those of a calibration, if they do."""
     changes = [
-        f"{name} at {nm:g} nm is {value}, not {old.get(name)}"
+        f"{name} at {nm:g} nm is {_shown(new_value)}, not {_shown(old_value)}"
         for nm, old, new in zip(wavelengths_nm, then, now, strict=True)
-        for name, value in new.items()
-        if value != old.get(name)
+        for name, old_value, new_value in _side_by_side(old, new)
+        if new_value != old_value
     ]
     return f"the calibration no longer fits: {listing(changes, 3)}" if changes else None
+
+
+def _side_by_side(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    """One band's settings, and then its camera's nodes if the calibration knows them."""
+    for name in new:
+        if name != "nodes":
+            yield name, old.get(name), new[name]
+    if "nodes" in old:
+        for name in old["nodes"] | new["nodes"]:
+            yield name, old["nodes"].get(name), new["nodes"].get(name)
+
+
+def _shown(value: Any) -> str:
+    """As station.toml spells it."""
+    if value is None:
+        return "unset"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -82,6 +82,7 @@ BASELINE = Slot("baseline {product}", TypeAdapter(dict[str, Any]))
 
 CALIBRATION_FIRST_USED = Slot("calibration {calibration}", TypeAdapter(str))
 CALIBRATION_INSTRUMENT = Slot("instrument {calibration}", TypeAdapter(Instrument))
+CALIBRATION_NODES = Slot("instrument {calibration} nodes", TypeAdapter(Instrument))
 USUAL_READINGS: Slot[Readings | None] = Slot("vitals {calibration} {reference}", TypeAdapter(Readings | None))
 # By product: each band's sharpness in each of its first parts.
 FIRST_SHARPNESS = Slot("vitals {calibration} {reference} sharpness", TypeAdapter(dict[str, list[list[float]]]))

@@ -3,14 +3,15 @@ import time
 
 import pytest
 
-from drivers import gardasoft
 from drivers.camera import DeviceError
-from drivers.gardasoft import Gardasoft, check_duty
+from drivers.gardasoft import lights as gardasoft
+from drivers.gardasoft.duty import check_duty
+from drivers.gardasoft.lights import Channel, Gardasoft
 from tests.drivers.gardasoft_server import GardasoftServer
 
 
 def connect(server, mode="continuous", channels=(1, 2)):
-    lights = Gardasoft("127.0.0.1", server.port, channels, mode, [500, 500], 0.1)
+    lights = Gardasoft("127.0.0.1", server.port, [Channel(number, 500) for number in channels], mode, 0.1)
     lights.open()
     server.commands.clear()
     return lights
@@ -26,7 +27,7 @@ def test_sends_only_changes_and_off_before_on(mode, command, echo):
         lights.show([0, 40])
         lights.show([62.5, 0])
         lights.show([62.5, 0])
-        assert server.commands[1:] == ["RS2,0", command, "VR"]
+        assert server.commands[1:4] == ["RS2,0", command, "GR"]
         lights.close()
         assert not any(server.levels.values())
 
@@ -56,6 +57,67 @@ def test_a_silent_or_dead_controller_is_a_fault(monkeypatch):
     with pytest.raises(DeviceError, match="does not answer"):
         lights.open()
     lights.close()
+
+
+def test_each_channel_follows_its_own_input_and_gets_its_rating_once(monkeypatch):
+    monkeypatch.setattr(gardasoft, "SENSING_S", 0)
+    with GardasoftServer(4) as server:
+        channels = [Channel(1, 500, 3, "24V"), Channel(2, 500, 4, "350mA"), Channel(3, 500, 2, "0.7A"), Channel(4, 500)]
+        lights = Gardasoft("127.0.0.1", server.port, channels, "pulsed", 0.1)
+        for _ in range(2):
+            lights.open()
+        assert server.inputs == {1: 3, 2: 4, 3: 2, 4: 1}
+        assert [command for command in server.commands if command.startswith("VL")] == ["VL1,24,0", "VL2,0,0.35"]
+        lights.close()
+
+
+def test_a_dead_light_is_a_fault_until_it_is_sensed_again():
+    with GardasoftServer(3) as server:
+        lights = connect(server)
+        server.unplug(3)  # not this station's
+        lights.show([0, 0])
+        server.unplug(2)
+        with pytest.raises(DeviceError, match="error 21 on channel 2: the light cannot be sensed"):
+            lights.show([0, 0])
+        with pytest.raises(DeviceError, match="channel 2: the light cannot be sensed"):  # although GR has cleared it
+            lights.open()
+        server.unplugged.clear()
+        server.last_event = "Evt2,128;"
+        lights.open()
+        server.unplugged.add(1)  # its event was overwritten by another
+        with pytest.raises(DeviceError, match="channel 1"):
+            [lights.show([0, 0]) for _ in range(2)]
+        server.unplugged.clear()
+        server.ratings[2] = "0.000A"
+        with pytest.raises(DeviceError, match=r"channel 2: the light has no rating\. Set the band's light_rating"):
+            lights.open()
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [("Evt1,19;", "no rating"), ("Evt0,44;", "too hot"), ("Evt2,140;", "turned off"), ("Err 45", "too much current")],
+)
+def test_an_error_of_the_controller_is_a_fault_and_the_lights_can_still_be_turned_off(event, message):
+    with GardasoftServer(2) as server:
+        lights = connect(server)
+        lights.show([30, 30])
+        server.last_event = event
+        with pytest.raises(DeviceError, match=message):
+            lights.show([30, 30])
+        lights.close()
+        assert not any(server.levels.values())
+
+
+def test_an_adjusted_delay_is_accepted_and_an_adjusted_pulse_is_not():
+    with GardasoftServer(2) as server:
+        lights = connect(server, "pulsed")
+        server.shortest_delay_ms = 0.05
+        lights.show([200, 0])
+        assert server.levels[1] == 200
+        server.longest_pulse_ms = 0.3
+        with pytest.raises(DeviceError, match=r"changed the level or the pulse of RT1,0\.5"):
+            lights.show([250, 0])
+        lights.close()
 
 
 def test_refusals_name_their_cause():

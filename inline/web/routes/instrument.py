@@ -79,10 +79,11 @@ def answer(service: ServiceDep, answer: Answer, who: AsEngineer) -> None:
 
 
 def _band(band: BandHealth) -> dict[str, Any]:
+    camera = asdict(band.camera) if band.camera else {}
     return {
         "wavelength_nm": band.wavelength_nm,
         "light_pct": band.light_pct,
         "fault": band.camera_fault,
-        **(asdict(band.camera) if band.camera else {}),
+        **{name: value for name, value in camera.items() if name not in ("nodes", "link")},
         **(asdict(band.drift) if band.drift else {}),
     }

@@ -1,5 +1,4 @@
 import struct
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,8 +9,18 @@ import pytest
 import tifffile
 
 from drivers.camera import Action, CameraSettings, DeviceError, Trigger
-from drivers.genicam.basler import BaslerCamera, discover
-from tests.support import ROOT
+from drivers.genicam.basler import BaslerCamera, discover, use_the_largest_socket_buffer
+from drivers.genicam.gentl import node_named
+from drivers.genicam.nodes import Nodes
+from tests.drivers.genicam.described import FILES
+from tests.support import in_a_network_of_its_own
+
+STREAM = """<RegisterDescription xmlns="http://www.genicam.org/GenApi/Version_1_1" ModelName="Stream" VendorName="Test"
+    StandardNameSpace="None" SchemaMajorVersion="1" SchemaMinorVersion="1" SchemaSubMinorVersion="0" MajorVersion="1"
+    MinorVersion="0" SubMinorVersion="0" ProductGuid="00000000-0000-0000-0000-000000000000"
+    VersionGuid="00000000-0000-0000-0000-000000000000">
+  <Integer Name="SocketBufferSize"><Value>64</Value><Min>8</Min><Max>2048</Max></Integer>
+</RegisterDescription>"""
 
 
 @pytest.fixture
@@ -50,6 +59,28 @@ def test_each_trigger_gives_its_own_image(opened, tmp_path, source, pixel_format
     assert camera.device.TriggerSource.Value == {"software": "Software", "line": "Line1"}[source]
 
 
+@pytest.mark.parametrize(
+    "pixel_format", [None, "BayerRG8", "BayerGR8", "BayerGB12", "BayerBG16", "RGB8Packed", "BGR8Packed"]
+)
+def test_a_colour_camera_gives_red_green_and_blue(opened, tmp_path, pixel_format):
+    """The emulator makes each format from a colour picture, so the order is pylon's and not ours."""
+    tifffile.imwrite(tmp_path / "0.tif", np.full((48, 64, 3), (200, 100, 30), np.uint8))
+    camera, info = opened(images=tmp_path, pixel_format=pixel_format, color=True)
+    pixels = shoot(camera).pixels
+    assert pixels.shape == (48, 64, 3)
+    assert (pixels * 256.0 / (info.top_count + 1) == (200, 100, 30)).all()
+
+
+def test_the_socket_buffer_is_as_large_as_the_host_allows():
+    """The emulator has no socket, so this is only the node that pylon's GigE stream has."""
+    from genicam import genapi
+
+    stream = genapi.NodeMap()
+    stream.load_xml_from_string(STREAM)
+    use_the_largest_socket_buffer(Nodes("42", lambda name: node_named(stream, name)))
+    assert stream.SocketBufferSize.value == 2048
+
+
 def test_settings_go_over_the_pfs_file(opened, tmp_path):
     from pypylon import pylon
 
@@ -72,9 +103,9 @@ def test_settings_go_over_the_pfs_file(opened, tmp_path):
         ({"exposure_us": float("nan")}, "exposure_us = nan"),
         ({"region": (4090, 0, 64, 48)}, "region left = 4090. Choose from 0 to 4032"),
         ({"pixel_format": "BayerRG8"}, "one of Mono8, Mono10"),
-        ({"trigger": Trigger("line", "Line9")}, "trigger line = Line9"),
+        ({"trigger": Trigger("line", "Line9")}, "trigger.line = Line9"),
         ({"trigger": Trigger("line", filter_us=5)}, "filter_us"),
-        ({"trigger": Trigger("action", action=Action("192.0.2.255"))}, "no ActionDeviceKey"),
+        ({"trigger": Trigger("action", action=Action("192.0.2.255"))}, "no scheduled action commands"),
         ({"pfs": Path("absent.pfs")}, "cannot load absent.pfs"),
     ],
 )
@@ -119,13 +150,12 @@ def test_a_missing_sdk_names_the_extra(opened, monkeypatch):
         opened()
 
 
-def test_an_action_goes_out_only_with_one_locked_clock():
-    probe = subprocess.run("unshare -rn ip link add type veth", shell=True, capture_output=True, text=True)
-    if probe.returncode:
-        pytest.skip(f"no network namespace with a veth pair: {probe.stderr}")
-    command = ["unshare", "-rn", sys.executable, "-m", "tests.drivers.genicam.action_wire"]
-    *refusals, packet = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
-    for refusal, cause in zip(refusals, ["no PTP lock", "different PTP", "different PTP", "lead_s"], strict=True):
+def test_an_action_goes_out_only_with_one_locked_clock(shared_data):
+    ace_2 = shared_data / "camera-nodes" / FILES["ace 2"]
+    *refusals, packet = in_a_network_of_its_own("-m", "tests.drivers.genicam.action_wire", ace_2).splitlines()
+    for refusal, cause in zip(
+        refusals, ["no PTP lock", "different PTP", "different PTP", "trigger.action.lead_ms"], strict=True
+    ):
         assert cause in refusal
     assert packet == "428001000014ffff" + struct.pack(">IIIQ", 7, 8, 9, 5_500_000_000).hex()
 

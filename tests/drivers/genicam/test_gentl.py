@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from drivers.camera import CameraInfo, CameraSettings, DeviceError, Trigger
-from drivers.genicam import features
+from drivers.genicam import features, gentl
+from drivers.genicam.formats import FORMATS
 from drivers.genicam.gentl import GenICamCamera, decode, discover, is_emulated
-from drivers.genicam.nodes import Nodes
 
 VIKY = Path(str(files("genicam") / "viky.cti"))
 
@@ -66,13 +66,34 @@ def test_reconnecting_and_discovery_leave_the_others_alone(opened):
     assert shoot(steady) == (120, 160)
 
 
-def test_a_stream_survives_a_rescan_and_never_reuses_pixels(opened, monkeypatch):
+@pytest.fixture
+def streaming(opened, monkeypatch):
     """viky has no trigger, so its free run stands in for pulses on a line."""
-    monkeypatch.setattr(Nodes, "has", lambda self, names: names == "TriggerMode")
-    monkeypatch.setattr(
-        features, "configure_trigger", lambda nodes, trigger: nodes.set("", "AcquisitionFrameRate", 200)
-    )
-    camera = opened("2", trigger=Trigger("line"))
+    triggering = SimpleNamespace(check=lambda: None, counter_chunk=None)
+    monkeypatch.setattr(features, "_triggering", lambda nodes, settings: triggering)
+    return opened("2", trigger=Trigger("line"), nodes={"AcquisitionFrameRate": 200})
+
+
+def test_of_several_streams_the_first_is_the_image_and_every_buffer_goes_back(streaming, monkeypatch):
+    """viky has one stream, so the list that harvesters gives for more is put together here."""
+    fetch, returned = streaming._acquirer.try_fetch, []
+    other = SimpleNamespace(parent=SimpleNamespace(queue_buffer=returned.append))
+    monkeypatch.setattr(streaming._acquirer, "try_fetch", lambda **options: [fetch(**options), other, None])
+    assert [streaming.grab(5).pixels.shape for _ in range(40)] == 40 * [(120, 160)]
+    assert len(returned) == 40
+    monkeypatch.setattr(streaming._acquirer, "try_fetch", lambda **options: [None, None])
+    assert streaming.grab(0) is None
+
+
+def test_cameras_that_open_together_share_one_scan(opened, monkeypatch):
+    discover(VIKY)
+    monkeypatch.setattr(gentl, "_SCAN_LASTS_S", 1000)
+    monkeypatch.setattr(gentl._Producer, "scan", lambda self: pytest.fail("it scanned again"))
+    assert [opened(serial).grab(0) for serial in "012"] == 3 * [None]
+
+
+def test_a_stream_survives_a_rescan_and_never_reuses_pixels(streaming):
+    camera = streaming
     first = camera.grab(1)
     kept = first.pixels.copy()
     discover(VIKY)
@@ -107,8 +128,8 @@ def test_a_missing_sdk_names_the_extra(opened, monkeypatch):
 
 
 def pack(pixels, pixel_format):
-    bits, stored = features.MONO_FORMATS[pixel_format]
-    if pixel_format.endswith("Packed"):
+    bits, stored = FORMATS[pixel_format].value_bits, FORMATS[pixel_format].stored_bits
+    if FORMATS[pixel_format].packing.endswith("Packed"):
         low = bits - 8
         pairs = pixels.reshape(-1, 2).tolist()
         return b"".join(bytes([a >> low, a % 2**low | b % 2**low << 4, b >> low]) for a, b in pairs)
@@ -117,10 +138,10 @@ def pack(pixels, pixel_format):
 
 
 @pytest.mark.parametrize("padding", [0, 3])
-@pytest.mark.parametrize("pixel_format", features.MONO_FORMATS)
+@pytest.mark.parametrize("pixel_format", [name for name in FORMATS if name.startswith(("Mono", "BayerRG", "RGB"))])
 def test_decodes_packed_and_padded_rows(pixel_format, padding):
-    top_count = 2 ** features.MONO_FORMATS[pixel_format][0] - 1
-    pixels = np.random.default_rng(0).integers(0, top_count + 1, (3, 10))
+    top_count = 2 ** FORMATS[pixel_format].value_bits - 1
+    pixels = np.random.default_rng(0).integers(0, top_count + 1, (3, 10, 3) if "RGB" in pixel_format else (3, 10))
     data = b"".join(pack(row, pixel_format) + b"\xff" * padding for row in (pixels if padding else [pixels]))
     buffer = SimpleNamespace(raw_buffer=b"head" + data, image_offset=4, padding_x=padding, delivered_image_height=3)
     info = CameraInfo("0", "", None, None, (0, 0, 10, 3), pixel_format, top_count)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from drivers.camera import Frame
+from drivers.capture import MISSED_PULSE
 from drivers.rigs.matching import Matcher, Timing
 
 TIMING = Timing(window_s=0.1, min_gap_s=0.4, timeout_s=1.0)
@@ -83,3 +84,29 @@ def test_a_bounce_is_ignored_and_a_trigger_too_soon_is_reported():
     arrivals = frames_at(1, 0) + frames_at(1.12, 1) + frames_at(1.25, 2) + frames_at(2, 3)
     captures = play(arrivals, timing=Timing(debounce_s=0.15), cameras=2)
     assert [capture.problem for capture in captures] == [None, "the trigger came too soon after the last", None]
+
+
+@pytest.mark.parametrize("has_timestamps", [True, False])
+@pytest.mark.parametrize(("cameras", "turn_s"), [(6, 0.021), (6, 0.042), (3, 0.085), (2, 0.14)])
+def test_frames_that_are_sent_in_turn_and_sometimes_lost_never_mix(cameras, turn_s, has_timestamps):
+    rng = np.random.default_rng(11)
+    times_s = np.cumsum(rng.choice([0.4, 0.45, 0.8], 2000))
+    lost = rng.random((len(times_s), cameras)) < 0.03
+    arrivals = [
+        (
+            time_s + (camera + 1) * turn_s,
+            camera,
+            Frame(pixels, number, None, camera + time_s if has_timestamps else None),
+        )
+        for number, time_s in enumerate(times_s)
+        for pixels in [np.broadcast_to(np.uint8(0), (round(turn_s * 117e6),))]
+        for camera in np.flatnonzero(~lost[number])
+    ]
+    whole = [capture for capture in play(arrivals, cameras=cameras) if capture.problem is None]
+    assert all(len({frame.frame_id for frame in capture.frames}) == 1 for capture in whole)
+    assert len(whole) > 0.9 * (~lost.any(axis=1)).sum()
+
+
+def test_a_pulse_that_a_software_trigger_hid_gives_one_capture_more():
+    captures = play(frames_at(1.01, 0, missed_pulse=True), announced=[1], cameras=2)
+    assert [(capture.problem, len(capture.pixels)) for capture in captures] == [(None, 2), (MISSED_PULSE, 0)]

@@ -3,12 +3,13 @@
 import queue
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import genicam
 import numpy as np
 import pytest
 
-from drivers.camera import Frame
+from drivers.camera import DeviceError, Frame
 from drivers.capture import Capture
 from inline.cli.lines import line_of
 from inline.config.folder import StationFolder
@@ -106,3 +107,66 @@ def test_overdrive_beyond_the_duty_limit_is_refused_before_anything_runs(tmp_pat
     config = StationConfig(name="test", cameras=DRIVERS["genicam"][0], bands=bands, lights=lights)
     with pytest.raises(UserError, match="540 nm light"):
         Hardware(StationFolder(tmp_path), config)
+
+
+def genicam_station(path, bands, **tables):
+    config = StationConfig(
+        name="test", cameras=DRIVERS["genicam"][0] | tables.pop("cameras", {}), bands=bands, **tables
+    )
+    return Hardware(StationFolder(path), config)
+
+
+TWO = [{"wavelength_nm": 540, "serial": "0"}, {"wavelength_nm": 640, "serial": "1"}]
+COLOR = [{"wavelength_nm": nm, "serial": "0"} for nm in (460, 610, 540)]
+PULSED = {"driver": "gardasoft", "host": "127.0.0.1", "mode": "pulsed", "strobe_line": "Line2"}
+
+
+def test_each_cameras_output_triggers_its_own_light(tmp_path):
+    with GardasoftServer() as server:
+        bands = [*COLOR, {"wavelength_nm": 850, "serial": "1", "strobe_line": "Line3"}]
+        devices = genicam_station(tmp_path, bands, cameras={"exposure_us": 500}, lights=PULSED | {"port": server.port})
+        assert [(settings.color, settings.strobe_line) for settings in devices.settings] == [
+            (True, "Line2"),
+            (False, "Line3"),
+        ]
+        assert [mounted.bands for mounted in devices.mounted_cameras()] == [(1, 2, 0), (3,)]
+        devices.lights.open()
+        devices.lights.show([40, 40, 40, 70])
+        assert [(server.inputs[channel], server.levels[channel]) for channel in (1, 2, 3)] == [(1, 40), (2, 70), (1, 0)]
+        devices.lights.close()
+
+
+@pytest.mark.parametrize(
+    ("bands", "tables", "message"),
+    [
+        (TWO, {"lights": PULSED | {"strobe_line": None}}, "name it as `lights.strobe_line`"),
+        ([band | {"light_input": 1, "exposure_us": 99} for band in TWO], {"lights": PULSED}, "an input of its own"),
+        (COLOR[:2], {}, "460/610 nm have the same camera `serial`"),
+        ([*COLOR[:2], COLOR[2] | {"exposure_us": 5}], {}, "give them the same `exposure_us`"),
+        (
+            [{"wavelength_nm": nm, "strobe_line": "Line2"} for nm in (540, 640)],
+            {"cameras": {"mode": "sequential", "serial": "0"}, "lights": {"driver": "strobe"}},
+            "the same `strobe_line`",
+        ),
+    ],
+)
+def test_wiring_that_cannot_work_is_refused_with_the_mend(tmp_path, bands, tables, message):
+    with pytest.raises(UserError, match=message):
+        genicam_station(tmp_path, bands, **tables)
+
+
+def test_a_missing_ptp_lock_is_a_fault_and_the_reason_of_each_part(tmp_path):
+    def check():
+        if not locked:
+            raise DeviceError("Camera 1 has no PTP lock.")
+
+    locked, captures, devices = [], queue.Queue(), hardware(tmp_path, "genicam")
+    devices.group_trigger = lambda: SimpleNamespace(check=check, fire=check)
+    with devices.running(captures.put) as rig:
+        eventually(
+            lambda: [(fault.device, fault.text) for fault in rig.faults()] == [("clocks", "Camera 1 has no PTP lock.")]
+        )
+        rig.trigger()
+        assert "no PTP lock" in captures.get(timeout=30).problem
+        locked.append(True)
+        eventually(lambda: not rig.faults())
