@@ -64,6 +64,11 @@ class Aligner:
         if self.finds_height:
             self._directions, self._parallaxes = self._parallax_by_height()
 
+    @property
+    def parallax_mm_per_mm(self) -> float:
+        """How far the bands move apart for each millimetre of height. Only if it `finds_height`."""
+        return float(np.ptp(self._parallaxes) * self._reader.mm_per_px / np.ptp(self._heights_mm))
+
     def align(self, frames: Sequence[NDArray[Any]] | NDArray[Any], map_tiles: Map = map) -> Alignment:
         """Align raw frames (band, y, x). A band without contrast is not matched, and is placed by the others."""
         if len(frames) < 2:

@@ -1,3 +1,4 @@
+import fcntl
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -11,7 +12,7 @@ from inline.config.folder import StationFolder
 from inline.config.template import write_station_toml
 from inline.demo.meat import calibrate_line, train_line
 from inline.demo.preparing import prepare_demo
-from inline.files.bundles import write_calibration, write_model
+from inline.files.bundles import read_model, write_calibration, write_model
 from inline.store import Store
 from models.core.training_set import quietly
 from tests.hand_fed import ManualClock
@@ -49,14 +50,38 @@ def calibration(array):
 
 
 @pytest.fixture(scope="session")
-def meat_training(tmp_path_factory):
-    """Filled by `meat_model`."""
-    return tmp_path_factory.mktemp("training")
+def made_once(tmp_path_factory, worker_id):
+    """Gives a folder that the first worker to ask for it has filled, while the others waited."""
+    own = tmp_path_factory.getbasetemp()
+    common = own if worker_id == "master" else own.parent
+
+    def made(name, fill):
+        with (common / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (common / name).exists():
+                fill(unfinished := tmp_path_factory.mktemp(name))
+                unfinished.rename(common / name)
+        return common / name
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def meat_model(array, calibration, meat_training):
-    return train_line(array, calibration, quietly, meat_training)
+def meat_kit(made_once, array, calibration):
+    def train(path):
+        write_model(path / "meat.model", train_line(array, calibration, quietly, path / "training"))
+
+    return made_once("meat", train)
+
+
+@pytest.fixture(scope="session")
+def meat_training(meat_kit):
+    return meat_kit / "training"
+
+
+@pytest.fixture(scope="session")
+def meat_model(meat_kit):
+    return read_model(meat_kit / "meat.model").content
 
 
 @pytest.fixture
@@ -88,14 +113,17 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def sand_station(tmp_path_factory):
+def sand_station(made_once):
     """The sand demo's station at half size. Copy it before running it."""
-    folder = StationFolder(tmp_path_factory.mktemp("sand"))
-    write_station_toml(folder, demo="sand", sequential=True)
-    edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
-    edit(folder.config, "deadline_ms = 4000", "deadline_ms = 20000")
-    prepare_demo(folder, "sand", quietly)
-    return folder
+
+    def prepare(path):
+        folder = StationFolder(path)
+        write_station_toml(folder, demo="sand", sequential=True)
+        edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 640\nseed = 1")
+        edit(folder.config, "deadline_ms = 4000", "deadline_ms = 20000")
+        prepare_demo(folder, "sand", quietly)
+
+    return StationFolder(made_once("sand", prepare))
 
 
 @pytest.fixture(scope="session")

@@ -78,6 +78,9 @@ def collect(
     last: Annotated[int | None, typer.Option(metavar="SEQ", help="The last.")] = None,
     latest: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the last so many parts.")] = None,
     label: Annotated[str, typer.Option(help="The product that they all are.")] = "",
+    classes: Annotated[
+        str, typer.Option(metavar="NAME,...", help="What is to be painted. By default the model's, or those of meat.")
+    ] = "",
     calibration: Instead = None,
 ) -> None:
     """Turn recorded parts into a training folder of cubes, with previews and empty masks to paint."""
@@ -89,6 +92,8 @@ def collect(
     parts = [part for part in in_range if part.has_all_frames][-(latest or 0) :]
     count = min(count, len(parts))
     other_calibration = read_calibration(calibration) if calibration else None
+    if classes:
+        collecting.start_classes(output, [name.strip() for name in classes.split(",")])
     added = 0
     for part in progress([parts[n * len(parts) // count] for n in range(count)], "Rectifying"):
         if why_unfit := collecting.collect(part, output, other_calibration, {"label": label}):

@@ -20,6 +20,9 @@ from inline.errors import UserError
 from inline.files.images import Image
 from inline.reports.page import Facts, Finding, write_page
 
+LEAST_PARALLAX = 0.002  # in mm for each mm of height: that of two lenses 5 mm apart and 1.3 m up
+ONE_HEIGHT = "One camera cannot measure height. Give one height: that of the product's surface."
+
 
 @dataclass(frozen=True)
 class Shot:
@@ -122,7 +125,10 @@ def calibrate(
         notes.append("Without --white and --black this is geometry alone: enough for `rectify`, not for a station.")
     white_levels = {shot.height_mm or 0.0: float(shot.image.data.mean()) for shot in plates.whites}
     findings = [*assessment.of_the_heights(geometry, white_levels), *assessment.of_the_bands(bands)]
-    return Calibrated(Calibration(geometry, references, wavelengths_nm, sequential), bands, notes, findings)
+    calibration = Calibration(geometry, references, wavelengths_nm, sequential)
+    if (aligner := calibration.aligner) and aligner.finds_height and aligner.parallax_mm_per_mm < LEAST_PARALLAX:
+        raise UserError(f"All bands look from the same place. {ONE_HEIGHT}")
+    return Calibrated(calibration, bands, notes, findings)
 
 
 def _check_alike(shots: Sequence[Shot]) -> None:

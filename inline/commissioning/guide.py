@@ -7,7 +7,7 @@ from calibration.calibration import Calibration
 from calibration.corners import Board, find_corners
 from inline.commissioning.assessment import of_the_scale, of_the_white
 from inline.commissioning.bench import Bench, open_bench
-from inline.commissioning.fitting import Calibrated, Plates, Shot, calibrate
+from inline.commissioning.fitting import ONE_HEIGHT, Calibrated, Plates, Shot, calibrate
 from inline.commissioning.levelling import level, white_levels
 from inline.commissioning.operator import BoardPlate, Operator, WhitePlate
 from inline.config.station import StationConfig
@@ -40,7 +40,7 @@ def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tu
         )
     highest_mm, *lower_mm = sorted(set(plan.heights_mm), reverse=True)
     if lower_mm and has_one_camera and hardware.has_color:
-        raise UserError("One camera cannot measure height. Give one height: that of the product's surface.")
+        raise UserError(ONE_HEIGHT)
 
     _ask_for_white(operator, plan, highest_mm)  # nearest the lights, so brightest
     with open_bench(hardware) as bench:

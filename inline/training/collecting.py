@@ -1,6 +1,6 @@
 """Turns recorded parts into a training folder to paint."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.images import write_image
-from inline.files.masks import MaskClass, mask_classes, write_classes
+from inline.files.masks import MaskClass, class_names, mask_classes, read_classes, write_classes
 from inline.files.recordings import RecordedPart, read_recording
 from inline.files.tables import update_row
 from inline.grading.cube import rectified
@@ -29,6 +29,18 @@ STARTING_CLASSES = (
     MaskClass("meat", "#ff0000"),
     MaskClass("fat", "#ffff00"),
 )
+BRUSH_COLORS = ("#000000", "#808080", "#ff0000", "#ffff00", "#0000ff", "#00ff00", "#00ffff", "#ffffff")
+
+
+def start_classes(folder: Path, names: Sequence[str]) -> None:
+    """Give a new training folder these classes in place of the usual ones."""
+    path = folder / "classes.csv"
+    if not all(names) or len(set(names)) < len(names) or len(names) > len(BRUSH_COLORS):
+        raise UserError(f"Give up to {len(BRUSH_COLORS)} different classes, such as belt,dish,sand.")
+    if not path.exists():
+        write_classes(path, [MaskClass(name, color) for name, color in zip(names, BRUSH_COLORS, strict=False)])
+    elif set(class_names(read_classes(path))) != set(names):
+        raise UserError(f"{path} has other classes, and masks may be painted in them. Edit that file instead.")
 
 
 def sample_name(result: Result) -> str:

@@ -1,18 +1,20 @@
-"""From unboxing to the first pass, with the real Basler driver on pylon's emulator."""
+"""Calibrating and triggering whole stations, also with the real Basler driver on pylon's emulator."""
 
+import re
 import shutil
+from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
-from drivers.simulated.boxes import PAINT_CLASSES, box_scene
+from drivers.simulated.sand import bucket, sand_scene
+from inline.cli.lines import line_of
+from inline.commissioning.bench import open_bench
 from inline.config.folder import StationFolder
-from inline.demo.meat import COLORS
-from inline.files.bundles import read_calibration
-from inline.files.masks import MaskClass, write_classes, write_labels
-from inline.files.recordings import read_recording
-from inline.training.collecting import sample_name
+from inline.demo.sand import painted
+from inline.errors import UserError
+from inline.files.bundles import read_calibration, write_calibration
+from inline.files.masks import read_classes, write_labels
 from tests.support import edit, eventually, run, running
 
 SERIALS = [f"0815-000{place}" for place in range(6)]
@@ -29,46 +31,61 @@ def emulate(folder):
     return folder.edit_config(change)
 
 
-def test_from_init_to_the_first_pass(tmp_path, array):
+def test_one_colour_camera_grades_sand(tmp_path):
     folder, training = StationFolder(tmp_path / "station"), tmp_path / "training"
-    run("init", folder.path, "--driver", "basler")
-    emulate(folder)
-    assert "inline calibrate --station" in run("check", folder.path, status=1).stdout
-    run("calibrate", "--station", folder.path, "--white-reflectance", 0.95)
-    assert "edge_width_px" in (folder.path / "calibration.html").read_text()
+    run("init", folder.path, "--driver", "emulated", "--color")
+    edit(
+        folder.config,
+        'source = "line"',
+        'source = "software"\nwindow_ms = 5\nmin_gap_ms = 10\nframe_timeout_ms = 20000',
+    )
+    edit(folder.config, "[simulation]", "[simulation]\nwidth_px = 960")
+    edit(folder.config, "# deadline_ms = 2000", "deadline_ms = 20000")
+    with pytest.raises(UserError, match="One camera cannot measure height"):
+        run("calibrate", "--station", folder.path, "--heights", "20,140")
+    assert "The calibration is good" in run("calibrate", "--station", folder.path).stdout
+    assert "ok    lights" in run("check", folder.path, status=1).stdout
 
-    rng = np.random.default_rng(5)
-    scenes = [box_scene(rng, "fat trim", None, fill_mm) for fill_mm in (40, 80, 120, 60)]
-    painted = {(scene.boxes[0].crate.plastic, scene.boxes[0].crate.is_lined) for scene in scenes[:3]}
-    while (scenes[-1].boxes[0].crate.plastic, scenes[-1].boxes[0].crate.is_lined) not in painted:
-        scenes[-1] = box_scene(rng, "fat trim", None, 60)
-    with running(folder) as line:
-        assert [line.grade(scene).reason_code for scene in scenes[:3]] == 3 * ["no_model"]
-    run("collect", folder.path, "-o", training)
-
+    rng = np.random.default_rng(2)
+    dishes = []
+    for curve in ("fine", "coarse"):
+        dishes += [sand_scene(rng, bucket(rng, curve=curve)) for _ in range(8)]
+        with running(folder) as line:
+            assert [line.grade(dish).reason_code for dish in dishes[-8:]] == 8 * ["no_model"]
+        run("collect", folder.path, "-o", training, "--label", curve, "--latest", 8, "--classes", "belt,dish,sand")
+    with pytest.raises(UserError, match="has other classes"):
+        run("collect", folder.path, "-o", training, "--classes", "belt,sand")
     # The simulator stands in for the person who paints.
-    classes = [MaskClass(name, COLORS[name]) for name in ("background", "box", "meat", "fat")]
-    write_classes(training / "classes.csv", classes)
-    names, calibration = [entry.name for entry in classes], read_calibration(folder.calibration).content
-    indices = np.array([names.index(name) if name in names else -1 for name in (*PAINT_CLASSES, "")], np.int16)
-    for part, scene in zip(read_recording(folder.path), scenes[:3], strict=True):
-        pixel_map = calibration.rectifier.maps(calibration.aligner.align(part.capture().pixels).heights)[1]
-        mask = cv2.remap(indices[scene.painted(array.optics[1])], pixel_map, None, cv2.INTER_NEAREST, borderValue=-1)
-        assert (training / f"{sample_name(part.result)}_preview.png").exists()
-        write_labels(training / f"{sample_name(part.result)}_mask.png", mask, classes)
-    run("train", "meat", training, "-o", folder.path / "meat.model")
+    array, calibration = line.hardware.line.array, read_calibration(folder.calibration).content
+    for path, dish in zip(sorted(training.glob("*_mask.png")), dishes, strict=True):
+        write_labels(path, painted(array, calibration, dish), read_classes(training / "classes.csv"))
+    run("train", "aggregate", training, "-o", folder.path / "models" / "aggregate.model")
+    head, models = folder.config.read_text().split("# [[models]]")
+    folder.config.write_text(head + "[[models]]" + re.sub(r"(?m)^# (?!What)", "", models))
 
-    with folder.config.open("a") as file:
-        file.write('[[models]]\nname = "meat"\nfile = "meat.model"\n[limits.all]\nfat_pct = { max = 55 }\n')
-    run("check", folder.path)
     with running(folder) as line:
-        result = line.grade(scenes[3])
-    assert (result.verdict, result.origin) == ("pass", "simulated"), result.reason
-    assert result.measurements["fat_pct"] == pytest.approx(scenes[3].true_shares_pct()["fat"], abs=3)
+        results = [line.grade(sand_scene(rng, bucket(rng, curve=curve))) for curve in 3 * ("fine", "coarse")]
+    assert "pass" in [result.verdict for result in results[::2]], results[0].reason
+    assert "pass" not in [result.verdict for result in results[1::2]]
 
-    folder.edit_config(lambda document: document["bands"][2].update({"exposure_us": 1100}))
-    with running(folder) as line:
-        assert "exposure_us at 585 nm is 1100" in line.grade(scenes[3]).reason
+
+def test_a_calibration_is_tied_to_each_node_that_changes_the_counts(folder):
+    def reason(**cameras):
+        folder.edit_config(lambda document: document["cameras"].update(cameras))
+        with running(folder) as line:
+            return line.grade().reason
+
+    emulate(folder)
+    # As the first release left it: the calibration knows its cameras, but none of their nodes.
+    with open_bench(line_of(folder, folder.read_config()).hardware) as bench:
+        bands = bench.hardware.instrument(bench.rig)
+    known = [{key: band[key] for key in band.keys() - {"nodes", "light_rating"}} for band in bands]
+    write_calibration(folder.calibration, replace(read_calibration(folder.calibration).content, instrument=known))
+
+    assert "no longer fits" not in reason(nodes={"BlackLevel": 4})
+    assert "no longer fits" not in reason(nodes={"BlackLevel": 4, "GevSCPD": 100})
+    assert "BlackLevel at 470 nm is 0.0, not 4.0" in reason(nodes={})
+    assert "ReverseX at 470 nm is true, not false" in reason(nodes={"BlackLevel": 4, "ReverseX": True})
 
 
 def test_the_basler_driver_gives_the_simulated_drivers_results_and_survives_faults(folder, tmp_path):
@@ -109,7 +126,7 @@ def test_a_sequential_station_is_calibrated_and_triggered_by_its_photo_eye(tmp_p
     edit(
         folder.config,
         "[simulation]",
-        "[simulation]\nwidth_px = 480\nparts_per_s = 1\nflawed_share = 0",
+        "[simulation]\nwidth_px = 480\nparts_per_s = 1",
     )
     edit(folder.config, "exposure_us = 1000", "exposure_us = 200")  # too dim for the LEDs alone to mend
     run("calibrate", "--station", tmp_path)

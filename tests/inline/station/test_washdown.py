@@ -1,15 +1,17 @@
+import time
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import pytest
 
+from drivers.capture import MISSED_PULSE, Capture
 from drivers.simulated.boxes import BoxScene
 from inline.errors import UserError
 from inline.monitoring.instrument_drift import FIRST_PARTS
 from inline.reports.totals import totals
 from inline.store.filters import Filter
-from tests.support import running
+from tests.support import eventually, running
 
 
 @dataclass
@@ -47,3 +49,22 @@ def test_halting_darkens_the_line_and_resuming_needs_a_clear_view(folder):
         belt.stage(WetBelt())
         station.resume("ann")
         assert line.grade().verdict != "manual"
+
+
+def test_a_part_that_comes_while_the_view_is_checked_gets_its_result(folder):
+    trigger = {"source": "software", "frame_timeout_ms": 20_000}
+    with running(folder, folder.read_config().changed(trigger=trigger)) as line:
+        line.grade()
+        line.station.halt("ann")
+        devices = line.station._devices
+        rig = devices._running_rig()
+
+        def with_parts_around_it():
+            devices._hand_on(Capture((None,) * 6, 0, 0, "before"))
+            devices._hand_on(Capture((None,) * 6, time.monotonic(), 0, "the check's own"))
+            devices._hand_on(Capture((None,) * 6, time.monotonic(), 0, MISSED_PULSE))
+
+        rig.trigger = with_parts_around_it
+        with pytest.raises(UserError, match="the check's own"):
+            line.station.resume("ann")
+        assert eventually(lambda: line.results.get(3)).verdict == "manual"
