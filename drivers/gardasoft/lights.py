@@ -1,6 +1,6 @@
 """Sets the levels of a controller's lights, and watches over them."""
 
-import itertools
+import math
 import socket
 import time
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from drivers.camera import DeviceError
 from drivers.gardasoft.duty import Mode, check_duty
-from drivers.gardasoft.replies import ADJUSTED, HARMLESS_EVENTS, Status, error_in, event_in, meaning_of, quantity
+from drivers.gardasoft.replies import ADJUSTED, HARMLESS_EVENTS, Status, error_in, event_in, meaning_of, volts_and_amps
 
 TIMEOUT_S = 1.0
+REST_S = 10  # an error is reported once, so the lights stay off this long, and the fault is seen
 SENSING_S = 0.5  # given to the controller after a new rating
 _PULSE_DELAY_MS = 0.02
 
@@ -41,11 +42,12 @@ class Gardasoft:
         self._name = f"The light controller at {host}:{port}"
         self._bands = channels
         self._channels = list(dict.fromkeys(channels))  # a colour camera's bands share one
-        self._next_to_check = itertools.cycle(self._channels)
         self._mode = mode
         self._min_gap_s = min_gap_s
         self._socket: socket.socket | None = None
         self._held: dict[int, _Setting] = {}  # by channel, as sent on this connection
+        self._last_error = ""
+        self._resting_until_s = -math.inf
 
     def open(self) -> None:
         self._disconnect()
@@ -57,7 +59,7 @@ class Gardasoft:
             with suppress(OSError):  # closed as idle, or rebooted: connect again and send everything
                 # When nothing changes, any answer on the same connection also shows that there was no reboot.
                 if not self._apply(wanted):
-                    self._check_lights([next(self._next_to_check)])
+                    self._check_lights()
                 return
         try:
             self._socket = socket.create_connection(self._address, TIMEOUT_S)
@@ -103,11 +105,11 @@ class Gardasoft:
                 self._send(f"RP{channel.number},{channel.trigger_input}")
         for channel in self._channels:
             # A new rating makes the controller sense the light again, so one that holds is not sent.
-            if channel.rating and self._status(channel).differs("RA", amount := quantity(channel.rating)):
-                volts, amps = (amount, 0) if channel.rating.upper().endswith("V") else (0, amount)
+            if channel.rating and self._status(channel).has_another_rating(channel.rating):
+                volts, amps = volts_and_amps(channel.rating)
                 self._send(f"VL{channel.number},{volts:g},{amps:g}")
                 time.sleep(SENSING_S)
-        self._check_lights(self._channels)
+        self._check_lights()
 
     def _apply(self, wanted: dict[int, _Setting]) -> bool:
         """Send what differs, and say whether anything did."""
@@ -129,14 +131,18 @@ class Gardasoft:
                 "Change that band's light_pct or exposure_us."
             )
 
-    def _check_lights(self, channels: Sequence[Channel]) -> None:
+    def _check_lights(self) -> None:
         """GR gives the last error once, and clears it. That a light stays dead shows only in its status."""
         number, code = event_in(self._exchange("GR"))
         is_ours = number in (0, *(channel.number for channel in self._channels))
         if is_ours and code not in HARMLESS_EVENTS:
             where = f" on channel {number}" if number else ""
-            raise DeviceError(f"{self._name} reports error {code}{where}: {meaning_of(code)}.")
-        for channel in channels:
+            self._last_error = f"{self._name} reports error {code}{where}: {meaning_of(code)}."
+            self._resting_until_s = time.monotonic() + REST_S
+            raise DeviceError(self._last_error)
+        if time.monotonic() < self._resting_until_s:
+            raise DeviceError(self._last_error)
+        for channel in self._channels:
             if fault := self._status(channel).light_fault:
                 raise DeviceError(f"{self._name}, on channel {channel.number}: {fault}.")
 

@@ -31,26 +31,29 @@ _READ_BACK_TOLERANCE = 0.02
 
 @dataclass(frozen=True)
 class Status:
-    """One channel, as the command ST reports it. Times are in seconds, and currents in amperes."""
+    """One channel, as the command ST reports it."""
 
-    values: dict[str, float]
+    fields: dict[str, str]  # by name, each a number with its unit
 
     @classmethod
     def parse(cls, reply: str) -> Self:
-        fields = re.findall(r"\b([A-Z]{1,2}) +(\d+(?:\.\d+)?[A-Za-z]*)", reply)
-        return cls({name: quantity(text) for name, text in fields})
+        return cls(dict(re.findall(r"\b([A-Z]{1,2}) +(\d+(?:\.\d+)?[A-Za-z]*)", reply)))
 
     def differs(self, names: str, wanted: float) -> bool:
-        """A value that the controller does not report cannot differ."""
-        held = next((self.values[name] for name in names.split() if name in self.values), wanted)
+        """Times are in seconds. A value that the controller does not report cannot differ."""
+        held = next((_quantity(self.fields[name]) for name in names.split() if name in self.fields), wanted)
         return not math.isclose(held, wanted, rel_tol=_READ_BACK_TOLERANCE)
+
+    def has_another_rating(self, rating: str) -> bool:
+        held = volts_and_amps(self.fields.get("RA", "0"))
+        return not all(map(math.isclose, held, volts_and_amps(rating)))
 
     @property
     def light_fault(self) -> str | None:
         """CS is the current that the controller has sensed the light to draw."""
-        if self.values.get("CS") != 0:
+        if "CS" not in self.fields or _quantity(self.fields["CS"]):
             return None
-        return _NO_RATING if self.values.get("RA") == 0 else _NOT_SENSED
+        return _NOT_SENSED if self.differs("RA", 0) or "RA" not in self.fields else _NO_RATING
 
 
 def error_in(reply: str) -> int:
@@ -68,7 +71,12 @@ def meaning_of(code: int) -> str:
     return _REFUSALS.get(code) or _LIGHT_ERRORS.get(code, "see its manual")
 
 
-def quantity(text: str) -> float:
+def volts_and_amps(rating: str) -> tuple[float, float]:
+    """One of the two is 0."""
+    return (_quantity(rating), 0) if rating.upper().endswith("V") else (0, _quantity(rating))
+
+
+def _quantity(text: str) -> float:
     """Such as "1.000ms" or "700mA", in seconds, amperes or volts."""
     number = text.rstrip(string.ascii_letters)
     return float(number) * _PER_UNIT.get(text.removeprefix(number).upper(), 1)

@@ -15,6 +15,9 @@ _TOLERANCE = 0.05
 
 def configure_sending(nodes: Nodes, settings: CameraSettings) -> None:
     """Call it after the trigger is configured: PTP changes the ticks that delays are counted in."""
+    is_paced_by_hand = settings.packet_delay_ticks is not None or settings.frame_delay_ticks is not None
+    if is_paced_by_hand and not settings.pfs:
+        _lift_the_limit(nodes)
     for setting, name, value in (
         ("packet_size", "GevSCPSPacketSize", settings.packet_size),
         ("packet_delay_ticks", "GevSCPD", settings.packet_delay_ticks),
@@ -30,7 +33,6 @@ def configure_sending(nodes: Nodes, settings: CameraSettings) -> None:
                 raise DeviceError(f"{error}{mend}") from None
 
     wanted_mb_s = settings.bandwidth_mb_s
-    is_paced_by_hand = settings.packet_delay_ticks is not None or settings.frame_delay_ticks is not None
     if wanted_mb_s is not None:
         _limit_to(nodes, wanted_mb_s)
         _check_limit(nodes, wanted_mb_s)
@@ -75,6 +77,12 @@ def _limit_to(nodes: Nodes, mb_s: float) -> None:
         packet_mb, on_the_wire_s = _packet(nodes)
         pause_s = packet_mb / mb_s - on_the_wire_s
         nodes.set("bandwidth_mb_s", "GevSCPD", nodes.nearest("GevSCPD", pause_s * ticks_per_s(nodes)))
+
+
+def _lift_the_limit(nodes: Nodes) -> None:
+    """That of an earlier run, which lasts until a power cut."""
+    if not nodes.prefer("DeviceLinkThroughputLimitMode", "Off"):
+        _limit_to(nodes, _speed_mb_s(nodes) or GIGABIT_MB_S)
 
 
 def _limit_mb_s(nodes: Nodes) -> float | None:

@@ -39,10 +39,6 @@ class LatchedClock:
             if self._confirms_the_pace(self._read()):
                 break
 
-    @staticmethod
-    def is_offered(nodes: Nodes) -> bool:
-        return nodes.has(_LATCH) and nodes.has(_LATCHED)
-
     def on_the_host(self, timestamp_s: float) -> float | None:
         """None if the latched clock stands still, has just been set, or is not the one that stamps the frames."""
         now = self._read()

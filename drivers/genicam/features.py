@@ -28,20 +28,23 @@ class Features:
         bandwidth.configure_sending(nodes, settings)
         node_table.apply(nodes, settings.nodes)
         if self.triggering:
-            self.triggering.check()
+            self.triggering.select()
 
         info = image.image_info(nodes, settings)
-        self.info = replace(info, link=bandwidth.link_of(nodes, info))
+        polarity = outputs.polarity(nodes, settings.strobe_line) if settings.strobe_line else {}
+        self.info = replace(info, nodes={**info.nodes, **polarity}, link=bandwidth.link_of(nodes, info))
         self.counter_chunk = self.triggering.counter_chunk if self.triggering else None
         self.ticks_per_s = ticks_per_s(nodes)
-        self._clock = LatchedClock(nodes) if LatchedClock.is_offered(nodes) else None
+        self._clock = _clock(nodes)
         self._missed_pulse = False
+        self._is_fired = False  # the next frame is that of a software trigger
 
     def fire(self) -> None:
         """Trigger once by software, whatever the camera's trigger source is."""
         if self.triggering is None:
             raise DeviceError(f"Camera {self.nodes.serial} has no trigger.")
         self._missed_pulse |= self.triggering.fire()
+        self._is_fired = True
 
     def frame(
         self,
@@ -51,6 +54,9 @@ class Features:
         timestamp_s: float | None = None,
     ) -> Frame:
         """The frame of unpacked values that have just arrived, or of None for a broken one."""
+        if self.triggering and not self._is_fired:
+            self.triggering.forget_the_line()
+        self._is_fired = False
         exposed_s = None
         if self._clock and timestamp_s:
             # The frame is worth more than its exact time, and a camera that is gone shows at the next grab.
@@ -68,6 +74,13 @@ def connected(camera_name: str, features: Features | None, doing: str) -> Iterat
         raise DeviceError(f"{camera_name} cannot {doing}: it is not connected. Check its power and cable.")
     with device_errors(f"{camera_name} failed to {doing}"):
         yield features
+
+
+def _clock(nodes: Nodes) -> LatchedClock | None:
+    """None if the camera has no latch, or one that does not work."""
+    with suppress(DeviceError), device_errors("Cannot read the clock"):
+        return LatchedClock(nodes)
+    return None
 
 
 def _triggering(nodes: Nodes, settings: CameraSettings) -> Triggering | None:

@@ -17,6 +17,10 @@ _STEADY: dict[str, NodeValue] = {
     "GainSelector": "All",
     "GainAuto": "Off",
     "BalanceWhiteAuto": "Off",
+    "BlackLevelAuto": "Off",
+    "SequencerMode": "Off",
+    "SequenceEnable": False,
+    "ImageCompressionMode": "Off",
     "Gamma": 1.0,
     "GammaEnable": False,
 }
@@ -51,7 +55,10 @@ _LEFT_AS_FOUND = (
     *("BlackLevel", "BlackLevelRaw", "BlackLevelClampingEnable", "GainRaw", "BslConversionGainMode"),
     *("BinningHorizontal", "BinningVertical", "BinningHorizontalMode", "BinningVerticalMode"),
     *("DecimationHorizontal", "DecimationVertical", "AdcBitDepth", "SensorBitDepth", "BslSensorBitDepth"),
-    *("SensorReadoutMode", "SensorShutterMode", "ShutterMode", "ContrastAbs", "Sharpness", "TestPattern"),
+    *("SensorReadoutMode", "SensorShutterMode", "ShutterMode", "BinningModeHorizontal", "BinningModeVertical"),
+    *("ContrastAbs", "Sharpness", "SharpnessRaw", "AdaptiveNoiseSuppressionFactor", "IspEnable", "ProcessedRawEnable"),
+    *("CorrectionMode", "LensShadingCorrectionMode", "ShadingEnable", "DefectCorrectStaticEnable", "DefectMaskEnable"),
+    *("BslDefectPixelCorrectionMode", "TestPattern", "TestImageSelector"),
 )
 _BALANCE = "BalanceRatio BalanceRatioAbs"
 

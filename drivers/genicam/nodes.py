@@ -7,7 +7,7 @@ from typing import Any
 from drivers.camera import DeviceError, NodeValue
 
 _WRITE_ONLY, _READ_ONLY, _READ_WRITE = 2, 3, 4  # GenApi's access modes
-_INTEGER, _BOOLEAN, _COMMAND, _FLOAT, _STRING, _ENUMERATION = 2, 3, 4, 5, 6, 9  # and its kinds of node
+_INTEGER, _BOOLEAN, _COMMAND, _FLOAT, _STRING, _CATEGORY, _ENUMERATION = 2, 3, 4, 5, 6, 8, 9  # and its kinds of node
 _TYPES: dict[int, type] = {_INTEGER: int, _BOOLEAN: bool, _FLOAT: float, _STRING: str, _ENUMERATION: str}
 
 
@@ -55,6 +55,20 @@ class Nodes:
         if node is None or self._kind(node) != _ENUMERATION:
             return ()
         return tuple(self._member(node, "symbolics"))
+
+    def selectors_of(self, name: str) -> list[str]:
+        """The nodes that choose which line, trigger or colour this one is about."""
+        node = self._member(self._lookup(name), "node")
+        selectors = node.GetSelectingFeatures() if self._pascal_case else node.selecting_features
+        return [self._name_of(selector) for selector in selectors]
+
+    def names(self, category: str = "Root") -> Iterator[str]:
+        """Of all the features that the camera has now."""
+        for name in map(self._name_of, self._member(self._lookup(category), "features")):
+            if self._kind(self._lookup(name)) == _CATEGORY:
+                yield from self.names(name)
+            elif self.has(name):
+                yield name
 
     def nearest(self, names: str, value: float) -> float:
         """The number brought into the node's range, and down to one of its steps."""
@@ -105,7 +119,7 @@ class Nodes:
             choices = self._member(node, "symbolics")
             return None if value in choices else f"Choose from {', '.join(choices)}."
         if kind == _BOOLEAN:
-            return None if isinstance(value, bool) else "Give true or false."
+            return None if isinstance(value, bool) else "Give true or false, without quotes."
         if kind == _STRING:
             return None if isinstance(value, str) else "Give a text in quotes."
         if kind not in (_INTEGER, _FLOAT):
@@ -135,6 +149,9 @@ class Nodes:
             if node is not None and self._access(node) in (_READ_WRITE, *modes):
                 return node
         return None
+
+    def _name_of(self, node: Any) -> str:
+        return str(self._member(self._member(node, "node"), "name"))
 
     def _access(self, node: Any) -> int:
         return int(self._member(node, "get_access_mode")())

@@ -1,6 +1,8 @@
 """A camera's output lines, which switch lights or trigger their controller."""
 
-from drivers.camera import DeviceError
+from contextlib import suppress
+
+from drivers.camera import DeviceError, NodeValue
 from drivers.genicam.nodes import Nodes
 
 
@@ -12,10 +14,12 @@ def set_strobe(nodes: Nodes, line: str, on: bool) -> None:
         _set_sync_out(nodes, line, on)
         return
     nodes.set("strobe_line", "LineSelector", line)
-    nodes.prefer("LineMode", "Output")
+    with suppress(DeviceError):  # a fixed input may take the value and not keep it
+        nodes.prefer("LineMode", "Output")
     if nodes.get("LineMode") == "Input" or not nodes.has("LineSource"):
+        others = ", ".join(name for name in nodes.choices("LineSelector") if name != line)
         raise DeviceError(
-            f"Camera {nodes.serial} cannot take strobe_line = {line}, which is an input. Wire the lights to an output."
+            f"Camera {nodes.serial} cannot take strobe_line = {line}, which is an input. Its other lines are {others}."
         )
     source = "ExposureActive" if on else "Off"
     sources = nodes.choices("LineSource")
@@ -25,6 +29,14 @@ def set_strobe(nodes: Nodes, line: str, on: bool) -> None:
         nodes.prefer("UserOutputSelector", own_output)
         nodes.set(f"the level of {line}", "UserOutputValue", False)
     nodes.set(f"the source of {line}", "LineSource", source)
+
+
+def polarity(nodes: Nodes, line: str) -> dict[str, NodeValue]:
+    """The output's inverter, by its path. It decides when the light is on, so a calibration depends on it."""
+    for selector, inverter in ("SyncOutSelector", "SyncOutPolarity"), ("LineSelector", "LineInverter"):
+        if nodes.prefer(selector, line) and nodes.has(inverter):
+            return {f"{selector}.{line}.{inverter}": nodes.get(inverter)}
+    return {}
 
 
 def _set_sync_out(nodes: Nodes, line: str, on: bool) -> None:

@@ -27,6 +27,7 @@ class Triggering:
         self._edge = f"{trigger.edge.title()}Edge"
         self._selector = self._choose_selector()
         self._counter: str | None = None
+        self._last_reading: _LineReading | None = None
         self.counter_chunk: str | None = None  # the chunk node that counts pulses
         if trigger.action:
             self._set_action_keys(trigger.action)
@@ -34,22 +35,23 @@ class Triggering:
             self._make_the_line_an_input()
         self._arm()
         if trigger.source == "line":
-            nodes.set("trigger.edge", "TriggerActivation", self._edge)
+            if nodes.has("TriggerActivation") or trigger.edge != "rising":
+                nodes.set("trigger.edge", "TriggerActivation", self._edge)
             self._filter_the_line()
             self._counter = self._count_pulses()
             self.counter_chunk = self._send_the_count_with_each_frame()
 
-    def check(self) -> None:
-        """Refuse to go on if a later setting has undone the trigger."""
-        self._select()
-        if (self._nodes.get("TriggerMode"), self._nodes.get("TriggerSource")) != ("On", self._source):
-            raise DeviceError(
-                f"Camera {self._nodes.serial} no longer waits for {self._source}. "
-                "Set its trigger under [trigger], and not under [cameras.nodes]."
-            )
+    def select(self) -> None:
+        """Make the trigger's nodes be about ours."""
+        if self._selector:
+            self._nodes.set("trigger", "TriggerSelector", self._selector)
+
+    def forget_the_line(self) -> None:
+        """The photo-eye has exposed a frame, so the pulses up to here are accounted for."""
+        self._last_reading = None
 
     def fire(self) -> bool:
-        """Trigger once by software, and say whether the photo-eye fired while the camera was not listening to it."""
+        """Trigger once by software, and say whether the photo-eye has fired unheard since the last such trigger."""
         nodes = self._nodes
         if self._source == "Software":
             nodes.execute("TriggerSoftware")
@@ -59,13 +61,13 @@ class Triggering:
                 f"Camera {nodes.serial} locks its trigger source while it runs, so it takes no software trigger "
                 f'beside {self._source}. Set trigger.source to "software".'
             )
-        before = self._read_the_line()
+        before = self._last_reading or self._read_the_line()  # a busy camera ignores a pulse between two triggers too
         nodes.set("trigger.source", "TriggerSource", "Software")
         try:
             nodes.execute("TriggerSoftware")
         finally:
             nodes.set("trigger.source", "TriggerSource", self._source)
-        after = self._read_the_line()
+        after = self._last_reading = self._read_the_line()
         crossed_the_edge = (before.is_past_the_edge, after.is_past_the_edge) == (False, True)
         return crossed_the_edge or after.pulses != before.pulses
 
@@ -79,10 +81,6 @@ class Triggering:
             )
         return selector
 
-    def _select(self) -> None:
-        if self._selector:
-            self._nodes.set("trigger", "TriggerSelector", self._selector)
-
     def _arm(self) -> None:
         nodes = self._nodes
         nodes.prefer("AcquisitionMode", "Continuous")
@@ -90,7 +88,7 @@ class Triggering:
         for selector in nodes.choices("TriggerSelector"):  # any other trigger left on would gate ours
             nodes.prefer("TriggerSelector", selector)
             nodes.prefer("TriggerMode", "Off")
-        self._select()
+        self.select()
         nodes.prefer("TriggerMode", "Off")
         nodes.prefer("TriggerSource", self._source)  # FLIR takes it only while the mode is off, and others only on
         nodes.set("trigger mode", "TriggerMode", "On")
@@ -162,8 +160,7 @@ class Triggering:
         else:
             nodes.prefer("ChunkModeActive", False)
             return None
-        nodes.set("trigger counter", "ChunkEnable", True)
-        return chunk
+        return chunk if nodes.prefer("ChunkEnable", True) else None
 
     def _read_the_line(self) -> _LineReading:
         nodes, line = self._nodes, self._trigger.line

@@ -119,7 +119,8 @@ class SequentialRig:
     def _expose(self, frames: list[Frame | None], first: Frame | None) -> str | None:
         """Fill in the frames, and return what went wrong."""
         for band in range(len(frames)):
-            if not self._light_band(band):
+            is_lit = self._shown == (band, self._levels_pct) and not self._lights.reconnector.failure
+            if not (is_lit or self._light_band(band)):
                 return f"lights: {self._lights.reconnector.failure}"
             exposed_by_the_photo_eye = band == 0 and first is not None
             frame = first if exposed_by_the_photo_eye else self._trigger_and_grab(band)

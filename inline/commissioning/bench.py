@@ -40,7 +40,10 @@ class Bench:
                 if len({frame.shape for frame in capture.pixels}) > 1:
                     raise UserError("The cameras' frames differ in size. Give all the same `region`.")
                 return np.stack(capture.pixels)
-        raise UserError(f"Capturing failed {TRIES} times: {capture.problem}. `inline check` tries the wiring.")
+        raise UserError(
+            f"Capturing failed {TRIES} times: {capture.problem}."
+            " Check the cables, `packet_size` and `trigger.window_ms`."
+        )
 
 
 @contextmanager

@@ -3,18 +3,21 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
+from calibration.calibration import Calibration, Instrument
 from inline.commissioning.bench import Bench, open_bench
 from inline.commissioning.wiring import check_each_light, check_wiring
 from inline.config.folder import StationFolder
 from inline.config.station import StationConfig
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.names import folded, listing
-from inline.domain.setup import Setup
+from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
 from inline.station.hardware import Hardware
-from inline.station.setup_checks import load_setup, misfit
+from inline.station.rescue import open_store
+from inline.station.setup_checks import load_setup, misfit, tied_to
 from models.core.model import Model
 from models.estimation.step import Estimate
 
@@ -48,7 +51,7 @@ def check_station(
         with folder.sole_use():
             yield from _devices(build_hardware(config), setup, wait_s, tell)
     except UserError as error:
-        yield Check("cameras", False, str(error))
+        yield Check("capture", False, str(error))
 
 
 def _disk(folder: StationFolder, config: StationConfig) -> Check:
@@ -100,9 +103,16 @@ def _devices(hardware: Hardware, setup: Setup | None, wait_s: float, tell: Calla
 
 
 def _calibration(bench: Bench, setup: Setup | None) -> Iterator[Check]:
-    calibration = setup.loaded_calibration if setup else None
+    then = _tied_to(bench.hardware.folder, setup.calibration) if setup and setup.calibration else None
     now = bench.hardware.instrument(bench.rig)
-    if calibration and calibration.instrument and now:
-        changes = misfit(calibration.instrument, now, bench.hardware.config.wavelengths_nm)
+    if then and now:
+        changes = misfit(then, now, bench.hardware.config.wavelengths_nm)
         mend = "Set that back in station.toml, or calibrate again."
         yield Check("calibration", not changes, f"{changes}. {mend}" if changes else "fits the cameras")
+
+
+def _tied_to(folder: StationFolder, calibration: Saved[Calibration]) -> Instrument | None:
+    if not folder.database.exists():
+        return calibration.content.instrument
+    with closing(open_store(folder)) as store:
+        return tied_to(calibration, store.state.get)

@@ -1,5 +1,6 @@
 """Waits for a real pulse from the photo-eye, and sees what each camera makes of it."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -18,10 +19,6 @@ POLL_S = 0.05
 class Sighting:
     frame: Frame
     arrived_s: float
-
-    @property
-    def time_s(self) -> float:
-        return self.arrived_s if self.frame.exposed_s is None else self.frame.exposed_s
 
 
 def watch_for_a_pulse(cameras: Mapping[str, Camera], timing: Timing, wait_s: float) -> dict[str, list[Sighting]]:
@@ -66,30 +63,50 @@ def judge_the_pulse(sightings: Mapping[str, Sequence[Sighting]], timing: Timing,
     if silent:
         return Finding(False, "\n".join(_no_pulse(name, line) for name in silent))
 
-    # A pulse that was under way at the start may have been drained from some cameras, so take one that all can have.
-    pulse_s = max(seen[0].time_s for seen in sightings.values())
-    nearest = {name: min(seen, key=lambda one: abs(one.time_s - pulse_s)) for name, seen in sightings.items()}
-    faults = [_broken(name) for name, sighting in nearest.items() if sighting.frame.pixels is None]
-    faults += _bounces(sightings, timing)
+    faults = [_broken(name) for name, seen in sightings.items() if any(one.frame.pixels is None for one in seen)]
+    frames = [one.frame for seen in sightings.values() for one in seen]
+    is_exact = all(frame.exposed_s is not None for frame in frames)
+    times_s = {
+        name: [(one.frame.exposed_s or 0.0) if is_exact else one.arrived_s for one in seen]
+        for name, seen in sightings.items()
+    }
+    faults += _bounces(times_s, timing)
 
-    in_order = sorted(nearest, key=lambda name: nearest[name].time_s)
-    spread_ms = 1000 * (nearest[in_order[-1]].time_s - nearest[in_order[0]].time_s)
-    allowed_ms = 1000 * _allowed_spread_s(list(nearest.values()), timing)
+    pulse = _closest_frames(times_s)
+    first, last = min(pulse, key=pulse.__getitem__), max(pulse, key=pulse.__getitem__)
+    spread_ms = 1000 * (pulse[last] - pulse[first])
+    frame_bytes = (
+        0 if is_exact else max((frame.pixels.nbytes for frame in frames if frame.pixels is not None), default=0)
+    )
+    allowed_ms = 1000 * timing.rough_window_s(frame_bytes, len(pulse))
     if spread_ms > allowed_ms:
         faults.append(
-            f"The {in_order[-1]} camera's frame came {spread_ms:.0f} ms after the {in_order[0]} camera's, and "
-            f"{allowed_ms:.0f} are allowed. Look for a trigger delay or an inverted line in one of them. "
-            "If there is none, raise `trigger.window_ms` and `trigger.min_gap_ms`."
+            f"The {last} camera's frame came {spread_ms:.0f} ms after the {first} camera's, and "
+            f"{allowed_ms:.0f} are allowed. {_against_the_spread(timing, frame_bytes, len(pulse))}"
         )
     fine = f"every camera saw the pulse, within {spread_ms:.0f} ms of the {allowed_ms:.0f} that are allowed"
     return Finding(not faults, "\n".join(faults) or fine)
 
 
-def _allowed_spread_s(sightings: Sequence[Sighting], timing: Timing) -> float:
-    if all(sighting.frame.exposed_s is not None for sighting in sightings):
-        return timing.window_s
-    sizes = [sighting.frame.pixels.nbytes for sighting in sightings if sighting.frame.pixels is not None]
-    return timing.rough_window_s(max(sizes, default=0), len(sightings))
+def _closest_frames(times_s: Mapping[str, Sequence[float]]) -> dict[str, float]:
+    """One frame of each camera. Several parts may have passed, and the first may have reached only some cameras."""
+    all_have_one_s = max(own[0] for own in times_s.values())
+    ends_s = [time_s for own in times_s.values() for time_s in own if time_s >= all_have_one_s]
+    pulses = [{name: max(s for s in own if s <= end_s) for name, own in times_s.items()} for end_s in ends_s]
+    return min(pulses, key=lambda pulse: max(pulse.values()) - min(pulse.values()))
+
+
+def _against_the_spread(timing: Timing, frame_bytes: int, cameras: int) -> str:
+    needed_s = timing.gap_for_rough_times_s(frame_bytes, cameras)
+    if frame_bytes and needed_s > timing.min_gap_s:
+        return (
+            "Not every camera's clock can be read, so the sending counts too. "
+            f"Raise `trigger.min_gap_ms` to {math.ceil(1000 * needed_s)}, or send less."
+        )
+    return (
+        "Look for a trigger delay or an inverted line in one of them. "
+        "If there is none, raise `trigger.window_ms`, and `trigger.min_gap_ms` by twice as much."
+    )
 
 
 def _no_pulse(name: str, line: str) -> str:
@@ -100,12 +117,12 @@ def _broken(name: str) -> str:
     return f"The {name} camera's frame arrived broken. Check its network cable, `packet_size` and `bandwidth_mb_s`."
 
 
-def _bounces(sightings: Mapping[str, Sequence[Sighting]], timing: Timing) -> list[str]:
+def _bounces(times_s: Mapping[str, Sequence[float]], timing: Timing) -> list[str]:
     """Second frames that would make a part `manual`."""
     too_soon_s = timing.min_gap_s - timing.window_s
-    for name, seen in sightings.items():
-        for earlier, later in pairwise(seen):
-            gap_s = later.time_s - earlier.time_s
+    for name, own in times_s.items():
+        for earlier_s, later_s in pairwise(own):
+            gap_s = later_s - earlier_s
             is_ignored = timing.window_s < gap_s <= timing.debounce_s
             if gap_s < too_soon_s and not is_ignored:
                 return [

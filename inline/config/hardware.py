@@ -53,6 +53,14 @@ class CameraKeys(Section):
     options: dict[str, Any] = {}
     """The keys of a plug-in's camera driver."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_stray_node(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key[:1].isupper() and key.lower() not in cls.model_fields:
+                raise ValueError(f"`{key}` is not a key here. If it is one of the camera's nodes, put it under `nodes`")
+        return table
+
     @model_validator(mode="after")
     def _is_paced_in_one_way(self) -> Self:
         if self.bandwidth_mb_s and self.packet_delay_ticks is not None:

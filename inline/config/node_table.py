@@ -10,8 +10,19 @@ from drivers.camera import NodeValue
 
 # How frames travel, and when they are taken. Any other node may change the counts.
 _WITHOUT_EFFECT_ON_COUNTS = ("Gev", "Stream", "DeviceLink", "DeviceUserID", "Ptp", "Action", "TriggerDelay")
-_EXPOSURE_NODES = ("ExposureTime", "ExposureTimeAbs", "ExposureTimeRaw")
-_AUTOMATIC_NODES = ("ExposureAuto", "GainAuto", "BlackLevelAuto", "BalanceWhiteAuto")
+# Nodes that would undo what the station relies on, and why each is refused.
+_REFUSED = {
+    **dict.fromkeys(
+        ("ExposureTime", "ExposureTimeAbs", "ExposureTimeRaw", "ExposureMode"),
+        "the key `exposure_us` sets the exposure, and a calibration adjusts it",
+    ),
+    **dict.fromkeys(
+        ("TriggerMode", "TriggerSource", "TriggerActivation", "AcquisitionMode", "AcquisitionFrameRateEnable"),
+        "`[trigger]` decides when a frame is taken",
+    ),
+    **dict.fromkeys(("DeviceReset", "UserSetSave"), "it would run each time the camera connects"),
+}
+_MUST_BE_OFF = ("ExposureAuto", "GainAuto", "BlackLevelAuto", "BalanceWhiteAuto", "SequencerMode", "SequenceEnable")
 
 
 def changes_counts(path: str) -> bool:
@@ -35,10 +46,10 @@ def _checked(path: str, value: Any) -> NodeValue:
     if not isinstance(value, NodeValue) or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError(f"{path} should be one number, true or false, or a text in quotes")
     node = path.rpartition(".")[2]
-    if node in _EXPOSURE_NODES:
-        raise ValueError(f"{node} is set by the key `exposure_us`, which a calibration adjusts. Use that")
-    if node in _AUTOMATIC_NODES and value != "Off":
-        raise ValueError(f'{node} must be "Off", or the counts change from part to part')
+    if node in _REFUSED:
+        raise ValueError(f"{node} cannot be set here, because {_REFUSED[node]}")
+    if node in _MUST_BE_OFF and value not in ("Off", False):
+        raise ValueError(f"{node} must stay off, or the counts change from part to part")
     return value
 
 

@@ -110,6 +110,9 @@ class StationConfig(Limits):
             raise ValueError("in sequential mode there is one camera, so its keys belong in `[cameras]`")
         if self.sequential and self.lights.driver == "none" and not self.replay:
             raise ValueError("sequential mode switches the lights, so it needs a `lights.driver`")
+        strobe_lines = (self.lights.strobe_line, *(band.strobe_line for band in self.bands))
+        if self.trigger.source == "line" and self.trigger.line in strobe_lines:
+            raise ValueError(f"the photo-eye is wired to {self.trigger.line}, so that cannot be a `strobe_line` too")
         if self.trigger.source == "action" and (self.cameras.driver != "basler" or self.sequential):
             raise ValueError("action commands need the basler driver in simultaneous mode")
         if self.cameras.driver in BUILT_IN_CAMERAS and any(table.options for table in (self.cameras, *self.bands)):

@@ -21,5 +21,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Put text, and names with spaces, in quotes; write 2.5, not 2,5."
+            f"{path} is not valid TOML: {error}. Put text, and names with spaces, in quotes; write 2.5, not 2,5; "
+            "and true, not True."
         ) from None

@@ -16,9 +16,8 @@ from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.journal import Journal
 from inline.station.hardware import Hardware
-from inline.station.setup_checks import misfit
+from inline.station.setup_checks import misfit, tied_to
 from inline.store import Store, StoreError
-from inline.store.state import CALIBRATION_INSTRUMENT, CALIBRATION_NODES
 
 TEST_CAPTURE_S = 30
 
@@ -134,13 +133,8 @@ class Devices:
         hardware, rig = opened
         if (now := hardware.instrument(rig)) is None:  # a camera has never answered, so no capture is whole
             return None
-        # A calibration made from files does not know its cameras, and is tied to those that it first meets.
-        first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
         try:
-            then = calibration.content.instrument or self._store.state.first_seen(first_met, now)
-            if "nodes" not in then[0]:  # one of format 1 does not know them, and is tied to them in the same way
-                first = self._store.state.first_seen(CALIBRATION_NODES.of(calibration=calibration.id), now)
-                then = [old | {"nodes": met["nodes"]} for old, met in zip(then, first, strict=True)]
+            then = tied_to(calibration, lambda slot: self._store.state.first_seen(slot, now)) or now
         except StoreError as error:
             return f"the calibration cannot be checked: {error}"
         return misfit(then, now, self.config.wavelengths_nm)
@@ -162,10 +156,7 @@ class Devices:
         return config.model_copy(update={"bands": bands})
 
     def _instrument_of(self, calibration: Saved[Calibration] | None) -> Instrument | None:
-        if calibration is None:
-            return None
-        first_met = CALIBRATION_INSTRUMENT.of(calibration=calibration.id)
-        return calibration.content.instrument or self._store.state.get(first_met)
+        return tied_to(calibration, self._store.state.get) if calibration else None
 
     def _open(self) -> None:
         with self._opening:

@@ -20,7 +20,7 @@ from drivers.rigs.sequential import SequentialRig
 from drivers.rigs.simultaneous import GroupTrigger, MountedCamera, SimultaneousRig
 from inline.config.folder import StationFolder
 from inline.config.hardware import ReplayConfig
-from inline.config.node_table import changes_counts
+from inline.config.node_table import NodeTable, changes_counts
 from inline.config.station import StationConfig
 from inline.domain.result import Origin
 from inline.files.reading import reading
@@ -40,7 +40,7 @@ class Hardware:
         self.settings = [] if config.replay else self._camera_settings()
         self.cameras = [self._camera(settings) for settings in self.settings]
         self.lights = AlwaysOn() if config.replay else self._lights()
-        self._other_settings = [_settings_not_reported(settings) for settings in self.settings]
+        self._other_settings = {settings.serial: _settings_not_reported(settings) for settings in self.settings}
 
     @property
     def origin(self) -> Origin:
@@ -88,13 +88,12 @@ class Hardware:
         cameras = [camera for camera in rig.cameras() if camera]
         if len(cameras) < len(self.config.bands):
             return None
-        by_band = {}
-        for settings, others, bands in zip(self.settings, self._other_settings, self.config.camera_bands, strict=True):
-            for place in bands:
-                band = self.config.bands[place]
-                light = {"light_pct": band.light_pct, "light_rating": band.light_rating}
-                by_band[place] = _settings_reported(cameras[place], settings) | light | others
-        return [by_band[place] for place in sorted(by_band)]
+        instrument = []
+        for camera, band in zip(cameras, self.config.bands, strict=True):
+            table = self.config.cameras.nodes | band.nodes
+            light = {"light_pct": band.light_pct, "light_rating": band.light_rating}
+            instrument.append(_settings_reported(camera, table) | light | self._other_settings.get(camera.serial, {}))
+        return instrument
 
     def _camera_settings(self) -> list[CameraSettings]:
         return camera_settings(self.folder, self.config)
@@ -120,8 +119,8 @@ class Hardware:
         )
 
 
-def _settings_reported(camera: CameraInfo, settings: CameraSettings) -> dict[str, Any]:
-    from_the_table = {path: value for path, value in settings.nodes.items() if changes_counts(path)}
+def _settings_reported(camera: CameraInfo, table: NodeTable) -> dict[str, Any]:
+    from_the_table = {path: value for path, value in table.items() if changes_counts(path)}
     return {
         "serial": camera.serial,
         "exposure_us": camera.exposure_us,

@@ -1,6 +1,6 @@
 """Loads a station's calibration, models and limits, and checks them against each other and the cameras."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ from inline.config.folder import StationFolder
 from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig
 from inline.domain.names import listing
-from inline.domain.setup import Setup, check_limits
+from inline.domain.setup import Saved, Setup, check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.grading.cube import Cube, conform
+from inline.store.state import CALIBRATION_INSTRUMENT, CALIBRATION_NODES, Slot
 
 
 def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
@@ -68,15 +69,26 @@ def _check_calibration(calibration: Calibration, folder: StationFolder, config: 
         raise UserError(f"{folder.calibration} is not for {config.cameras.mode} mode. Calibrate again.")
 
 
+def tied_to(
+    calibration: Saved[Calibration], first_met: Callable[[Slot[Instrument]], Instrument | None]
+) -> Instrument | None:
+    """The settings that a calibration holds for. Those that it does not know itself are the ones that it first met."""
+    # One that was made from files knows none, and one of the first release lacks the cameras' nodes.
+    known = calibration.content.instrument or first_met(CALIBRATION_INSTRUMENT.of(calibration=calibration.id))
+    if known and "nodes" not in known[0] and (met := first_met(CALIBRATION_NODES.of(calibration=calibration.id))):
+        return [band | {"nodes": same["nodes"]} for band, same in zip(known, met, strict=True)]
+    return known
+
+
 def misfit(then: Instrument, now: Instrument, wavelengths_nm: Sequence[float]) -> str | None:
     """How the settings of cameras and lights differ from those of a calibration, if they do."""
-    changes = [
-        f"{name} at {nm:g} nm is {_shown(new_value)}, not {_shown(old_value)}"
-        for nm, old, new in zip(wavelengths_nm, then, now, strict=True)
-        for name, old_value, new_value in _side_by_side(old, new)
-        if new_value != old_value
-    ]
-    return f"the calibration no longer fits: {listing(changes, 3)}" if changes else None
+    changes: dict[tuple[str, ...], str] = {}  # a camera that serves several bands is named once
+    for nm, old, new in zip(wavelengths_nm, then, now, strict=True):
+        for name, old_value, new_value in _side_by_side(old, new):
+            if new_value != old_value:
+                words = f"is {_shown(new_value)}, not {_shown(old_value)}"
+                changes.setdefault((new["serial"], name, words), f"{name} at {nm:g} nm {words}")
+    return f"the calibration no longer fits: {listing([*changes.values()], 3)}" if changes else None
 
 
 def _side_by_side(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
@@ -93,4 +105,6 @@ def _shown(value: Any) -> str:
     """As station.toml spells it."""
     if value is None:
         return "unset"
+    if isinstance(value, float):
+        return f"{value:.5g}"
     return str(value).lower() if isinstance(value, bool) else str(value)

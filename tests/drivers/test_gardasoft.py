@@ -62,6 +62,7 @@ def test_a_silent_or_dead_controller_is_a_fault(monkeypatch):
 def test_each_channel_follows_its_own_input_and_gets_its_rating_once(monkeypatch):
     monkeypatch.setattr(gardasoft, "SENSING_S", 0)
     with GardasoftServer(4) as server:
+        server.ratings[1] = "24.000A"
         channels = [Channel(1, 500, 3, "24V"), Channel(2, 500, 4, "350mA"), Channel(3, 500, 2, "0.7A"), Channel(4, 500)]
         lights = Gardasoft("127.0.0.1", server.port, channels, "pulsed", 0.1)
         for _ in range(2):
@@ -71,7 +72,8 @@ def test_each_channel_follows_its_own_input_and_gets_its_rating_once(monkeypatch
         lights.close()
 
 
-def test_a_dead_light_is_a_fault_until_it_is_sensed_again():
+def test_a_dead_light_is_a_fault_until_it_is_sensed_again(monkeypatch):
+    monkeypatch.setattr(gardasoft, "REST_S", 0.01)
     with GardasoftServer(3) as server:
         lights = connect(server)
         server.unplug(3)  # not this station's
@@ -79,6 +81,7 @@ def test_a_dead_light_is_a_fault_until_it_is_sensed_again():
         server.unplug(2)
         with pytest.raises(DeviceError, match="error 21 on channel 2: the light cannot be sensed"):
             lights.show([0, 0])
+        time.sleep(0.02)
         with pytest.raises(DeviceError, match="channel 2: the light cannot be sensed"):  # although GR has cleared it
             lights.open()
         server.unplugged.clear()
@@ -86,7 +89,7 @@ def test_a_dead_light_is_a_fault_until_it_is_sensed_again():
         lights.open()
         server.unplugged.add(1)  # its event was overwritten by another
         with pytest.raises(DeviceError, match="channel 1"):
-            [lights.show([0, 0]) for _ in range(2)]
+            lights.show([0, 0])
         server.unplugged.clear()
         server.ratings[2] = "0.000A"
         with pytest.raises(DeviceError, match=r"channel 2: the light has no rating\. Set the band's light_rating"):
@@ -97,7 +100,8 @@ def test_a_dead_light_is_a_fault_until_it_is_sensed_again():
     ("event", "message"),
     [("Evt1,19;", "no rating"), ("Evt0,44;", "too hot"), ("Evt2,140;", "turned off"), ("Err 45", "too much current")],
 )
-def test_an_error_of_the_controller_is_a_fault_and_the_lights_can_still_be_turned_off(event, message):
+def test_an_error_of_the_controller_is_a_fault_and_the_lights_can_still_be_turned_off(event, message, monkeypatch):
+    monkeypatch.setattr(gardasoft, "REST_S", 1000)
     with GardasoftServer(2) as server:
         lights = connect(server)
         lights.show([30, 30])
@@ -106,6 +110,8 @@ def test_an_error_of_the_controller_is_a_fault_and_the_lights_can_still_be_turne
             lights.show([30, 30])
         lights.close()
         assert not any(server.levels.values())
+        with pytest.raises(DeviceError, match=message):  # although it is reported only once
+            lights.open()
 
 
 def test_an_adjusted_delay_is_accepted_and_an_adjusted_pulse_is_not():

@@ -84,8 +84,9 @@ def test_a_calibration_is_tied_to_each_node_that_changes_the_counts(folder):
 
     assert "no longer fits" not in reason(nodes={"BlackLevel": 4})
     assert "no longer fits" not in reason(nodes={"BlackLevel": 4, "GevSCPD": 100})
-    assert "BlackLevel at 470 nm is 0.0, not 4.0" in reason(nodes={})
+    assert "BlackLevel at 470 nm is 0, not 4" in reason(nodes={})
     assert "ReverseX at 470 nm is true, not false" in reason(nodes={"BlackLevel": 4, "ReverseX": True})
+    assert "ReverseX at 470 nm is true" in run("check", folder.path, status=1).stdout
 
 
 def test_the_basler_driver_gives_the_simulated_drivers_results_and_survives_faults(folder, tmp_path):

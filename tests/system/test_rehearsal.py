@@ -17,7 +17,6 @@ from tests.support import INLINE, code_blocks, eventually, page
 
 # Only so that it is quick, and does not depend on the machine's speed.
 SMALL = {"width_px": 640, "parts_per_s": 1, "seed": 1}
-PATIENT = {"window_ms": 350, "min_gap_ms": 700, "frame_timeout_ms": 2000}
 
 
 class Reader:
@@ -81,7 +80,6 @@ def test_from_init_to_the_first_pass(tmp_path, serve, meat_model):
 
     def small_and_patient(document):
         document["simulation"].update(SMALL)
-        document["trigger"].update(PATIENT)
         document["deadline_ms"] = 20_000
 
     reader.types("init")

@@ -106,6 +106,8 @@ def test_settings_go_over_the_pfs_file(opened, tmp_path):
         ({"trigger": Trigger("line", "Line9")}, "trigger.line = Line9"),
         ({"trigger": Trigger("line", filter_us=5)}, "filter_us"),
         ({"trigger": Trigger("action", action=Action("192.0.2.255"))}, "no scheduled action commands"),
+        ({"nodes": {"Blacklevel": 4}}, "Did you mean BlackLevel"),
+        ({"nodes": {"LineInverter": True}}, "as in LineSelector.Line1.LineInverter"),
         ({"pfs": Path("absent.pfs")}, "cannot load absent.pfs"),
     ],
 )

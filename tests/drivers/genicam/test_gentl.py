@@ -69,7 +69,7 @@ def test_reconnecting_and_discovery_leave_the_others_alone(opened):
 @pytest.fixture
 def streaming(opened, monkeypatch):
     """viky has no trigger, so its free run stands in for pulses on a line."""
-    triggering = SimpleNamespace(check=lambda: None, counter_chunk=None)
+    triggering = SimpleNamespace(select=lambda: None, forget_the_line=lambda: None, counter_chunk=None)
     monkeypatch.setattr(features, "_triggering", lambda nodes, settings: triggering)
     return opened("2", trigger=Trigger("line"), nodes={"AcquisitionFrameRate": 200})
 

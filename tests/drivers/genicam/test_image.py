@@ -8,6 +8,7 @@ from drivers.camera import DeviceError, Trigger
 from drivers.genicam.features import Features
 from inline.config.folder import StationFolder
 from inline.config.node_table import changes_counts
+from inline.errors import UserError
 from inline.station.drivers import camera_settings
 from tests.drivers.genicam.described import FILES
 from tests.support import edit, run
@@ -122,7 +123,7 @@ def test_the_table_sets_any_node_over_the_stations_own_and_leaves_the_trigger_se
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ({"BlackLevl": 4}, "nodes.BlackLevl = 4: it has no BlackLevl"),
+        ({"BlackLevl": 4}, "no node BlackLevl.*Did you mean BlackLevel"),
         ({"BlackLevel": "4"}, "Give a number from 0 to"),
         ({"DigitalShift": 1.5}, "in steps of 1"),
         ({"ReverseX": "true"}, "Give true or false"),
@@ -131,9 +132,41 @@ def test_the_table_sets_any_node_over_the_stations_own_and_leaves_the_trigger_se
         ({"AnalogControl": 5}, "read-only"),
         ({"UserSetLoad": 1}, "when it is true"),
         ({"LineSelector.Line7.LineInverter": True}, "Choose from Line1, Line2, Line3"),
-        ({"TriggerMode": "Off"}, r"no longer waits for Line1.*under \[trigger\]"),
+        (
+            {"LineInverter": True},
+            r"for each of Line1, Line2, Line3\. Say which, as in LineSelector\.Line1\.LineInverter",
+        ),
     ],
 )
 def test_a_mistake_in_the_table_names_its_mend(described, table, message):
     with pytest.raises(DeviceError, match=message):
         described("ace 2").configure(trigger=Trigger("line"), nodes=table)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("nodes.ExposureTime = 5", "the key `exposure_us` sets"),
+        ('nodes.TriggerSelector.FrameBurstStart.TriggerMode = "On"', "decides when a frame is taken"),
+        ("nodes.UserSetSave = true", "each time the camera connects"),
+        ('nodes.GainAuto = "Continuous"', "must stay off"),
+        ("nodes.BlackLevel = [4, 5]", "should be one number"),
+        ("nodes.LineSelector.LineInverter = true", "is no node"),
+        ("BlackLevel = 4", "put it under `nodes`"),
+    ],
+)
+def test_nodes_that_no_camera_could_measure_with_are_refused_at_once(tmp_path, line, message):
+    run("init", tmp_path)
+    edit(tmp_path / "station.toml", "gain_db = 0", line)
+    with pytest.raises(UserError, match=message):
+        StationFolder(tmp_path).read_config()
+
+
+@pytest.mark.parametrize(
+    ("model", "node", "on"), [("ace", "SequenceEnable", True), ("Blackfly", "SequencerMode", "On")]
+)
+def test_a_sequencer_is_turned_off(described, model, node, on):
+    camera = described(model)
+    camera[node] = on
+    camera.configure()
+    assert camera[node] != on

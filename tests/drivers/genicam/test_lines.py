@@ -121,3 +121,17 @@ def test_an_output_follows_the_exposure_and_can_be_held_low(described, model):
 def test_an_ace_2_has_two_outputs(described, line, message):
     with pytest.raises(DeviceError, match=message):
         described("ace 2").configure(strobe_line=line)
+
+
+def test_a_pulse_that_a_busy_camera_ignored_between_two_bands_is_noticed(described):
+    camera = described("ace 2", CounterValue=7)
+    features = camera.configure(trigger=LINE)
+
+    def band(pulses):
+        camera.report(CounterValue=pulses)
+        features.fire()
+        return features.frame(None).missed_pulse
+
+    assert [band(7), band(8), band(8)] == [False, True, False]
+    features.frame(None)  # the next part's first band, by its own pulse
+    assert not band(9)

@@ -37,6 +37,7 @@ def test_a_usb_camera_has_its_link_to_itself(described):
 
 def test_delays_by_hand_replace_the_share(described):
     camera = described("ace", GevCurrentIPAddress=0xC0000205)
+    camera.configure(cameras_on_link=6)
     link = camera.configure(cameras_on_link=6, frame_delay_ticks=1_300_000).info.link
     assert (camera["GevSCPD"], link.takes_turns, link.address) == (0, True, "192.0.2.5")
 
@@ -66,9 +67,9 @@ def test_six_cameras_that_send_in_turn_give_20_of_20(described, host, rows, colu
     pixels = np.broadcast_to(dtype(0), (rows, columns))
     turn_s = pixels.nbytes / 118e6
     # Without a latch, the gap between parts must be known to outlast the sending.
-    timing = Timing(min_gap_s=0.7) if 6 * turn_s > Timing.min_gap_s and not has_latch else Timing()
+    timing = Timing(min_gap_s=0.713) if 6 * turn_s > Timing.min_gap_s and not has_latch else Timing()
     matcher, captures = Matcher(list("ABCDEF"), timing), []
-    for trigger, exposed_s in enumerate(100 + 0.7 * np.arange(20)):
+    for trigger, exposed_s in enumerate(100 + 0.72 * np.arange(20)):
         for place, (camera, features) in enumerate(zip(cameras, all_features, strict=True)):
             host.now_s = exposed_s + (place + 1) * turn_s
             frame = features.frame(pixels, trigger, None, camera.ticks_at(exposed_s) / features.ticks_per_s)
@@ -103,6 +104,7 @@ def test_a_latch_that_stands_still_or_fails_gives_no_time_and_loses_no_frame(des
     features = camera.configure()
     camera.hooks["TimestampLatch"] = lambda: 1 / 0
     assert exposed_s(camera, features, host) is None
+    assert camera.configure().frame(None, timestamp_s=1.0).exposed_s is None
     camera.hooks.clear()
     assert [exposed_s(camera, features, host) for _ in range(4)] == 4 * [None]
 

@@ -110,3 +110,44 @@ def test_frames_that_are_sent_in_turn_and_sometimes_lost_never_mix(cameras, turn
 def test_a_pulse_that_a_software_trigger_hid_gives_one_capture_more():
     captures = play(frames_at(1.01, 0, missed_pulse=True), announced=[1], cameras=2)
     assert [(capture.problem, len(capture.pixels)) for capture in captures] == [(None, 2), (MISSED_PULSE, 0)]
+
+
+def large_frames(times_s, in_turn, has_exact_time):
+    """Of six cameras at 2448 x 2048 in Mono12, which send in turn or all together."""
+    pixels = np.broadcast_to(np.uint16(0), (2048, 2448))
+    return [
+        (
+            time_s + 0.085 * (camera + 1 if in_turn else 6),
+            camera,
+            Frame(pixels, number, None, 99 * camera + time_s, time_s if has_exact_time(camera, number) else None),
+        )
+        for number, time_s in enumerate(times_s)
+        for camera in range(CAMERAS)
+    ]
+
+
+def parts_in(captures):
+    return [{frame.frame_id for frame in capture.frames} for capture in captures if capture.problem is None]
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+@pytest.mark.parametrize("rough_camera", [0, 3, 5])
+def test_exact_and_rough_times_are_never_compared(in_turn, rough_camera):
+    each_alone = [{number} for number in range(20)]
+    close, far = Timing(min_gap_s=0.55), Timing(min_gap_s=0.71)
+    one_failed_reading = large_frames(0.6 * np.arange(20), in_turn, lambda *frame: frame != (rough_camera, 7))
+    assert parts_in(play(one_failed_reading, timing=close)) == each_alone
+
+    def has_a_latch(camera, number):
+        return camera != rough_camera
+
+    assert parts_in(play(large_frames(0.75 * np.arange(20), in_turn, has_a_latch), timing=far)) == each_alone
+    too_close = parts_in(play(large_frames(0.6 * np.arange(20), in_turn, has_a_latch), timing=close))
+    assert all(len(parts) == 1 for parts in too_close)
+
+
+def test_frames_that_outlast_the_gap_are_not_given_to_the_next_software_trigger():
+    times_s = 0.5 * np.arange(20)
+    captures = play(large_frames(times_s, False, lambda *frame: False), announced=times_s)
+    assert [{frame.frame_id for frame in capture.frames} for capture in captures] == [{number} for number in range(20)]
+    assert "may be those of the next trigger" in captures[0].problem

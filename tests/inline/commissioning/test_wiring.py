@@ -88,6 +88,19 @@ def test_a_pulse_is_judged_by_the_exposures(red, words):
     assert (finding.ok, words in finding.text) == (words.startswith("within"), True), finding.text
 
 
+def test_cameras_without_a_clock_are_told_the_gap_that_their_sending_needs():
+    pixels = np.broadcast_to(np.uint16(0), (2048, 2448))
+    sightings = {
+        f"{camera} nm": [
+            Sighting(Frame(pixels, exposed_s=pulse_s if camera < 5 else None), pulse_s + 0.085 * (camera + 1))
+            for pulse_s in (1, 1.72, 2.44)
+        ]
+        for camera in range(6)
+    }
+    assert "Raise `trigger.min_gap_ms` to 713" in judge_the_pulse(sightings, Timing(min_gap_s=0.55), "Line1").text
+    assert judge_the_pulse(sightings, Timing(min_gap_s=0.713), "Line1").ok
+
+
 def lines_of(path, *options):
     return [" ".join(line.split()) for line in run("check", path, *options, status=1).stdout.splitlines()]
 
