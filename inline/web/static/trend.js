@@ -51,7 +51,8 @@ export function trendSection({ about, period, size, everyMs }) {
 
   function draw(trend) {
     const { product, measurement, points, baseline } = trend;
-    if (!points.length) return note(product ? `No part has been measured as ${product} in this period.` : "Nothing yet.");
+    if (!points.length)
+      return note(product ? `No part has been measured as ${product} in this period.` : "Nothing yet.");
     redraw(caption, product ? `${title(measurement)} of ${product}` : title(measurement), (text) => h("b", text));
     redraw(footnote, `${summary(measurement, points)} ${learning(baseline)}`, (text) => text);
     return [caption, drawing.show(figure(trend)), footnote];
