@@ -124,9 +124,12 @@ def calibrate(
     if references is None:
         notes.append("Without --white and --black this is geometry alone: enough for `rectify`, not for a station.")
     white_levels = {shot.height_mm or 0.0: float(shot.image.data.mean()) for shot in plates.whites}
-    findings = [*assessment.of_the_heights(geometry, white_levels), *assessment.of_the_bands(bands)]
+    of_the_heights = list(assessment.of_the_heights(geometry, white_levels))
+    findings = [*of_the_heights, *assessment.of_the_bands(bands)]
     calibration = Calibration(geometry, references, wavelengths_nm, sequential)
-    if (aligner := calibration.aligner) and aligner.finds_height and aligner.parallax_mm_per_mm < LEAST_PARALLAX:
+    aligner = calibration.aligner
+    has_no_parallax = aligner and aligner.finds_height and aligner.parallax_mm_per_mm < LEAST_PARALLAX
+    if has_no_parallax and all(finding.ok for finding in of_the_heights):  # a misplaced board shows none either
         raise UserError(f"All bands look from the same place. {ONE_HEIGHT}")
     return Calibrated(calibration, bands, notes, findings)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import scipy  # loads its parts when they are first used, which spares a station a second at its start
 
 from models.charts import textbook
 from models.core.errors import ModelError
@@ -41,7 +41,7 @@ class Shape:
         lag_one = _lag_one((standard - mean) @ axes)
         error_of_mean = (1 + lag_one) / (1 - lag_one) / rows
         memory = variances * (textbook.ewma_sigma(WEIGHT, lag_one=lag_one) ** 2 + error_of_mean)
-        reach = np.array(1.5 * stats.chi2.isf(0.001, max(kept, 1)))
+        reach = np.array(1.5 * scipy.stats.chi2.isf(0.001, max(kept, 1)))
         return cls(mean, axes, variances, memory, reach)
 
     def pull(self, t2: np.ndarray) -> np.ndarray:
@@ -163,8 +163,8 @@ def _without_wild_rows(values: np.ndarray) -> np.ndarray:
 
 def _has_heavy_tails(standard: np.ndarray) -> bool:
     """Whether some column is skewed, or has more far values than a normal one."""
-    skewed = stats.skewtest(standard).pvalue
-    peaked = stats.kurtosistest(standard, alternative="greater").pvalue
+    skewed = scipy.stats.skewtest(standard).pvalue
+    peaked = scipy.stats.kurtosistest(standard, alternative="greater").pvalue
     tests = 2 * standard.shape[1]
     return bool((np.minimum(skewed, peaked) * tests < HEAVY_TAIL_LEVEL).any())
 
@@ -178,8 +178,8 @@ def _stretch_by_skew(values: np.ndarray, rate: float) -> np.ndarray:
     is_an_amount = (values >= 0).all(axis=0)
     most = np.where(is_an_amount, 3 * values.std(axis=0) / np.abs(values).mean(axis=0), 0)
     standard_error = np.sqrt(6 / len(values))
-    skew = np.minimum(stats.skew(values) - standard_error, most).clip(1e-6)
-    z = stats.norm.isf(rate)
+    skew = np.minimum(scipy.stats.skew(values) - standard_error, most).clip(1e-6)
+    z = scipy.stats.norm.isf(rate)
     return np.asarray(np.maximum(2 / skew * ((1 + skew * z / 6 - skew**2 / 36) ** 3 - 1) / z, 1))
 
 
@@ -231,8 +231,8 @@ def _memory_limit(held_out: np.ndarray, components: int, rate: float) -> float:
     An EWMA has too few independent peaks to fit a tail to, but it is near normal.
     """
     # Where blocks disagree, the process wanders and the baseline has seen little of it: add a standard error.
-    doubt = stats.sem([block.mean() for block in np.array_split(held_out, BLOCKS)])
+    doubt = scipy.stats.sem([block.mean() for block in np.array_split(held_out, BLOCKS)])
     mean = max(held_out.mean() + doubt, components)
     freedom = np.clip(2 * held_out.mean() ** 2 / max(held_out.var(), 1e-12), 1, components)
     # A long-run variance from a variance and a lag-one correlation has about a third of the rows' freedom.
-    return float(mean * stats.f.isf(rate, freedom, len(held_out) / 3))
+    return float(mean * scipy.stats.f.isf(rate, freedom, len(held_out) / 3))

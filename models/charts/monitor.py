@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri
 
 from models.charts import textbook
 from models.charts.baseline import WEIGHT, Baseline, learn_baseline
@@ -38,7 +38,7 @@ class Monitor:
         self._sums = np.array(state["sums"]) if state else np.zeros((2, count))
         rate = baseline.false_alarm_rate / (2 * count)  # for each side of each measurement
         lag_one = baseline.lag_one
-        self._ewma_limits = stats.norm.isf(rate) * textbook.ewma_sigma(WEIGHT, lag_one=lag_one)
+        self._ewma_limits = -ndtri(rate) * textbook.ewma_sigma(WEIGHT, lag_one=lag_one)
         # With a slack of half a sigma, a sum passes h about exp(-h / long-run variance) of the time.
         self._cusum_limits = -np.log(rate) * (1 + lag_one) / (1 - lag_one)
 

@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-from scipy import signal, stats
+import scipy  # loads its parts when they are first used, which spares a station a second at its start
 
 
 def prediction_limit(rows: int, rate: float) -> float:
     """How many of a baseline's sigmas a new row exceeds on one side at `rate`: Student's t."""
-    return float(stats.t.isf(rate, rows - 1) * np.sqrt(1 + 1 / rows))
+    return float(scipy.stats.t.isf(rate, rows - 1) * np.sqrt(1 + 1 / rows))
 
 
 def ewma(deviations: np.ndarray, weight: float) -> np.ndarray:
     """Down the rows, starting from zero."""
-    return np.asarray(signal.lfilter([weight], [1, weight - 1], deviations, axis=0))
+    return np.asarray(scipy.signal.lfilter([weight], [1, weight - 1], deviations, axis=0))
 
 
 def ewma_sigma(weight: float, lag_one: Any = 0.0) -> Any:
@@ -44,4 +44,4 @@ def q(deviations: np.ndarray, axes: np.ndarray) -> np.ndarray:
 def t2_limit(rows: int, components: int, rate: float) -> float:
     """For a new row (phase II)."""
     spare = rows - components
-    return float(components * (rows**2 - 1) / (rows * spare) * stats.f.isf(rate, components, spare))
+    return float(components * (rows**2 - 1) / (rows * spare) * scipy.stats.f.isf(rate, components, spare))

@@ -79,6 +79,7 @@ def test_schemathesis_finds_no_server_error(serve, folder, tmp_path):
     server = serve("demo", "--dir", folder.path, "--rate", 0.5)
     server.results(1)
     options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1 --no-color"
+    options += " --request-timeout 120"  # an export gives way to all else on the machine
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", *options.split()]
     done = subprocess.run([*command, "-H", f"Authorization: Bearer {server.token}"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout.decode()[-5000:] + server.log[-3000:]
