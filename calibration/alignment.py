@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
-from calibration.parallax import CELL_PX, Displacement, Map, Parallax, aligned, find_parallax
+from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Window, aligned, find_parallax
 from calibration.patterns import PatternReader, bands_with_contrast, match
 from calibration.references import Floats, References
 
@@ -60,6 +60,8 @@ class Aligner:
         margin_mm = HEIGHT_MARGIN * (high_mm - low_mm)
         self._plane_mm = (low_mm + high_mm) / 2
         self._reader = PatternReader(geometry, references, self._plane_mm)
+        # Only the middle is checked afterwards. This is the window that holds it with its reach, and its place in that.
+        self._around_the_middle, self._middle = _with_a_margin(self._reader.middle, self._reader.shape)
         self._heights_mm = np.linspace(low_mm - margin_mm, high_mm + margin_mm, SEARCHED_HEIGHTS)
         if self.finds_height:
             self._directions, self._parallaxes = self._parallax_by_height()
@@ -83,7 +85,8 @@ class Aligner:
             elif self.finds_height:
                 found = self._find_heights(edges, map_tiles)
             else:
-                found = Alignment(leftover_px=self._apart_px(self._leftovers(edges, map_tiles)))
+                middles = {band: own[self._around_the_middle] for band, own in edges.items()}
+                found = Alignment(leftover_px=self._apart_px(self._leftovers(middles, map_tiles)))
         except _MismatchError as error:
             return Alignment(problem=str(error))
         except _NoPatternError:
@@ -97,8 +100,8 @@ class Aligner:
         directions = self._directions[list(edges)]
         least, most = self._parallaxes[[0, -1]].tolist()
         displacement = Displacement(np.zeros_like(directions), directions, least, most)
-        parallax, edges = _align_locally(edges, displacement, map_tiles)
-        leftover_px = self._apart_px(self._leftovers(edges, map_tiles))
+        parallax, middles = self._align_locally(edges, displacement, map_tiles)
+        leftover_px = self._apart_px(self._leftovers(middles, map_tiles))
 
         heights_mm = np.interp(parallax.cells, self._parallaxes, self._heights_mm).astype(np.float32)
         rows, columns = (slice(side.start // CELL_PX, math.ceil(side.stop / CELL_PX)) for side in self._reader.middle)
@@ -123,14 +126,14 @@ class Aligner:
         shown = list(edges)  # the bands with contrast
         most = RELIEF_SHARE * longest_px
         displacement = Displacement(travel_px[shown], travel_px[shown] / longest_px, -most, most)
-        parallax, edges = _align_locally(edges, displacement, map_tiles)
+        parallax, middles = self._align_locally(edges, displacement, map_tiles)
 
         # On a heap each band's first match may have settled on another height.
         leftovers_px = np.zeros_like(travel_px)
-        leftovers_px[shown] = self._leftovers(edges, map_tiles)
+        leftovers_px[shown] = self._leftovers(middles, map_tiles)
         stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm)[..., None] / longest_px
         local_px = travel_px[:, None, None] * stretch + leftovers_px[:, None, None]
-        twist_px = self._twist_px(edges, leftovers_px[shown], map_tiles)
+        twist_px = self._twist_px(middles, leftovers_px[shown], map_tiles)
         return Alignment(travel_mm=local_px * self._reader.mm_per_px, leftover_px=twist_px)
 
     def _travel_px(self, edges: dict[int, Floats], bands: int, map_tiles: Map) -> Points:
@@ -153,15 +156,24 @@ class Aligner:
         travel_px[list(edges)] = shifts
         return np.asarray(travel_px - travel_px[bands // 2])
 
-    def _leftovers(self, edges: dict[int, Floats], map_tiles: Map) -> Points:
+    def _align_locally(
+        self, edges: dict[int, Floats], displacement: Displacement, map_tiles: Map
+    ) -> tuple[Parallax, dict[int, Floats]]:
+        """The parallax, and each band's pattern around the middle once that has been undone."""
+        patterns = list(edges.values())
+        parallax = find_parallax(patterns, displacement, map_tiles)
+        middles = aligned(patterns, displacement, parallax.cells, self._around_the_middle, map_tiles)
+        return parallax, dict(zip(edges, middles, strict=True))
+
+    def _leftovers(self, middles: dict[int, Floats], map_tiles: Map) -> Points:
         """(band, 2): how far each band still lies from the others, in the middle of the view."""
-        total = sum(edges.values())
+        total = sum(middles.values())
 
         def match_to_the_others(own: Floats) -> tuple[Points, float]:
-            return match(own, total - own, self._reader.middle, LEFTOVER_REACH_PX)
+            return match(own, total - own, self._middle, LEFTOVER_REACH_PX)
 
-        matches = list(map_tiles(match_to_the_others, edges.values()))
-        _require_one_scene(list(edges), [correlation for _, correlation in matches])
+        matches = list(map_tiles(match_to_the_others, middles.values()))
+        _require_one_scene(list(middles), [correlation for _, correlation in matches])
         shifts = np.array([shift for shift, _ in matches])
         # Each of two bands sees the whole gap between them, and must close only half.
         return np.asarray(shifts / 2 if len(shifts) == 2 else shifts - np.median(shifts, axis=0))
@@ -169,13 +181,13 @@ class Aligner:
     def _apart_px(self, leftovers: Points) -> float:
         return self._reader.stride * float(np.linalg.norm(leftovers, axis=1).max())
 
-    def _twist_px(self, edges: dict[int, Floats], leftovers: Points, map_tiles: Map) -> float:
+    def _twist_px(self, middles: dict[int, Floats], leftovers: Points, map_tiles: Map) -> float:
         """How far the quarters of the middle stray from their band's common shift, as when the part turns."""
         top_and_bottom, left_and_right = (
             (slice(side.start, (side.start + side.stop) // 2), slice((side.start + side.stop) // 2, side.stop))
-            for side in self._reader.middle
+            for side in self._middle
         )
-        total = sum(edges.values())
+        total = sum(middles.values())
 
         def strays(band: tuple[Floats, Points]) -> list[Points]:
             own, common = band
@@ -185,7 +197,7 @@ class Aligner:
             # A bare quarter says nothing.
             return [shift - common for shift, correlation in matches if correlation > 1.5 * LEAST_CORRELATION]
 
-        by_band = map_tiles(strays, zip(edges.values(), leftovers, strict=True))
+        by_band = map_tiles(strays, zip(middles.values(), leftovers, strict=True))
         found = [stray for of_band in by_band for stray in of_band]
         return self._apart_px(np.array([np.zeros(2), *found]))
 
@@ -215,13 +227,17 @@ class Aligner:
         return np.asarray(cv2.remap(cells, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
 
-def _align_locally(
-    edges: dict[int, Floats], displacement: Displacement, map_tiles: Map
-) -> tuple[Parallax, dict[int, Floats]]:
-    patterns = list(edges.values())
-    parallax = find_parallax(patterns, displacement, map_tiles)
-    moved = aligned(patterns, displacement, parallax.cells, map_tiles)
-    return parallax, dict(zip(edges, moved, strict=True))
+def _with_a_margin(window: Window, shape: tuple[int, int]) -> tuple[Window, Window]:
+    """A window grown by the reach of the check, and where the window lies in that."""
+    rows, columns = (
+        slice(max(side.start - LEFTOVER_REACH_PX, 0), min(side.stop + LEFTOVER_REACH_PX, length))
+        for side, length in zip(window, shape, strict=True)
+    )
+    own_rows, own_columns = (
+        slice(side.start - grown.start, side.stop - grown.start)
+        for side, grown in zip(window, (rows, columns), strict=True)
+    )
+    return (rows, columns), (own_rows, own_columns)
 
 
 def _require_one_scene(bands: list[int], correlations: list[float]) -> None:

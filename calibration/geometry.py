@@ -68,9 +68,9 @@ class Geometry:
         if height_mm is None or len(self.heights_mm) == 1:
             return self.lenses[band].distort(transform(self.homographies[0, band], points_mm))
         # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
-        planes = self.homographies[:, band]
+        planes = self.homographies[:, band].astype(np.result_type(points_mm, np.float32))
         on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
-        weights = height_weights(self.heights_mm, np.ravel(height_mm))
+        weights = height_weights(self.heights_mm, np.ravel(height_mm)).astype(planes.dtype, copy=False)
         projected = (weights[:, None] * on_planes).sum(axis=0)
         ideal = projected[:2] / np.maximum(projected[2], 1e-9)
         return self.lenses[band].distort(ideal.T.reshape(points_mm.shape))
@@ -86,7 +86,7 @@ class Geometry:
 def height_weights(calibrated_mm: Sequence[float], heights_mm: NDArray[np.floating]) -> Points:
     """Weights (calibrated, ...) that interpolate between the two nearest, and extrapolate beyond the ends."""
     order = np.argsort(calibrated_mm)
-    rising_mm = np.take(calibrated_mm, order)
+    rising_mm = np.take(calibrated_mm, order).tolist()
     # How much of each step between two calibrated heights lies below. The first and last steps go on for ever.
     climbed = [(heights_mm - low) / (high - low) for low, high in pairwise(rising_mm)]
     for step in range(1, len(climbed)):

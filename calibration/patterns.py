@@ -17,6 +17,7 @@ from calibration.references import Floats, References
 COLUMNS = 600  # about; a finer picture aligns no better
 MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the part there
 BARE_CONTRAST = 0.1  # of the other bands'
+STRONGEST_EDGE = 4  # times the mean, so that a glint or the rim cannot outvote the product
 LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
 
 
@@ -36,10 +37,11 @@ class PatternReader:
         shape = [CELL_PX * math.ceil(side / (self.stride * CELL_PX)) for side in (grid.rows, grid.columns)]
         rows, columns = (_middle(side, share) for side, share in zip(shape, MIDDLE_SHARES, strict=True))
         self.middle = rows, columns
+        self.shape = shape[0], shape[1]
 
         y_mm, x_mm = np.indices(shape) * self.mm_per_px
         places_mm = np.dstack([x_mm + grid.left_mm, y_mm + grid.top_mm])
-        self._maps = geometry.pixels(places_mm, height_mm).astype(np.float32)
+        self._maps = np.moveaxis(geometry.pixels(places_mm, height_mm), -1, 1).astype(np.float32, order="C")
         self._dark = self._on_the_grid(references.dark)
         self._gain = self._on_the_grid(references.gain)
 
@@ -48,16 +50,24 @@ class PatternReader:
 
     def read(self, frame: NDArray[Any], band: int) -> Pattern:
         """Edge strength, which bands share even where one is dark and the other bright."""
-        values = (_sample(frame, self._maps[band]) - self._dark[band]) * self._gain[band]
-        smooth = cv2.GaussianBlur(cv2.sqrt(values.clip(0)), (3, 3), 0.6)
+        values = _sample(frame, self._maps[band])
+        values -= self._dark[band]
+        values *= self._gain[band]
+        contrast = _contrast(values[self.middle])
+
+        # From here on the planes are reused, so that they stay in the cache.
+        smooth = np.sqrt(values.clip(0, None, out=values), out=values)
+        cv2.GaussianBlur(smooth, (3, 3), 0.6, smooth)
         along_x, along_y = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
         # The last bit of `cv2.magnitude` depends on where its arrays lie in memory, so a replay would differ.
-        strength = np.sqrt(along_x * along_x + along_y * along_y)
-        cv2.patchNaNs(strength, 0)
-        # Capped, so that a glint or the rim cannot outvote the product.
-        edges = np.minimum(strength / max(float(strength[self.middle].mean()), 1e-9), 4)
-        edges -= cv2.blur(edges, (LOCAL_PX, LOCAL_PX))
-        return Pattern(np.asarray(edges, np.float32), _contrast(values[self.middle]))
+        edges = np.square(along_x, out=values)
+        edges += np.square(along_y, out=along_y)
+        np.sqrt(edges, out=edges)
+        cv2.patchNaNs(edges, 0)
+        edges *= 1 / max(float(edges[self.middle].mean()), 1e-9)
+        edges.clip(0, STRONGEST_EDGE, out=edges)
+        edges -= cv2.blur(edges, (LOCAL_PX, LOCAL_PX), along_x)
+        return Pattern(edges, contrast)
 
 
 def bands_with_contrast(patterns: Sequence[Pattern]) -> list[int]:
@@ -99,13 +109,14 @@ def _contrast(values: Floats) -> float:
     valid = np.isfinite(values)
     if not valid.any():
         return 0.0
-    detail = np.where(valid, values, values[valid].mean())
+    detail = values.copy() if valid.all() else np.where(valid, values, values[valid].mean())
     detail -= cv2.blur(detail, (2 * LOCAL_PX + 1, 2 * LOCAL_PX + 1))
     covariance = (np.mean(detail[2:] * detail[:-2]) + np.mean(detail[:, 2:] * detail[:, :-2])) / 2
     return float(np.sqrt(max(covariance, 0)))
 
 
 def _sample(plane: NDArray[Any], positions: Floats, outside: float = 0) -> Floats:
+    """`positions` are (2, y, x): x, and then y."""
     if plane.dtype not in (np.uint8, np.uint16, np.float32):
         plane = plane.astype(np.float32)
-    return np.asarray(cv2.remap(plane, positions, None, cv2.INTER_LINEAR, borderValue=outside), np.float32)
+    return np.asarray(cv2.remap(plane, *positions, cv2.INTER_LINEAR, borderValue=outside), np.float32)

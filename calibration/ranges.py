@@ -17,7 +17,7 @@ PILE_HEIGHT = 5  # times as many pixels as at each of the next lower counts
 NEAR_THE_TOP = 0.98
 NOISY_COUNTS = 0.5  # below this, equal counts come from rounding and not from clipping
 
-STRIDE = 4  # of the pixels that a capture is judged by, for speed
+JUDGED_COLUMNS = 80  # a capture is judged by about so many, for speed
 DARK_SLACK_COUNTS = 2
 # Noise puts half of the black below its mean, but not this far. As a share of that mean, and of the pixels.
 TOO_DARK = ((0.9, 1 / 2), (0.5, 1 / 4))
@@ -74,7 +74,8 @@ def check_capture(frames: NDArray[Any], dark: NDArray[np.float32], saturated_at:
     has_more_than_8_bits = np.iinfo(np.uint8).max < saturated_at <= np.iinfo(np.uint16).max
     if frames.dtype == np.uint8 and has_more_than_8_bits:
         raise CalibrationError(f"it has 8 bits, but the references count up to {saturated_at:g}; {mend}")
-    counts, dark = frames[:, ::STRIDE, ::STRIDE], dark[:, ::STRIDE, ::STRIDE]
+    stride = max(frames.shape[2] // JUDGED_COLUMNS, 1) | 1  # odd, so that it sees every colour of a mosaic
+    counts, dark = (np.ascontiguousarray(planes[:, ::stride, ::stride]) for planes in (frames, dark))
     if np.mean(counts > saturated_at / NEAR_THE_TOP) > 1 / 2:
         raise CalibrationError(f"most of it is above the references' top count of {saturated_at:g}; {mend}")
     if any(np.mean(counts < level * dark - DARK_SLACK_COUNTS) > share for level, share in TOO_DARK):

@@ -1,12 +1,13 @@
 """Raw frames to a cube: aligned reflectance on the common grid."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from calibration.corners import Points
@@ -44,11 +45,8 @@ class Rectifier:
     def maps(self, heights: Surface = None, travel_mm: Points | None = None) -> list[Floats]:
         """For each band, the position (y, x, 2) in its frame of every grid pixel."""
         rows, columns = range(self.geometry.grid.rows), range(self.geometry.grid.columns)
-        maps = []
-        for fields in self._nodes(heights, travel_mm):
-            places = _around(fields[:2], rows, columns, self.step)
-            maps.append(np.dstack(_interpolated(places, rows, columns, self.step)))
-        return maps
+        places = _around(self._nodes(heights, travel_mm)[:, :2], rows, columns, self.step)
+        return [np.dstack(list(fields)) for fields in _interpolated(places, rows, columns, self.step)]
 
     def corrected(self, frame: NDArray[Any], band: int, sparse: int, window: tuple[slice, slice]) -> Floats:
         """Reflectance in a window of a frame of which only every `sparse`-th row and column is given."""
@@ -65,7 +63,7 @@ class Rectifier:
         dark, gain = self._thinned[sparse]
         values = np.asarray(cv2.subtract(counts, dark[band][window], dtype=cv2.CV_32F), np.float32)
         cv2.multiply(values, gain[band][window], values)
-        values.put(np.flatnonzero(counts >= references.saturated_counts), np.nan)
+        values.ravel()[np.flatnonzero(counts >= references.saturated_counts)] = np.nan
         return values
 
     def check(self, frames: Frames) -> None:
@@ -87,6 +85,7 @@ class Rectifier:
             places_mm = geometry.nodes_mm
             level_mm = geometry.heights_mm[0] if heights is None else heights
             heights_mm = np.array(level_mm, np.float32)
+        places_mm = places_mm.astype(np.float32)  # good to a thousandth of a pixel, and twice as quick
         nodes = []
         for band in range(len(geometry.lenses)):
             moved_mm = places_mm if travel_mm is None else places_mm + travel_mm[band]
@@ -128,46 +127,63 @@ class CubeView:
         strips = max(1, round(len(rows) * len(columns) / STRIP_PIXELS))
         strip_rows = math.ceil(len(rows) / strips)
         for first in range(0, len(rows), strip_rows):
-            for band, plane in zip(bands, cube[:, first : first + strip_rows], strict=True):
-                self._rectify(band, rows[first : first + strip_rows], columns, plane)
+            self._rectify(bands, rows[first : first + strip_rows], columns, cube[:, first : first + strip_rows])
         return cube
 
-    def _rectify(self, band: int, rows: range, columns: range, out: Floats) -> None:
+    def _rectify(self, bands: range, rows: range, columns: range, out: Floats) -> None:
         step = self._rectifier.step
         sparse = min(rows.step, columns.step)
-        frame = self._frames[band][::sparse, ::sparse]
-        nodes = _around(self._nodes[band], rows, columns, step).copy()
-        places = nodes[:2]  # a view, so changing it changes `nodes`
+        nodes = _around(self._nodes, rows, columns, step)[list(bands)]  # a copy
+        places = nodes[:, :2]  # a view, so changing it changes `nodes`
         places /= sparse
-        # The window of the frame that holds those places, with a margin. It is at least 2 pixels each way.
-        size = np.array(frame.shape[::-1])
-        left, top = corner = np.maximum(np.minimum(places.min(axis=(1, 2)) - 1, size - 2), 0).astype(int)
-        right, bottom = np.maximum(np.minimum(places.max(axis=(1, 2)) + 3, size), 2).astype(int)
-        places -= corner.astype(np.float32)[:, None, None]
-        # Corrected just now, the source is still in the cache when the remap jumps about in it.
-        source = self._rectifier.corrected(frame, band, sparse, np.s_[top:bottom, left:right])
-        x, y, *gain = _interpolated(nodes, rows, columns, step)
-        cv2.remap(source, x, y, cv2.INTER_LINEAR, out, cv2.BORDER_CONSTANT, np.nan)
-        if gain:
-            out *= gain[0]
+        # The window of each frame that holds those places, with a margin. It is at least 2 pixels each way.
+        size = np.array(self._frames[0][::sparse, ::sparse].shape[::-1])
+        corners = np.maximum(np.minimum(places.min(axis=(2, 3)) - 1, size - 2), 0).astype(int)
+        ends = np.maximum(np.minimum(places.max(axis=(2, 3)) + 3, size), 2).astype(int)
+        places -= corners.astype(np.float32)[..., None, None]
+
+        windows = zip(corners.tolist(), ends.tolist(), strict=True)
+        for band, ((left, top), (right, bottom)), (x, y, *gain), plane in zip(
+            bands, windows, _interpolated(nodes, rows, columns, step), out, strict=True
+        ):
+            frame = self._frames[band][::sparse, ::sparse]
+            # Corrected just now, the source is still in the cache when the remap jumps about in it.
+            source = self._rectifier.corrected(frame, band, sparse, np.s_[top:bottom, left:right])
+            cv2.remap(source, x, y, cv2.INTER_LINEAR, plane, cv2.BORDER_CONSTANT, np.nan)
+            if gain:
+                plane *= gain[0]
 
 
 def _around(nodes: Floats, rows: range, columns: range, step: int) -> Floats:
-    """Those of the nodes (field, y, x) that surround some rows and columns of the grid."""
-    return nodes[:, rows[0] // step : rows[-1] // step + 2, columns[0] // step : columns[-1] // step + 2]
+    """Those of the nodes (..., y, x) that surround some rows and columns of the grid."""
+    return nodes[..., rows[0] // step : rows[-1] // step + 2, columns[0] // step : columns[-1] // step + 2]
 
 
-def _interpolated(around: Floats, rows: range, columns: range, step: int) -> list[Floats]:
-    """Each field (y, x) at some pixels, from its values at the nodes around them: two small matrix products."""
-    across = _weights(columns.start % step, len(columns), columns.step, step)
-    down = _weights(rows.start % step, len(rows), rows.step, step).T
-    wide = (around.reshape(-1, around.shape[2]) @ across).reshape(*around.shape[:2], -1)
-    return [down @ field for field in wide]
+def _interpolated(around: Floats, rows: range, columns: range, step: int) -> Iterator[Floats]:
+    """For each band in turn, its fields (field, y, x) at some pixels, from their values at the nodes around them."""
+    if rows.step > 1 or columns.step > 1:
+        yield from _sparsely(_sparsely(around, columns, step, axis=-1), rows, step, axis=-2)
+        return
+    # From one node up to the next, the values are the product of `_ramps` and that pair of nodes.
+    pairs = np.stack([around[..., :-1], around[..., 1:]], axis=-1)
+    wide = (pairs.reshape(-1, 2) @ _ramps(step).T).reshape(*around.shape[:-1], -1)
+    wide = wide[..., columns.start % step :][..., : len(columns)]
+    for pairs_of_rows in sliding_window_view(wide, 2, axis=-2).swapaxes(-1, -2):  # (field, gap, 2, x)
+        tall = (_ramps(step) @ pairs_of_rows).reshape(len(pairs_of_rows), -1, len(columns))
+        yield tall[:, rows.start % step :][:, : len(rows)]
 
 
-@lru_cache(maxsize=32)
-def _weights(first: int, count: int, stride: int, step: int) -> Floats:
-    """The weights (node, pixel) of linear interpolation at `count` pixels, from nodes that are `step` apart."""
-    places = (first + stride * np.arange(count)) / step
-    nodes = np.arange(int(places[-1]) + 2)[:, None]
-    return np.asarray((1 - np.abs(places - nodes)).clip(0), np.float32)
+def _sparsely(around: Floats, pixels: range, step: int, axis: int) -> Floats:
+    before, beyond = np.divmod(pixels.start % step + pixels.step * np.arange(len(pixels)), step)
+    values = around.take(before, axis)
+    if beyond.any():
+        shares = (beyond / step).astype(np.float32).reshape(-1, *(-1 - axis) * [1])
+        values += shares * (around.take(before + 1, axis) - values)
+    return values
+
+
+@cache
+def _ramps(step: int) -> Floats:
+    """The weights (pixel, 2) of the nodes before and after, for each pixel from one node up to the next."""
+    after = np.arange(step, dtype=np.float32) / step
+    return np.column_stack([1 - after, after])

@@ -10,7 +10,7 @@ from models.core.findings import UNKNOWN, Doubt, Findings
 from models.core.step import MaskStep, StepSettings
 from models.core.training_set import TrainingSet
 from models.pixels import regions
-from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.cells import Cells, spectra_in
 from models.pixels.foreign.finds import Find, joined
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.search import Sorted, search
@@ -111,7 +111,7 @@ class ForeignPatches(MaskStep):
         return f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
 
     def _name(self, cells: Cells, find: Find, own: Allowed) -> str:
-        logs = cells.logs[:, *find.window][:, find.inside]
+        logs = spectra_in(cells.logs[:, *find.window], find.inside)
         valid = np.isfinite(logs).all(axis=0)
         if valid.mean() < 0.5:
             return "saturated or invalid"

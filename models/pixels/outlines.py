@@ -72,7 +72,8 @@ def room_of(product: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:
     room = np.zeros(shape, np.uint8)
     if not solid.any():
         return room
-    corners = _corners(np.asarray(cv2.findNonZero(solid), np.float32).reshape(-1, 2))
+    rim = solid & grown(~np.pad(solid, 1), 1)[1:-1, 1:-1]  # the points that lie furthest out are among these
+    corners = _corners(np.asarray(cv2.findNonZero(rim), np.float32).reshape(-1, 2))
     notches_px = NOTCH_SHARE * np.ptp(corners, axis=0).min()
     for outline in (corners, *contours(closed(solid, notches_px))):
         cv2.fillPoly(room, [np.rint(stride * outline).astype(np.int32)], (255,))

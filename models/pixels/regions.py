@@ -17,9 +17,10 @@ def as_mask(chosen: NDArray[np.bool_]) -> Bytes:
 
 def select(classes: Bytes, wanted: list[int]) -> Bytes:
     """The mask of the pixels whose class is one of `wanted`."""
-    table = np.zeros(256, np.uint8)
-    table[wanted] = 255
-    return np.asarray(cv2.LUT(classes, table))
+    chosen = np.zeros(classes.shape, bool)
+    for one in wanted:  # comparing is over ten times as quick as looking up
+        chosen |= classes == one
+    return as_mask(chosen)
 
 
 def enlarged(coarse: Bytes, stride: int, shape: tuple[int, ...]) -> Bytes:

@@ -9,6 +9,7 @@ STEPS_PER_NEURON = 15
 SETTLING_PASSES = 8
 SETTLING_POINTS = 40_000
 TILE_POINTS = 1024  # keeps the table of distances in cache
+MIN_TILE_POINTS = 4096  # the same, for a small map
 
 
 def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
@@ -45,6 +46,17 @@ def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.i
         (with_ones[tile] @ scoring).argmin(axis=1, out=winners[tile])
     offsets = points - weights[winners]
     return winners, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+
+
+def distances_to_nearest(weights: Floats, points: Floats) -> Floats:
+    """Only the distances (n,), for points (features, n). Without the winners it is several times as quick."""
+    scoring = np.column_stack([-2 * weights, np.square(weights).sum(axis=1)])
+    with_ones = np.vstack([points, np.ones(points.shape[1], points.dtype)])
+    squares = np.einsum("ij,ij->j", points, points)
+    for start in range(0, len(squares), MIN_TILE_POINTS):
+        tile = slice(start, start + MIN_TILE_POINTS)
+        squares[tile] += (scoring @ with_ones[:, tile]).min(axis=0)
+    return np.asarray(np.sqrt(squares.clip(0, None, out=squares), out=squares))
 
 
 def means_by_neuron(values: Floats, winners: NDArray[np.intp], neurons: int) -> tuple[Floats, NDArray[np.intp]]:

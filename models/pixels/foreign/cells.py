@@ -1,5 +1,6 @@
 """A part's sorted pixels, pooled into cells: quieter than single pixels, and a quarter as many."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -32,14 +33,25 @@ class Cells:
         pixels = findings.pixels
         assert pixels is not None
         side_px = 1 if mm_per_px > COARSE_PIXEL_MM else 2
-        tiles = findings.map_tiles(lambda tile: _pooled_logs(tile[1], side_px), pixels.logs)
-        logs = np.concatenate(list(tiles), axis=1)
+        shape = [math.ceil(side / side_px) for side in pixels.classes.shape]
+        logs = np.empty((len(pixels.logs[0][1]), *shape), np.float32)
+
+        def pool(tile: tuple[slice, Floats]) -> None:
+            rows, own = tile
+            logs[:, rows.start // side_px : math.ceil(rows.stop / side_px)] = _pooled_logs(own, side_px)
+
+        list(findings.map_tiles(pool, pixels.logs))
         rows, columns = (
             range(side.start, side.start + count * side_px, side_px)
             for side, count in zip(pixels.window, logs.shape[1:], strict=True)
         )
         heights_mm = findings.heights.at_pixels(rows, columns) if findings.heights else None
         return cls(pixels, side_px, side_px * mm_per_px, logs, heights_mm)
+
+    @cached_property
+    def brightness(self) -> Floats:
+        """The mean (y, x) of each cell's log spectrum."""
+        return np.asarray(self.logs.mean(axis=0))
 
     @cached_property
     def product(self) -> Bytes:
@@ -52,7 +64,7 @@ class Cells:
     def of_one_hue(self, among: Bytes, logs: Floats) -> Bytes:
         """The cells of the mask `among` that differ from the log spectrum `logs` (band,) in little but brightness."""
         chosen = among > 0
-        chosen[chosen] = (self.logs[:, chosen].T - logs).std(axis=1) < SAME_HUE
+        chosen[chosen] = (spectra_in(self.logs, chosen) - logs[:, None]).std(axis=0) < SAME_HUE
         return as_mask(chosen)
 
     def count(self, length_mm: float) -> int:
@@ -75,22 +87,38 @@ class Cells:
         return middles + np.array([columns.start, rows.start], np.int32)
 
 
+def spectra_in(logs: Floats, chosen: NDArray[np.bool_]) -> Floats:
+    """The spectra (band, n) of some cells of `logs` (band, y, x). Indexing by the mask is several times as slow."""
+    return logs.reshape(len(logs), -1).take(np.flatnonzero(chosen), axis=1)
+
+
 def _pooled_logs(logs: Floats, side: int) -> Floats:
     """The mean of `logs` (band, y, x) in each cell.
 
     A cell with a saturated pixel takes its darkest valid one, so that a glint does not grow.
     """
-    pooled = np.array([_pooled(plane, side) for plane in logs])
-    bands, rows, columns = np.unravel_index(np.flatnonzero(np.isnan(pooled)), pooled.shape)
-    for down, along in np.ndindex(side, side):
-        y = np.minimum(side * rows + down, logs.shape[1] - 1)
-        x = np.minimum(side * columns + along, logs.shape[2] - 1)
-        pooled[bands, rows, columns] = np.fmin(pooled[bands, rows, columns], logs[bands, y, x])
-    return pooled
+    if side == 1:
+        return logs
+    logs = _in_whole_cells(logs, side)
+    one_tall_plane = logs.reshape(-1, logs.shape[2])
+    pooled = _pooled(one_tall_plane, side)
+    invalid = np.flatnonzero(np.isnan(pooled))
+    rows, columns = np.divmod(invalid, pooled.shape[1])
+    first_pixels = side * (rows * logs.shape[2] + columns)
+    offsets = [down * logs.shape[2] + along for down, along in np.ndindex(side, side)]
+    pooled.put(invalid, np.fmin.reduce([one_tall_plane.take(first_pixels + offset) for offset in offsets]))
+    return pooled.reshape(len(logs), -1, pooled.shape[1])
 
 
 def _pooled(plane: NDArray[Any], side: int) -> NDArray[Any]:
-    """The mean of a plane (y, x) in each cell. An odd last row or column makes cells of its own."""
-    if plane.shape[0] % side or plane.shape[1] % side:
-        plane = np.pad(plane, [(0, -length % side) for length in plane.shape], "edge")
-    return np.asarray(cv2.resize(plane, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA))
+    """The mean of a plane (y, x) in each cell."""
+    whole = _in_whole_cells(plane, side)
+    return np.asarray(cv2.resize(whole, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA))
+
+
+def _in_whole_cells(planes: NDArray[Any], side: int) -> NDArray[Any]:
+    """An odd last row or column of (..., y, x) is repeated, so that it makes cells of its own."""
+    missing = [(0, -length % side) for length in planes.shape[-2:]]
+    if missing == [(0, 0), (0, 0)]:
+        return planes
+    return np.pad(planes, [(0, 0)] * (planes.ndim - 2) + missing, "edge")

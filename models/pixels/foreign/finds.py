@@ -8,7 +8,8 @@ import numpy as np
 
 from models.core.arrays import Bytes, Floats
 from models.pixels import regions
-from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.cells import Cells, spectra_in
+from models.pixels.foreign.percentiles import percentile
 
 EVEN = 0.15  # RMS, in log units: a patch whose cells differ by more is likely a cluster of glints
 UNEVEN_WEIGHT = 1 / 6  # the least that such a patch counts for
@@ -44,7 +45,7 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> list
         certain = certain & ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
     finds = []
     for outline, window, inside in _regions(solid):
-        unevenness = _unevenness(cells.logs[:, *window][:, inside])
+        unevenness = _unevenness(spectra_in(cells.logs[:, *window], inside))
         is_even = unevenness <= EVEN
         discount = 1.0 if is_even else max((EVEN / unevenness) ** 2, UNEVEN_WEIGHT)
         for_certainty = np.where(certain[window][inside], CERTAIN_WEIGHT, 1)
@@ -61,7 +62,7 @@ def specks(cells: Cells, glaring: Bytes) -> list[Find]:
     A glint only adds light, and a fringe's colour lies between those of its two sides, so neither passes this test.
     """
     finds = []
-    for outline, window, inside in _regions(glaring):
+    for outline, window, inside in _regions(glaring, SMALLEST_SPECK_MM2 / cells.side_mm**2):
         area = cells.area(inside)
         if area < SMALLEST_SPECK_MM2:
             continue
@@ -71,8 +72,8 @@ def specks(cells: Cells, glaring: Bytes) -> list[Find]:
         around = ring & np.isfinite(logs).all(axis=0)
         if not around.any():
             continue
-        level_around = np.percentile(logs[:, around], DARK_PERCENTILE, axis=1)
-        level_inside = np.percentile(logs[:, inside], DARK_PERCENTILE, axis=1)
+        level_around = percentile(spectra_in(logs, around), DARK_PERCENTILE)
+        level_inside = percentile(spectra_in(logs, inside), DARK_PERCENTILE)
         if (level_around - level_inside).max() > DARKER_THAN_AROUND:
             finds.append(Find(outline, window, inside, area, weight=SPECK_WEIGHT * area))
     return finds
@@ -95,15 +96,19 @@ def _unevenness(logs: Floats) -> float:
 
     Only a third count, so that glints beside a piece do not make the piece look uneven.
     """
-    logs = np.nan_to_num(logs, nan=INVALID_LOG, neginf=-INVALID_LOG)
-    distances = np.sqrt(np.square(logs - np.median(logs, axis=1, keepdims=True)).mean(axis=0))
-    return float(np.percentile(distances, 33))
+    logs = np.fmin(logs, INVALID_LOG).clip(-INVALID_LOG)  # NaN becomes the first
+    distances = np.sqrt(np.square(logs - percentile(logs, 50)[:, None]).mean(axis=0))
+    return float(percentile(distances, 33))
 
 
-def _regions(mask: Bytes) -> Iterator[tuple[regions.Contour, tuple[slice, slice], np.typing.NDArray[np.bool_]]]:
-    """Each connected part: its outline, a window with some room around it, and its cells in that window."""
+def _regions(
+    mask: Bytes, least_cells: float = 0
+) -> Iterator[tuple[regions.Contour, tuple[slice, slice], np.typing.NDArray[np.bool_]]]:
+    """Each connected part that may be large enough: its outline, a window with room around it, and its cells there."""
     for outline in regions.contours(mask):
         x, y, width, height = cv2.boundingRect(outline)
+        if width * height < least_cells:
+            continue
         left, top = max(x - AROUND_CELLS, 0), max(y - AROUND_CELLS, 0)
         window = np.s_[top : y + height + AROUND_CELLS, left : x + width + AROUND_CELLS]
         enclosed = regions.filled([outline - np.array([left, top], np.int32)], mask[window].shape)

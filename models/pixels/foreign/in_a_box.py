@@ -11,9 +11,10 @@ import numpy as np
 
 from models.core.arrays import Bytes, Floats
 from models.pixels import regions
-from models.pixels.foreign.cells import SAME_HUE, Cells
+from models.pixels.foreign.cells import SAME_HUE, Cells, spectra_in
 from models.pixels.foreign.finds import AROUND_CELLS, Find
 from models.pixels.foreign.known import KnownSpectra
+from models.pixels.foreign.percentiles import percentile
 from models.pixels.foreign.place import Place
 from models.pixels.regions import as_mask
 
@@ -62,7 +63,7 @@ class InABox(Place):
         self._cells = cells
         self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
-        self._light = np.exp(cells.logs.mean(axis=0) - self._rim.mean())  # as a share of that on the rim
+        self._light = np.exp(cells.brightness - self._rim.mean())  # as a share of that on the rim
         self._shallow = np.zeros_like(box_coloured)
         if cells.heights_mm is not None:
             self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
@@ -123,8 +124,10 @@ class InABox(Place):
         Each spectrum is fitted as a * rim + b * tissue by least squares, and a + b is the light on it.
         """
         chosen = among > 0
+        if not chosen.any():
+            return among
         noise_floor = self._tissues.space.floor
-        spectra = np.exp(self._cells.logs[:, chosen]) - noise_floor
+        spectra = np.exp(spectra_in(self._cells.logs, chosen)) - noise_floor
         is_blend = np.zeros(spectra.shape[1], bool)
         for tissue in self._tissues.means:
             rim_and_tissue = np.column_stack([np.exp(self._rim) - noise_floor, tissue])
@@ -140,7 +143,7 @@ class InABox(Place):
     def _continues_into(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
         """Whether any of the cells `around` a find, a mask in its window, looks like the find itself."""
         logs = self._cells.logs[:, *find.window]
-        differences = logs[:, around].T - np.median(logs[:, find.inside], axis=1)
+        differences = logs[:, around].T - percentile(logs[:, find.inside], 50)
         rms = np.sqrt(np.square(differences).mean(axis=1))
         return bool((rms < SAME_LOOK).any())
 
@@ -200,4 +203,4 @@ class InABox(Place):
 def _lit_plastic(logs: Floats) -> Floats:
     """The log spectrum of the rim, from those (n, band) of all the box's plastic."""
     brightness = logs.mean(axis=1)
-    return np.asarray(np.median(logs, axis=0) + np.percentile(brightness, RIM_PERCENTILE) - np.median(brightness))
+    return np.asarray(percentile(logs.T, 50) + percentile(brightness, RIM_PERCENTILE) - percentile(brightness, 50))

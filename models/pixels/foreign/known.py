@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from models.core.arrays import Bytes, Floats
-from models.pixels.som import nearest, train_map
+from models.pixels.foreign.percentiles import percentile
+from models.pixels.som import distances_to_nearest, train_map
 from models.pixels.spectra import SpectralSpace, fit_space, typical
 
 SIDE = 6  # of the map of prototypes
@@ -50,22 +51,23 @@ class KnownSpectra:
         brightest = float(extremes.max())
         return cls(space, prototypes, darkest, brightest, means)
 
-    def in_the_light_of(self, logs: Floats, product: Bytes) -> Self:
-        """A copy whose `brightest` allows for a part that is brighter all over, from its log spectra (band, y, x)."""
-        brightness = logs[:, ::3, ::3].mean(axis=0)[product[::3, ::3] > 0]
-        if not np.isfinite(brightness).any():
+    def in_the_light_of(self, brightness: Floats, product: Bytes) -> Self:
+        """A copy whose `brightest` allows for a part that is brighter all over, from its brightness (y, x)."""
+        sample = brightness[::3, ::3]
+        sample = sample[(product[::3, ::3] > 0) & np.isfinite(sample)]
+        if not sample.size:
             return self
-        this_part = float(np.nanpercentile(brightness, 98)) + BRIGHTNESS_SPREAD
+        this_part = float(percentile(sample, 98)) + BRIGHTNESS_SPREAD
         return replace(self, brightest=float(np.clip(this_part, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
 
     def distances(self, logs: Floats) -> Floats:
         """The distance (...) of log spectra (band, ...) from the nearest prototype, in spreads. NaN if invalid."""
         flat = logs.reshape(len(logs), -1)
         with np.errstate(invalid="ignore"):
-            _, distances = nearest(self.prototypes, flat.T @ self.space.rotation.T - self.space.centre)
+            distances = distances_to_nearest(self.prototypes, self.space.rotation @ flat - self.space.centre[:, None])
             brightness = flat.mean(axis=0)
-            beyond = brightness - brightness.clip(self.darkest, self.brightest)
-        return np.asarray(np.hypot(distances, beyond / BRIGHTNESS_SPREAD).reshape(logs.shape[1:]))
+            beyond = (brightness - brightness.clip(self.darkest, self.brightest)) / BRIGHTNESS_SPREAD
+        return np.asarray(np.sqrt(distances * distances + beyond * beyond).reshape(logs.shape[1:]))
 
 
 def _blended_and_shaded(spectra: Floats, rng: np.random.Generator) -> Floats:

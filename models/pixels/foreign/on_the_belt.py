@@ -5,8 +5,9 @@ import numpy as np
 
 from models.core.arrays import Bytes, Floats
 from models.pixels import regions
-from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.cells import Cells, spectra_in
 from models.pixels.foreign.finds import Find
+from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.foreign.place import Place
 
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
@@ -26,8 +27,12 @@ class OnTheBelt(Place):
     def __init__(self, cells: Cells, belt_coloured: Bytes) -> None:
         self._in_view = ~regions.grown(cells.mostly(~cells.pixels.in_view), 1)
         product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
-        body = regions.closed(product, cells.count(WIDEST_NOTCH_MM))
-        if cells.area(body & self._in_view) > FILLED_SHARE * cells.area(self._in_view):
+
+        def fills_the_view(mask: Bytes) -> bool:
+            return cells.area(mask & self._in_view) > FILLED_SHARE * cells.area(self._in_view)
+
+        body = product if fills_the_view(product) else regions.closed(product, cells.count(WIDEST_NOTCH_MM))
+        if fills_the_view(body):
             self.searched = self._in_view
         else:
             could_be_belt = belt_coloured & self._in_view & ~body
@@ -44,17 +49,14 @@ class OnTheBelt(Place):
         which foreign matter does not.
         """
         belt = self.beside & self._in_view
-        measured = (self.searched > 0) & np.isfinite(strangeness)
-        if not belt.any() or not measured.any():
+        if not belt.any() or not (measured := (self.searched > 0) & np.isfinite(strangeness)).any():
             return 1.0
         depths = cv2.distanceTransform(~belt, cv2.DIST_L2, 3).round().astype(np.intp)
         on_edge = measured & (depths <= EDGE_SHARE * depths[measured].max())
-        edge_depths = depths[on_edge]
-        edge_values = strangeness[on_edge]
-        usual = np.zeros(depths.max() + 1, np.float32)
-        for depth in np.unique(edge_depths):
-            usual[depth] = np.percentile(edge_values[edge_depths == depth], EDGE_PERCENTILE)
-        return np.asarray(np.clip(ABOVE_THE_EDGE * usual, 1, MOST_ALLOWANCE)[depths])
+        if not on_edge.any():
+            return 1.0
+        usual = np.append(percentile_by_group(strangeness[on_edge], depths[on_edge], EDGE_PERCENTILE), np.float32(0))
+        return np.asarray(np.clip(ABOVE_THE_EDGE * usual, 1, MOST_ALLOWANCE).take(depths, mode="clip"))
 
     def clear_of_fringes(self, strange: Bytes) -> Bytes:
         return self.searched  # the allowance covers the fringe along the belt
@@ -76,7 +78,7 @@ def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:
     nearby = belt_coloured & regions.grown(with_gaps, cells.count(WIDEST_NOTCH_MM))
     if not nearby.any():
         return belt_coloured
-    usual = np.median(cells.logs[:, nearby > 0], axis=1)
+    usual = np.median(spectra_in(cells.logs, nearby > 0), axis=1)
     belt_outside = belt_coloured & ~with_gaps
     belt_in_gaps = cells.of_one_hue(belt_coloured & with_gaps, usual)
     return belt_outside | belt_in_gaps

@@ -1,8 +1,12 @@
 """Weighs how strange each cell is with its shape and its place, and gives the finds."""
 
+import math
+import operator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.core.arrays import Bytes
 from models.core.findings import Map
@@ -20,6 +24,8 @@ from models.pixels.regions import as_mask
 ENOUGH_IF_THE_MAP_AGREES = 0.5
 CERTAIN = 2.0
 GLARING = 2.5
+
+RUN_CELLS = 80_000  # so many stay in the cache
 
 THINNEST_MM = 5.0  # the fringes along borders are thinner
 THICKEST_GLINT_MM = 7.5
@@ -48,14 +54,11 @@ def search(
     cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, map_tiles: Map
 ) -> tuple[list[Find], list[Find]]:
     """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
-    place: Place
-    if cells.pixels.box:
-        place = InABox(cells, sorted_as.background, sorted_as.other_tissue, tissues)
-    else:
-        place = OnTheBelt(cells, sorted_as.background)
-    distances = tissues.in_the_light_of(cells.logs, cells.product).distances
-    halves = np.array_split(cells.logs, 2, axis=1)
-    strangeness = np.concatenate(list(map_tiles(distances, halves))) / max_distance
+    distances = tissues.in_the_light_of(cells.brightness, cells.product).distances
+    runs = np.array_split(cells.logs, 2 * math.ceil(cells.brightness.size / RUN_CELLS / 2), axis=1)
+    jobs = [partial(_place_of, cells, sorted_as, tissues), *(partial(distances, run) for run in runs)]
+    place, *by_run = map_tiles(operator.call, jobs)
+    strangeness = np.concatenate(by_run) / max_distance
     allowance = place.allowance(strangeness)
     strangeness /= allowance
 
@@ -71,8 +74,8 @@ def search(
     certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
     # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
-    dark = as_mask(_bands_darker(cells, tissues, DARK) > 0)
-    black = as_mask(_bands_darker(cells, tissues, BLACK) > 1)  # shaded blue plastic is as dark in one band
+    dark = as_mask(_bands_darker(cells, tissues, DARK).any(axis=0))
+    black = as_mask(_in_two_or_more(_bands_darker(cells, tissues, BLACK)))  # shaded blue plastic is as dark in one
     suspect = (strange | unknown) & place.searched
     suspect_and_no_glint = strange & place.searched & (dark | misplaced)
     thick = regions.opened(suspect, cells.across(THICKEST_GLINT_MM))
@@ -91,13 +94,27 @@ def search(
     )
 
 
+def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:
+    if cells.pixels.box:
+        return InABox(cells, sorted_as.background, sorted_as.other_tissue, tissues)
+    return OnTheBelt(cells, sorted_as.background)
+
+
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
     """The cells that are as dark as a crevice. In such shade, the pixel map takes a pale tissue for the box."""
-    shade = tissues.brightest - cells.logs.mean(axis=0)
+    shade = tissues.brightest - cells.brightness
     return as_mask((shade > LIGHTEST_CREVICE) & (shade < DARKEST_CREVICE))
 
 
-def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> np.typing.NDArray[np.uint16]:
-    """For each cell (y, x), the number of bands in which it reflects less than `share` times the darkest tissue."""
+def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> NDArray[np.bool_]:
+    """In which bands (band, y, x) each cell reflects less than `share` times the darkest tissue."""
     darkest = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
-    return np.asarray((cells.logs < darkest[:, None, None]).sum(axis=0, dtype=np.uint16))
+    return np.asarray(cells.logs < darkest[:, None, None])
+
+
+def _in_two_or_more(by_band: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    in_one, in_two = np.zeros((2, *by_band.shape[1:]), bool)
+    for plane in by_band:
+        in_two |= in_one & plane
+        in_one |= plane
+    return np.asarray(in_two)
