@@ -3,6 +3,7 @@
 python -m benchmarks.contenders KIND ARGUMENTS... is one such process. It times one run for each line that it reads.
 """
 
+import importlib
 import os
 import subprocess
 import sys
@@ -58,9 +59,27 @@ def expert(capture, prepared, method):
     return lambda: grade(capture)
 
 
+def dish(frames, station, module_of_rectified):
+    """From raw frames through all of a station's models, with whichever release is on the path."""
+    from inline.files.bundles import read_calibration, read_model
+    from inline.grading.measure import measure
+
+    rectified = importlib.import_module(module_of_rectified).rectified
+    calibration = read_calibration(Path(station) / "station.calibration").content
+    models = [read_model(path).content for path in sorted(Path(station).glob("models/*"))]
+    capture = np.load(frames)
+
+    def grade():
+        measured = measure(rectified(capture, calibration.wavelengths_nm, calibration), models)
+        assert measured.label
+        assert "moisture_pct" in measured.measurements
+
+    return grade
+
+
 def main(kind, *arguments):
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:THREADS])
-    job = {"ours": ours, "expert": expert}[kind](*arguments)
+    job = {"ours": ours, "expert": expert, "dish": dish}[kind](*arguments)
     for _ in sys.stdin:
         started = time.perf_counter()
         job()

@@ -17,7 +17,6 @@ from inline.files.bundles import read_model
 from inline.files.images import write_image
 from inline.files.masks import MaskClass, write_classes, write_labels
 from inline.files.tables import write_table
-from inline.grading.cube import rectified
 from inline.grading.measure import measure
 from models.estimation.step import Estimate
 from tests.support import INLINE
@@ -67,10 +66,6 @@ def main():
     print(f"manual: {[doubts[0].reason for *_, doubts in results if doubts]}")
     errors = [found["moisture_pct"] - bucket.moisture_pct for bucket, _, found, _ in results if "moisture_pct" in found]
     print(f"moisture against the truth: {np.sqrt(np.mean(np.square(errors))):.2f} points RMS")
-    rng = np.random.default_rng(0)
-    frames, started = array.shoot(sand.sand_scene(rng, sand.bucket(rng)), rng, array.travel_mm()), time.monotonic()
-    measure(rectified(frames, array.wavelengths_nm, calibration), models)
-    print(f"one dish, from raw frames through both models: {time.monotonic() - started:.2f} s")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The real process at full size: what the service adds to a part, latency under polling, overload, memory.
+"""The real process at full size: what the service adds to a part, overload, memory.
 
 python -m benchmarks.service [PARTS], where PARTS is the length of the memory run.
 """
@@ -6,13 +6,10 @@ python -m benchmarks.service [PARTS], where PARTS is the length of the memory ru
 import shutil
 import sys
 import tempfile
-import threading
 import time
-from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
 
-import httpx
 import numpy as np
 
 from benchmarks.common import STATION, meat_line, race
@@ -54,33 +51,6 @@ def resident_mb(server):
     return int(status.split("VmRSS:")[1].split()[0]) / 1000
 
 
-def polled(folder, rate, seconds=15, clients=10):
-    """Milliseconds from each trigger until the first of the clients, polling every 100 ms in turn, has the result."""
-    seen = {}
-    with Server("demo", "--dir", folder.path, "--rate", rate) as server:
-        time.sleep(5)
-        first, until = server.get("status")["latest_seq"], time.monotonic() + seconds
-
-        def poll(turn):
-            after = first
-            time.sleep(turn * 0.1 / clients)
-            with httpx.Client(base_url=server.url, trust_env=False) as http:
-                while time.monotonic() < until:
-                    for result in http.get("/api/v1/results", params={"after": after}).json()["results"]:
-                        after = result["seq"]
-                        seen.setdefault(
-                            after, 1000 * (time.time() - datetime.fromisoformat(result["time"]).timestamp())
-                        )
-                    time.sleep(0.1)
-
-        threads = [threading.Thread(target=poll, args=(turn,)) for turn in range(clients)]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-    return np.percentile([ms for seq, ms in seen.items() if seq > first + rate], [50, 99])
-
-
 def overloaded(folder, rate, parts):
     with Server("demo", "--dir", folder.path, "--rate", rate) as server:
         memory, shed, seq = [], 0, 0
@@ -98,8 +68,6 @@ def main():
         path_ms, service_ms = overhead(fresh_folder(scratch))
         highest = 1000 / (path_ms + service_ms)
         print(f"measuring with the height {path_ms:.0f} ms, the service {service_ms:.1f} ms: {highest:.0f} parts/s")
-        median, worst = polled(fresh_folder(scratch), highest / 2)
-        print(f"at half that, with ten clients: median {median:.0f} ms, 99th percentile {worst:.0f} ms")
         overloaded(fresh_folder(scratch), min(100, 2 * highest), int(sys.argv[1]) if sys.argv[1:] else 10_000)
 
 

@@ -131,8 +131,9 @@ class Aligner:
         # On a heap each band's first match may have settled on another height.
         leftovers_px = np.zeros_like(travel_px)
         leftovers_px[shown] = self._leftovers(middles, map_tiles)
-        stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm)[..., None] / longest_px
-        local_px = travel_px[:, None, None] * stretch + leftovers_px[:, None, None]
+        stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm) / longest_px
+        # With x and y as planes, which NumPy is far quicker at than many pairs.
+        local_px = np.moveaxis(travel_px[..., None, None] * stretch + leftovers_px[..., None, None], 1, -1)
         twist_px = self._twist_px(middles, leftovers_px[shown], map_tiles)
         return Alignment(travel_mm=local_px * self._reader.mm_per_px, leftover_px=twist_px)
 

@@ -94,7 +94,7 @@ def _sweep(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Ma
 
     farthest_px = np.abs(displacement.offsets).max() + np.abs(trials).max()
     border = int(farthest_px / 2) + 2
-    halves = [cv2.copyMakeBorder(_shrunk(pattern, 2), *4 * [border], cv2.BORDER_CONSTANT) for pattern in patterns]
+    halves = [np.pad(_shrunk(pattern, 2), border) for pattern in patterns]
     shape = (patterns[0].shape[0] // 2, patterns[0].shape[1] // 2)
 
     def agreement(parallax: float) -> tuple[Floats, Floats]:

@@ -119,4 +119,5 @@ def _sample(plane: NDArray[Any], positions: Floats, outside: float = 0) -> Float
     """`positions` are (2, y, x): x, and then y."""
     if plane.dtype not in (np.uint8, np.uint16, np.float32):
         plane = plane.astype(np.float32)
-    return np.asarray(cv2.remap(plane, *positions, cv2.INTER_LINEAR, borderValue=outside), np.float32)
+    x, y = positions
+    return np.asarray(cv2.remap(plane, x, y, cv2.INTER_LINEAR, borderValue=outside), np.float32)

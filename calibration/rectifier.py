@@ -14,6 +14,7 @@ from calibration.corners import Points
 from calibration.errors import CalibrationError
 from calibration.geometry import Geometry, height_weights
 from calibration.height_map import HeightMap
+from calibration.parallax import Map
 from calibration.references import Floats, References
 
 Frames = Sequence[NDArray[Any]] | NDArray[Any]
@@ -123,11 +124,18 @@ class CubeView:
 
     def __getitem__(self, key: tuple[slice, slice, slice]) -> Floats:
         bands, rows, columns = (range(side)[part] for side, part in zip(self.shape, key, strict=True))
+        return self._slice(bands, rows, columns, map)
+
+    def whole(self, map_tiles: Map) -> Floats:
+        bands, rows, columns = map(range, self.shape)
+        return self._slice(bands, rows, columns, map_tiles)
+
+    def _slice(self, bands: range, rows: range, columns: range, map_tiles: Map) -> Floats:
         cube = np.empty((len(bands), len(rows), len(columns)), np.float32)
-        strips = max(1, round(len(rows) * len(columns) / STRIP_PIXELS))
-        strip_rows = math.ceil(len(rows) / strips)
-        for first in range(0, len(rows), strip_rows):
-            self._rectify(bands, rows[first : first + strip_rows], columns, cube[:, first : first + strip_rows])
+        count = max(1, round(len(rows) * len(columns) / STRIP_PIXELS))
+        length = math.ceil(len(rows) / count)
+        strips = [slice(first, first + length) for first in range(0, len(rows), length)]
+        list(map_tiles(lambda strip: self._rectify(bands, rows[strip], columns, cube[:, strip]), strips))
         return cube
 
     def _rectify(self, bands: range, rows: range, columns: range, out: Floats) -> None:

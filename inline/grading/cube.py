@@ -14,6 +14,7 @@ from calibration.calibration import Calibration
 from calibration.errors import CalibrationError
 from calibration.height_map import HeightMap
 from calibration.ranges import check_capture
+from calibration.rectifier import CubeView
 from inline.domain.names import listing
 from inline.domain.reasons import Reason
 from inline.errors import UserError
@@ -45,6 +46,10 @@ class Cube:
     @cached_property
     def data(self) -> Floats:
         return self.planes[:, :, :]
+
+    def in_memory(self, map_tiles: Map) -> "Cube":
+        """The same cube, with all of it rectified once and for all."""
+        return replace(self, planes=self.planes.whole(map_tiles)) if isinstance(self.planes, CubeView) else self
 
     def as_image(self) -> Image:
         return Image(self.data, self.wavelengths_nm, self.mm_per_px)

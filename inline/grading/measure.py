@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from inline.domain.reasons import Reason
 from inline.domain.setup import HEIGHT, VOLUME
@@ -41,7 +42,10 @@ class Measured:
 
 
 def measure(cube: Cube, models: Sequence[Model], map_tiles: Map = in_parallel) -> Measured:
-    findings = tuple(findings_of(cube, model, map_tiles) for model in models)
+    if len(models) > 1 or any(model.reads_features for model in models):  # each would rectify it anew
+        cube = cube.in_memory(map_tiles)
+    map_models = map_tiles if len(models) > 1 else map
+    findings = tuple(map_models(partial(findings_of, cube, map_tiles=map_tiles), models))
     return Measured(findings, cube, fill=_fill(cube, findings))
 
 

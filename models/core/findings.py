@@ -145,10 +145,11 @@ class Findings:
     @cached_property
     def region(self) -> Region:
         """The product's valid pixels or, if no step has sorted the pixels, those of the whole image."""
-        planes = self.cube[:, *self.pixels.window] if self.pixels else self.cube[:, :, :]
-        mask = np.asarray(np.isfinite(planes).all(axis=0))
         if self.pixels:
-            mask &= self.pixels.product > 0
+            planes, mask = self.cube[:, *self.pixels.window], self.pixels.product > 0  # an invalid pixel is unknown
+        else:
+            planes = self.cube[:, :, :]
+            mask = np.asarray(np.isfinite(planes).all(axis=0))
         if not mask.any():
             raise UnmeasurableError("no pixel is valid")
         return Region(planes, mask, self.band_names)

@@ -68,6 +68,10 @@ class Model:
     def finds_objects(self) -> bool:
         return any("objects" in step.gives for step in self.steps.values())
 
+    @property
+    def reads_features(self) -> bool:
+        return self._wanted_features != frozenset()
+
     def step(self, kind: type[Kind]) -> Kind | None:
         """The first step of a kind."""
         return next((step for step in self.steps.values() if isinstance(step, kind)), None)

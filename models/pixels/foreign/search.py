@@ -74,7 +74,7 @@ def search(
     certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
     # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
-    dark = as_mask(_bands_darker(cells, tissues, DARK).any(axis=0))
+    dark = as_mask(np.logical_or.reduce(_bands_darker(cells, tissues, DARK)))
     black = as_mask(_in_two_or_more(_bands_darker(cells, tissues, BLACK)))  # shaded blue plastic is as dark in one
     suspect = (strange | unknown) & place.searched
     suspect_and_no_glint = strange & place.searched & (dark | misplaced)

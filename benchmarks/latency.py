@@ -1,0 +1,119 @@
+"""From the last frame to the PLC's register, in the real process, with recording on and ten dashboards open.
+
+python -m benchmarks.latency [BOXES]
+"""
+
+import multiprocessing
+import re
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import httpx
+import numpy as np
+
+from benchmarks.common import STATION, meat_line, race
+from inline.config.folder import StationFolder
+from inline.files.recordings import read_recording
+from inline.grading.inspection import inspect_capture
+from inline.station.setup_checks import load_setup
+from tests.support import Server, edit
+from tests.toy_line.line import Plc
+
+BOXES_PER_S = 2
+DISTINCT_BOXES = 4  # drawing a box takes ten times as long as grading it, and would be what is measured
+WARM_UP_BOXES = 20
+PLC_CYCLE_S = 0.005
+STATUS_EVERY_S, TREND_EVERY_S, TOTALS_EVERY_S = 0.3, 2, 5  # as on the Line page
+
+
+def line_page(url, first_at_s):
+    """Asks what the Line page asks. In a plant the browsers run on other computers, so none runs here."""
+    time.sleep(first_at_s)
+    shown_seq, trend_at_s, totals_at_s = None, 0, 0
+    with httpx.Client(base_url=f"{url}/api/v1", trust_env=False, timeout=60) as http:
+        while True:
+            if (seq := http.get("status").json()["latest_seq"]) != shown_seq:
+                shown_seq = seq
+                [latest, *_] = http.get("history", params={"limit": 8}).json()["results"]
+                for kind in ("color", "overlay", "thumbnail"):
+                    http.get(f"results/{latest['seq']}/{kind}.jpg").raise_for_status()
+            if time.monotonic() > trend_at_s:
+                trend_at_s = time.monotonic() + TREND_EVERY_S
+                query = {"product": latest["label"], "measurement": "fat_pct", "latest": 60}
+                for route, parameters in ("trend", query), ("baselines", {}), ("session", {}):
+                    http.get(route, params=parameters).raise_for_status()
+            if time.monotonic() > totals_at_s:
+                totals_at_s = time.monotonic() + TOTALS_EVERY_S
+                http.get("yield").raise_for_status()
+            time.sleep(STATUS_EVERY_S)
+
+
+def dashboards(url, count):
+    pages = [threading.Thread(target=line_page, args=(url, n * STATUS_EVERY_S / count)) for n in range(count)]
+    for page in pages:
+        page.start()
+    while all(page.is_alive() for page in pages):
+        time.sleep(1)
+    raise SystemExit("a dashboard failed")
+
+
+def read_by_the_plc(port, boxes):
+    """When the PLC first read each result, by its number."""
+    read_at = {}
+    with closing(Plc(port)) as plc:
+        seq = 0
+        while len(read_at) < WARM_UP_BOXES + boxes:
+            if shown := plc.exchange(seq, 0)["seq"]:
+                read_at.setdefault(seq := shown, time.time())
+            time.sleep(PLC_CYCLE_S)
+    return dict(list(read_at.items())[WARM_UP_BOXES:])
+
+
+def latencies_ms(folder, boxes, pages):
+    """Counted from the trigger. The simulated cameras deliver at once, so that is a little before the last frame."""
+    with Server("serve", folder.path) as server:
+        server.results(DISTINCT_BOXES + 1)
+        readers = multiprocessing.get_context("spawn").Process(target=dashboards, args=(server.url, pages))
+        if pages:
+            readers.start()
+        read_at = read_by_the_plc(int(re.search(r"Modbus TCP is at \S+ port (\d+)", server.log)[1]), boxes)
+        results = {result["seq"]: result for result in server.results(boxes, after=min(read_at) - 1)}
+        if pages:
+            assert readers.is_alive()
+            readers.kill()
+    return [1000 * (at - datetime.fromisoformat(results[seq]["time"]).timestamp()) for seq, at in read_at.items()]
+
+
+def bare_ms(folder):
+    """The mean time to measure those boxes, in a process that does nothing else."""
+    config = folder.read_config()
+    setup = load_setup(folder, config)
+    captures = [part.capture() for part in read_recording(folder.path)[-DISTINCT_BOXES:]]
+    jobs = {n: lambda own=own: inspect_capture(own, setup, config.wavelengths_nm) for n, own in enumerate(captures)}
+    return np.mean(list(race(jobs).values()))
+
+
+def main(boxes=600):
+    meat_line()
+    for pages in (0, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            without_inputs = shutil.ignore_patterns("speed")
+            folder = StationFolder(shutil.copytree(STATION.path, Path(scratch) / "station", ignore=without_inputs))
+            edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
+            belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}\nflawed_share = 0\nseed = 1"
+            edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
+            edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
+            median, worst = np.percentile(latencies_ms(folder, boxes, pages), [50, 99])
+            bare = bare_ms(folder)
+        print(f"{pages} dashboards: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
+        print(f", which is {worst / bare:.1f} times the bare measuring of {bare:.0f} ms")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
