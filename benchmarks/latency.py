@@ -28,7 +28,7 @@ from tests.toy_line.line import Plc
 BOXES_PER_S = 2
 DISTINCT_BOXES = 4  # drawing a box takes ten times as long as grading it, and would be what is measured
 WARM_UP_BOXES = 20
-PLC_CYCLE_S = 0.005
+PLC_CYCLE_S = 0.01
 STATUS_EVERY_S, TREND_EVERY_S, TOTALS_EVERY_S = 0.3, 2, 5  # as on the Line page
 
 
@@ -99,7 +99,7 @@ def bare_ms(folder):
     return np.mean(list(race(jobs).values()))
 
 
-def main(boxes=600):
+def main(boxes=400):
     meat_line()
     for pages in (0, 10):
         with tempfile.TemporaryDirectory() as scratch:

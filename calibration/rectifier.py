@@ -20,7 +20,7 @@ from calibration.references import Floats, References
 Frames = Sequence[NDArray[Any]] | NDArray[Any]
 Surface = HeightMap | float | None  # uneven, level at a height in millimetres, or on the first board's plane
 
-STRIP_PIXELS = 130_000  # a strip's maps and values stay in a core's cache
+STRIP_PIXELS = 330_000  # smaller strips stay in a nearer cache, but lose more in waiting for the interpreter
 
 
 class Rectifier:
@@ -135,7 +135,11 @@ class CubeView:
         count = max(1, round(len(rows) * len(columns) / STRIP_PIXELS))
         length = math.ceil(len(rows) / count)
         strips = [slice(first, first + length) for first in range(0, len(rows), length)]
-        list(map_tiles(lambda strip: self._rectify(bands, rows[strip], columns, cube[:, strip]), strips))
+
+        def rectify(strip: slice) -> None:
+            self._rectify(bands, rows[strip], columns, cube[:, strip])
+
+        list(map_tiles(rectify, strips))
         return cube
 
     def _rectify(self, bands: range, rows: range, columns: range, out: Floats) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 MOST_THREADS = 4  # beyond this they mostly wait for the interpreter and for memory
+WAIT_STEP_S = 0.005
 
 
 _thread = threading.local()  # its `depth` is 1 in the first pool, 2 in the pool that those threads use, and so on
@@ -34,3 +36,21 @@ def in_turn(job: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]:
     """The same on one core, for work that must leave the others alone."""
     _pool(1)
     return map(job, items)
+
+
+class GivingWay:
+    """Like `in_turn`, but between tiles it waits while a part is being graded, for so long in all."""
+
+    def __init__(self, is_grading: Callable[[], bool], patience_s: float) -> None:
+        self._is_grading = is_grading
+        self._patience_s = patience_s
+
+    def __call__(self, job: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            self.wait()
+            yield from in_turn(job, [item])
+
+    def wait(self) -> None:
+        while self._patience_s > 0 and self._is_grading():
+            time.sleep(WAIT_STEP_S)
+            self._patience_s -= WAIT_STEP_S

@@ -57,7 +57,10 @@ def true_color(cube: Cube) -> Bytes:
 
 def grey(linear: np.typing.NDArray[np.floating]) -> Bytes:
     """Linear light from 0 to 1, as a screen wants it."""
-    return np.asarray(cv2.convertScaleAbs(cv2.sqrt(np.fmax(linear, 0, dtype=np.float32)), alpha=255), np.uint8)
+    light = linear.astype(np.float32)
+    cv2.patchNaNs(light, 0)
+    np.sqrt(light.clip(0, 1, out=light), out=light)
+    return np.asarray(cv2.convertScaleAbs(light, alpha=255), np.uint8)
 
 
 def without_color(picture: Bytes) -> Bytes:
@@ -67,6 +70,6 @@ def without_color(picture: Bytes) -> Bytes:
 
 def jpeg(picture: Bytes) -> bytes:
     """Encode a grey or RGB picture."""
-    in_opencv_order = picture[..., ::-1] if picture.ndim == 3 else picture
+    in_opencv_order = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
     _, encoded = cv2.imencode(".jpg", in_opencv_order, [cv2.IMWRITE_JPEG_QUALITY, 88])
     return encoded.tobytes()

@@ -48,7 +48,9 @@ def kohonen_map(model: Model) -> dict[str, Any] | None:
 
 def overlay(picture: Bytes, findings: Findings, model: Model) -> Bytes:
     """The picture with each tissue tinted in its mask colour, and objects and foreign matter outlined."""
-    drawn = _tinted(picture, class_map(findings.cube, findings.pixels), model) if findings.pixels else picture.copy()
+    drawn = picture.copy()
+    if findings.pixels:
+        drawn = _tinted(picture, class_map(findings.cube, findings.pixels, findings.map_tiles), model)
     line_px = 1 + drawn.shape[1] // 700
     for found in findings.objects or ():
         cv2.polylines(drawn, [found.outline], True, object_color(model, found.label), line_px, cv2.LINE_AA)
@@ -64,7 +66,8 @@ def _tinted(picture: Bytes, classes: Bytes, model: Model) -> Bytes:
     palette[UNKNOWN] = UNKNOWN_RGB
     backgrounds = [index for index, name in enumerate(model.about.classes) if name in model.about.background]
     plain = without_color(picture)
-    colored = cv2.addWeighted(palette.take(classes, axis=0), 0.8, plain, 0.2, 0)
+    tints = cv2.applyColorMap(classes, palette[:, None])
+    colored = cv2.addWeighted(tints, 0.8, plain, 0.2, 0)
     return np.asarray(cv2.copyTo(colored, ~regions.select(classes, backgrounds), plain // 2), np.uint8)
 
 

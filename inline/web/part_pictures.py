@@ -10,7 +10,7 @@ from inline.domain.graded import Graded
 from inline.domain.reasons import Reason
 from inline.grading.cube import Cube, rectified
 from inline.grading.measure import findings_of
-from inline.grading.workers import in_turn
+from inline.grading.workers import GivingWay
 from inline.pictures.color import grey, jpeg, true_color
 from inline.pictures.heights import height_picture
 from inline.pictures.overlay import overlay
@@ -19,6 +19,7 @@ from inline.station.station import Station
 PictureKind = Literal["color", "overlay", "height", "thumbnail"]
 
 THUMBNAIL_PX = 220
+PATIENCE_S = 0.3  # a line that never rests must still get its pictures
 BLANK_THUMBNAIL = np.full((3, 4), 203, np.uint8)
 
 
@@ -33,6 +34,7 @@ class PartPictures:
         self._station = station
         self._part = lru_cache(maxsize=1)(self._find)
         self._cube = lru_cache(maxsize=1)(self._rectify)
+        self._whole_cube = lru_cache(maxsize=1)(self._rectify_whole)
         self._color_and_overlay = lru_cache(maxsize=6)(self._draw_color_and_overlay)
         self._thumbnail = lru_cache(maxsize=100)(self._draw_thumbnail)
 
@@ -53,14 +55,14 @@ class PartPictures:
         if frame is None or frame.pixels is None:
             raise NotKeptError
         if not raw:
-            return jpeg(grey(self._cube(seq).data[band]))
+            return jpeg(grey(self._whole_cube(seq).data[band]))
         camera = self._station.health().bands[band].camera
         top_count = camera.top_count if camera else max(frame.pixels.max(), 1)
         return jpeg(grey(frame.pixels[::2, ::2] / top_count))
 
     def spectrum(self, seq: int, x: float, y: float) -> list[float | None]:
         """At a place given as shares of the picture's sides."""
-        data = self._cube(seq).data
+        data = self._whole_cube(seq).data
         values = data[:, round(y * (data.shape[1] - 1)), round(x * (data.shape[2] - 1))]
         return [float(value) if np.isfinite(value) else None for value in values]
 
@@ -74,7 +76,13 @@ class PartPictures:
         calibration = part.setup.loaded_calibration
         if part.capture.problem or not part.capture.frames or calibration is None:
             raise NotKeptError
-        return rectified(part.capture.pixels, self._station.config.wavelengths_nm, calibration, in_turn)
+        return rectified(part.capture.pixels, self._station.config.wavelengths_nm, calibration, self._giving_way())
+
+    def _rectify_whole(self, seq: int) -> Cube:
+        return self._cube(seq).in_memory(self._giving_way())
+
+    def _giving_way(self) -> GivingWay:
+        return GivingWay(lambda: self._station.busy, PATIENCE_S)
 
     def _draw_thumbnail(self, seq: int) -> bytes:
         cube = self._cube(seq)
@@ -83,22 +91,25 @@ class PartPictures:
         return jpeg(np.asarray(cv2.medianBlur(true_color(small), 3)))
 
     def _draw_heights(self, seq: int) -> bytes:
-        cube = self._cube(seq)
+        cube = self._whole_cube(seq)
         if cube.heights is None or self._part(seq).result.reason_code is Reason.measuring_failed:
             raise NotKeptError
         models = self._part(seq).setup.loaded_models.values()
-        all_findings = (findings_of(cube, model.before_features(), in_turn) for model in models)
+        all_findings = (findings_of(cube, model.before_features(), self._giving_way()) for model in models)
         pixels = next((findings.pixels for findings in all_findings if findings.pixels), None)
         return jpeg(height_picture(cube.heights, true_color(cube), pixels))
 
     def _draw_color_and_overlay(self, seq: int) -> dict[str, bytes]:
         """The overlay is that of the first model."""
-        cube = self._cube(seq)
+        cube = self._whole_cube(seq)
         part = self._part(seq)
+        giving_way = self._giving_way()
+        giving_way.wait()
         color = marked = true_color(cube)
         model = next(iter(part.setup.loaded_models.values()), None)
         if model and part.result.reason_code is not Reason.measuring_failed:  # or it would fail here too
             # An estimate adds nothing to the picture, unless it names objects.
             drawn_steps = model if model.finds_objects else model.before_features()
-            marked = overlay(color, findings_of(cube, drawn_steps, in_turn), model)
+            marked = overlay(color, findings_of(cube, drawn_steps, giving_way), model)
+        giving_way.wait()
         return {"color": jpeg(color), "overlay": jpeg(marked)}

@@ -1,6 +1,7 @@
 """Runs a station and its servers until a signal stops them."""
 
 import ctypes
+import gc
 import logging
 import resource
 import signal
@@ -49,6 +50,7 @@ def serve_station(line: Line, port: int | None = None, with_sign_in_link: bool =
             url += f"sign-in?token={service.store.accounts.add('demo', 'engineer', None, 'the demo')}"
 
         def on_ready() -> None:
+            gc.freeze()  # or each full collection would hold up a part while it goes through all that was imported
             print(f"{config.name} is running at {url}", file=sys.stderr, flush=True)
             systemd.send("READY=1")
 

@@ -68,7 +68,7 @@ class Pixels:
     @property
     def contents(self) -> Bytes:
         """Mask of the product and of what is unknown among it."""
-        return self.product | (self.classes == UNKNOWN) * np.uint8(255)
+        return np.asarray(self.product | (self.classes == UNKNOWN) * np.uint8(255))
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,23 @@
 import numpy as np
 
 from models.core.arrays import Bytes, Floats
-from models.core.findings import Pixels
+from models.core.findings import Map, Pixels
 from models.core.sources import Planes
 from models.pixels import regions
 
 
-def class_map(cube: Planes, pixels: Pixels) -> Bytes:
+def class_map(cube: Planes, pixels: Pixels, map_tiles: Map = map) -> Bytes:
     """(y, x) over the whole view: an index into the model's classes, or UNKNOWN."""
     classes = regions.enlarged(pixels.surroundings, pixels.surroundings_stride, cube.shape[1:])
     classes[pixels.window] = pixels.classes
-    product = pixels.product > 0
-    spectra = cube[:, *pixels.window][:, product].T
-    classes[pixels.window][product] = (pixels.tissue_map or pixels.pixel_map).guess(spectra)
+    planes, tissues = cube[:, *pixels.window], pixels.tissue_map or pixels.pixel_map
+
+    def name_the_tissues(rows: slice) -> None:
+        product = pixels.product[rows] > 0
+        spectra = planes[:, rows].reshape(len(planes), -1).take(np.flatnonzero(product), axis=1)
+        classes[pixels.window][rows][product] = tissues.guess(spectra.T)
+
+    list(map_tiles(name_the_tissues, [rows for rows, _ in pixels.logs]))
     return classes
 
 

@@ -23,7 +23,7 @@ from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
 
 AXES = 3
 SCOUT_STRIDES = 2  # in overview strides
-TILE_VALUES = 750_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
+TILE_VALUES = 1_500_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
 GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
 SCRAP_SHARE = 0.05  # of the product's area

@@ -9,11 +9,13 @@ from models.core.arrays import Floats
 
 
 def percentile(values: NDArray[Any], percent: float) -> Floats:
-    """Along the last axis. NaN counts as the highest value."""
+    """Along the last axis. NaN if any value is."""
     ordered = np.sort(values, axis=-1)
     below, share = divmod(percent / 100 * (ordered.shape[-1] - 1), 1)
     low = ordered[..., int(below)]
-    return np.asarray(low + share * (ordered[..., int(below) + 1] - low) if share else low)
+    between = low + share * (ordered[..., int(below) + 1] - low) if share else low
+    highest = ordered[..., -1]  # NaN is sorted last
+    return np.where(np.isnan(highest), highest, between)
 
 
 def percentile_by_group(values: Floats, groups: NDArray[np.intp], percent: float) -> Floats:

@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
+from calibration.rectifier import Rectifier
 from drivers.simulated.boxes import box_scene
 from inline.grading.cube import rectified
 from inline.grading.measure import measure
 from inline.grading.workers import in_parallel
 from models.core import storage
 from models.core.findings import UNKNOWN
+from models.pixels.foreign.percentiles import percentile, percentile_by_group
+from models.pixels.som import distances_to_nearest
 from tests.oracle import compare_with_exhaustive_search
 
 
@@ -54,3 +58,29 @@ def test_results_do_not_depend_on_where_arrays_lie_in_memory(frames, array, cali
         cube = rectified(frames[0], array.wavelengths_nm, calibration)
         outcomes.add((hash(cube.data.tobytes()), *measure(cube, [meat_model]).measurements.values()))
     assert len(outcomes) == 1
+
+
+@pytest.mark.parametrize("stride", [1, 3, 4, 8])
+def test_any_slice_looks_at_the_places_that_the_geometry_gives(calibration, stride):
+    """The frames hold each pixel's own column, so the cube shows from where it was taken."""
+    geometry, grid = calibration.geometry, calibration.geometry.grid
+    columns = np.broadcast_to(np.arange(geometry.frame_shape[1], dtype=np.float32), (6, *geometry.frame_shape))
+    window = np.s_[101:303:stride, 57:400:stride]
+    y, x = np.indices((grid.rows, grid.columns))[:, *window] * grid.mm_per_px
+    wanted = geometry.pixels(np.dstack([x + grid.left_mm, y + grid.top_mm]), 80)[..., 0]
+    assert np.abs(Rectifier(geometry, None).view(columns, 80)[:, *window] - wanted).max() < 0.02 * stride
+
+
+def test_the_quick_percentiles_and_distances_are_the_plain_ones():
+    rng = np.random.default_rng(0)
+    for count in (1, 2, 7, 500):
+        values = rng.normal(0, 3, (4, count)).astype(np.float32)
+        groups = 2 * rng.integers(1, 6, count)
+        for percent in (0, 20, 50, 98, 100):
+            assert percentile(values, percent) == pytest.approx(np.percentile(values, percent, axis=1), abs=1e-5)
+            own = [values[0, groups == group] for group in range(groups.max() + 1)]
+            wanted = [np.percentile(some, percent) if some.size else 0 for some in own]
+            assert percentile_by_group(values[0], groups, percent) == pytest.approx(wanted, abs=1e-4)
+        assert np.isnan(percentile(np.append(values[0], np.nan), 20))
+        weights = rng.normal(0, 3, (36, 4)).astype(np.float32)
+        assert distances_to_nearest(weights, values) == pytest.approx(cdist(values.T, weights).min(axis=1), abs=1e-3)

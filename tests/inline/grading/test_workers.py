@@ -1,0 +1,19 @@
+from inline.grading.workers import WAIT_STEP_S, GivingWay, in_parallel
+
+
+def test_jobs_that_spread_their_own_work_do_not_wait_for_each_other():
+    def row(first):
+        return list(in_parallel(lambda second: first * second, range(3)))
+
+    assert list(in_parallel(row, range(9))) == [[0, first, 2 * first] for first in range(9)]
+
+
+def test_a_picture_waits_for_the_grading_between_tiles_but_not_for_ever():
+    asked = []
+
+    def is_grading():
+        asked.append("grading?")
+        return True
+
+    assert list(GivingWay(is_grading, 2.5 * WAIT_STEP_S)(asked.append, ["first", "second"])) == [None, None]
+    assert asked == [*3 * ["grading?"], "first", "second"]
