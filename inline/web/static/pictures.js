@@ -33,12 +33,14 @@ function fetched(src, alt, unwanted) {
       resolve(outcome);
     }
     function giveUp() {
-      image.removeAttribute("src"); // which frees the connection
+      image.src = ""; // which frees the connection
       end(null);
     }
     const timer = setTimeout(giveUp, TIMEOUT_MS);
     unwanted?.addEventListener("abort", giveUp);
-    image.decode().then(() => end(image), giveUp);
+    // Chromium never frees an image that is given up during `decode()`, or by removing its `src`.
+    image.onload = () => end(image);
+    image.onerror = () => end(null);
   });
 }
 

@@ -46,6 +46,21 @@ def test_the_headline_never_stays_a_pass_when_that_is_no_longer_the_news(staffed
     expect(headline).to_contain_text("halted")
 
 
+def test_pictures_that_were_given_up_leave_the_browsers_memory(staffed, visit):
+    toy = staffed.start()
+    page = visit(toy.server)
+    page.route("**/color.jpg", lambda route: None)  # it never comes, so the next part overtakes it
+    for _ in range(5):
+        with page.expect_request("**/color.jpg"):
+            toy.box()
+
+    tools = page.context.new_cdp_session(page)
+    tools.send("HeapProfiler.collectGarbage")
+    off_the_page = [found["treeNode"] for found in tools.send("DOM.getDetachedDomNodes")["detachedNodes"]]
+    kept = [node for node in off_the_page if "The latest part in colour" in node.get("attributes", [])]
+    assert len(kept) <= 1  # the latest may still be loading
+
+
 def test_a_stale_screen_is_unmistakable_and_recovers(staffed, visit):
     toy = staffed.start()
     toy.box()
