@@ -1,5 +1,7 @@
 """Segments colonies of any size by their contrast with the agar around them."""
 
+from itertools import compress
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -15,6 +17,7 @@ FAINTEST = 0.03  # of the agar's brightness, for images with next to no noise
 
 RING_SHARE = 0.4  # a large piece of which less is growth is a ring
 HOLLOW = 0.15  # of its rim's contrast: the most that a ring's middle has
+PAIR_ELONGATION = 1.25  # times the plate's usual length over width: two discs whose centres are half a radius apart
 PROFILE = np.linspace(0, 2, 21)  # in a piece's radii
 
 # Lengths are shares of the radius that is searched.
@@ -56,6 +59,7 @@ def by_contrast(cube: Floats, area: Circle) -> tuple[Labels, Mask]:
             found = round_pieces((peaks > floor) & (contrast > peaks / 2), radius, least_fill=0.5)
             _drop_glare(found, contrast, floor)
             rings = rings | _small_rings(found, contrast)
+            _split_pairs(found, contrast, rings)
             evidence += float(np.square(contrast[(found > 0) & ~rings]).sum())
             labels = np.where(found > 0, found + labels.max(), labels)
         return evidence, labels, rings
@@ -83,6 +87,24 @@ def _drop_glare(labels: Labels, contrast: Floats, floor: float) -> None:
             ring = complex(*piece.centroid) + around * 0.8 * piece.equivalent_diameter_area
             if ndimage.map_coordinates(contrast, [ring.real, ring.imag], order=0).max() > piece.intensity_mean / 2:
                 labels[*piece.coords.T] = 0
+
+
+def _split_pairs(labels: Labels, contrast: Floats, rings: Mask) -> None:
+    """Cut in two, in `labels`, the colonies that have merged so far that no waist is left between them.
+
+    Such a pair is an oval among round neighbours. A camera that looks askew makes them all ovals, and none is cut.
+    """
+    pieces = regionprops(labels * ~rings, contrast)
+    if not pieces:
+        return
+    elongations = np.array([piece.axis_major_length / max(piece.axis_minor_length, 1) for piece in pieces])
+    contrasts = np.array([piece.intensity_mean for piece in pieces])
+    is_oval = elongations > PAIR_ELONGATION * np.median(elongations)
+    is_faint = contrasts < np.median(contrasts) / 2  # glare, or a mark on the dish
+    for pair in compress(pieces, is_oval & ~is_faint):
+        long_axis = np.array([np.cos(pair.orientation), np.sin(pair.orientation)])
+        far_half = pair.coords[(pair.coords - pair.centroid) @ long_axis > 0]
+        labels[*far_half.T] = labels.max() + 1
 
 
 def _large_rings(labels: Labels, growth: Mask) -> Mask:

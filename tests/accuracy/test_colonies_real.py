@@ -18,7 +18,7 @@ def test_real_plates_are_counted(shared_data, tmp_path):
     counts = [result["measurements"]["object_count"] for result in run_json("inspect", tmp_path / "m", *photos)]
     assert len(counts) == len(photos)
     assert min(counts) > 0
-    assert np.median(np.abs(np.divide(counts[: len(truth)], list(truth.values())) - 1)) < 0.1
+    assert np.median(np.abs(np.divide(counts[: len(truth)], list(truth.values())) - 1)) < 0.06
 
 
 def test_colonies_names_penicillium_species_of_isolates_it_has_not_seen(shared_data, tmp_path):

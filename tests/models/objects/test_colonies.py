@@ -51,6 +51,21 @@ def test_small_touching_colonies_are_counted_beside_a_large_one(species):
     assert areas == pytest.approx([np.pi * 28**2] + [np.pi * 4**2] * 12, rel=0.2)
 
 
+SPOTS = [CENTRE + x + 1j * y for x in (-45, -15, 15, 45) for y in (-40, 0, 40)]
+
+
+@pytest.mark.parametrize("apart", [4, 4j, 3 + 3j, 3 - 3j])
+def test_merged_pairs_count_twice(apart):
+    partners = [spot + apart for spot in SPOTS[:3]]
+    areas = [colony.area_px for colony in find(plate([(spot, 5) for spot in SPOTS + partners]))]
+    assert len(areas) == 15
+    assert min(areas) > 0.6 * max(areas)
+
+
+def test_colonies_that_are_all_oval_count_once():
+    assert len(find(plate([(spot + stretch, 5) for spot in SPOTS for stretch in (0, 1, 2, 3)]))) == 12
+
+
 @pytest.mark.parametrize("segmentation", ["contrast", "circles"])
 def test_a_clean_plate_has_no_colonies(segmentation):
     assert find(plate([]), segmentation) == []
