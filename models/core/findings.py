@@ -122,7 +122,11 @@ class Findings:
         """(band, y, x), with NaN where a pixel is invalid. `cube[:, :, :]` is all of it, as an array."""
         if self.source is None or isinstance(self.source, Volume | Clip):
             raise ModelError("the model measures images, and this part is none")
-        return self.source
+        if not isinstance(self.source, np.ndarray):
+            return self.source
+        read_only = self.source.view()  # or one step could change what all later steps and models measure
+        read_only.flags.writeable = False
+        return read_only
 
     @property
     def volume(self) -> Volume:

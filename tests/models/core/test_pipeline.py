@@ -330,3 +330,10 @@ def test_two_steps_cannot_give_the_same_feature(installed, trained, data):
     installed("other", NotANumber)
     with pytest.raises(UserError, match="both give the feature 'brightness'"):
         trained(recipe("one", "other", more="[estimate]"), data / "plain.csv")
+
+
+def test_no_step_can_change_the_cube_for_the_others():
+    cube = slab(0.2)[0].data
+    with pytest.raises(ValueError, match="read-only"):
+        Findings(cube).region.planes[0] *= 2
+    assert np.array_equal(cube, slab(0.2)[0].data)
