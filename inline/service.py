@@ -88,7 +88,7 @@ def running_service(
         url = str(config.alarms.webhook) if config.alarms.webhook else None
         try:
             webhook = stack.enter_context(closing(Webhook(url, config.name, origin, store)))
-            alarms = Alarms(store, config.alarms.off_delay_s, webhook.send, clock)
+            alarms = Alarms(store, journal, config.alarms.off_delay_s, webhook.send, clock)
             station = Station(line.hardware, setup, store, journal, alarms.report, clock, feed_watchdog)
         except StoreError as error:
             raise unusable(folder.database, error) from None

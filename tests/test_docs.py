@@ -6,7 +6,7 @@ import re
 import pytest
 
 from inline.config.reference import reference
-from inline.connect.plc.fields import FIRST_INPUT, OUTPUTS, register_table
+from inline.connect.plc.fields import FIRST_INPUT, OUTPUTS, Inputs
 from inline.domain.fault import FaultCode
 from inline.domain.reasons import Reason
 from inline.domain.result import Result
@@ -71,3 +71,14 @@ def test_every_step_is_listed_and_every_recipe_shown_is_accepted():
     assert len(recipes) >= 2
     for text in recipes:
         parse_recipe(text)
+
+
+def register_table():
+    """As it stands in docs/integrate/plc.md."""
+    inputs = {name: field.description for name, field in Inputs.model_fields.items()}
+    rows = [
+        f"| {first + 2 * place} | {access} | `{name}` | {meaning} |"
+        for first, access, fields in ((0, "read", OUTPUTS), (FIRST_INPUT, "write", inputs))
+        for place, (name, meaning) in enumerate(fields.items())
+    ]
+    return "\n".join(["| Register | Access | Field | Meaning |", "|---|---|---|---|", *rows])

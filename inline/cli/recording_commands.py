@@ -32,7 +32,7 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Grade recorded parts again and list what changed. The exit status is 1 if a verdict did, and 2 on an error."""
-    from inline.files.recordings import read_recording
+    from inline.files.recordings import listed_parts
     from inline.grading.replay import Replacements
     from inline.grading.replay_jobs import regrade_all
 
@@ -40,7 +40,8 @@ def replay(
     replacements = Replacements(*(path.absolute() if path else None for path in (model, calibration, limits)))
     changed = verdicts = unreadable = 0
     try:
-        parts = read_recording(recording.absolute())[-(latest or 0) :]
+        listed = listed_parts(recording.absolute())
+        parts = [part for part in listed if part.is_whole][-(latest or 0) :]
         all_replayed = regrade_all(parts, replacements, jobs, scheduler)
         for _, replayed in zip(progress(parts, "Replaying"), all_replayed, strict=True):
             if isinstance(replayed, UserError):
@@ -54,6 +55,8 @@ def replay(
         note(f"Error: {error}")
         raise typer.Exit(NOT_ALL_REPLAYED) from None
     left_out = f" {unreadable} more could not be read." if unreadable else ""
+    if not latest and len(listed) > len(parts):
+        left_out += f" The images of {len(listed) - len(parts)} more have been deleted."
     note(f"{len(parts) - unreadable} parts: {changed} changed, {verdicts} in their verdict.{left_out}")
     if verdicts or unreadable:
         raise typer.Exit(A_VERDICT_CHANGED if verdicts else NOT_ALL_REPLAYED)

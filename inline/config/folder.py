@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,10 @@ class StationFolder:
     @property
     def training(self) -> Path:
         return self.path / "training"
+
+    def replaced(self, name: str, now: datetime) -> Path:
+        """Where something that was called so is set aside."""
+        return self.path / f"{self.REPLACED}{now:%Y%m%d-%H%M%S}-{name}"
 
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")

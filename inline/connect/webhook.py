@@ -1,5 +1,6 @@
 """Posts alarms to a URL, in order and on a thread of its own. Those that wait are stored, and outlive a restart."""
 
+import base64
 import json
 import logging
 import threading
@@ -8,6 +9,7 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import unquote, urlsplit
 
 from inline.domain.alarm import ShownAlarm
 from inline.domain.result import Origin
@@ -91,8 +93,7 @@ class Webhook:
         """If it failed, returns the status or the kind of error, but never the URL, which may hold a secret."""
         body = json.dumps(self._sender | {"alarm": alarm.to_json()}).encode()
         try:
-            request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-            urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_S).close()
+            urllib.request.build_opener(_NoRedirects).open(_request(url, body), timeout=TIMEOUT_S).close()
         except HTTPError as error:
             return error.code
         except Exception as error:
@@ -112,3 +113,14 @@ class Webhook:
                 with self._store.transaction(synced=False):
                     self._store.state.set(WAITING_POSTS, waiting)
                 self._stored = waiting
+
+
+def _request(url: str, body: bytes) -> urllib.request.Request:
+    """urllib would take a name and a password in the URL for a part of the host's name."""
+    parts = urlsplit(url)
+    headers = {"Content-Type": "application/json"}
+    if parts.username is not None:
+        credentials = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+        headers["Authorization"] = f"Basic {base64.b64encode(credentials.encode()).decode()}"
+    without_them = parts._replace(netloc=parts.netloc.rpartition("@")[2])
+    return urllib.request.Request(without_them.geturl(), body, headers)

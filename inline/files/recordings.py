@@ -117,11 +117,16 @@ def _drop_torn_line(descriptor: int) -> None:
 
 
 def read_recording(path: Path) -> list[RecordedPart]:
-    """The parts of one recording, of a folder of them, or of a station's, whose images are still there."""
+    """The listed parts whose images are still there."""
+    return [part for part in listed_parts(path) if part.is_whole]
+
+
+def listed_parts(path: Path) -> list[RecordedPart]:
+    """The parts of one recording, of a folder of them, or of a station's."""
     with reading(path):
         indices = [path] if path.name == INDEX else _indices_in(path)
-    parts = [part for index in indices for part in _read_index(index) if part.is_whole]
-    if not parts:
+    parts = [part for index in indices for part in _read_index(index)]
+    if not any(part.is_whole for part in parts):
         raise UserError(f"{path} holds no recorded parts. Give a station's folder, or a day in its `recordings`.")
     return parts
 

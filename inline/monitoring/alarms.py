@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
-from itertools import count
 
 from inline.domain.alarm import PRIORITIES, Alarm, Cause, ShownAlarm
 from inline.domain.clock import Clock, stamp
 from inline.domain.record import LARGEST_ID
 from inline.errors import UserError
+from inline.files.journal import Journal
 from inline.store import Store, StoreError
 
 log = logging.getLogger(__name__)
@@ -25,8 +25,11 @@ class Alarms:
     Alarms are raised in memory and stored afterwards, since a store that fails is itself a cause for one.
     """
 
-    def __init__(self, store: Store, off_delay_s: float, tell: Callable[[ShownAlarm], None], clock: Clock) -> None:
+    def __init__(
+        self, store: Store, journal: Journal, off_delay_s: float, tell: Callable[[ShownAlarm], None], clock: Clock
+    ) -> None:
         self._store = store
+        self._journal = journal
         self._off_delay_s = off_delay_s
         self._tell = tell
         self._clock = clock
@@ -34,7 +37,7 @@ class Alarms:
         self._open = {alarm.key: alarm for alarm in store.alarms.not_closed()}
         self._last_seen_s = dict.fromkeys(self._open, clock.monotonic())
         self._unsaved: dict[int, Alarm] = {}  # by id
-        self._ids = count(max((alarm.id for alarm in store.alarms.latest(1)), default=0) + 1)
+        journal.alarm_id = max([journal.alarm_id, *(alarm.id for alarm in store.alarms.latest(1))])
 
     def current(self) -> list[ShownAlarm]:
         """All that are not closed, most urgent first."""
@@ -87,7 +90,8 @@ class Alarms:
             self._change(alarm, returned_at=now)  # what was acknowledged is over, and stays on record as it was
             alarm = None
         if alarm is None:
-            self._change(Alarm(id=next(self._ids), key=key, raised_at=now, **asdict(cause)))
+            self._journal.alarm_id += 1
+            self._change(Alarm(id=self._journal.alarm_id, key=key, raised_at=now, **asdict(cause)))
         elif alarm.returned_at:
             self._change(alarm, **asdict(cause), raised_at=now, **RAISED_AGAIN)
         elif alarm.acknowledged_at:

@@ -2,8 +2,10 @@
 
 import shutil
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+from inline.config.editing import put_models
 from inline.config.folder import StationFolder
 from inline.errors import UserError
 from inline.station.copying import Copier, check_whole
@@ -40,6 +42,7 @@ def back_up(folder: StationFolder, target: Path, recordings: bool = False) -> No
         if folder.database.exists():
             copy_database(folder.database, copy.database)
         copier.copy(copier.files(left_out))
+        _name_its_own_models(copy, folder)
         check_whole(copy)
         if copy.database.exists():
             _mark_as_a_backup(copy)
@@ -49,6 +52,16 @@ def back_up(folder: StationFolder, target: Path, recordings: bool = False) -> No
         raise UserError(f"The backup to {target} failed: {words}.") from None
     finally:
         shutil.rmtree(copy.path, ignore_errors=True)
+
+
+def _name_its_own_models(copy: StationFolder, folder: StationFolder) -> None:
+    """A model's full path would lead back to the station, which may be gone when the backup is needed."""
+    listed = {model.name: model.file for model in copy.read_config().models}
+    inside = {
+        name: str(folder.file(file).resolve().relative_to(folder.path.resolve())) for name, file in listed.items()
+    }
+    if inside != listed:
+        copy.edit_config(partial(put_models, inside))
 
 
 def _mark_as_a_backup(copy: StationFolder) -> None:

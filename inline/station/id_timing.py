@@ -12,7 +12,8 @@ from typing import NamedTuple
 from inline.files.journal import Journal
 
 REMEMBERED = 5
-JITTER = 1.25  # times the usual
+JITTER = 1.25  # times the usual, or else:
+JITTER_S = 0.025  # a PLC's cycle
 FAR_OFF = 2  # times the usual, and also by more than:
 FAR_OFF_S = 0.05
 MICRO = 1e6  # the journal holds whole numbers
@@ -23,6 +24,10 @@ class Lead(NamedTuple):
 
     seconds: float
     share: float  # of the time since the trigger before
+
+    def exceeds(self, other: "Lead") -> bool:
+        """By more than jitter, and not just because the belt is slower."""
+        return _exceeds(self.seconds, other.seconds) and self.share > JITTER * other.share
 
 
 class IdTiming:
@@ -35,35 +40,51 @@ class IdTiming:
             usual = Lead(journal.usual_lead_us / MICRO, journal.usual_lead_ppm / MICRO)
             self._leads += (REMEMBERED if journal.leads_are_steady else 1) * [usual]
 
+    @property
+    def is_steady(self) -> bool:
+        if len(self._leads) < REMEMBERED:
+            return False
+        usual_s = self._usual().seconds
+        return not any(_exceeds(lead.seconds, usual_s) or _exceeds(usual_s, lead.seconds) for lead in self._leads)
+
     def is_in_step(self, lead: Lead, last_box_lacked_its_id: bool, has_replaced_an_id: bool) -> bool:
-        """It also learns from this id."""
+        if last_box_lacked_its_id and self._may_be_late(lead):
+            return False
         if not self._leads:
-            self._learn(lead)
             return True
         usual = self._usual()
-        is_early = lead.seconds > JITTER * usual.seconds and lead.share > JITTER * usual.share
-        came_just_after_the_last_box = last_box_lacked_its_id and lead.share > 1 / 2 and is_early
         overtook_the_box_ahead = has_replaced_an_id and _is_far_above(usual.seconds, lead.seconds)
-        if came_just_after_the_last_box or overtook_the_box_ahead:
-            return False  # and it must not become usual, however long it goes on
-        is_of_a_missed_box = self._is_steady() and is_early and _is_far_above(lead.seconds, usual.seconds)
-        self._learn(lead)
-        return not is_of_a_missed_box
+        is_of_a_missed_box = self.is_steady and lead.exceeds(usual) and _is_far_above(lead.seconds, usual.seconds)
+        return not (overtook_the_box_ahead or is_of_a_missed_box)
 
-    def _usual(self) -> Lead:
-        return Lead(*map(statistics.median, zip(*self._leads, strict=True)))
-
-    def _is_steady(self) -> bool:
-        usual_s = self._usual().seconds
-        are_alike = all(usual_s / JITTER <= lead.seconds <= usual_s * JITTER for lead in self._leads)
-        return len(self._leads) == REMEMBERED and are_alike
-
-    def _learn(self, lead: Lead) -> None:
+    def learn(self, lead: Lead) -> None:
+        """Only from an id that is in step, or a lasting delay would become usual."""
         self._leads.append(lead)
         usual = self._usual()
         self._journal.usual_lead_us = round(MICRO * usual.seconds)
         self._journal.usual_lead_ppm = round(MICRO * usual.share)
-        self._journal.leads_are_steady = self._is_steady()
+        self._journal.leads_are_steady = self.is_steady
+
+    def forget(self) -> None:
+        self._leads.clear()
+        self._journal.usual_lead_us = 0
+
+    def _may_be_late(self, lead: Lead) -> bool:
+        """Whether it may be the id that the box before lacked."""
+        came_just_after_that_box = lead.share > 1 / 2
+        if not self._leads:
+            return came_just_after_that_box
+        usual = self._usual()
+        if self.is_steady:
+            return lead.exceeds(usual) or usual.exceeds(lead)
+        return came_just_after_that_box and lead.exceeds(usual)
+
+    def _usual(self) -> Lead:
+        return Lead(*map(statistics.median, zip(*self._leads, strict=True)))
+
+
+def _exceeds(longer_s: float, shorter_s: float) -> bool:
+    return longer_s > max(JITTER * shorter_s, shorter_s + JITTER_S)
 
 
 def _is_far_above(longer_s: float, shorter_s: float) -> bool:

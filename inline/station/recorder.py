@@ -14,7 +14,7 @@ from inline.domain.clock import Clock
 from inline.domain.graded import Graded
 from inline.errors import UserError
 from inline.files.recordings import capture_file, day_folder, images_by_seq, record
-from inline.station.retention import DAY_S, SURELY_THE_FUTURE, DeletionLog, RetentionClock
+from inline.station.retention import SURELY_THE_FUTURE, DeletionLog, RetentionClock
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class Recorder:
         # An image from the future is at least as old as the next one that was written.
         future_s = (self._clock.now() + SURELY_THE_FUTURE).timestamp()
         written_s = next((image.written_s for image in self._images if image.written_s < future_s), future_s)
-        if self._retention_clock.now().timestamp() - written_s > config.max_days * DAY_S:
+        if written_s < self._retention_clock.surely_older_than(config.max_days).timestamp():
             return f"as older than {config.max_days:g} days"
         return None
 

@@ -25,15 +25,14 @@ Report = Callable[[str, Cause], None]  # raises an alarm under a key, and stores
 
 
 class _HeldResults(Record):
-    after_seq: int  # tells whether they have been stored since
     results: list[NewResult]
 
 
-def put_aside(folder: StationFolder, results: Sequence[NewResult], after_seq: int) -> None:
+def put_aside(folder: StationFolder, results: Sequence[NewResult]) -> None:
     """Keep results that the database would not take until the next start. If that fails, it counts them as lost."""
     try:
         with replacing(folder.held_results) as temporary:
-            held = _HeldResults(after_seq=after_seq, results=list(results))
+            held = _HeldResults(results=list(results))
             temporary.write_text(held.model_dump_json(), encoding="utf-8")
         log.warning("%d results could not be stored, and wait in %s", len(results), folder.held_results)
     except UserError as error:
@@ -93,6 +92,8 @@ def _store_held_results(folder: StationFolder, store: Store) -> None:
         return
     with reading(folder.held_results):
         held = _HeldResults.model_validate_json(folder.held_results.read_bytes())
-    if held.after_seq == store.numbering.last().result:
+    latest = store.results.latest()
+    were_stored_before_a_kill = latest is not None and latest.time == held.results[-1].time
+    if not were_stored_before_a_kill:
         store.results.add(held.results)
     folder.held_results.unlink()

@@ -54,7 +54,7 @@ def sort_out_database_files(folder: StationFolder, clock: Clock) -> None:
 
     def set_aside(path: Path) -> None:
         if path.exists():
-            aside = path.rename(path.with_name(f"{folder.REPLACED}{clock.now():%Y%m%d-%H%M%S}-{path.name}"))
+            aside = path.rename(folder.replaced(path.name, clock.now()))
             log.warning("%s does not belong to the database that is there now, and is kept as %s", path, aside.name)
 
     # SQLite would apply the last database's log to any file that it finds in its place, and ruin that.

@@ -131,7 +131,7 @@ def _swap_in(staged: StationFolder, folder: StationFolder, clock: Clock) -> Path
         stays.add(folder.certificate.parent)
     replaced = None
     if old := set(_contents(folder)) - stays:
-        replaced = Path(tempfile.mkdtemp(prefix=f"{folder.REPLACED}{clock.now():%Y%m%d-%H%M%S}-", dir=folder.path))
+        replaced = Path(tempfile.mkdtemp(prefix=folder.replaced("", clock.now()).name, dir=folder.path))
         for path in sorted(old, key=lambda path: path != folder.config):
             path.rename(replaced / path.name)
     for path in sorted(_contents(staged), key=lambda path: path == staged.config):

@@ -29,8 +29,10 @@ class RetentionClock:
         believed = store.state.get(BELIEVED_TIME)
         self._believed_s = believed.timestamp_s if believed else self._last_sign_of_life_s(folder)
         self._wall_behind_for_s = believed.wall_behind_for_s if believed else 0.0
+        self._last_far_behind_s = believed.last_far_behind_s if believed else 0.0
         self._read_s = clock.monotonic()
         self._saved_s = float("-inf")
+        self._saved_far_behind_s = self._last_far_behind_s
         self._is_behind = False
 
     def now(self) -> datetime:
@@ -44,16 +46,28 @@ class RetentionClock:
                 self._wall_behind_for_s += elapsed_s
             else:
                 self._believed_s = wall_s
+            if self._believed_s - wall_s > DAY_S:
+                self._last_far_behind_s = self._believed_s
             self._warn_of_a_jump(wall_s - self._believed_s)
             return datetime.fromtimestamp(min(wall_s, self._believed_s), UTC)
 
+    def surely_older_than(self, days: float) -> datetime:
+        """Whatever is stamped before this time is so old. What a clock stamps while it is behind looks old at once."""
+        then = self.now() - timedelta(days)
+        return then if then.timestamp() >= self._last_far_behind_s else datetime.fromtimestamp(0, UTC)
+
     def save_now_and_then(self) -> None:
         self.now()
-        if self._read_s - self._saved_s >= SAVE_EVERY_S:
-            believed = BelievedTime(timestamp_s=self._believed_s, wall_behind_for_s=self._wall_behind_for_s)
+        is_news = self._last_far_behind_s != self._saved_far_behind_s
+        if is_news or self._read_s - self._saved_s >= SAVE_EVERY_S:
+            believed = BelievedTime(
+                timestamp_s=self._believed_s,
+                wall_behind_for_s=self._wall_behind_for_s,
+                last_far_behind_s=self._last_far_behind_s,
+            )
             with self._store.transaction(synced=False):
                 self._store.state.set(BELIEVED_TIME, believed)
-            self._saved_s = self._read_s
+            self._saved_s, self._saved_far_behind_s = self._read_s, believed.last_far_behind_s
 
     def _warn_of_a_jump(self, ahead_s: float) -> None:
         was_behind, self._is_behind = self._is_behind, ahead_s > DAY_S
@@ -98,7 +112,7 @@ class ResultRetention:
         self._log = DeletionLog("results", clock)
 
     def delete_a_page(self) -> None:
-        before = self._retention_clock.now() - timedelta(self._days)
+        before = self._retention_clock.surely_older_than(self._days)
         for seq in self._results.delete_oldest(stamp(before), future=stamp(self._clock.now() + SURELY_THE_FUTURE)):
             self._log.add(seq, f"as older than {self._days:g} days")
         self._log.write_now_and_then()

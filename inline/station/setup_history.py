@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from calibration.calibration import Calibration
 from inline.config.editing import put_levels, put_limits, put_models, put_plc_names
@@ -18,7 +19,7 @@ from inline.domain.result import SetupIds
 from inline.domain.setup import Saved, Setup
 from inline.errors import UserError
 from inline.files.atomic import restored_on_failure
-from inline.files.bundles import copy_model, write_calibration
+from inline.files.bundles import copy_model, read_calibration, read_model, write_calibration
 from inline.files.setup_archive import read_setup, write_setup
 from inline.monitoring.instrument_drift import InstrumentWatch
 from inline.station.devices import Devices
@@ -120,16 +121,19 @@ class SetupHistory:
         folder = self._folder
         plc = self.plc.renamed(change.renames)
         check_setup(setup, folder, self._devices.config.model_copy(update={"plc": plc}))
-        edits = [partial(put_models, self._write_new_models(setup)), partial(put_limits, setup.limits)]
+        # A version must be the same after a restart. Other changes leave alone the files that wait for a reload.
+        in_the_files = self._ids_in_the_files() if change.brings_a_version_back else self.in_force.setup.ids
+        model_files = self._write_new_models(setup, in_the_files)
+        edits = [partial(put_models, model_files), partial(put_limits, setup.limits)]
         if levels:
             edits.append(partial(put_levels, levels))
         if plc != self.plc:
             edits.append(partial(put_plc_names, change.renames))
-        is_recalibrated = setup.ids.calibration != self.in_force.setup.ids.calibration
+        is_recalibrated = setup.ids.calibration != in_the_files.calibration
 
         def write_files() -> None:
-            if setup.calibration and is_recalibrated:
-                write_calibration(folder.calibration, setup.calibration.content)
+            if is_recalibrated:
+                self._replace_the_calibration_file(setup.calibration)
             folder.edit_config(*edits)
 
         files = (folder.config, folder.calibration) if is_recalibrated else (folder.config,)
@@ -148,13 +152,28 @@ class SetupHistory:
             with suppress(StoreError):  # the setup has changed, so this must not read as a refusal
                 self._running.store(change.who)
 
-    def _write_new_models(self, setup: Setup) -> dict[str, str]:
+    def _ids_in_the_files(self) -> SetupIds:
+        folder = self._folder
+        models = {entry.name: _id_in(folder.file(entry.file), read_model) for entry in folder.read_config().models}
+        calibration = _id_in(folder.calibration, read_calibration) if folder.calibration.exists() else None
+        return self.in_force.setup.ids.model_copy(update={"models": models, "calibration": calibration})
+
+    def _replace_the_calibration_file(self, calibration: Saved[Calibration] | None) -> None:
+        path = self._folder.calibration
+        was_never_in_force = path.exists() and _id_in(path, read_calibration) != self.in_force.setup.ids.calibration
+        if was_never_in_force:  # so no version holds it
+            path.rename(self._folder.replaced(path.name, self._clock.now()))
+        if calibration:
+            write_calibration(path, calibration.content)
+        else:
+            path.unlink(missing_ok=True)
+
+    def _write_new_models(self, setup: Setup, in_the_files: SetupIds) -> dict[str, str]:
         """Returns the file of every model, by its name. A new model gets a file of its own."""
         listed = {entry.name: entry.file for entry in self._folder.read_config().models}
-        old_ids = self.in_force.setup.ids.models
         files = {}
         for name, model in setup.models.items():
-            if name in listed and model.id == old_ids.get(name):
+            if name in listed and model.id == in_the_files.models.get(name):
                 files[name] = listed[name]
             else:
                 files[name] = f"models/{measurement_name(name, model.id)}.model"
@@ -170,3 +189,10 @@ class SetupHistory:
             self.log.add(setup, change)
             write_files()
         return InForce(setup, watch)
+
+
+def _id_in(path: Path, read: Callable[[Path], Saved[Any]]) -> str:
+    try:
+        return read(path).id
+    except UserError:
+        return "unreadable"

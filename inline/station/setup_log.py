@@ -20,6 +20,10 @@ class SetupChange:
     is_a_step_back: bool = False
     restored: int | None = None  # the number of a version
 
+    @property
+    def brings_a_version_back(self) -> bool:
+        return self.is_a_step_back or self.restored is not None
+
 
 class SetupLog:
     def __init__(self, store: Store, clock: Clock) -> None:

@@ -287,7 +287,7 @@ class Station:
 
     def _note_the_stop(self) -> None:
         if self._publisher.held:
-            put_aside(self.folder, self._publisher.held, self._journal.published_seq)
+            put_aside(self.folder, self._publisher.held)
         self._journal.is_running = 0
 
     def _faults(self) -> list[Fault]:

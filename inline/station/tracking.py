@@ -8,11 +8,12 @@ from inline.domain.clock import Clock
 from inline.domain.reasons import Reason
 from inline.domain.result import PartLabel
 from inline.errors import UserError
-from inline.station.id_timing import IdTiming, Lead
+from inline.station.id_timing import REMEMBERED, IdTiming, Lead
 from models.core.findings import Doubt
 
 MOST_ANNOUNCED = 100
 GRACE_S = 10  # a capture can come this long after its trigger
+PAUSE_S = 10  # after so long without a box, no id is still on its way
 NO_PART = PartLabel()  # what an emptied register announces
 
 
@@ -35,6 +36,7 @@ class PartTracker:
         self._announcements: list[_Announcement] = []  # oldest first
         self._last_trigger_s = float("-inf")
         self._last_box_lacked_its_id = False
+        self._unannounced_in_a_row = 0
         self._why_an_id_is_needed: str | None = None
         self._expired = 0
 
@@ -78,25 +80,38 @@ class PartTracker:
         with self._lock:
             label, why_in_doubt = self._identify(triggered_s)
             self._last_trigger_s = triggered_s
-            self._last_box_lacked_its_id = why_in_doubt is not None
+            is_one_expected = self._timing is not None and self._timing.is_steady
+            self._last_box_lacked_its_id = label.part_id is None and (why_in_doubt is not None or is_one_expected)
         return label, Doubt(Reason.not_identified, why_in_doubt) if why_in_doubt else None
 
     def _identify(self, triggered_s: float) -> tuple[PartLabel, str | None]:
         taken, has_replaced_one = self._take_announced_for(triggered_s)
         always = "no part was announced for this trigger" if self._config.announced else None
         why_an_id_is_needed = self._why_an_id_is_needed or always
+        self._unannounced_in_a_row = 0 if taken else self._unannounced_in_a_row + 1
+        if self._timing and not why_an_id_is_needed and self._unannounced_in_a_row == REMEMBERED:
+            self._timing.forget()  # whoever announced every box has stopped
         if not taken:
             return NO_PART, why_an_id_is_needed
         first, *others = taken
         if others:
             return NO_PART, f"both {first.label.part_id} and {others[0].label.part_id} were announced for this trigger"
-        if self._timing and why_an_id_is_needed:  # ids that only some boxes get have no rhythm
-            lead_s = triggered_s - first.at_s
-            gap_s = triggered_s - self._last_trigger_s
-            lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
-            if not self._timing.is_in_step(lead, self._last_box_lacked_its_id, has_replaced_one):
-                return NO_PART, f"the id {first.label.part_id} came out of step, and may be that of a neighbouring box"
+        if not self._is_in_step(first.at_s, triggered_s, has_replaced_one, is_needed=bool(why_an_id_is_needed)):
+            return NO_PART, f"the id {first.label.part_id} came out of step, and may be that of a neighbouring box"
         return first.label, None
+
+    def _is_in_step(self, announced_s: float, triggered_s: float, has_replaced_one: bool, is_needed: bool) -> bool:
+        timing = self._timing
+        if timing is None:
+            return True
+        lead_s, gap_s = triggered_s - announced_s, triggered_s - self._last_trigger_s
+        lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
+        has_a_rhythm = is_needed or timing.is_steady  # ids that a person gives now and then have none
+        may_be_the_last_boxs = self._last_box_lacked_its_id and gap_s < PAUSE_S
+        if has_a_rhythm and not timing.is_in_step(lead, may_be_the_last_boxs, has_replaced_one):
+            return False
+        timing.learn(lead)
+        return True
 
     def _take_announced_for(self, triggered_s: float) -> tuple[list[_Announcement], bool]:
         """The parts that were announced in its window, and whether one of them replaced another."""

@@ -68,6 +68,7 @@ class SetupVersion(Record):
 class BelievedTime(Record):
     timestamp_s: float  # the latest time that the station has come to believe
     wall_behind_for_s: float  # for so long has the wall clock been saying that it is earlier
+    last_far_behind_s: float = 0  # the believed time at which it last said so by over a day
 
 
 ORIGIN: Slot[Origin] = Slot("origin", TypeAdapter(Origin))

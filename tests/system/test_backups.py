@@ -43,6 +43,14 @@ def test_no_order_of_restores_uses_a_number_twice(toy, station_is_gone):
     assert published[-1] < LARGEST_DINT
 
 
+def test_a_model_that_is_listed_by_its_full_path_is_restored_without_the_station(toy):
+    edit(toy.folder.config, '"toy.model"', f'"{toy.folder.path / "toy.model"}"')
+    back_up(toy, "monday")
+    shutil.rmtree(toy.folder.path)
+    restore(toy, "monday")
+    assert toy.start().box()["verdict"] == "pass"
+
+
 def test_a_restore_brings_no_revoked_token_back_and_keeps_what_it_replaces(toy, connect):
     revoked = toy.token_for("bo", "engineer")
     toy.start().box(Kind.fat)

@@ -17,13 +17,14 @@ class Receiver(ThreadingHTTPServer):
     """The other end of the webhook."""
 
     def __init__(self):
-        self.status, self.tries, self.taken = 204, 0, []
+        self.status, self.tries, self.taken, self.keys_by_id = 204, 0, [], {}
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body, status = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), receiver.status
                 receiver.taken += [body["alarm"]["cause"]] if status == 204 else []
+                receiver.keys_by_id.setdefault(body["alarm"]["id"], set()).add(body["alarm"]["key"])
                 receiver.tries += 1
                 self.send_response(status)
                 self.send_header("Location", "/sign-in")
@@ -64,13 +65,17 @@ def test_a_plug_in_that_misbehaves_costs_only_its_part(toy):
     assert [toy.box(kind)["reason_code"] for kind in kinds] == [*3 * ["measuring_failed"], "within_limits"]
 
 
-def test_a_failing_store_is_an_alarm_and_a_stop_keeps_what_was_held(toy, webhook):
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_failing_store_is_an_alarm_and_a_stop_keeps_what_was_held(toy, webhook, is_restored):
     toy.start().box()
     with toy.locked_database():
         hold_three_boxes(toy)
         toy.alarm("results cannot be stored")
         eventually(lambda: webhook.has("results cannot be stored"))
         toy.stop()
+    if is_restored:
+        toy.inline("backup", toy.folder.path, "-o", toy.place / "backup")
+        toy.inline("restore", toy.place / "backup", toy.folder.path)
     for _ in range(2):
         toy.start()
         kept = [(entry["measurements"]["box_number"], entry["verdict"]) for entry in toy.history()]
@@ -89,6 +94,7 @@ def test_what_a_full_disk_loses_is_counted_and_alarmed(toy, webhook, ending):
     toy.start()
     assert toy.server.get("status")["lost_results"] == 3
     eventually(lambda: webhook.has("3 triggers got no result"))
+    assert {len(keys) for keys in webhook.keys_by_id.values()} == {1}
     toy.start().alarm("3 triggers got no result")  # until someone acknowledges it
     assert toy.server.get("status")["lost_results"] == 0
 
@@ -214,3 +220,6 @@ def test_a_damaged_capture_does_not_end_a_replay_or_look_like_a_change(toy):
     (looser := toy.place / "looser.toml").write_text("[limits.trim]\nfat_pct = { max = 50 }")
     assert "2 in their verdict" in toy.inline("replay", toy.folder.path, "--limits", looser, status=1).stderr
     toy.inline("replay", toy.folder.path, "--limits", toy.place / "missing.toml", status=2)
+    damaged.unlink()
+    assert "The images of 1 more have been deleted." in toy.inline("replay", toy.folder.path).stderr
+    assert "Added 2 parts" in toy.inline("collect", toy.folder.path, "-o", toy.place / "collected").stdout

@@ -76,15 +76,20 @@ class Backlog:
         """Until one has acknowledged a result, whoever reads the queue is only looking."""
         return self._acknowledged_seq > 0
 
-    def tell(self, result: Result, withheld: Withheld | None) -> Withheld | None:
-        """Note that the PLC reads this result. Returns why it is withheld: one that has been withheld stays so."""
+    def tell(self, result: Result, withheld: Withheld | None, is_surely_the_plc: bool) -> Withheld | None:
+        """Note that this result is read. Returns why it is withheld: one that is noted as withheld stays so.
+
+        What any other reader was told counts only once it is acknowledged, since anyone may look.
+        """
         with self._lock:
-            withheld = self._told[result.seq] = self._told.get(result.seq) or withheld
+            if result.seq == self._last_noted_seq:
+                withheld = self._told[result.seq]
+            self._told[result.seq] = withheld
             if len(self._told) > MOST_TOLD:
                 self._told.popitem(last=False)
             if result.verdict == "pass":
                 self._journal.plc_passed_seq = 0 if withheld else result.seq
-            if self.has_a_plc:
+            if self.has_a_plc and is_surely_the_plc:
                 self._note_if_withheld(result.seq)
             return withheld
 

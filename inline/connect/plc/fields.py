@@ -90,14 +90,3 @@ class Inputs(BaseModel):
     belt_running: Whole = Field(0, description="1 while the belt runs")
     halt: Whole = Field(0, description="A change to anything but 0 halts")
     resume: Whole = Field(0, description="A change to anything but 0 resumes, if the view is clear")
-
-
-def register_table() -> str:
-    """As it stands in docs/integrate/plc.md."""
-    inputs = {name: field.description for name, field in Inputs.model_fields.items()}
-    rows = [
-        f"| {first + 2 * place} | {access} | `{name}` | {meaning} |"
-        for first, access, fields in ((0, "read", OUTPUTS), (FIRST_INPUT, "write", inputs))
-        for place, (name, meaning) in enumerate(fields.items())
-    ]
-    return "\n".join(["| Register | Access | Field | Meaning |", "|---|---|---|---|", *rows])

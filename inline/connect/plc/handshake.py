@@ -64,7 +64,7 @@ class Handshake:
             self._washdown_thread.shutdown()
             self._saver.stop()
 
-    def read(self, transport: Transport | None) -> dict[str, int]:
+    def read(self, transport: Transport | None, is_surely_the_plc: bool = True) -> dict[str, int]:
         """Only a result that the acknowledging transport has read can be acknowledged."""
         status = self._station.status()
         store_fails = self._saver.is_failing or FaultCode.store_failed in [fault.code for fault in status.fault_details]
@@ -90,7 +90,8 @@ class Handshake:
             "queued": head.queued,
             "overrun": int(head.overrun),
         }
-        return reply | self._result_fields(head, store_fails, transport == self._config.acknowledger)
+        may_acknowledge = transport == self._config.acknowledger
+        return reply | self._result_fields(head, store_fails, may_acknowledge, is_surely_the_plc)
 
     def write(self, inputs: dict[str, int], arrived_s: float, transport: Transport, who: str) -> list[str]:
         """Act on what has changed, and say what was refused. Writing the same again does nothing."""
@@ -137,7 +138,9 @@ class Handshake:
         self._backlog.save()
         self._labels.save()
 
-    def _result_fields(self, head: Head, store_fails: bool, may_acknowledge: bool) -> dict[str, int]:
+    def _result_fields(
+        self, head: Head, store_fails: bool, may_acknowledge: bool, is_surely_the_plc: bool
+    ) -> dict[str, int]:
         result, times = head.result, head.times
         if result is None:
             return {}
@@ -145,7 +148,7 @@ class Handshake:
         if result.verdict == "pass" and not withheld and self._backlog.has_unsaved_notes:
             return {}  # for a moment; see `Backlog`
         if may_acknowledge:
-            withheld = self._backlog.tell(result, withheld)
+            withheld = self._backlog.tell(result, withheld, is_surely_the_plc)
             self._head_follows_an_overrun = head.overrun
         age_s = self._clock.monotonic() - times.triggered_s if times else None
         return result_fields(

@@ -4,16 +4,16 @@ from fastapi import APIRouter
 
 from inline.connect.plc.fields import Inputs
 from inline.errors import UserError
-from inline.web.access import AsPlc
+from inline.web.access import AsPlc, SignedIn
 from inline.web.dependencies import ArrivedS, ServiceDep
 
 router = APIRouter()
 
 
 @router.get("/plc")
-def read(service: ServiceDep) -> dict[str, int]:
+def read(service: ServiceDep, account: SignedIn) -> dict[str, int]:
     """The station's state and the oldest result that is not acknowledged, always as the same integer fields."""
-    return service.plc.read("rest")
+    return service.plc.read("rest", is_surely_the_plc=account is not None and account.role == "plc")
 
 
 @router.post("/plc")

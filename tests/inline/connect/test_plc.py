@@ -200,6 +200,21 @@ def test_nothing_reads_as_a_pass_while_the_store_fails(folder, started):
         assert records == [("pass", "within_limits"), ("manual", "withheld")]
 
 
+def test_someone_who_only_looks_withholds_no_pass(folder, started):
+    configure(folder)
+    with started() as plc, TestClient(create_app(plc.line.service), base_url="http://localhost") as http:
+        plc.box()
+        plc.box()
+        looker = bearer(token_for(folder, "viewer"))
+        with closing(sqlite3.connect(folder.database)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            assert plc.take("seq", "verdict") == (1, PASS)
+            eventually(lambda: http.get("/api/v1/plc", headers=looker).json()["verdict"] == MANUAL)
+        eventually(lambda: not plc.handshake.read(None)["fault"])
+        assert plc.take("seq", "verdict") == (2, PASS)
+        assert [noted.verdict for noted in plc.line.store.results.every(Filter())] == ["pass", "pass"]
+
+
 def test_a_refused_resume_is_reported(folder, started):
     configure(folder)
     with started() as plc:

@@ -1,5 +1,6 @@
 """The webhook, against a server on loopback."""
 
+import base64
 import json
 import threading
 from contextlib import closing
@@ -29,6 +30,23 @@ def test_the_webhook_tries_again(store):
         eventually(lambda: len(bodies) == 2)
         server.shutdown()
     assert bodies[1] == {"station": "A", "origin": "live", "alarm": FOG.to_json()}
+
+
+def test_a_name_and_a_password_in_the_url_sign_the_post(store):
+    credentials = []
+
+    class Guarded(BaseHTTPRequestHandler):
+        def do_POST(self):
+            credentials.append(base64.b64decode(self.headers["Authorization"].removeprefix("Basic ")))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Guarded) as server:
+        url = f"http://ann:p%40ss@127.0.0.1:{server.server_port}/"
+        with closing(Webhook(url, "A", "live", store)) as webhook:
+            webhook.send(FOG)
+            server.handle_request()
+    assert credentials == [b"ann:p@ss"]
 
 
 def test_a_post_that_is_refused_for_what_it_is_does_not_hold_up_the_next(store, monkeypatch):

@@ -42,6 +42,18 @@ def test_a_short_jump_back_is_forgotten_and_a_lasting_one_is_believed(started, c
         assert (retention_clock.now() == clock.now()) == is_forgotten
 
 
+def test_what_a_clock_stamps_while_it_is_behind_is_kept_as_long_as_the_rest(started, clock):
+    retention_clock = started()
+    clock.jump(-400 * DAY)
+    stamped = clock.now()
+    retention_clock.save_now_and_then()
+    clock.jump(400 * DAY)
+    retention_clock = started()
+    for days, is_old in ((29, False), (2, True)):
+        clock.advance(days * DAY.total_seconds())
+        assert (stamped < retention_clock.surely_older_than(30)) == is_old
+
+
 def test_a_wrong_stamp_neither_hastens_nor_blocks_deletion(store, clock):
     now = clock.now()
     store.results.add([a_result(time=stamp(now - age * DAY)) for age in (40, -4000, 39, 2, 9000, 1)])

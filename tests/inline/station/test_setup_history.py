@@ -85,6 +85,29 @@ def test_a_calibration_is_rolled_back_with_its_led_levels(folder, calibration, l
         assert (folder.read_config().levels_pct[0], line.station.can_roll_back) == (50, False)
 
 
+def test_a_version_that_is_brought_back_mends_its_files(folder):
+    with hand_fed(folder) as line:
+        ids = line.station.setup.ids
+        line.station.install_limits(LOOSE, "eve")
+        for path in (folder.calibration, folder.file(folder.read_config().models[0].file)):
+            path.unlink()
+            path.write_text("damaged")
+        line.station.roll_back("eve")
+    with hand_fed(folder) as line:
+        assert line.station.setup.ids == ids
+    assert [path.read_text() for path in folder.path.glob("replaced-*")] == ["damaged"]
+
+
+def test_a_first_calibration_that_is_rolled_back_stays_away_after_a_restart(folder, calibration):
+    folder.calibration.unlink()
+    with hand_fed(folder) as line:
+        line.station.halt("eve")
+        recalibrate(line, calibration)
+        line.station.roll_back("eve")
+    with hand_fed(folder) as line:
+        assert line.station.setup.calibration is None
+
+
 def test_a_stop_cancels_a_calibration_that_waits_for_a_plate(folder):
     with hand_fed(folder) as line:
         line.station.halt("eve")

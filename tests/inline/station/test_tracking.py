@@ -21,14 +21,14 @@ def tracker(clock):
 class Belt:
     """A PLC that numbers its boxes, and a photo-eye."""
 
-    def __init__(self, clock):
-        self._clock, self._journal = clock, Journal()
+    def __init__(self, clock, needs_ids=True):
+        self._clock, self._journal, self._config = clock, Journal(), PartsConfig(announced=needs_ids)
         self._now_s, self._number = T, 0
         self._on_their_way = []
         self.restart()
 
     def restart(self):
-        self._tracker = PartTracker(PartsConfig(announced=True), IdTiming(self._journal), self._clock)
+        self._tracker = PartTracker(self._config, IdTiming(self._journal), self._clock)
 
     def run(self, count, lead_s, gap_s=1, triggers=True):
         """A letter for each box: it has its own id (o), none (-), or that of another (X). A late id has a lead < 0."""
@@ -86,6 +86,26 @@ def test_late_ids_go_to_no_box_until_they_are_in_step_again(clock, lead_s, boxes
     if restarts:
         belt.restart()
     assert belt.run(12, -0.05) + belt.run(2, lead_s) == 12 * "-" + "oo"
+
+
+@pytest.mark.parametrize("needs_ids", [True, False])
+@pytest.mark.parametrize("late_by_s", [0.05, 0.3, 0.6, 0.8, 0.97])
+def test_no_lasting_delay_becomes_usual(clock, late_by_s, needs_ids):
+    belt = Belt(clock, needs_ids)
+    assert belt.run(6, 0.1) + belt.run(12, -late_by_s) == 6 * "o" + 12 * "-"
+    assert belt.run(2, 0.1) in ("oo", "-o")  # the last late id may come together with the first timely one
+
+
+def test_a_new_station_does_not_take_late_ids_for_usual(clock):
+    belt = Belt(clock)
+    assert belt.run(5, -0.2) + belt.run(2, 0.1) == "-----oo"
+
+
+def test_ids_that_are_given_now_and_then_need_no_rhythm(clock):
+    belt = Belt(clock, needs_ids=False)
+    belt.run(6, 0.1)
+    belt.run(5, None)
+    assert [belt.run(1, lead_s) + belt.run(1, None) for lead_s in (0.9, 0.1, 0.5, 0.95, 0.3, 0.8)] == 6 * ["o-"]
 
 
 @pytest.mark.parametrize("lead_s", [0.09, 0.6])
