@@ -67,6 +67,9 @@ def read_classes(path: Path) -> tuple[MaskClass, ...]:
 
 def _read_roles(table: Table) -> dict[str, Role]:
     """The role of each class that has one. A class with several colours needs its role on one of its rows only."""
+    for column in set(table.columns) - {"name", "role"}:
+        if "foreign" in map(folded, table.texts(column)):  # or that class might be measured as a tissue
+            raise UserError(f"{table.path}: the column `{column}` holds roles. Call it `role`.")
     roles: dict[str, Role] = {}
     typed_roles = table.texts("role") if "role" in table.columns else []
     for row, (name, typed) in enumerate(zip(map(folded, table.filled("name")), typed_roles, strict=False)):

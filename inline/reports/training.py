@@ -21,6 +21,7 @@ WORDS = {
     "bands": "Bands",
     "wavelengths_nm": "Wavelengths (nm)",
     "classes": "Painted classes",
+    "not_painted": "Contaminants that no mask shows",
     "unlabelled_pixels": "Pixels in unlisted colours",
     "measurements": "Measurements",
     "without_target": "Rows left out for a blank target",

@@ -121,6 +121,8 @@ def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progres
     }
     if painted:
         figures |= {"classes": model.about.painted, "unlabelled_pixels": painted.unlabelled_pixels}
+        if never_painted := [name for name in model.about.foreign if name not in model.about.painted]:
+            figures["not_painted"] = never_painted
     if "estimate" in recipe.steps:
         figures |= _estimate_figures(recipe, model, training)
     elif painted or model.labels():

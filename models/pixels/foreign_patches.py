@@ -1,6 +1,6 @@
 """Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from models.pixels.foreign.search import Sorted, search
 from models.pixels.identify_product import of_the_product
 
 PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
+MOST_TISSUE = 1 / 3  # even a crumb's purest cells lie some of the way from its matter to the product
 
 
 class PatchSettings(StepSettings):
@@ -65,9 +66,6 @@ class ForeignPatches(MaskStep):
             training.area_unit,
         )
 
-    def with_settings(self, settings: PatchSettings) -> Self:
-        return replace(self, settings=settings)
-
     def measurement_names(self) -> list[str]:
         return [f"foreign_{self.unit}"]
 
@@ -94,7 +92,9 @@ class ForeignPatches(MaskStep):
             finds = joined(cells, counted)
             findings.patches += [cells.in_pixels(find.outline) for find in finds]
             weight = max([all_specks, *(patch.weight for patch in patches)])
-            reason = f"{self._describe(cells, finds, own, unit)}; that counts as {weight:.0f}, and {limit:g} is allowed"
+            what = "the worst" if len(finds) > 1 and weight > all_specks else "that"
+            counts = f"{what} counts as {weight:.0f}, and {limit:g} is allowed"
+            reason = f"{self._describe(cells, finds, own, unit)}; {counts}"
             findings.doubts.append(Doubt("foreign_matter", reason))
 
     def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
@@ -104,7 +104,8 @@ class ForeignPatches(MaskStep):
         return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
 
     def _describe(self, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> str:
-        names = " and ".join(dict.fromkeys(self._name(cells, find, own) for find in finds))
+        *others, last = dict.fromkeys(self._name(cells, find, own) for find in finds)
+        names = f"{', '.join(others)} and {last}" if others else last
         area = sum(find.area for find in finds)
         if len(finds) == 1:
             return f"a patch of {area:.0f} {unit} is {names}"
@@ -117,11 +118,13 @@ class ForeignPatches(MaskStep):
             return "saturated or invalid"
         # The pixel map cannot name a contaminant that has the colour of the box or the belt.
         distances = {
-            name: np.percentile(known.distances(logs[:, valid]), PURE_PERCENTILE)
+            name: float(np.percentile(known.distances(logs[:, valid]), PURE_PERCENTILE))
             for name, known in self.contaminants.items()
         }
-        if distances and min(distances.values()) < self.settings.max_distance / 2:
-            return min(distances, key=distances.__getitem__)
+        if distances:
+            from_the_tissues = float(np.percentile(own.spectra.distances(logs[:, valid]), 100 - PURE_PERCENTILE))
+            if min(distances.values()) < max(self.settings.max_distance / 2, MOST_TISSUE * from_the_tissues):
+                return min(distances, key=distances.__getitem__)
         classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][find.window][find.inside]
         commonest = int(np.bincount(classes).argmax())
         if commonest == UNKNOWN or commonest in own.tissues:

@@ -56,26 +56,41 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> list
     return finds
 
 
-def specks(cells: Cells, glaring: Bytes) -> list[Find]:
+def specks(cells: Cells, glaring: Bytes, recognised: Bytes) -> list[Find]:
     """The connected parts of `glaring` that are darker in some band than nearly all cells around them.
 
     A glint only adds light, and a fringe's colour lies between those of its two sides, so neither passes this test.
+    What is `recognised` as a painted contaminant need not.
     """
     finds = []
     for outline, window, inside in _regions(glaring, SMALLEST_SPECK_MM2 / cells.side_mm**2):
         area = cells.area(inside)
-        if area < SMALLEST_SPECK_MM2:
-            continue
-        mask = inside.view(np.uint8)
-        logs = cells.logs[:, *window]
-        ring = regions.grown(mask, 2) > regions.grown(mask, 1)
-        around = ring & np.isfinite(logs).all(axis=0)
-        if not around.any():
-            continue
-        level_around = percentile(spectra_in(logs, around), DARK_PERCENTILE)
-        level_inside = percentile(spectra_in(logs, inside), DARK_PERCENTILE)
-        if (level_around - level_inside).max() > DARKER_THAN_AROUND:
-            finds.append(Find(outline, window, inside, area, weight=SPECK_WEIGHT * area))
+        speck = Find(outline, window, inside, area, weight=SPECK_WEIGHT * area)
+        if area >= SMALLEST_SPECK_MM2 and (speck.share_of(recognised) > 1 / 2 or _is_darker_than_around(cells, speck)):
+            finds.append(speck)
+    return finds
+
+
+def _is_darker_than_around(cells: Cells, find: Find) -> bool:
+    mask = find.inside.view(np.uint8)
+    logs = cells.logs[:, *find.window]
+    ring = regions.grown(mask, 2) > regions.grown(mask, 1)
+    around = ring & np.isfinite(logs).all(axis=0)
+    if not around.any():
+        return False
+    level_around = percentile(spectra_in(logs, around), DARK_PERCENTILE)
+    level_inside = percentile(spectra_in(logs, find.inside), DARK_PERCENTILE)
+    return bool((level_around - level_inside).max() > DARKER_THAN_AROUND)
+
+
+def strips(cells: Cells, strange: Bytes, shortest_mm: float) -> list[Find]:
+    """The connected parts of `strange` that are at least so long, however thin."""
+    finds = []
+    for outline, window, inside in _regions(strange, shortest_mm / cells.side_mm):
+        _, radius = cv2.minEnclosingCircle(outline)
+        if 2 * radius * cells.side_mm >= shortest_mm:
+            area = cells.area(inside)
+            finds.append(Find(outline, window, inside, area, weight=area))
     return finds
 
 
@@ -96,7 +111,7 @@ def _unevenness(logs: Floats) -> float:
 
     Only a third count, so that glints beside a piece do not make the piece look uneven.
     """
-    logs = np.fmin(logs, INVALID_LOG).clip(-INVALID_LOG)  # NaN becomes the first
+    logs = np.fmin(logs, INVALID_LOG).clip(-INVALID_LOG)  # fmin turns NaN into INVALID_LOG
     distances = np.sqrt(np.square(logs - percentile(logs, 50)[:, None]).mean(axis=0))
     return float(percentile(distances, 33))
 

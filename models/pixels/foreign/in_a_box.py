@@ -30,6 +30,7 @@ BRIGHTEST_PLASTIC = 1.4
 BRIGHTER_THAN_THE_WALL = 1.06  # a wall only grows darker towards the product
 WALL_MM = 30.0  # how far a wall can show inside the product's outline, where the fill is low beside it
 SHALLOW_MM = 40.0  # only a fill this low has gaps down to the floor
+BARE_FLOOR_MM = 7.5  # plastic that lies lower has no product under it, however bright it is
 SHADOW_MM = 6.0  # further than this from any product, the floor is in the light
 
 # What tells a gap from a sheet of dull plastic.
@@ -64,9 +65,7 @@ class InABox(Place):
         self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
         self._light = np.exp(cells.brightness - self._rim.mean())  # as a share of that on the rim
-        self._shallow = np.zeros_like(box_coloured)
-        if cells.heights_mm is not None:
-            self._shallow = as_mask(cells.heights_mm < SHALLOW_MM)
+        self._shallow = self._lower_than(SHALLOW_MM)
         self._inside = cells.mostly(box.inside)
         self._near_the_walls = regions.grown(~self._inside, cells.count(WALL_MM))
         # A piece of a blue box is foreign in a white one.
@@ -117,6 +116,10 @@ class InABox(Place):
             return bool(product_around <= IN_A_DEEP_NOTCH) and not is_a_piece
         could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
         return bool(product_around <= IN_A_NOTCH) and could_be_a_glint
+
+    def _lower_than(self, height_mm: float) -> Bytes:
+        heights_mm = self._cells.heights_mm
+        return np.zeros_like(self._cells.product) if heights_mm is None else as_mask(heights_mm < height_mm)
 
     def _shaded_blends(self, among: Bytes) -> Bytes:
         """The cells of the mask `among` that are a blend of the box and a tissue, in the shade.
@@ -174,6 +177,7 @@ class InABox(Place):
         shaded = as_mask(self._light < SHADED_FLOOR)
         in_the_open = ~regions.grown(regions.thick_parts(self._cells.product), self._cells.count(SHADOW_MM))
         could_be_floor = plastic & (shaded | in_the_open)
+        could_be_floor |= plastic & self._lower_than(BARE_FLOOR_MM)
         # A bare floor has no pattern to give its height, so one shallow place along its edge is enough.
         surely_floor = plastic & shaded & self._shallow
         return regions.touching(could_be_floor, surely_floor)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
-from models.pixels.foreign.percentiles import percentile
+from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.som import distances_to_nearest, train_map
 from models.pixels.spectra import SpectralSpace, fit_space, typical
 
@@ -19,6 +20,8 @@ TOLERANCE = 0.04  # in log units: by so much a band differs between days, or at 
 SHADOW = 0.5  # in log units: the spread of the light that crevices take
 BRIGHTNESS_SPREAD = 0.04  # in log units
 MOST_EXTRA_LIGHT = 0.3  # in log units: a part may be this much brighter than any in training
+AREAS_ACROSS = 5  # of a part, in which its light is judged
+HIGHLIGHT_PERCENTILE = 98
 DEEPEST_SHADOW = 1.0  # in log units, below the darkest that was painted
 
 
@@ -52,12 +55,17 @@ class KnownSpectra:
         return cls(space, prototypes, darkest, brightest, means)
 
     def in_the_light_of(self, brightness: Floats, product: Bytes) -> Self:
-        """A copy whose `brightest` allows for a part that is brighter all over, from its brightness (y, x)."""
+        """A copy whose `brightest` allows for a part that is brighter all over, from its brightness (y, x).
+
+        Most areas of the part must be that bright, or a large white sheet would raise its own limit.
+        """
         sample = brightness[::3, ::3]
-        sample = sample[(product[::3, ::3] > 0) & np.isfinite(sample)]
-        if not sample.size:
+        rows, columns = np.nonzero((product[::3, ::3] > 0) & np.isfinite(sample))
+        if not rows.size:
             return self
-        this_part = float(percentile(sample, 98)) + BRIGHTNESS_SPREAD
+        areas = AREAS_ACROSS * _in_runs(rows) + _in_runs(columns)
+        highlights = percentile_by_group(sample[rows, columns], areas, HIGHLIGHT_PERCENTILE)
+        this_part = float(np.median(highlights[areas])) + BRIGHTNESS_SPREAD
         return replace(self, brightest=float(np.clip(this_part, self.brightest, self.brightest + MOST_EXTRA_LIGHT)))
 
     def distances(self, logs: Floats) -> Floats:
@@ -68,6 +76,11 @@ class KnownSpectra:
             brightness = flat.mean(axis=0)
             beyond = (brightness - brightness.clip(self.darkest, self.brightest)) / BRIGHTNESS_SPREAD
         return np.asarray(np.sqrt(distances * distances + beyond * beyond).reshape(logs.shape[1:]))
+
+
+def _in_runs(places: NDArray[np.intp]) -> NDArray[np.intp]:
+    """In which of AREAS_ACROSS equal runs, from the first place to the last, each one lies."""
+    return np.asarray((places - places.min()) * AREAS_ACROSS // (np.ptp(places) + 1))
 
 
 def _blended_and_shaded(spectra: Floats, rng: np.random.Generator) -> Floats:

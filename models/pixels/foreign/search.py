@@ -30,6 +30,8 @@ RUN_CELLS = 80_000  # so many stay in the cache
 THINNEST_MM = 5.0  # the fringes along borders are thinner
 THICKEST_GLINT_MM = 7.5
 MIXED_BORDER_MM = 3.0
+LONGEST_GLINT_MM = 30.0
+LONGEST_FRINGE_MM = 90.0  # along a step in the surface, where the bands see round the edge differently
 
 # The shade in a crevice, in log units below the brightest tissue.
 LIGHTEST_CREVICE = 0.7
@@ -69,7 +71,8 @@ def search(
     misplaced = sorted_as.background | sorted_as.contaminant | odd_tissue
     strange = too_far | misplaced | invalid
     # A dried edge is unknown too, so there the map's doubt adds nothing.
-    unknown = sorted_as.unknown & as_mask(odd & (allowance == 1))
+    is_at_a_dried_edge = np.greater(allowance, 1)
+    unknown = sorted_as.unknown & as_mask(odd & ~is_at_a_dried_edge)
     certain = as_mask(strangeness > CERTAIN) | sorted_as.contaminant | invalid
     certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
@@ -86,8 +89,15 @@ def search(
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
     dark_and_glaring = dark & as_mask(strangeness > GLARING)
     black_and_strange = black & too_far
-    glaring = unmixed & (dark_and_glaring | black_and_strange)
-    specks = finds.specks(cells, glaring & ~place.gaps(glaring))
+    no_brighter_than_a_tissue = as_mask(cells.brightness < tissues.brightest)
+    painted = unmixed & too_far & sorted_as.contaminant
+    recognised = painted & no_brighter_than_a_tissue  # a glint can look like a white contaminant
+    glaring = unmixed & (dark_and_glaring | black_and_strange | recognised)
+    specks = finds.specks(cells, glaring & ~place.gaps(glaring), recognised)
+
+    of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
+    patches += finds.strips(cells, of_no_tissues_colour, LONGEST_FRINGE_MM)
+    patches += finds.strips(cells, painted, LONGEST_GLINT_MM)
     return (
         [patch for patch in patches if not place.is_container(patch)],
         [speck for speck in specks if not place.is_container(speck)],

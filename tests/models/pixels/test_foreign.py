@@ -97,6 +97,19 @@ def test_more_or_less_light_on_all_of_a_part_is_not_foreign(on_the_belt, light):
     assert codes(on_the_belt, light * drawn(1, False)[0]) == []
 
 
+@pytest.mark.parametrize("side", [20, 60, 100])
+def test_a_white_sheet_does_not_pass_for_more_light(on_the_belt, side):
+    cube = drawn(1, False)[0]
+    cube[:, 100 : 100 + side, 150 : 150 + side] = 1.3 * np.float32(SPECTRA["fat"])[:, None, None]
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
+def test_a_long_splinter_of_middling_brightness_is_found(on_the_belt):
+    cube = drawn(1, False)[0]
+    cube[:, 150:154, 150:250] = np.float32([0.2, 0.35, 0.42, 0.45, 0.7])[:, None, None]
+    assert codes(on_the_belt, cube) == ["foreign_matter"]
+
+
 def test_a_corner_is_searched_also_without_a_scale():
     assert codes(trained(mm_per_px=None), drawn(1, box=[np.s_[70:88, 80:98]])[0], None) == ["foreign_matter"]
 
@@ -182,6 +195,25 @@ def test_a_painted_contaminant_is_named(painted, tmp_path, name):
     clean, dirty = run_json("inspect", tmp_path / "m.model", tmp_path / "clean.tif", tmp_path / "dirty.tif")
     assert (clean["verdict"], dirty["reason_code"]) == (None, "foreign_matter")
     assert f"mm² is {name};" in dirty["reason"]
+
+
+@pytest.mark.parametrize("name", ["glove", "card"])
+def test_crumbs_of_a_painted_contaminant_are_found_and_named(painted, tmp_path, name):
+    painted("foreign", "foreign")
+    crumbs = [np.s_[151:156, left : left + 5] for left in range(121, 360, 20)]
+    write_image(tmp_path / "dirty.tif", Image(drawn(1, **{name: crumbs})[0], None, 1.0))
+    [dirty] = run_json("inspect", tmp_path / "m.model", tmp_path / "dirty.tif")
+    assert f"are {name};" in dirty["reason"]
+
+
+def test_a_contaminant_is_never_lost_to_a_slip_in_classes_csv(painted, tmp_path):
+    painted("foreign", "foreign")
+    classes = tmp_path / "classes.csv"
+    classes.write_text(classes.read_text().replace("card,5", "card,6"))
+    assert run_json("train", "meat", tmp_path, "-o", tmp_path / "m.model")[0]["not_painted"] == ["card"]
+    classes.write_text(classes.read_text().replace("role", "roles"))
+    with pytest.raises(UserError, match="the column `roles` holds roles"):
+        run_json("train", "meat", tmp_path, "-o", tmp_path / "m.model")
 
 
 def test_any_name_can_be_a_tissue_or_a_background_by_its_role(painted):
