@@ -25,7 +25,7 @@ class Found:
     outline: NDArray[np.int32]  # (n, 2): x and y in the whole image
     area_px: float
     sharp: bool = True  # a blurred object is counted and sized, but not classified
-    sure: bool = True  # one that may be no object is left out, and widens the interval of the count
+    sure: bool = True  # one that may be no object is left out, and widens the intervals of count and areas
 
 
 class Finder(StepSettings, Step):
@@ -68,10 +68,12 @@ class Finder(StepSettings, Step):
         largest_first = sorted((found for found in all_found if found.sure), key=lambda found: -found.area_px)
         findings.objects = [self._sized(found, findings.mm_per_px) for found in largest_first]
         areas = [part_object.area for part_object in findings.objects]
-        values = [float(len(areas)), sum(areas, 0.0), max(areas, default=0.0)]
-        findings.measurements |= dict(zip(self.measurement_names(), values, strict=True))
+        sure = dict(zip(self.measurement_names(), _count_total_and_largest(areas), strict=True))
+        findings.measurements |= sure
         if unsure := len(all_found) - len(areas):
-            findings.measurements |= {"object_count_low": float(len(areas)), "object_count_high": float(len(all_found))}
+            all_areas = [self._sized(found, findings.mm_per_px).area for found in all_found]
+            for (name, low), high in zip(sure.items(), _count_total_and_largest(all_areas), strict=True):
+                findings.measurements |= {f"{name}_low": low, f"{name}_high": high}
             if unsure > len(areas) and not findings.in_training:
                 words = f"{unsure} of {len(all_found)} objects may be air bubbles or the like, so the count is unsure"
                 findings.doubts.append(Doubt("unsure_count", words))
@@ -88,6 +90,10 @@ class Finder(StepSettings, Step):
             self.area_unit,
             features={} if found.sharp else None,
         )
+
+
+def _count_total_and_largest(areas: list[float]) -> tuple[float, float, float]:
+    return float(len(areas)), sum(areas, 0.0), max(areas, default=0.0)
 
 
 def _lies_on(mask: Bytes, found: Found) -> bool:

@@ -1,12 +1,15 @@
 """A trained recipe: one ordered list of steps."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from numbers import Real
 from typing import TypeVar
 
+from models.core.describer import Describer
 from models.core.errors import ModelError
+from models.core.finder import Finder
 from models.core.findings import Doubt, Findings, Map
 from models.core.sources import Heights, Inputs, Source
 from models.core.step import Step, run_steps
@@ -45,7 +48,8 @@ class Model:
     def measure_features(self, features: dict[str, float]) -> Findings:
         """Run the steps that come after the features, on a row of ready ones."""
         for name, step in self.steps.items():
-            is_stood_in_for = "features" in step.gives or "objects" in step.gives or step.if_left_out is not None
+            # Any other step might have doubted the part.
+            is_stood_in_for = isinstance(step, Describer | Finder) or step.if_left_out is not None
             if not (step.works_on_features_alone() or is_stood_in_for):
                 raise ModelError(f"the model's step '{name}' needs the image, so a table of features will not do")
         findings = Findings(None, features=features)
@@ -85,6 +89,8 @@ class Model:
                 raise ModelError(f"a step measured '{name}', which its `measurement_names` does not list")
             if not isinstance(value, Real):
                 raise ModelError(f"a step measured '{name}' as {value!r}, which is no number")
+            if math.isnan(value):  # every comparison with it was false, so its step cannot have doubted the part
+                findings.doubts.append(Doubt("missing_measurement", f"{name} was not measured"))
         if findings.label is not None and findings.label not in self._all_labels:
             raise ModelError(f"a step gave the label {findings.label!r}, which its `labels` does not list")
         if not all(isinstance(doubt.code, str) and isinstance(doubt.reason, str) for doubt in findings.doubts):

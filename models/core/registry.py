@@ -3,7 +3,7 @@
 from importlib.metadata import EntryPoint, entry_points
 
 from models.core.errors import ModelError
-from models.core.step import Step
+from models.core.step import Step, StepSettings
 
 GROUP = "inline.steps"
 
@@ -35,7 +35,9 @@ def step_named(name: str) -> type[Step]:
     if name in BUILT_IN:
         entry = EntryPoint(name, BUILT_IN[name], GROUP)
     elif name in (installed := entry_points(group=GROUP)).names:
-        entry = installed[name]
+        entry, *others = installed.select(name=name)
+        if rivals := {other.value for other in others} - {entry.value}:
+            raise ModelError(f"the step '{name}' is both {entry.value} and {min(rivals)}; uninstall one of them")
     else:
         known = ", ".join([*BUILT_IN, *installed.names])
         raise ModelError(f"the step '{name}' is unknown or not installed; there are {known}")
@@ -45,6 +47,8 @@ def step_named(name: str) -> type[Step]:
         raise ModelError(f"the step '{name}' is {entry.value}, which cannot be loaded: {error}") from None
     if not (isinstance(kind, type) and issubclass(kind, Step)):
         raise ModelError(f"the step '{name}' is {entry.value}, which is no Step, Describer or Finder")
+    if issubclass(kind, StepSettings) and (taken := kind.model_fields.keys() & set(dir(Step))):
+        raise ModelError(f"the step '{name}' has a setting '{min(taken)}', a name that every step uses; rename it")
     if not all(isinstance(names, tuple) for names in (kind.needs, kind.uses, kind.gives)):
         raise ModelError(f"`needs`, `uses` and `gives` of the step '{name}' must be tuples, such as (\"cube\",)")
     return kind

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import is_dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -75,6 +76,10 @@ class MaskStep(Step):
 
     def with_settings(self, settings: Any) -> Self:
         """The same step, with another recipe's values for those settings that take no training."""
+        if hasattr(self, "settings") and is_dataclass(self):
+            return replace(self, settings=settings)
+        if type(settings).model_fields:  # or the other model's limits would hold, whatever the recipe says
+            raise ModelError(f"--pixel-map cannot give {type(self).__name__} its keys; keep them in a field `settings`")
         return self
 
 

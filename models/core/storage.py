@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, TypeAdapter
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from models.core.errors import ModelError
 from models.core.model import Description, Model
@@ -27,8 +27,19 @@ def to_parts(model: Model) -> tuple[Arrays, dict[str, Any]]:
 
 
 def from_parts(arrays: Arrays, facts: dict[str, Any]) -> Model:
-    steps = {entry["step"]: decode(step_named(entry["step"]), entry["fields"], arrays) for entry in facts["steps"]}
+    steps = {entry["step"]: _decode_step(entry["step"], entry["fields"], arrays) for entry in facts["steps"]}
     return Model(decode(Description, facts["about"], arrays), steps)
+
+
+def _decode_step(name: str, fields: Any, arrays: Arrays) -> Step:
+    try:
+        return decode(step_named(name), fields, arrays)
+    except ValidationError as error:
+        _, *place = error.errors()[0]["loc"]
+        raise ModelError(
+            f"the step '{name}' has changed since the model was trained, in `{'.'.join(map(str, place))}`; "
+            "install the version of its package that trained it, or train again"
+        ) from None
 
 
 def check_storable(name: str, step: Step) -> None:
@@ -63,11 +74,13 @@ def decode(kind: type[Kind], fields: Any, arrays: Arrays) -> Kind:
 
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     # Pydantic takes a config for a list of dataclasses, but not for one alone.
-    return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))
+    return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True, extra="forbid"))
 
 
 def _without_arrays(value: Any, arrays: Arrays) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind in "buif":
+        if not value.dtype.isnative or value.dtype.itemsize > 8:
+            raise ModelError(f"it holds an array of {value.dtype.str}; convert that to np.float64 or the like")
         name = f"array{len(arrays)}"
         arrays[name] = value
         return {"$array": name}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from models.core.describer import Describer
 from models.core.errors import ModelError, NothingToLearnError
 from models.core.model import Description, Model
 from models.core.painting import Color, Example, Painting
@@ -44,7 +45,13 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
     if not training.earlier_steps:
         raise ModelError(f"no step of '{recipe.name}' can be trained: {next(iter(left_out.values()))}")
 
-    model = Model(replace(about, left_out=left_out), dict(training.earlier_steps))
+    steps = dict(training.earlier_steps)
+    if not Model(about, steps).reads_features:
+        idle = [name for name, step in steps.items() if isinstance(step, Describer)]
+        left_out |= dict.fromkeys(idle, "no step of the model reads its features")
+        steps = {name: step for name, step in steps.items() if name not in idle}
+
+    model = Model(replace(about, left_out=left_out), steps)
     if twice := [name for name, count in Counter(model.measurement_names()).items() if count > 1]:
         raise ModelError(f"two steps of '{recipe.name}' both measure {twice[0]}")
     return model

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import numpy as np
@@ -86,9 +86,6 @@ class IdentifyProduct(MaskStep):
         return cls(
             settings, ProductMap(edges, whitening, weights[hits > 0], products, usual), list(dict.fromkeys(labels))
         )
-
-    def with_settings(self, settings: IdentifySettings) -> Self:
-        return replace(self, settings=settings)
 
     def labels(self) -> list[str]:
         return self.products

@@ -1,7 +1,7 @@
 """Step 1 of the meat paper: a Kohonen map sorts pixels into box, product and unknown."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import Self
@@ -118,9 +118,6 @@ class SortPixels(MaskStep):
             names.index("background"),
             next((index for index in backgrounds if names[index] == "box"), None),
         )
-
-    def with_settings(self, settings: SortSettings) -> Self:
-        return replace(self, settings=settings)
 
     def measurement_names(self) -> list[str]:
         return ["unknown_pct"] if self.settings.report_unknown else []

@@ -66,6 +66,9 @@ class TissueShares(MaskStep):
     def fit(cls, settings: SharesSettings, training: TrainingSet) -> Self:
         return cls([_fit_map(settings, training, product) for product in training.painting.tissues])
 
+    def with_settings(self, settings: SharesSettings) -> Self:
+        return self  # all of them shape its maps
+
     def measurement_names(self) -> list[str]:
         tissues = (name for tissue_map in self.maps for name in tissue_map.tissues)
         return [measurement_name(name, "pct") for name in dict.fromkeys(tissues)]

@@ -1,6 +1,7 @@
 """A model is its recipe's steps, in order. None goes missing without a word."""
 
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint, EntryPoints
 from typing import Any, ClassVar
 
 import cv2
@@ -12,8 +13,8 @@ from inline.errors import UserError
 from inline.files.bundles import read_model, write_model
 from inline.files.images import Image, write_image
 from inline.files.recipes import read_recipe
-from inline.plugins import Describer, Doubt, Finder, Found, ModelError, Region, Step
-from models.core import registry
+from inline.plugins import Describer, Doubt, Finder, Found, MaskStep, ModelError, Region, Step, StepSettings
+from models.core import registry, storage
 from models.core.findings import Findings
 from models.core.recipe import built_in_recipes, parse_recipe
 from models.core.sources import Clip, Volume
@@ -270,6 +271,7 @@ class Forgets(Keeps):
         (Keeps, np.ma.masked_less([1, 2], 2), "`value` would be lost or changed"),
         (Keeps, np.array(["a"]), "holds a ndarray"),
         (Keeps, float("nan"), "Out of range"),
+        (Keeps, np.ones(2, ">f4"), "an array of >f4"),
     ],
 )
 def test_a_step_that_would_not_survive_its_file_is_refused(installed, monkeypatch, kind, learned, words):
@@ -337,3 +339,65 @@ def test_no_step_can_change_the_cube_for_the_others():
     with pytest.raises(ValueError, match="read-only"):
         Findings(cube).region.planes[0] *= 2
     assert np.array_equal(cube, slab(0.2)[0].data)
+
+
+@dataclass(frozen=True)
+class MeasuresNothing(Hopeful):
+    gives = ("features",)
+
+    def measurement_names(self):
+        return ["residual"]
+
+    def apply(self, findings):
+        findings.measurements["residual"] = float("nan")
+        findings.features["one"] = 1.0
+
+
+def test_a_measurement_of_nan_is_a_doubt_and_no_table_stands_in_for_its_step(installed):
+    installed("mine", MeasuresNothing)
+    installed("check", NotTooDark)
+    model = train(parse_recipe(recipe("mine", "check")), TrainingSet())
+    assert [doubt.code for doubt in model.measure(slab(0.2)[0].data).doubts] == ["missing_measurement"]
+    with pytest.raises(ModelError, match="'mine' needs the image"):
+        model.measure_features({"one": 1.0})
+
+
+@dataclass(frozen=True)
+class HidesItsLimit(MaskStep):
+    class Settings(StepSettings):
+        most: float = 1
+
+    most: float
+
+    @classmethod
+    def fit(cls, settings, training):
+        return cls(settings.most)
+
+    def apply(self, findings):
+        pass
+
+
+def test_a_borrowed_step_never_keeps_the_other_models_limit_unawares():
+    with pytest.raises(ModelError, match="keep them in a field `settings`"):
+        HidesItsLimit(100).with_settings(HidesItsLimit.Settings())
+
+
+def test_a_describer_that_nothing_reads_is_listed_as_left_out(installed, trained, data):
+    installed("find_squares", FindSquares)
+    report = trained(recipe("find_squares", "band_statistics", more="[estimate]"), data / "plain.csv")
+    assert (report["steps"], list(report["steps_left_out"])) == (["find_squares"], ["estimate", "band_statistics"])
+
+
+def test_a_model_is_refused_once_its_step_has_lost_a_field(installed):
+    installed("mine", Keeps)
+    arrays, facts = storage.to_parts(train(parse_recipe(recipe("mine")), TrainingSet()))
+    installed("mine", Hopeful)
+    with pytest.raises(ModelError, match="'mine' has changed since the model was trained, in `value`"):
+        storage.from_parts(arrays, facts)
+
+
+def test_a_name_that_two_packages_give_is_refused(monkeypatch):
+    twins = EntryPoints(EntryPoint("mine", f"{__name__}:{name}", registry.GROUP) for name in ("Keeps", "Hopeful"))
+    monkeypatch.setattr(registry, "entry_points", lambda group: twins)
+    with pytest.raises(ModelError, match=r"is both .*Keeps and .*Hopeful"):
+        registry.step_named("mine")
