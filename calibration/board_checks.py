@@ -50,7 +50,9 @@ def is_a_whole_board(frame: NDArray[Any], grid: Grid) -> bool:
         return False
     # Beyond the board, the samples nearest to it, since the outermost squares of a larger one may be cut short.
     signed = (levels * colour[..., None] / usual).reshape(*colour.shape, 3, 3)
-    beyond = (signed[0, 2:-2, 2, 1], signed[-1, 2:-2, 0, 1], signed[2:-2, 0, 1, 2], signed[2:-2, -1, 1, 0])
+    above, below = signed[0, 2:-2, -1, 1], signed[-1, 2:-2, 0, 1]  # (row, column, down the square, along it)
+    left, right = signed[2:-2, 0, 1, -1], signed[2:-2, -1, 1, 0]
+    beyond = (above, below, left, right)
     return not any(np.mean(side[:-1] + side[1:] > LEAST_CONTRAST) > LEAST_SQUARES_RIGHT for side in beyond)
 
 
@@ -66,6 +68,13 @@ def how_it_differs(frame: NDArray[Any], grid: Grid, other_frame: NDArray[Any], o
     shifts = product(range(-PARALLAX_SAMPLES, PARALLAX_SAMPLES + 1), repeat=2)
     as_it_is = max(_correlation(np.roll(edges, shift, axis=(0, 1)), other_edges) for shift in shifts)
     return best if scores[best] > max(SAME_SCENE, as_it_is + CLEARLY_BETTER) else None
+
+
+def shows_its_way_round(frame: NDArray[Any], grid: Grid) -> bool:
+    """Whether the surroundings would give away a camera that sees them turned or mirrored."""
+    edges = _edges_around(frame, grid)
+    likeness = max(_correlation(turn(edges), edges) for turn in OTHER_WAYS.values())
+    return _correlation(edges, edges) - likeness > CLEARLY_BETTER
 
 
 def _levels_in_squares(frame: NDArray[Any], grid: Grid) -> NDArray[np.float32]:

@@ -17,10 +17,18 @@ PILE_HEIGHT = 5  # times as many pixels as at each of the next lower counts
 NEAR_THE_TOP = 0.98
 NOISY_COUNTS = 0.5  # below this, equal counts come from rounding and not from clipping
 
+BLOCK_PX = 16  # its mean is nearly free of noise
+LEAST_BLOCKS = 8  # along each side
+PLATEAU_SHARE = 0.1  # of the blocks
+PLATEAU_FLATNESS = 0.002  # of its level
+SLOPE_DEPTH = 0.05  # of that level: how far below it the blocks are counted
+SLOPE_SHARE = 0.02  # of the blocks; fewer may be the edge of an evenly lit plate
+PLATEAU_HEIGHT = 20  # times as many blocks as lie just below it
+
 JUDGED_COLUMNS = 80  # a capture is judged by about so many, for speed
 DARK_SLACK_COUNTS = 2
-# Noise puts half of the black below its mean, but not this far. As a share of that mean, and of the pixels.
-TOO_DARK = ((0.9, 1 / 2), (0.5, 1 / 4))
+# Noise puts half of the black below its mean, but not this far: by a share of that mean, the most pixels below it.
+MOST_PIXELS_BELOW = {0.9: 1 / 2, 0.5: 1 / 4}
 
 # Fewer bits that are shifted to the top of a word leave its lowest bits unused.
 SHIFTED_TOP_COUNTS = {2**16 - step: step for step in (4, 16, 64, 256)}
@@ -61,10 +69,13 @@ def clipping_level(whites: Sequence[NDArray[Any]], black: NDArray[Any], top_coun
     for white in whites:
         for bright, dark in zip(white, black, strict=True):
             is_near_the_top = bright >= NEAR_THE_TOP * top_count
-            if _piles_up(bright) and (_is_noisy(dark) or _is_noisy(bright) or is_near_the_top.any()):
-                level = min(level, float(bright.max()))
+            pile = _pile(bright)
+            if pile and (_is_noisy(dark) or _is_noisy(bright) or pile >= NEAR_THE_TOP * top_count):
+                level = min(level, pile)
             elif is_near_the_top.mean() > 1 / 2:  # a camera that corrects each pixel blurs the pile
                 level = min(level, float(np.floor(NEAR_THE_TOP * top_count)))
+            elif plateau := _plateau(bright):
+                level = min(level, float(np.floor(NEAR_THE_TOP * plateau)))
     return level
 
 
@@ -78,10 +89,11 @@ def check_capture(frames: NDArray[Any], dark: NDArray[np.float32], saturated_at:
     counts, dark = (np.ascontiguousarray(planes[:, ::stride, ::stride]) for planes in (frames, dark))
     if np.mean(counts > saturated_at / NEAR_THE_TOP) > 1 / 2:
         raise CalibrationError(f"most of it is above the references' top count of {saturated_at:g}; {mend}")
-    if any(np.mean(counts < level * dark - DARK_SLACK_COUNTS) > share for level, share in TOO_DARK):
+    if any(np.mean(counts < level * dark - DARK_SLACK_COUNTS) > share for level, share in MOST_PIXELS_BELOW.items()):
         raise CalibrationError(f"much of it is darker than the black reference; {mend}")
     own_step = _step(counts)
-    step = 1 if saturated_at <= HIGHEST_UNSHIFTED and saturated_at % 2 else SHIFTED_TOP_COUNTS.get(int(saturated_at))
+    uses_the_lowest_bit = saturated_at <= HIGHEST_UNSHIFTED and saturated_at % 2 == 1
+    step = 1 if uses_the_lowest_bit else SHIFTED_TOP_COUNTS.get(int(saturated_at))
     if own_step and step and own_step != step:
         raise CalibrationError(f"it counts in steps of {own_step}, and the references in steps of {step}; {mend}")
     is_scaled_to_one = counts.dtype.kind == "f" and 0 < np.nanmax(counts) <= HIGHEST_REFLECTANCE
@@ -100,12 +112,30 @@ def _step(capture: NDArray[Any]) -> int | None:
     return used_bits & -used_bits
 
 
-def _piles_up(plane: NDArray[Any]) -> bool:
-    at_the_top = int(np.count_nonzero(plane == plane.max()))
-    if at_the_top < max(PILE_SHARE * plane.size, 2 * PILE_HEIGHT):
-        return False
-    _, counts = np.unique(plane, return_counts=True)
-    return bool(at_the_top > PILE_HEIGHT * counts[-4:-1].max(initial=0))
+def _pile(plane: NDArray[Any]) -> float | None:
+    """The count at which the brightest pixels pile up, if they do. A few hot ones may lie above it."""
+    levels, pixels = np.unique(plane, return_counts=True)
+    least = max(PILE_SHARE * plane.size, 2 * PILE_HEIGHT)
+    top = np.flatnonzero(np.cumsum(pixels[::-1])[::-1] >= min(least, plane.size))[-1]
+    next_lower = pixels[max(top - 3, 0) : top].max(initial=0)
+    return float(levels[top]) if pixels[top] >= max(least, PILE_HEIGHT * next_lower + 1) else None
+
+
+def _plateau(plane: NDArray[Any]) -> float | None:
+    """The level at which the plate's light is cut off flat, if it is. Left alone, it rounds off towards its peak.
+
+    This shows clipping also where the camera has blurred the pile. Light that is even all over has no slope below it.
+    """
+    if min(plane.shape) < LEAST_BLOCKS * BLOCK_PX:
+        return None
+    blocks = cv2.resize(plane.astype(np.float32), None, fx=1 / BLOCK_PX, fy=1 / BLOCK_PX, interpolation=cv2.INTER_AREA)
+    level = float(np.quantile(blocks, 1 - PLATEAU_SHARE / 2))
+    depths = 1 - blocks / max(level, 1e-9)
+    on_it = np.mean(np.abs(depths) <= PLATEAU_FLATNESS / 2)
+    just_below = np.mean((depths > PLATEAU_FLATNESS) & (depths <= 2 * PLATEAU_FLATNESS))
+    on_the_slope = np.mean((depths > PLATEAU_FLATNESS) & (depths < SLOPE_DEPTH))
+    is_cut_off = on_it > max(PLATEAU_SHARE, PLATEAU_HEIGHT * just_below) and on_the_slope > SLOPE_SHARE
+    return level if is_cut_off else None
 
 
 def _is_noisy(plane: NDArray[Any]) -> bool:

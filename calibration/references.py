@@ -17,6 +17,7 @@ WEAK_BESIDE_NEIGHBOURS = 0.6  # a pixel that responds less than this is dead or 
 WEAK_IN_BAND = 0.1  # a region this much darker than the band's bright parts is mostly noise
 MIN_SPAN_COUNTS = 8
 HOT_SHARE_OF_SPAN = 0.1
+MOST_BELOW_ZERO = 0.1  # in reflectance: a camera may cut off some of its black
 LIGHT_FIELD_SHAPE = (24, 32)
 
 
@@ -84,6 +85,10 @@ def fit_references(
             )
     gain = (bright - dim) / np.where(usable, span, np.nan)
     dark = np.where(usable, black - dim / gain, black)
+    if np.nanmedian(dark * gain) < -MOST_BELOW_ZERO:  # no light would then give fewer counts than none
+        raise CalibrationError(
+            "the black plate is far darker than its stated reflectance; give that from 0 to 1, such as 0.005 for 0.5 %"
+        )
     light = [
         _light_field((_mean(captures) - dark) * gain / bright, _unsaturated(captures, saturated_at), height_mm)
         for height_mm, captures in whites.items()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.board_checks import shows_its_way_round
 from calibration.calibration import Calibration
 from calibration.corners import Board
 from calibration.errors import CalibrationError
@@ -120,6 +121,12 @@ def calibrate(
         notes.append(
             f"A board of {board.columns} x {board.rows} corners looks the same upside down, so all cameras "
             "were taken to be mounted the same way up. If one is not, use a board with one odd and one even count."
+        )
+    first_grid = fits[0].corners.reshape(board.rows, board.columns, 2)
+    if len(fits) > 1 and not sequential and not shows_its_way_round(first.image.data[0], first_grid):
+        notes.append(
+            "Nothing around the board would show a camera that mirrors its picture. To have that checked, lay "
+            "something dark beside one corner of the board, and capture it again."
         )
     if references is None:
         notes.append("Without --white and --black this is geometry alone: enough for `rectify`, not for a station.")

@@ -14,8 +14,11 @@ from inline.files.rows import data_rows
 from inline.files.tables import Table
 
 _THINGS = "row|sample|box|part|item|case|order|lot|batch|serial"
-_IDS = re.compile(rf"(({_THINGS})[ _.-]?)?(id|no\.?|nr\.?|number|#|seq|index)|{_THINGS}|.*[ _.-]id|unnamed: \d+")
-_TIMES = re.compile(r"date|time|datetime|timestamp|year|month|week|day|hour|shift|line")
+_CODES = r".*[ _.-](id|nr\.?|code)|operator|ean|gtin|barcode"
+_IDS = re.compile(rf"(({_THINGS})[ _.-]?)?(id|no\.?|nr\.?|number|#|seq|index)|{_THINGS}|{_CODES}|unnamed: \d+")
+_COMPACT_DATE = re.compile(r"20\d\d(0[1-9]|1[0-2])[0-3]\d")
+_TIMES = re.compile(r"(.*[ _.-])?date|time|datetime|timestamp|year|month|week|day|hour|shift|line")
+MOST_WORDS = 2
 LEAST_ROWS_TO_RISE = 10  # fewer can be in order by chance
 
 
@@ -36,7 +39,7 @@ def select(table: Table, candidates: Sequence[str], globs: str | None = None, in
         others = [name for name in candidates if name not in used]
         left_out = [f"{listing(others)}: not in --features"] if others else []
     else:
-        used = [name for name in candidates if is_numeric(table.texts(name))]
+        used = [name for name in candidates if is_numeric(table.texts(name)) or has_words_for_values(table.texts(name))]
         left_out = [_why_it_is_text(table, name) for name in candidates if name not in used]
     table, rows_left_out = data_rows(table, used)
     if not globs:
@@ -68,6 +71,13 @@ def is_numeric(texts: list[str]) -> bool:
     return bool(present) and sum(map(is_meant_as_a_number, present)) >= len(present) / 2
 
 
+def has_words_for_values(texts: list[str]) -> bool:
+    """Whether a column of measured numbers mostly has a word in their place, such as "negative" or "pending"."""
+    words = {folded(text) for text in texts if not (is_missing(text) or is_meant_as_a_number(text))}
+    has_fractions = any(value % 1 for text in texts for value in readings(text).values())  # which no code has
+    return has_fractions and len(words) <= MOST_WORDS
+
+
 def _why_it_is_text(table: Table, name: str) -> str:
     cells = zip(table.lines, table.texts(name), strict=True)
     first = next(((line, text) for line, text in cells if not (is_missing(text) or readings(text))), None)
@@ -79,6 +89,8 @@ def _why_it_labels_the_rows(table: Table, name: str, in_time_order: bool) -> str
     start = f"from {texts[0]!r} on line {table.lines[0]}"
     if _IDS.fullmatch(name) or _TIMES.fullmatch(name):
         return f"`{name}` is named like an id or a time, {start}"
+    if all(_COMPACT_DATE.fullmatch(text) for text in texts):
+        return f"`{name}` holds dates, {start}"
     values = np.array([min(readings(text).values(), default=np.nan) for text in texts])
     steps = np.diff(values)
     if len(values) < LEAST_ROWS_TO_RISE or not steps.any():

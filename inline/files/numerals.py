@@ -26,8 +26,8 @@ def is_missing(text: str) -> bool:
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that makes `text` a finite number: 1,5 has one, 1,500 has two."""
     text = text.replace("\N{MINUS SIGN}", "-").removesuffix("%").rstrip()  # shares are in per cent throughout
-    if in_brackets := re.fullmatch(r"\(([\d.,][^()]*)\)", text):  # as accountants write a negative number
-        text = f"-{in_brackets[1]}"
+    if negative := re.fullmatch(r"\(([\d.,][^()]*)\)|([\d.,]+)-", text):  # as accountants write one
+        text = f"-{negative[1] or negative[2]}"
     values = {}
     for mark, spelling in _SPELLINGS.items():
         if spelling.fullmatch(text):
@@ -40,7 +40,7 @@ def readings(text: str) -> dict[str, float]:
 
 def below(text: str) -> str | None:
     """The number in "<0.1", as a laboratory writes a value below what it can measure. "ND" and its like give 0."""
-    if re.fullmatch(r"n\.?d\.?|bdl|not detected|<\s*(lod|loq|dl)", text.lower()):
+    if re.fullmatch(r"n\.?[dn]\.?|bdl|blq|bql|not detected|<\s*(lod|loq|dl)", text.lower()):
         return "0"
     return _bound("<\u2264", text)
 

@@ -1,4 +1,4 @@
-"""Which rows of a table are no measurements: units, repeated headers and summaries."""
+"""Which rows of a table are no measurements: units, limits, repeated headers and summaries."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -15,8 +15,9 @@ Row = dict[str, str]  # by column
 _UNIT = re.compile(r"[(\[]\D.*[)\]]|[^#]*[%°].*|([kcmnuµ]?[glms][23²³]?|pp[mb]|px|h|min|cfu|pcs)(/\w+)?|-")
 _SUMMARY = re.compile(
     r"((grand|sub) ?)?(totals?|sum|mean( value)?|average|avg|median|minimum|maximum|std|stdev|std\.? ?dev"
-    r"|standard deviation)[.:]?"
+    r"|standard deviation|summe|gesamt|mittelwert|moyenne|promedio)[.:]?"
 )
+_LIMIT = re.compile(r"([ul][sc]l|(upper|lower)( spec| control)? limit|target|nominal)[.:]?")
 # These could be an operator or a class, so the numbers must bear them out.
 _SHORT_SUMMARIES: dict[str, Callable[[list[float]], float]] = {
     "min": min,
@@ -40,6 +41,8 @@ def data_rows(table: Table, numeric: Sequence[str]) -> tuple[Table, list[str]]:
             left_out[place] = "holds units"
         elif _SUMMARY.fullmatch(word) and ("total" in word or words.count(word) == 1):  # many would be a class
             left_out[place] = "sums up other rows"
+        elif _LIMIT.fullmatch(word) and words.count(word) == 1:
+            left_out[place] = "holds limits"
     kept = [place for place in range(len(rows)) if place not in left_out]
     # Such summaries stand at the end, below the rows that they are about.
     start = len(kept)

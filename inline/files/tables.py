@@ -50,7 +50,8 @@ class Table:
 
     def texts(self, column: str) -> list[str]:
         if folded(column) not in self.cells:
-            raise UserError(f"{self.path} has no column `{column}`, only {listing(self.columns)}. Check the header.")
+            columns = "; ".join([listing(self.columns), *self.notes])
+            raise UserError(f"{self.path} has no column `{column}`, only {columns}. Check the header.")
         return list(self.cells[folded(column)])
 
     def filled(self, column: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 from datetime import date, time
+from itertools import chain
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -38,24 +39,25 @@ def read_first_sheet(path: Path) -> tuple[list[list[str]], list[str]]:
             )
         rows = sheets[0].to_python(skip_empty_area=False)
         if path.suffix.lower() in SUFFIXES_WITH_FORMATS:
-            for (row, column), shown in _percentages(path, sheets[0].name).items():
+            for (row, column), shown in _shown_otherwise(path, sheets[0].name).items():
                 rows[row][column] = shown
     return [[_as_text(cell) for cell in row] for row in rows], [sheet.name for sheet in sheets]
 
 
-def _percentages(path: Path, sheet_name: str) -> dict[tuple[int, int], str]:
-    """What the cells in per cent format show, by row and column. Excel stores a typed 22 % as 0.22."""
+def _shown_otherwise(path: Path, sheet_name: str) -> dict[tuple[int, int], str]:
+    """By row and column, the errors, which calamine reads as blank, and the per cents: 22 % is stored as 0.22."""
     import openpyxl  # slow to import, and only needed here: calamine does not give a cell's format
 
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
         sheet = workbook[sheet_name]
         sheet.reset_dimensions()  # some programs state them wrongly
-        return {
-            (cell.row - 1, cell.column - 1): f"{_as_text(100.0 * cell.value)}%"
-            for row in sheet.iter_rows()
-            for cell in row
-            if type(cell.value) in (int, float) and "%" in _LITERAL_TEXT.sub("", cell.number_format)
-        }
+        shown = {}
+        for cell in chain.from_iterable(sheet.iter_rows()):
+            if cell.data_type == "e":
+                shown[cell.row - 1, cell.column - 1] = str(cell.value)
+            elif type(cell.value) in (int, float) and "%" in _LITERAL_TEXT.sub("", cell.number_format):
+                shown[cell.row - 1, cell.column - 1] = f"{_as_text(100.0 * cell.value)}%"
+        return shown
 
 
 def _as_text(cell: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from inline.errors import UserError
-from inline.files.columns import select
+from inline.files.columns import has_words_for_values, is_numeric, select
 from inline.files.numerals import above, below
 from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
@@ -76,6 +76,8 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
         raise UserError(f"{baseline_path} has no column of numbers to chart. Check that it is the right table.")
     for name in names:
         table.texts(name)  # raises if it lacks one
+    if not features:
+        _check_nothing_has_become_a_number(table, normal, names)
     table, rows_left_out = data_rows(table, names)
     left_out = [f"{baseline_path.name}: {why}" for why in selection.left_out]
     left_out += [f"{path.name}: {why}" for why in rows_left_out]
@@ -85,7 +87,7 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
     normal, notes = _with_numbers_for(selection.table, names, lambda text: below(text) or above(text), "their bounds")
     table, notes_on_low = _with_numbers_for(table, names, below, "their bounds")
     # ">300" could be any distance out, so it cannot show that a row is normal.
-    table, notes_on_high = _with_numbers_for(table, names, lambda text: above(text) and "NA", "missing")
+    table, notes_on_high = _with_numbers_for(table, names, lambda text: "NA" if above(text) else None, "missing")
 
     history, values = (np.column_stack([source.numbers(name) for name in names]) for source in (normal, table))
     if len(gaps := np.argwhere(np.isnan(history))):
@@ -95,10 +97,24 @@ def chart_table(path: Path, baseline_path: Path, false_alarm_rate: float, featur
         baseline = learn_baseline(names, history, false_alarm_rate)
     except ModelError as error:
         raise UserError(f"Cannot chart against {baseline_path}: {error}.") from None
+    if dropped := len(history) - baseline.rows:
+        left_out.append(f"{baseline_path.name}: {dropped} of {len(history)} rows lie far out from the others")
     monitor = Monitor(baseline)
     points = [monitor.update(dict(zip(names, row, strict=True))) for row in values]
     title = f"{path.name} against {baseline_path.name}"
     return Charted(title, baseline, values, points, left_out, [*notes, *notes_on_low, *notes_on_high])
+
+
+def _check_nothing_has_become_a_number(table: Table, normal: Table, charted: list[str]) -> None:
+    """A value that rises from "negative" is just what a chart is for, so its column must not be passed over."""
+    for name in set(table.columns).intersection(normal.columns).difference(charted):
+        usual = normal.texts(name)
+        if not is_numeric(usual) and any(usual) and has_words_for_values([*usual, *table.texts(name)]):
+            word = next(filter(None, usual))
+            raise UserError(
+                f"{table.path} has numbers in `{name}`, where the baseline has {word!r}. "
+                "Write such a value as 0 or like <0.1, or pick the other columns with --features."
+            )
 
 
 def _with_numbers_for(

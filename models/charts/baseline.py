@@ -12,6 +12,9 @@ from models.core.errors import ModelError
 MIN_ROWS = 30
 TAIL_ROWS = 400  # with fewer, the ten largest values are no tail, and a curve through them ends far too wide
 HEAVY_TAIL_LEVEL = 0.02  # the share of short normal baselines that are taken for heavy-tailed, and so are less keen
+MOST_WILD = 0.05  # of the rows
+STRAY_SIGMAS = 5
+PLAINLY_NORMAL = 0.1  # as a p-value
 BLOCKS = 5  # long ones, so that few held-out rows have a neighbour in the fit
 ROWS_PER_COMPONENT = 5
 WEIGHT = 0.05  # of the newest row in an EWMA; suits shifts of about one sigma
@@ -119,6 +122,8 @@ def learn_baseline(names: list[str], values: np.ndarray, false_alarm_rate: float
     if not names or values.shape[1:] != (len(names),) or not (np.abs(values) < 1e100).all():
         raise ModelError("a baseline needs a finite number for every measurement in every row")
     values = _without_wild_rows(values)
+    if len(values) < TAIL_ROWS:
+        values = _without_stray_rows(values)
     rows = len(values)
     centre = values.mean(axis=0)
     spread = values.std(axis=0, ddof=1)
@@ -154,11 +159,27 @@ def _without_wild_rows(values: np.ndarray) -> np.ndarray:
 
     One slipped decimal point would widen the limits until the chart is blind.
     """
-    low, high = np.quantile(values, [0.02, 0.98], axis=0, method="nearest")
-    room = np.where(high > low, 2 * (high - low), np.inf)
+    outer = int(MOST_WILD * len(values))  # so many at either end may be wild, and must not set the scale
+    low, high = np.sort(values, axis=0)[[outer, -outer - 1]]
+    room = np.where(high > low, 2.6 * (high - low), np.inf)
     within = (values >= low - room) & (values <= high + room)
     tame = values[within.all(axis=1)]
-    return tame if len(tame) >= 0.95 * len(values) else values
+    return tame if len(values) - len(tame) <= outer else values
+
+
+def _without_stray_rows(values: np.ndarray) -> np.ndarray:
+    """Drop the row of each column's farthest value, if that is far out and the rest of the column is plainly normal.
+
+    In a short baseline it would be taken for a heavy tail, and widen the limits of all columns.
+    """
+    strays = []
+    for column in values.T:
+        farthest = np.abs(column - np.median(column)).argmax()
+        rest = np.delete(column, farthest)
+        is_far_out = abs(column[farthest] - rest.mean()) > STRAY_SIGMAS * rest.std(ddof=1) > 0
+        if is_far_out and scipy.stats.normaltest(rest).pvalue > PLAINLY_NORMAL:
+            strays.append(farthest)
+    return np.delete(values, strays, axis=0) if len(strays) <= MOST_WILD * len(values) else values
 
 
 def _has_heavy_tails(standard: np.ndarray) -> bool:

@@ -12,6 +12,7 @@ from models.estimation.scaling import Standardiser, varying, within_classes
 Grouping = tuple[Array, str]  # a group's number for each row, and what the groups are, in words
 
 FEW_VALUES = 10
+NEARLY_EQUAL = 0.1  # of the distance to the next of a few values
 LEAST_GROUPS = 3
 LARGEST_SHARE = 0.6  # of all rows, in one group
 BLOCKS = 5
@@ -19,6 +20,7 @@ LEAST_SERIES = 30  # rows
 SERIAL = 0.8  # the correlation between neighbouring rows
 NEAR_COPY = 0.05  # of the usual distance between two rows
 NEIGHBOURS = 12  # the most replicates that are found by the gap around them
+MOST_REPLICATES = 100  # so many are found if their targets are nearly equal too
 GAP = 2  # the next row is so many times as far away as a row's replicates
 SAMPLED_ROWS = 500
 
@@ -32,7 +34,18 @@ def by_value(y: Array) -> Array | None:
     if is_classes(y):
         return None
     distinct, groups = np.unique(y, return_inverse=True)
-    return groups if LEAST_GROUPS <= len(distinct) <= min(FEW_VALUES, len(y) / 2) else None
+    most = min(FEW_VALUES, len(y) // 2)
+    if len(distinct) <= most:
+        return groups if len(distinct) >= LEAST_GROUPS else None
+    # Each sample may have its own measured value, close to one of a few nominal ones.
+    gaps = np.diff(distinct)
+    for narrowest_gap in np.sort(gaps)[::-1][LEAST_GROUPS - 2 : most - 1]:
+        starts = distinct[1:][gaps >= narrowest_gap]
+        groups = np.searchsorted(starts, y, side="right")
+        widest = max(np.ptp(y[groups == group]) for group in np.unique(groups))
+        if widest < NEARLY_EQUAL * narrowest_gap and len(starts) < most and _can_be_held_out(groups, y):
+            return np.asarray(groups)
+    return None
 
 
 def likely_groups(values: Array, y: Array, batches: Mapping[str, Sequence[str]]) -> Grouping | None:
@@ -48,7 +61,9 @@ def likely_groups(values: Array, y: Array, batches: Mapping[str, Sequence[str]])
 
 
 def _candidates(z: Array, y: Array, batches: Mapping[str, Sequence[str]]) -> Iterator[Grouping]:
-    copies = _near_copies(z)
+    copies = _near_copies(z, NEIGHBOURS)
+    if not is_classes(y) and _share_a_target(replicates := _near_copies(z, MOST_REPLICATES), y):
+        copies = replicates
     yield copies, "rows that are near-copies of each other"
     others = [(_numbered(cells), f"rows with the same `{column}`") for column, cells in batches.items()]
     if _is_a_series(z, y):
@@ -58,6 +73,12 @@ def _candidates(z: Array, y: Array, batches: Mapping[str, Sequence[str]]) -> Ite
     for groups, words in others:
         yield groups, words
         yield _joined(groups, copies), f"{words}, and their near-copies"
+
+
+def _share_a_target(groups: Array, y: Array) -> bool:
+    """Whether the groups' rows have nearly one value each. Otherwise they may be kinds of material."""
+    means = np.bincount(groups, y) / np.bincount(groups)
+    return bool((y - means[groups]).std() < NEARLY_EQUAL * y.std())
 
 
 def _can_be_held_out(groups: Array, y: Array) -> bool:
@@ -107,11 +128,11 @@ def _blocks(y: Array) -> Array:
     return blocks
 
 
-def _near_copies(z: Array) -> Array:
+def _near_copies(z: Array, neighbours: int) -> Array:
     """A row joins its nearest one if that is very near, and all before a wide gap in the distances to its nearest."""
     sample = z[evenly(np.arange(len(z)), SAMPLED_ROWS)]
     very_near = NEAR_COPY**2 * np.median(squared_distances(sample, sample))
-    count = min(NEIGHBOURS, len(z) // LEAST_GROUPS) + 1
+    count = min(neighbours, len(z) // LEAST_GROUPS) + 1
     links = []
     for rows in chunks(len(z), len(z)):
         distances = squared_distances(z[rows], z)

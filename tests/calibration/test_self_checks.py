@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.corners import Board
+from calibration.board_checks import shows_its_way_round
+from calibration.corners import Board, find_corners
 from calibration.errors import CalibrationError
 from calibration.geometry import BoardView, fit_geometry
 from calibration.ranges import check_capture
@@ -76,6 +77,36 @@ def test_a_white_that_clips_below_the_top_count_is_saturated(clips_at):
     gain = fit_references({0: [partly_clipped]}, [plate(0)]).gain
     assert np.isnan(gain).any()
     np.testing.assert_array_equal(np.isnan(gain), partly_clipped == clips_at)
+
+
+@pytest.mark.parametrize("blur_counts", [0, 3, 12])
+def test_neither_a_hot_pixel_nor_the_cameras_own_corrections_hide_clipping(blur_counts):
+    white = plate(1, peak=4800, clips_at=3900)
+    white = (white + np.random.default_rng(0).normal(0, blur_counts, white.shape)).round().astype(np.uint16)
+    white[:, 5, 5] = 4095
+    with pytest.raises(CalibrationError, match="saturated"):
+        fit_references({0: [white]}, [plate(0)])
+
+
+@pytest.mark.parametrize("power", [0, 2, 4, 8])
+def test_light_with_a_flat_top_is_not_clipping(power):
+    y, x = np.indices((1, 360, 480))[1:]
+    light = 1 - 0.3 * (np.hypot(x - 240, y - 180) / 300) ** power
+    white, black = (
+        np.random.default_rng(0).normal(level, 6).astype(np.uint16) for level in (100 + 3000 * light, 100 + 0 * x)
+    )
+    assert fit_references({0: [white]}, [black]).saturated_at == 4095
+
+
+def test_a_black_plates_per_cent_is_not_taken_for_a_share():
+    with pytest.raises(CalibrationError, match="far darker than its stated reflectance"):
+        fit_references({0: [plate(1)]}, [plate(0.005)], black_reflectance=0.5)
+
+
+@pytest.mark.parametrize("cluttered", [False, True])
+def test_a_bare_table_is_known_to_tell_nothing(cluttered):
+    frame = seen(table(9, 6, cluttered), 1)
+    assert shows_its_way_round(frame, find_corners(frame, Board(9, 6, 30)).reshape(6, 9, 2)) == cluttered
 
 
 def test_an_unclipped_white_keeps_its_top_count():

@@ -57,6 +57,23 @@ def test_a_model_of_a_few_sizes_interpolates_and_gives_no_negative_one(trained, 
     assert (below["value"], below["value_low"]) == (0, 0)
 
 
+def test_sizes_that_were_each_measured_are_held_out_like_exact_ones(trained, rng):
+    kinds = np.repeat(range(3), 15)
+    a, b = (rng.normal(size=(3, 2))[kinds] + rng.normal(0, 0.1, (45, 2))).T
+    report, _ = trained(a=a, b=b, value=np.array([355, 710, 1400])[kinds] + rng.integers(-5, 6, 45))
+    assert report["validation"]["folds"] == 3
+    assert report["validation"]["rmse"] > 100
+
+
+def test_many_replicates_do_not_make_noise_look_learnable(trained, rng):
+    samples = rng.permutation(np.repeat(range(12), 30))
+    features = rng.normal(size=(12, 6))[samples] + rng.normal(0, 0.15, (360, 6))
+    value = rng.uniform(2, 12, 12)[samples] + rng.normal(0, 0.05, 360)
+    report, _ = trained(**dict(zip("abcdef", features.T, strict=True)), value=value)
+    assert not report["validation"]["beats_baseline"]
+    assert report["validation"]["rmse"] > 2
+
+
 def test_a_guess_grades_only_when_the_recipe_says_so(trained, rng):
     noise = {"x": rng.normal(size=60), "value": rng.uniform(2, 9, 60)}
     report, inspect = trained(**noise)

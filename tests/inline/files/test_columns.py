@@ -35,13 +35,13 @@ def workbook(path, *sheets):
 
 
 def test_each_column_is_used_or_named_with_the_cell_that_decided(saved):
-    rows = (f"{n},{100 + n // 4},{n * n},{20 + n % 3},(1.{n % 2}),{'none' if n else 0.2}," for n in range(12))
+    rows = (f"{n},{100 + n // 4},{n * n},{20 + n % 3},(1.{n % 2}),{f'piece {n}' if n else 0.2}," for n in range(12))
     table = read_table(saved("count,lot no,clock,fat,offset,bone,empty\n" + "\n".join(rows)))
     selection = select(table, table.columns, in_time_order=True)
     assert selection.used == ["fat", "offset"]
     assert selection.table.numbers("offset")[:2].tolist() == [-1.0, -1.1]
     assert selection.left_out == [
-        "`bone` is mostly text, first on line 3: 'none'",
+        "`bone` is mostly text, first on line 3: 'piece 1'",
         "`empty` is blank",
         "`count` counts the rows, from '0' on line 2",
         "`lot no` is named like an id or a time, from '100' on line 2",
@@ -159,3 +159,27 @@ def test_a_rise_from_below_what_can_be_measured_is_charted(tmp_path, saved):
     said = run(*arguments).stderr
     assert "'<0.1' and its like in `bone` count as their bounds" in said
     assert "This baseline catches one row that is" in said
+
+
+@pytest.mark.parametrize("word", ["negative", "-", "0.1 U"])
+@pytest.mark.parametrize("numbers_in_the_baseline", [0, 5])
+def test_a_rise_from_a_word_is_never_passed_over(saved, word, numbers_in_the_baseline):
+    lead = numbers_in_the_baseline * [0.2] + (40 - numbers_in_the_baseline) * [word]
+    normal = saved("fat,lead\n" + "\n".join(f"{20 + n % 7},{own}" for n, own in enumerate(lead)), "normal.csv")
+    with pytest.raises(UserError, match=f"(?=.*`lead`).*'{word}'"):
+        run("chart", saved("fat,lead\n21,9.5"), "--baseline", normal)
+
+
+def test_limits_codes_and_compact_dates_are_no_measurements(saved):
+    rows = (f"s{n},2026030{1 + n % 2},{n % 3},{n % 5}.5-" for n in range(9))
+    table = read_table(saved("name,made,operator,offset\nUSL,,,9\n" + "\n".join(rows) + "\nMittelwert,,,2"))
+    selection = select(table, table.columns)
+    assert (selection.used, selection.table.numbers("offset")[:2].tolist()) == (["offset"], [-0.5, -1.5])
+    assert len(selection.table) == 9
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "pending"])
+def test_no_laboratory_value_is_lost_to_a_cell_that_holds_none(tmp_path, cell):
+    rows = [["id", "moisture_pct", "d50_um"], ["A", cell, 700], ["B", 2.1, 710], ["C", cell, 705]]
+    with pytest.raises(UserError, match=f"line 2.*{cell}"):
+        read_lab_values(workbook(tmp_path / "oven.xlsx", rows))

@@ -56,6 +56,15 @@ def test_short_normal_baselines_catch_a_far_row_and_say_how_far():
         assert (lowest_score(one_row, 1), lowest_score(lasting, 300)) == approx((1, 1), abs=0.01)
 
 
+@pytest.mark.parametrize("odd_values", [[26], [200, 205], [-999, -999, -999]])
+def test_odd_rows_in_one_column_do_not_blind_a_short_baseline(odd_values):
+    values = np.random.default_rng(0).normal(20, 1, (60, 2))
+    values[: len(odd_values), 1] = odd_values
+    baseline = learn_baseline(["fat", "weight"], values, 1 / 12_000)
+    assert baseline.rows == 60 - len(odd_values)
+    assert baseline.caught_sigmas()[0] < 6
+
+
 def test_no_limit_lies_outside_what_is_possible():
     moisture = np.random.default_rng(0).normal(4.1, 1.4, 30).clip(0.5)
     baseline = learn_baseline(

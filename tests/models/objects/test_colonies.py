@@ -127,9 +127,9 @@ def test_air_bubbles_are_no_sure_colonies(ring, middle, radius):
 
 
 def test_rings_that_may_be_colonies_never_let_a_plate_pass(tmp_path):
-    def verdict(cube, most):
+    def verdict(cube, most, name="object_count"):
         tifffile.imwrite(tmp_path / "plate.tif", cube, photometric="minisblack")
-        (tmp_path / "l.toml").write_text(f"[limits.all]\nobject_count = {{ max = {most} }}")
+        (tmp_path / "l.toml").write_text(f"[limits.all]\n{name} = {{ max = {most} }}")
         [result] = run_json("inspect", tmp_path / "m", tmp_path / "plate.tif", "--limits", tmp_path / "l.toml")
         return result["reason_code"]
 
@@ -143,11 +143,12 @@ def test_rings_that_may_be_colonies_never_let_a_plate_pass(tmp_path):
         "too_close_to_limit",
         "within_limits",
     ]
+    assert verdict(six_and_five_rings, 7 * np.pi * 4**2, "total_area_px") == "too_close_to_limit"
 
 
 def test_a_lawn_is_overgrown_and_a_clean_plate_counts_zero(tmp_path):
     def save(name, cube):
-        tifffile.imwrite(tmp_path / name, cube, photometric="minisblack")
+        tifffile.imwrite(tmp_path / name, np.float32(cube), photometric="minisblack")
         return tmp_path / name
 
     (tmp_path / "plates").mkdir()
@@ -157,10 +158,11 @@ def test_a_lawn_is_overgrown_and_a_clean_plate_counts_zero(tmp_path):
     plates = {
         "clean.tif": plate([], seed=1),
         "lawn.tif": plate([(CENTRE, 95)], SLOPE * 0 + 0.45),
-        "lawn with colonies.tif": plate([(CENTRE + x, 4) for x in range(-49, 50, 14)]) * 1.5,
+        "lawn with colonies.tif": plate([(CENTRE + x, 4) for x in range(-49, 50, 14)]) * 1.2,
+        "half a lawn.tif": plate([]) + 0.06 * (np.arange(250) > CENTRE.real) * (abs(plate([]) - 0.35) < 0.1),
         "grainy.tif": plate([]) + grain * (plate([]) < 0.45) * (plate([]) > 0.2),
         "spreading.tif": plate([(CENTRE + x, 16) for x in range(-50, 50)]),
     }
     clean, *overgrown = run_json("inspect", tmp_path / "m", *(save(name, cube) for name, cube in plates.items()))
     assert (clean["reason_code"], clean["measurements"]["object_count"]) == (None, 0)
-    assert [result["reason_code"] for result in overgrown] == 4 * ["overgrown"]
+    assert [result["reason_code"] for result in overgrown] == 5 * ["overgrown"]
