@@ -21,8 +21,8 @@ BLOCK_PX = 16  # its mean is nearly free of noise
 LEAST_BLOCKS = 8  # along each side
 PLATEAU_SHARE = 0.1  # of the blocks
 PLATEAU_FLATNESS = 0.002  # of its level
-SLOPE_DEPTH = 0.05  # of that level: how far below it the blocks are counted
-SLOPE_SHARE = 0.02  # of the blocks; fewer may be the edge of an evenly lit plate
+SLOPE_DEPTHS = (0.01, 0.03, 0.05)  # of that level: two steps of the slope below it, clear of noise
+SLOPE_SHARE = 0.01  # of the blocks, on each step; the edge of an evenly lit plate has fewer on one
 PLATEAU_HEIGHT = 20  # times as many blocks as lie just below it
 
 JUDGED_COLUMNS = 80  # a capture is judged by about so many, for speed
@@ -128,12 +128,14 @@ def _plateau(plane: NDArray[Any]) -> float | None:
     """
     if min(plane.shape) < LEAST_BLOCKS * BLOCK_PX:
         return None
-    blocks = cv2.resize(plane.astype(np.float32), None, fx=1 / BLOCK_PX, fy=1 / BLOCK_PX, interpolation=cv2.INTER_AREA)
-    level = float(np.quantile(blocks, 1 - PLATEAU_SHARE / 2))
+    without_dead_pixels = cv2.medianBlur(plane.astype(np.float32), 3)
+    blocks = cv2.resize(without_dead_pixels, None, fx=1 / BLOCK_PX, fy=1 / BLOCK_PX, interpolation=cv2.INTER_AREA)
+    near_the_peak = blocks >= (1 - PLATEAU_FLATNESS) * np.quantile(blocks, 1 - PLATEAU_SHARE / 2)
+    level = float(np.median(blocks[near_the_peak]))
     depths = 1 - blocks / max(level, 1e-9)
     on_it = np.mean(np.abs(depths) <= PLATEAU_FLATNESS / 2)
     just_below = np.mean((depths > PLATEAU_FLATNESS) & (depths <= 2 * PLATEAU_FLATNESS))
-    on_the_slope = np.mean((depths > PLATEAU_FLATNESS) & (depths < SLOPE_DEPTH))
+    on_the_slope = np.histogram(depths, SLOPE_DEPTHS)[0].min() / depths.size
     is_cut_off = on_it > max(PLATEAU_SHARE, PLATEAU_HEIGHT * just_below) and on_the_slope > SLOPE_SHARE
     return level if is_cut_off else None
 

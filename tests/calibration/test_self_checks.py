@@ -61,10 +61,10 @@ def test_a_band_that_shows_the_scene_another_way_round_is_refused(corners, spoil
         fitted([seen(scene, 1), spoil(seen(scene, -1))], *corners)
 
 
-def plate(reflectance, peak=3000, clips_at=4095, black_level=100):
-    y, x = np.indices((60, 80))
-    light = 1 - 0.15 * ((x / 40 - 1) ** 2 + (y / 30 - 1) ** 2)
-    counts = reflectance * light * peak + black_level + np.random.default_rng(0).normal(0, 6, (1, 60, 80))
+def plate(reflectance, peak=3000, clips_at=4095, black_level=100, shape=(60, 80)):
+    y, x = np.indices(shape)
+    light = 1 - 0.15 * ((2 * x / shape[1] - 1) ** 2 + (2 * y / shape[0] - 1) ** 2)
+    counts = reflectance * light * peak + black_level + np.random.default_rng(0).normal(0, 6, (1, *shape))
     return np.minimum(counts, clips_at).clip(0).astype(np.uint16)
 
 
@@ -81,11 +81,11 @@ def test_a_white_that_clips_below_the_top_count_is_saturated(clips_at):
 
 @pytest.mark.parametrize("blur_counts", [0, 3, 12])
 def test_neither_a_hot_pixel_nor_the_cameras_own_corrections_hide_clipping(blur_counts):
-    white = plate(1, peak=4800, clips_at=3900)
+    white = plate(1, peak=4800, clips_at=3900, shape=(360, 480))
     white = (white + np.random.default_rng(0).normal(0, blur_counts, white.shape)).round().astype(np.uint16)
     white[:, 5, 5] = 4095
     with pytest.raises(CalibrationError, match="saturated"):
-        fit_references({0: [white]}, [plate(0)])
+        fit_references({0: [white]}, [plate(0, shape=(360, 480))])
 
 
 @pytest.mark.parametrize("power", [0, 2, 4, 8])
@@ -96,6 +96,16 @@ def test_light_with_a_flat_top_is_not_clipping(power):
         np.random.default_rng(0).normal(level, 6).astype(np.uint16) for level in (100 + 3000 * light, 100 + 0 * x)
     )
     assert fit_references({0: [white]}, [black]).saturated_at == 4095
+
+
+@pytest.mark.parametrize("noise_counts", [0.5, 2, 3, 5])
+def test_an_evenly_lit_plate_with_noise_and_dead_pixels_is_not_clipping(noise_counts):
+    rng = np.random.default_rng(0)
+    white, black = (
+        rng.normal(level, noise_counts, (1, 360, 480)).round().clip(0).astype(np.uint8) for level in (200, 9)
+    )
+    white[rng.random(white.shape) < 0.003] = 9
+    assert fit_references({0: [white]}, [black]).saturated_at == 255
 
 
 def test_a_black_plates_per_cent_is_not_taken_for_a_share():
