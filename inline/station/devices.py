@@ -39,6 +39,7 @@ class Devices:
         self._rig: Rig | None = None  # None unless it runs
         self._last_opened: tuple[Hardware, Rig] | None = None  # parts that it captured may still wait to be graded
         self._opening = threading.Lock()
+        self._last_fitted: tuple[str, Hardware, list[CameraInfo | None]] | None = None  # with that calibration's id
         self._failure_to_open: DeviceFault | None = None
         self._running = ExitStack()
         self._lit = True
@@ -131,13 +132,19 @@ class Devices:
         if calibration is None or opened is None:
             return None
         hardware, rig = opened
+        # A PLC asks a hundred times a second, and nearly always about the same.
+        question = (calibration.id, hardware, list(rig.cameras()))
+        if self._last_fitted == question:
+            return None
         if (now := hardware.instrument(rig)) is None:  # a camera has never answered, so no capture is whole
             return None
         try:
             then = tied_to(calibration, lambda slot: self._store.state.first_seen(slot, now)) or now
         except StoreError as error:
             return f"the calibration cannot be checked: {error}"
-        return misfit(then, now, self.config.wavelengths_nm)
+        if not (words := misfit(then, now, self.config.wavelengths_nm)):
+            self._last_fitted = question
+        return words
 
     def levels_for(self, wanted: Saved[Calibration] | None, current: Saved[Calibration] | None) -> StationConfig:
         """The config, with the exposures and LED levels in which one calibration differs from the current one."""

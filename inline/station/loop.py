@@ -76,6 +76,7 @@ class InspectionLoop:
         self._grading = False
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="inspection", daemon=True)
+        self._last_measured: tuple[Capture, Measured] | None = None
         self.heartbeat = 0
         self.last_trigger_s = clock.monotonic()
         self.lost_frames = 0
@@ -92,6 +93,11 @@ class InspectionLoop:
     @property
     def busy(self) -> bool:
         return self._grading or not self._waiting.empty()
+
+    def measured_of(self, capture: Capture) -> Measured | None:
+        """All that was found in a capture, if it is the latest. Keeping more would take too much memory."""
+        last = self._last_measured
+        return last[1] if last and last[0] is capture else None
 
     def start(self) -> None:
         self._thread.start()
@@ -169,6 +175,7 @@ class InspectionLoop:
         try:
             misfit = self._devices.misfit(setup.calibration)
             measured = inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
+            self._last_measured = capture, measured
             instrument = watch.check_part(capture, measured) if watch else UNCHECKED
             context = self._context(waiting, setup, misfit, instrument.distrust)
             result = self._result(waiting, setup, measured, context, instrument)

@@ -17,6 +17,7 @@ from inline.domain.setup import Saved, Setup
 from inline.domain.status import Status
 from inline.files.bundles import with_id
 from inline.files.journal import Journal
+from inline.grading.measure import Measured
 from inline.monitoring.health import BandHealth, Health
 from inline.station.devices import Devices
 from inline.station.hardware import Hardware
@@ -217,6 +218,10 @@ class Station:
 
     def find_part(self, seq: int) -> Graded | None:
         return self._kept_parts.find(seq)
+
+    def measured_of(self, part: Graded) -> Measured | None:
+        """What the models found in it, if it is the latest part. Any other must be measured again."""
+        return self._loop.measured_of(part.capture)
 
     def has_frames(self, result: Result) -> bool:
         return self._kept_parts.can_be_drawn(result)

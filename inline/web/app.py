@@ -10,6 +10,7 @@ from inline.reports.page import plotly_script
 from inline.service import Service
 from inline.web.access import may_read
 from inline.web.exports import Exports
+from inline.web.giving_way import ReadersGiveWay
 from inline.web.guard import Guard
 from inline.web.lanes import Lanes
 from inline.web.part_pictures import PartPictures
@@ -44,6 +45,7 @@ def create_app(service: Service) -> FastAPI:
     answer_with_problems(app)
     web = service.station.config.web
     app.add_middleware(Guard, names=[web.host, *web.names], clock=service.clock)
+    app.add_middleware(ReadersGiveWay, is_grading=lambda: service.station.busy)
 
     for routes in (*API_ROUTES, simulation) if service.simulation else API_ROUTES:
         app.include_router(routes.router, prefix="/api/v1", dependencies=[Depends(may_read)])

@@ -1,5 +1,6 @@
 """Pictures and spectra of parts, worked out only when someone asks."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
@@ -8,13 +9,15 @@ import numpy as np
 
 from inline.domain.graded import Graded
 from inline.domain.reasons import Reason
-from inline.grading.cube import Cube, rectified
+from inline.grading.cube import Cube, conform, rectified
 from inline.grading.measure import findings_of
 from inline.grading.workers import GivingWay
 from inline.pictures.color import grey, jpeg, true_color
 from inline.pictures.heights import height_picture
 from inline.pictures.overlay import overlay
 from inline.station.station import Station
+from models.core.findings import Findings
+from models.core.model import Model
 
 PictureKind = Literal["color", "overlay", "height", "thumbnail"]
 
@@ -33,6 +36,7 @@ class PartPictures:
     def __init__(self, station: Station) -> None:
         self._station = station
         self._part = lru_cache(maxsize=1)(self._find)
+        self._as_graded = lru_cache(maxsize=1)(lambda seq: station.measured_of(self._part(seq)))
         self._cube = lru_cache(maxsize=1)(self._rectify)
         self._whole_cube = lru_cache(maxsize=1)(self._rectify_whole)
         self._color_and_overlay = lru_cache(maxsize=6)(self._draw_color_and_overlay)
@@ -73,6 +77,8 @@ class PartPictures:
 
     def _rectify(self, seq: int) -> Cube:
         part = self._part(seq)
+        if (measured := self._as_graded(seq)) and measured.cube:
+            return measured.cube
         calibration = part.setup.loaded_calibration
         if part.capture.problem or not part.capture.frames or calibration is None:
             raise NotKeptError
@@ -108,8 +114,13 @@ class PartPictures:
         color = marked = true_color(cube)
         model = next(iter(part.setup.loaded_models.values()), None)
         if model and part.result.reason_code is not Reason.measuring_failed:  # or it would fail here too
-            # An estimate adds nothing to the picture, unless it names objects.
-            drawn_steps = model if model.finds_objects else model.before_features()
-            marked = overlay(color, findings_of(cube, drawn_steps, giving_way), model)
+            marked = overlay(color, self._first_findings(seq, model, giving_way), model)
         giving_way.wait()
         return {"color": jpeg(color), "overlay": jpeg(marked)}
+
+    def _first_findings(self, seq: int, model: Model, giving_way: GivingWay) -> Findings:
+        cube = self._whole_cube(seq)
+        if (measured := self._as_graded(seq)) and measured.findings:
+            return replace(measured.findings[0], source=conform(cube, model.about.inputs).planes, map_tiles=giving_way)
+        # An estimate adds nothing to the picture, unless it names objects.
+        return findings_of(cube, model if model.finds_objects else model.before_features(), giving_way)

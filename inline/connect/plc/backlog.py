@@ -63,6 +63,8 @@ class Backlog:
 
     def head(self) -> Head:
         results, latest_seq = self._store.results, self._latest_seq
+        if latest_seq <= self._acknowledged_seq:  # as in most of a PLC's cycles
+            return Head()
         count, seq = results.newest_counted(self._acknowledged_seq, latest_seq, self._depth + 1)
         overrun = count > self._depth
         if seq and overrun:
