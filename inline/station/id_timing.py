@@ -58,7 +58,6 @@ class IdTiming:
         return not (overtook_the_box_ahead or is_of_a_missed_box)
 
     def learn(self, lead: Lead) -> None:
-        """Only from an id that is in step, or a lasting delay would become usual."""
         self._leads.append(lead)
         usual = self._usual()
         self._journal.usual_lead_us = round(MICRO * usual.seconds)

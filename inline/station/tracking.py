@@ -107,11 +107,12 @@ class PartTracker:
         lead_s, gap_s = triggered_s - announced_s, triggered_s - self._last_trigger_s
         lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
         has_a_rhythm = is_needed or timing.is_steady  # ids that a person gives now and then have none
-        may_be_the_last_boxs = self._last_box_lacked_its_id and gap_s < PAUSE_S
-        if has_a_rhythm and not timing.is_in_step(lead, may_be_the_last_boxs, has_replaced_one):
-            return False
-        timing.learn(lead)
-        return True
+        is_after_a_pause = gap_s >= PAUSE_S
+        last_box_lacked_its_id = self._last_box_lacked_its_id and not is_after_a_pause
+        is_in_step = not has_a_rhythm or timing.is_in_step(lead, last_box_lacked_its_id, has_replaced_one)
+        if is_in_step or is_after_a_pause:  # otherwise a lasting delay would become usual
+            timing.learn(lead)
+        return is_in_step
 
     def _take_announced_for(self, triggered_s: float) -> tuple[list[_Announcement], bool]:
         """The parts that were announced in its window, and whether one of them replaced another."""

@@ -119,8 +119,11 @@ class PartPictures:
         return {"color": jpeg(color), "overlay": jpeg(marked)}
 
     def _first_findings(self, seq: int, model: Model, giving_way: GivingWay) -> Findings:
-        cube = self._whole_cube(seq)
         if (measured := self._as_graded(seq)) and measured.findings:
-            return replace(measured.findings[0], source=conform(cube, model.about.inputs).planes, map_tiles=giving_way)
-        # An estimate adds nothing to the picture, unless it names objects.
-        return findings_of(cube, model if model.finds_objects else model.before_features(), giving_way)
+            findings = measured.findings[0]
+        else:
+            # An estimate adds nothing to the picture, unless it names objects.
+            drawn_steps = model if model.finds_objects else model.before_features()
+            findings = findings_of(self._cube(seq), drawn_steps, giving_way)
+        rectified_already = conform(self._whole_cube(seq), model.about.inputs).planes
+        return replace(findings, source=rectified_already, map_tiles=giving_way)

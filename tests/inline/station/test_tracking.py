@@ -137,6 +137,11 @@ def test_a_gap_between_boxes_settles_ids_whose_timing_has_changed_for_good(clock
     assert belt.run(1, 0.6, gap_s=10) + belt.run(3, 0.6) == "oooo"
 
 
+def test_a_slow_line_takes_up_a_new_timing_too(clock):
+    belt = Belt(clock)
+    assert belt.run(6, 0.1, gap_s=12) + belt.run(3, 0.6, gap_s=12) == "oooooo-oo"
+
+
 def test_an_id_that_overtook_the_box_ahead_does_not_go_to_it(clock):
     tracker = PartTracker(PartsConfig(announced=True), IdTiming(Journal()), clock)
     tracker.announce(PartLabel(part_id="A"), T + 0.9)
