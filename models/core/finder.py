@@ -57,7 +57,8 @@ class Finder(StepSettings, Step):
         return ["object_count", f"total_area_{self.area_unit}", f"largest_area_{self.area_unit}"]
 
     def apply(self, findings: Findings) -> None:
-        all_found = self.find(findings.cube[:, :, :], findings.band_names)
+        own_cube = np.require(findings.cube[:, :, :], requirements="W")  # a finder may correct it in place
+        all_found = self.find(own_cube, findings.band_names)
         if findings.pixels:
             contents = np.zeros(findings.cube.shape[1:], np.uint8)
             contents[findings.pixels.window] = findings.pixels.contents
