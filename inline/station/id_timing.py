@@ -1,89 +1,102 @@
 """Tells by its timing when an id may be that of a neighbouring box.
 
 A photo-eye's triggers keep no order with the ids, so a network or a computer that stalls can make the two change
-places. But a sensor at a fixed distance gives each id the same lead on its trigger. If the belt changes its speed, the
-lead is still the same share of the gap between two boxes.
+places. That leaves a box without an id, or an id without a box. The ids that follow are then checked closely.
 """
 
-import statistics
-from collections import deque
-from typing import NamedTuple
-
 from inline.files.journal import Journal
+from inline.station.usual_lead import JITTER, REMEMBERED, Lead, UsualLead, are_alike
 
-REMEMBERED = 5
-JITTER = 1.25  # times the usual, or else:
-JITTER_S = 0.025  # a PLC's cycle
+CHECKED_CLOSELY = 3  # timely ids in a row, since jitter can make a late one look timely
+PAUSE_S = 10  # after so long without a box, no id is still on its way
 FAR_OFF = 2  # times the usual, and also by more than:
 FAR_OFF_S = 0.05
-MICRO = 1e6  # the journal holds whole numbers
-
-
-class Lead(NamedTuple):
-    """From an id to the trigger that follows it."""
-
-    seconds: float
-    share: float  # of the time since the trigger before
-
-    def exceeds(self, other: "Lead") -> bool:
-        """By more than jitter, and not just because the belt is slower."""
-        return _exceeds(self.seconds, other.seconds) and self.share > JITTER * other.share
 
 
 class IdTiming:
-    """What is usual outlives a restart, after which ids are most likely to be out of step."""
+    def __init__(self, journal: Journal, started_s: float) -> None:
+        self._usual = UsualLead(journal)
+        # The belt may have been running before the station was.
+        self._last_trigger_s = self._last_sign_of_a_box_s = started_s
+        self._left_to_check = CHECKED_CLOSELY if self._usual.lead else 0
+        self._may_be_a_box_behind = True
+        self._last_gap_s = 0.0
+        self._has_an_id_gone_unused = False  # since the last trigger
+        self._unannounced_in_a_row = 0
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._leads: deque[Lead] = deque(maxlen=REMEMBERED)
-        if journal.usual_lead_us:
-            usual = Lead(journal.usual_lead_us / MICRO, journal.usual_lead_ppm / MICRO)
-            self._leads += (REMEMBERED if journal.leads_are_steady else 1) * [usual]
+    def note_an_unused_id(self, announced_s: float) -> None:
+        self._has_an_id_gone_unused = True
+        self._left_to_check = CHECKED_CLOSELY
+        self._last_sign_of_a_box_s = max(self._last_sign_of_a_box_s, announced_s)
 
-    @property
-    def is_steady(self) -> bool:
-        if len(self._leads) < REMEMBERED:
-            return False
-        usual_s = self._usual().seconds
-        return not any(_exceeds(lead.seconds, usual_s) or _exceeds(usual_s, lead.seconds) for lead in self._leads)
+    def note_a_trigger(self, triggered_s: float, was_announced: bool, is_in_doubt: bool) -> None:
+        """After its id, if it has one, has been judged."""
+        self._last_gap_s = triggered_s - self._last_trigger_s
+        self._last_trigger_s = self._last_sign_of_a_box_s = triggered_s
+        self._has_an_id_gone_unused = False
+        self._unannounced_in_a_row = 0 if was_announced else self._unannounced_in_a_row + 1
+        if self._unannounced_in_a_row > 1:  # one may be a label that could not be read
+            self._may_be_a_box_behind = True
+        if self._unannounced_in_a_row >= REMEMBERED and not is_in_doubt:
+            self._usual.forget()  # whoever announced every box has stopped
+        if is_in_doubt or (self._usual.is_steady and not was_announced):
+            self._left_to_check = CHECKED_CLOSELY
 
-    def is_in_step(self, lead: Lead, last_box_lacked_its_id: bool, has_replaced_an_id: bool) -> bool:
-        if last_box_lacked_its_id and self._may_be_late(lead):
-            return False
-        if not self._leads:
-            return True
-        usual = self._usual()
-        overtook_the_box_ahead = has_replaced_an_id and _is_far_above(usual.seconds, lead.seconds)
-        is_of_a_missed_box = self.is_steady and lead.exceeds(usual) and _is_far_above(lead.seconds, usual.seconds)
-        return not (overtook_the_box_ahead or is_of_a_missed_box)
+    def judge(self, announced_s: float, triggered_s: float, is_needed: bool) -> bool:
+        """Whether the id is that of the box that was triggered then. It also learns from the id."""
+        lead_s, gap_s = triggered_s - announced_s, triggered_s - self._last_trigger_s
+        lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
+        if announced_s - self._last_sign_of_a_box_s >= PAUSE_S:
+            return self._judge_after_a_pause(lead)
 
-    def learn(self, lead: Lead) -> None:
-        self._leads.append(lead)
-        usual = self._usual()
-        self._journal.usual_lead_us = round(MICRO * usual.seconds)
-        self._journal.usual_lead_ppm = round(MICRO * usual.share)
-        self._journal.leads_are_steady = self.is_steady
+        has_a_rhythm = is_needed or self._usual.is_steady  # ids that a person gives now and then have none
+        if has_a_rhythm and self._is_out_of_step(lead, gap_s):
+            self._may_be_a_box_behind = not self._overtook_the_box_ahead(lead)
+            return False  # it is not learned, or a lasting delay would become usual
 
-    def forget(self) -> None:
-        self._leads.clear()
-        self._journal.usual_lead_us = 0
+        # Ids that were behind leave one over as they catch up. Without that, one timely id may be chance.
+        may_be_chance = self._usual.is_steady and self._may_be_a_box_behind and not self._has_an_id_gone_unused
+        self._may_be_a_box_behind = False
+        self._left_to_check = max(0, self._left_to_check - 1)
+        self._usual.learn(lead)
+        return not may_be_chance
 
-    def _may_be_late(self, lead: Lead) -> bool:
-        """Whether it may be the id that the box before lacked."""
+    def _judge_after_a_pause(self, lead: Lead) -> bool:
+        """The id cannot be a late one, so a timing that has changed is taken up."""
+        usual, is_of_a_missed_box = self._usual.lead, self._is_of_a_missed_box(lead)
+        if usual and not are_alike(lead.seconds, usual.seconds):
+            self._usual.forget()
+        self._usual.learn(lead)
+        self._left_to_check, self._may_be_a_box_behind = 0, False
+        return not is_of_a_missed_box
+
+    def _is_out_of_step(self, lead: Lead, gap_s: float) -> bool:
+        may_be_late = self._left_to_check > 0 and self._may_be_late(lead, gap_s)
+        return may_be_late or self._is_of_a_missed_box(lead) or self._overtook_the_box_ahead(lead)
+
+    def _may_be_late(self, lead: Lead, gap_s: float) -> bool:
+        """Whether it may be the id of the box before."""
+        usual = self._usual.lead
         came_just_after_that_box = lead.share > 1 / 2
-        if not self._leads:
+        if usual is None:
             return came_just_after_that_box
-        usual = self._usual()
-        if self.is_steady:
-            return lead.exceeds(usual) or usual.exceeds(lead)
-        return came_just_after_that_box and lead.exceeds(usual)
+        if not self._usual.is_steady:
+            return came_just_after_that_box and lead.exceeds(usual)
+        if are_alike(lead.seconds, usual.seconds):
+            return came_just_after_that_box and lead.share > JITTER * usual.share
+        # One long gap may also be a trigger that was missed.
+        has_the_belt_another_speed = lead.is_the_same_share_as(usual) and are_alike(gap_s, self._last_gap_s)
+        return not has_the_belt_another_speed
 
-    def _usual(self) -> Lead:
-        return Lead(*map(statistics.median, zip(*self._leads, strict=True)))
+    def _is_of_a_missed_box(self, lead: Lead) -> bool:
+        usual = self._usual.lead
+        if usual is None or not self._usual.is_steady:
+            return False
+        return lead.exceeds(usual) and _is_far_above(lead.seconds, usual.seconds)
 
-
-def _exceeds(longer_s: float, shorter_s: float) -> bool:
-    return longer_s > max(JITTER * shorter_s, shorter_s + JITTER_S)
+    def _overtook_the_box_ahead(self, lead: Lead) -> bool:
+        usual = self._usual.lead
+        return usual is not None and self._has_an_id_gone_unused and _is_far_above(usual.seconds, lead.seconds)
 
 
 def _is_far_above(longer_s: float, shorter_s: float) -> bool:

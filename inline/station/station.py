@@ -67,7 +67,8 @@ class Station:
         self._devices = Devices(hardware, store, journal, clock)
         self._running = RunningLabel(store)
         self._setups = SetupHistory(folder, setup, self._devices, self._running, store, clock)
-        self._tracker = PartTracker(config.parts, IdTiming(journal) if config.trigger.source == "line" else None, clock)
+        id_timing = IdTiming(journal, clock.monotonic()) if config.trigger.source == "line" else None
+        self._tracker = PartTracker(config.parts, id_timing, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
         self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
         self._loop = InspectionLoop(

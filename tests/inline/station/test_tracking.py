@@ -15,7 +15,7 @@ T = 1000  # when the manual clock starts
 
 @pytest.fixture
 def tracker(clock):
-    return PartTracker(PartsConfig(), IdTiming(Journal()), clock)
+    return PartTracker(PartsConfig(), IdTiming(Journal(), T), clock)
 
 
 class Belt:
@@ -28,7 +28,7 @@ class Belt:
         self.restart()
 
     def restart(self):
-        self._tracker = PartTracker(self._config, IdTiming(self._journal), self._clock)
+        self._tracker = PartTracker(self._config, IdTiming(self._journal, self._now_s), self._clock)
 
     def run(self, count, lead_s, gap_s=1, triggers=True):
         """A letter for each box: it has its own id (o), none (-), or that of another (X). A late id has a lead < 0."""
@@ -96,6 +96,48 @@ def test_no_lasting_delay_becomes_usual(clock, late_by_s, needs_ids):
     assert belt.run(2, 0.1) in ("oo", "-o")  # the last late id may come together with the first timely one
 
 
+@pytest.mark.parametrize("late_boxes", [2, 3, 6])
+def test_a_late_id_that_looks_timely_by_chance_goes_to_no_box(clock, late_boxes):
+    belt = Belt(clock)
+    belt.run(6, 0.49)
+    letters = belt.run(late_boxes, -0.06) + belt.run(1, -0.5) + belt.run(6, -0.06)
+    assert letters + belt.run(2, 0.49) == len(letters) * "-" + "oo"
+
+
+def test_the_first_id_after_a_restart_may_be_that_of_a_box_that_passed_unseen(clock):
+    belt = Belt(clock)
+    belt.run(6, 0.49)
+    belt.restart()
+    belt.run(1, -0.5, triggers=False)
+    assert belt.run(6, -0.06) + belt.run(2, 0.49) == "------oo"
+
+
+def test_a_restart_beside_a_stopped_belt_costs_no_box(clock):
+    belt = Belt(clock)
+    belt.run(6, 0.49)
+    belt.restart()
+    assert belt.run(1, 0.49, gap_s=11) + belt.run(2, 0.49) == "ooo"
+
+
+@pytest.mark.parametrize("missed", [1, 20])
+def test_late_ids_are_not_taken_for_a_slower_belt_when_triggers_are_missed(clock, missed):
+    belt = Belt(clock)
+    belt.run(6, 0.49)
+    letters = belt.run(2, -0.06)
+    belt.run(missed, -0.06, triggers=False)
+    assert letters + belt.run(6, -0.06) == 8 * "-"
+
+
+def test_one_odd_lead_does_not_end_the_checks(clock):
+    belt = Belt(clock)
+    assert belt.run(6, 0.3) + belt.run(1, 0.05) + belt.run(6, -0.6) == 7 * "o" + 6 * "-"
+
+
+def test_late_ids_do_not_become_usual_on_a_slow_line(clock):
+    belt = Belt(clock)
+    assert belt.run(6, 0.1, gap_s=12) + belt.run(12, -0.05, gap_s=12) == 6 * "o" + 12 * "-"
+
+
 def test_a_new_station_does_not_take_late_ids_for_usual(clock):
     belt = Belt(clock)
     assert belt.run(5, -0.2) + belt.run(2, 0.1) == "-----oo"
@@ -134,7 +176,7 @@ def test_a_gap_between_boxes_settles_ids_whose_timing_has_changed_for_good(clock
     belt = Belt(clock)
     belt.run(6, 0.09)
     assert belt.run(1, None) + belt.run(3, 0.6) == "----"  # they look just like late ones
-    assert belt.run(1, 0.6, gap_s=10) + belt.run(3, 0.6) == "oooo"
+    assert belt.run(1, 0.6, gap_s=11) + belt.run(3, 0.6) == "oooo"
 
 
 def test_a_slow_line_takes_up_a_new_timing_too(clock):
@@ -143,7 +185,7 @@ def test_a_slow_line_takes_up_a_new_timing_too(clock):
 
 
 def test_an_id_that_overtook_the_box_ahead_does_not_go_to_it(clock):
-    tracker = PartTracker(PartsConfig(announced=True), IdTiming(Journal()), clock)
+    tracker = PartTracker(PartsConfig(announced=True), IdTiming(Journal(), T), clock)
     tracker.announce(PartLabel(part_id="A"), T + 0.9)
     tracker.bind(T + 1)
     for part_id in "BC":  # after a stall, both are read before the frames of B
