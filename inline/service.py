@@ -93,7 +93,7 @@ def running_service(
         except StoreError as error:
             raise unusable(folder.database, error) from None
 
-        drift = ProductDrift(store, config.drift)
+        drift = ProductDrift(store, config.drift, lambda: station.busy)
         supervisor = Supervisor(station, config, alarms, drift, store, clock)
         metrics = Metrics(station, alarms, folder.path, lambda: webhook.dropped)
         station.subscribe(supervisor.on_event)

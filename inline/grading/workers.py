@@ -1,10 +1,12 @@
 """The threads that share the work on one part."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -49,6 +51,16 @@ class GivingWay:
         for item in items:
             self.wait()
             yield from in_turn(job, [item])
+
+    @contextmanager
+    def between_calls(self) -> Iterator[None]:
+        """For work that has no tiles: this thread waits before each Python function. It must hold no grading lock."""
+        tracer = sys.gettrace()
+        sys.settrace(lambda *_: self.wait())
+        try:
+            yield
+        finally:
+            sys.settrace(tracer)
 
     def wait(self) -> None:
         while self._patience_s > 0 and self._is_grading():

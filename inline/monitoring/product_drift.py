@@ -1,6 +1,7 @@
 """Control charts for each product. They follow the stored results, so a restart loses and repeats nothing."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.reasons import VALIDLY_MEASURED, Reason
 from inline.domain.result import Result
 from inline.errors import UserError
+from inline.grading.workers import GivingWay
 from inline.store import Store
 from inline.store.filters import Filter
 from inline.store.state import BASELINE, CHARTS, ChartsState, ChartState
@@ -21,6 +23,7 @@ from models.core.errors import ModelError
 
 RESULTS_AT_ONCE = 500
 MOST_IN_A_BASELINE = 30_000  # of a longer period, the latest
+PATIENCE_S = 3  # a line that never rests must still get its baseline
 NOT_OF_THE_PRODUCT = ("unknown_pct", "fill_height_mm", "volume_l", "foreign_mm2", "foreign_px")
 
 
@@ -54,8 +57,9 @@ class _Chart:
 class ProductDrift:
     """Parts without a product share the chart called "all"."""
 
-    def __init__(self, store: Store, config: DriftConfig) -> None:
+    def __init__(self, store: Store, config: DriftConfig, is_grading: Callable[[], bool]) -> None:
         self._store = store
+        self._is_grading = is_grading
         self._config = config
         self._lock = threading.Lock()
         self._seq, self._charts = self._load()
@@ -149,7 +153,9 @@ class ProductDrift:
         values = np.array([[row[name] for name in names] for row in rows if row.keys() >= set(names)])
         # Every part feeds one chart, so this rate a part holds for the whole station.
         false_alarm_rate = self._config.false_alarms_per_shift / self._config.parts_per_shift
-        chart.baseline = learn_baseline(names, values, false_alarm_rate)
+        # The first baseline loads SciPy's statistics, which would delay the parts of a whole second.
+        with GivingWay(self._is_grading, PATIENCE_S).between_calls():
+            chart.baseline = learn_baseline(names, values, false_alarm_rate)
         chart.monitor = Monitor(chart.baseline)
         self._store.state.set(BASELINE.of(product=product), chart.baseline.to_json())
 

@@ -14,7 +14,7 @@ def test_charts_survive_a_restart_and_ignore_an_unsteady_instrument(store):
     def run(count, mean, **fields):
         fats = rng.normal(mean, 2, count)
         store.results.add([a_result(measurements={"fat_pct": fat, "meat_pct": 100 - fat}, **fields) for fat in fats])
-        drift = ProductDrift(store, config)
+        drift = ProductDrift(store, config, is_grading=lambda: False)
         drift.follow()
         return drift
 
