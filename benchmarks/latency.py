@@ -28,6 +28,7 @@ from tests.toy_line.line import Plc
 BOXES_PER_S = 2
 DISTINCT_BOXES = 4  # drawing a box takes ten times as long as grading it, and would be what is measured
 WARM_UP_BOXES = 20
+ROUNDS = 4  # the machine's speed drifts, so the station and the bare measuring take turns
 PLC_CYCLE_S = 0.01
 STATUS_EVERY_S, TREND_EVERY_S, TOTALS_EVERY_S = 0.3, 2, 5  # as on the Line page
 
@@ -99,20 +100,27 @@ def bare_ms(folder):
     return np.mean(list(race(jobs).values()))
 
 
+def one_round(boxes, pages):
+    """The latencies of a new station, and the bare time just after."""
+    with tempfile.TemporaryDirectory() as scratch:
+        without_inputs = shutil.ignore_patterns("speed")
+        folder = StationFolder(shutil.copytree(STATION.path, Path(scratch) / "station", ignore=without_inputs))
+        edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
+        belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}\nflawed_share = 0\nseed = 1"
+        edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
+        edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
+        return latencies_ms(folder, boxes, pages), bare_ms(folder)
+
+
 def main(boxes=400):
     meat_line()
     for pages in (0, 10):
-        with tempfile.TemporaryDirectory() as scratch:
-            without_inputs = shutil.ignore_patterns("speed")
-            folder = StationFolder(shutil.copytree(STATION.path, Path(scratch) / "station", ignore=without_inputs))
-            edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
-            belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}\nflawed_share = 0\nseed = 1"
-            edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
-            edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
-            median, worst = np.percentile(latencies_ms(folder, boxes, pages), [50, 99])
-            bare = bare_ms(folder)
+        latencies, bare_times = zip(*(one_round(boxes // ROUNDS, pages) for _ in range(ROUNDS)), strict=True)
+        median, worst = np.percentile(np.concatenate(latencies), [50, 99])
+        bare = np.mean(bare_times)
         print(f"{pages} dashboards: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
         print(f", which is {worst / bare:.1f} times the bare measuring of {bare:.0f} ms")
+        print(f"  by round, the bare times were {np.round(bare_times)} ms")
 
 
 if __name__ == "__main__":
