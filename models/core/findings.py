@@ -102,7 +102,6 @@ class Findings:
     wavelengths_nm: tuple[float, ...] | None = None  # of the model's bands
     wanted_features: frozenset[str] | None = None  # those that later steps read; None asks for all
     in_training: bool = False
-    wants_the_belt: bool = True  # sorted in full, since foreign matter may reach out over it
 
     # What goes into the result.
     label: str | None = None

@@ -42,7 +42,6 @@ class Model:
     ) -> Findings:
         wavelengths_nm = self.about.inputs.wavelengths_nm if self.about.inputs else None
         findings = Findings(source, mm_per_px, map_tiles, heights, wavelengths_nm, self._wanted_features)
-        findings.wants_the_belt = any("foreign matter" in step.gives for step in self.steps.values())
         run_steps(self.steps.values(), findings)
         return self._checked(findings)
 

@@ -73,7 +73,7 @@ class Wavelets(Describer):
             return {}
         window = Window.of(region, self.window)
         core = window.core(RIM, least=(MIN_SIDE - 2 * RIM) ** 2 * 9 // 10)
-        if min(core.shape) < MIN_SIDE:
+        if min(region.mask.shape) < MIN_SIDE:
             raise UnmeasurableError("too narrow an area to measure texture")
         smooth = window.contrast()
         weights = window.inside.astype(np.float32)

@@ -23,7 +23,10 @@ class Window:
 
     @classmethod
     def of(cls, region: Region, side: int) -> Self:
-        """The square of at most `side` pixels that holds most of the mask; the most central of equals."""
+        """The square of at most `side` pixels that holds most of the mask; the most central of equals.
+
+        Empty rows and columns along its sides are left off.
+        """
         coarse = region.mask[::SEARCH_STRIDE, ::SEARCH_STRIDE]
         height, width = (min(side // SEARCH_STRIDE, length) for length in coarse.shape)
         counts = box_sums(coarse, height, width)
@@ -31,6 +34,7 @@ class Window:
         off_centre = np.square(best - best.mean(axis=0)).sum(axis=1)
         top, left = best[off_centre.argmin()] * SEARCH_STRIDE
         rows, columns = slice(top, top + side), slice(left, left + side)
+        rows, columns = _trimmed(region.mask, rows, columns)
         known = region.mask[rows, columns]
         inside = cv2.morphologyEx(known.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((PINHOLE, PINHOLE), np.uint8))
         return cls(region.planes[:, rows, columns], known, inside.astype(bool))
@@ -61,6 +65,16 @@ class Window:
         if np.count_nonzero(core) < least:
             raise UnmeasurableError("too small an area to measure texture")
         return core
+
+
+def _trimmed(mask: NDArray[np.bool_], rows: slice, columns: slice) -> tuple[slice, slice]:
+    """A window, cut down to its share of the mask and enough room to close that one's pinholes."""
+    left, top, width, height = cv2.boundingRect(mask[rows, columns].astype(np.uint8))
+
+    def cut(side: slice, first: int, length: int) -> slice:
+        return slice(side.start + max(first - PINHOLE, 0), min(side.start + first + length + PINHOLE, side.stop))
+
+    return cut(rows, top, height), cut(columns, left, width)
 
 
 def box_sums(mask: NDArray[np.bool_], height: int, width: int) -> NDArray[np.int32]:

@@ -23,7 +23,6 @@ from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
 
 AXES = 3
 SCOUT_STRIDES = 2  # in overview strides
-BEYOND_THE_PRODUCT = 2  # in scout strides, for tips that lie between the scouted pixels
 TILE_VALUES = 1_500_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
 GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
@@ -218,14 +217,8 @@ class SortPixels(MaskStep):
         product = regions.select(classes, self.tissues)
         margin = outlines.beyond_the_view(_invalid(logs), product)
         surroundings = np.full_like(classes, self.background)
-        if self.box is None and findings.wants_the_belt:
-            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         if self.box is None:
-            unknown = regions.select(classes, [UNKNOWN])
-            cv2.copyTo(classes, ~(product | unknown), surroundings)
-            # Any belt has unknown specks.
-            wanted = regions.grown(product | regions.thick_parts(unknown & ~margin), BEYOND_THE_PRODUCT)
-            return _Scouted(surroundings, margin, wanted, within_the_rim=np.zeros_like(margin))
+            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         mm_per_px = stride * (findings.mm_per_px or 1)
         boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
         if findings.mm_per_px:

@@ -1,7 +1,5 @@
 """Foreign matter in plain, drawn cubes: no shading, no parallax, and nothing of the simulator."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from models.core.findings import Findings
 from models.core.painting import Example
 from models.core.sources import Inputs
 from models.core.training import train_on_masks
-from models.pixels.class_map import class_map
 from tests.support import run, run_json
 
 SPECTRA = {
@@ -235,17 +232,3 @@ def test_a_foreign_class_needs_a_step_that_looks_for_it(painted, tmp_path):
     (tmp_path / "blind.toml").write_text(text[: text.rindex("[[steps]]")])
     with pytest.raises(UserError, match="add the step 'foreign_patches'"):
         painted("foreign", "foreign", tmp_path / "blind.toml")
-
-
-@pytest.mark.parametrize(
-    "things",
-    [{}, {"fat": [np.s_[290:300, 440:450]]}, {"card": [np.s_[:, 420:]]}],
-    ids=["alone", "with a far bit of product", "beside something unknown"],
-)
-def test_a_model_that_searches_nothing_skips_only_bare_belt(on_the_belt, things):
-    steps = {name: step for name, step in on_the_belt.steps.items() if name != "foreign_patches"}
-    cube, _ = drawn(1, boxed=False, **things)
-    searched, skipped = on_the_belt.measure(cube, 1.0), replace(on_the_belt, steps=steps).measure(cube, 1.0)
-    assert skipped.pixels.classes.size < searched.pixels.classes.size == cube[0].size
-    assert np.array_equal(class_map(cube, skipped.pixels), class_map(cube, searched.pixels))
-    assert skipped.measurements == pytest.approx({name: searched.measurements[name] for name in skipped.measurements})
