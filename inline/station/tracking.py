@@ -91,7 +91,7 @@ class PartTracker:
         first, *others = taken
         if others:
             return NO_PART, f"both {first.label.part_id} and {others[0].label.part_id} were announced for this trigger"
-        if self._timing and not self._timing.judge(first.at_s, triggered_s, is_needed=bool(why_an_id_is_needed)):
+        if self._timing and not self._timing.take_an_id(first.at_s, triggered_s, is_needed=bool(why_an_id_is_needed)):
             return NO_PART, f"the id {first.label.part_id} came out of step, and may be that of a neighbouring box"
         return first.label, None
 

@@ -6,11 +6,14 @@ share of the gap between two boxes.
 
 import statistics
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inline.files.journal import Journal
 
 REMEMBERED = 5
+REMEMBERED_FOR_SCATTER = 20
+MOST_DEVIATIONS = 4  # median absolute ones, which make 2.7 standard ones
 JITTER = 1.25  # times the usual, or else:
 JITTER_S = 0.025  # a PLC's cycle
 MICRO = 1e6  # the journal holds whole numbers
@@ -36,6 +39,7 @@ class UsualLead:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._leads: deque[Lead] = deque(maxlen=REMEMBERED)
+        self._history_s: deque[float] = deque(maxlen=REMEMBERED_FOR_SCATTER)
         if journal.usual_lead_us:
             usual = Lead(journal.usual_lead_us / MICRO, journal.usual_lead_ppm / MICRO)
             self._leads += (REMEMBERED if self.is_steady else 1) * [usual]
@@ -48,8 +52,15 @@ class UsualLead:
     def lead(self) -> Lead | None:
         return _median(self._leads) if self._leads else None
 
+    def covers(self, lead_s: float) -> bool:
+        """Whether a lead is as near the usual one as this line's leads are."""
+        usual_s = _median(self._leads).seconds
+        scatter_s = scatter(self._history_s) if len(self._history_s) >= REMEMBERED else 0
+        return are_alike(lead_s, usual_s) or abs(lead_s - usual_s) <= MOST_DEVIATIONS * scatter_s
+
     def learn(self, lead: Lead) -> None:
         self._leads.append(lead)
+        self._history_s.append(lead.seconds)
         usual = _median(self._leads)
         alike = sum(are_alike(other.seconds, usual.seconds) for other in self._leads)
         # A stall disturbs a lead or two, and that is just when the checks for steady ids are needed.
@@ -60,6 +71,7 @@ class UsualLead:
 
     def forget(self) -> None:
         self._leads.clear()
+        self._history_s.clear()
         self._journal.leads_are_steady = False
         self._journal.usual_lead_us = 0
 
@@ -67,6 +79,12 @@ class UsualLead:
 def are_alike(one_s: float, other_s: float) -> bool:
     """Whether two durations differ by no more than jitter."""
     return not (_exceeds(one_s, other_s) or _exceeds(other_s, one_s))
+
+
+def scatter(durations_s: Sequence[float]) -> float:
+    """The median absolute deviation."""
+    middle_s = statistics.median(durations_s)
+    return statistics.median(abs(duration_s - middle_s) for duration_s in durations_s)
 
 
 def _exceeds(longer_s: float, shorter_s: float) -> bool:

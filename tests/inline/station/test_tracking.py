@@ -1,5 +1,7 @@
 """Which announcement belongs to which trigger."""
 
+import random
+
 import pytest
 
 from inline.config.plant import PartsConfig
@@ -136,6 +138,34 @@ def test_one_odd_lead_does_not_end_the_checks(clock):
 def test_late_ids_do_not_become_usual_on_a_slow_line(clock):
     belt = Belt(clock)
     assert belt.run(6, 0.1, gap_s=12) + belt.run(12, -0.05, gap_s=12) == 6 * "o" + 12 * "-"
+
+
+def test_an_odd_lead_as_the_belt_starts_does_not_end_the_checks(clock):
+    belt = Belt(clock, needs_ids=False)
+    assert belt.run(6, 0.3) + belt.run(1, 0.42, gap_s=12) + belt.run(9, -0.55) == 7 * "o" + 9 * "-"
+
+
+@pytest.mark.parametrize("slower", [0.5, 0.7, 1.4, 3])
+def test_a_new_speed_is_taken_up_among_uneven_gaps(clock, slower):
+    belt, rng = Belt(clock), random.Random(0)
+    belt.run(6, 0.3, gap_s=2)
+    belt.run(1, None)
+    letters = "".join(belt.run(1, 0.3 * slower, gap_s=slower * rng.uniform(1, 3)) for _ in range(30))
+    assert "X" not in letters
+    assert letters[10:] == 20 * "o"
+
+
+def test_late_ids_are_not_taken_for_a_new_speed_among_uneven_gaps(clock):
+    belt, rng = Belt(clock), random.Random(0)
+    belt.run(6, 0.3)
+    assert "".join(belt.run(1, -0.3, gap_s=rng.uniform(0.8, 2)) for _ in range(300)) == 300 * "-"
+
+
+def test_on_a_line_with_much_jitter_an_unread_label_costs_few_other_boxes(clock):
+    belt, rng = Belt(clock), random.Random(0)
+    letters = "".join(belt.run(1, None if box % 50 == 49 else rng.uniform(0.05, 0.13)) for box in range(2000))
+    assert "X" not in letters
+    assert letters.count("-") < 2 * 40
 
 
 def test_a_new_station_does_not_take_late_ids_for_usual(clock):
