@@ -114,9 +114,12 @@ class Database:
 
     def read(self, query: str, *values: object) -> list[Any]:
         try:
-            db = self._readers.pop()
-        except IndexError:
-            db = self._connect()
+            db = self._idle_or_new_reader()
+        except sqlite3.OperationalError:
+            if self._path.exists():
+                raise
+            with self._lock:  # only an open connection can still read a deleted file, and the alarm must be seen
+                return self._writer.execute(query, values).fetchall()
         try:
             db.set_progress_handler(_is_cancelled.get(), STEPS_BETWEEN_CHECKS)
             return db.execute(query, values).fetchall()
@@ -172,6 +175,12 @@ class Database:
                 if not is_locked or time.monotonic() > give_up_s:
                     raise
             time.sleep(BUSY_RETRY_S)
+
+    def _idle_or_new_reader(self) -> sqlite3.Connection:
+        try:
+            return self._readers.pop()
+        except IndexError:
+            return self._connect()
 
     def _connect(self) -> sqlite3.Connection:
         never_create = f"{self._path.absolute().as_uri()}?mode=rw"
