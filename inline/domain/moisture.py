@@ -18,7 +18,7 @@ from inline.domain.result import Result
 from inline.domain.section import Section
 
 # A part that lacks only limits, or came late, was still measured well.
-TRUSTED = VALIDLY_MEASURED | {Reason.no_limits, Reason.missing_measurement, Reason.too_late}
+TRUSTED = VALIDLY_MEASURED | {Reason.no_limits, Reason.too_late}
 
 # Student's t for 95 %, by degrees of freedom from 1. Beyond the table it is 1.96 + 2.5 / degrees, within 1 %.
 STUDENT = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from inline.domain.moisture import MoistPart, MoistureConfig, MoistureSums
+from inline.domain.moisture import MoistPart, MoistureConfig, MoistureSums, moist_part
+from inline.domain.result import Result
 
 
 def added_up(parts, weight_kg=None, **absorption_pct):
@@ -37,3 +38,12 @@ def test_what_is_not_known_is_not_taken_for_zero():
     partly_weighed = added_up([part(5, 105), part(5)], all=1)
     assert (partly_weighed.is_weighted, partly_weighed.water_kg) == (False, None)
     assert added_up([part(5)], 1050, all=1).free_water_kg.value == 40
+
+
+@pytest.mark.parametrize(("code", "counted"), [("out_of_limits", 4), ("no_limits", 4), ("missing_measurement", None)])
+def test_only_a_valid_measurement_enters_the_water(code, counted):
+    """A model that is unfit to grade gives `missing_measurement`, and a value all the same."""
+    result = Result.model_construct(
+        reason_code=code, label="sand", weight_kg=None, measurements={"moisture_pct": 4}, expected_product=None
+    )
+    assert moist_part(result, "moisture_pct").moisture_pct == counted
