@@ -94,7 +94,7 @@ def running_service(
             raise unusable(folder.database, error) from None
 
         drift = ProductDrift(store, config.drift, lambda: station.busy)
-        supervisor = Supervisor(station, config, alarms, drift, store, clock)
+        supervisor = Supervisor(station, config, alarms, drift, lambda: webhook.dropped, store, clock)
         metrics = Metrics(station, alarms, folder.path, lambda: webhook.dropped)
         station.subscribe(supervisor.on_event)
         station.subscribe(metrics.on_event)

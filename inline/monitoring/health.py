@@ -35,6 +35,7 @@ class Health:
     discarded_frames: int
     lost_results: int
     expired_announcements: int
+    ids_missed: int
     database_damage: str | None
     recording_problem: str | None
     latest_seq_with_frames: int | None

@@ -1,5 +1,6 @@
 """Turns what is wrong into alarms. It runs on a thread of its own, so that it cannot hold up the line."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from inline.config.station import StationConfig
@@ -27,6 +28,12 @@ MISHAPS = {
         "medium",
         "Announced ids that expired unused: {}",
         "Look for those boxes. Check the photo-eye, and how long before its trigger each id is sent.",
+    ),
+    "ids missed": Cause(
+        "station", "medium", "Boxes that came without an id: {}", "Check the scanner or the PLC, and its network."
+    ),
+    "webhook": Cause(
+        "station", "medium", "Alarms that the webhook never took: {}", "Check its receiver. This page has them all."
     ),
     "withheld": Cause(
         "station", "medium", "Passes that the PLC had to read as manual: {}", "Decide on them in the review queue."
@@ -59,12 +66,20 @@ class _Rise:
 
 class Supervisor:
     def __init__(
-        self, station: Monitored, config: StationConfig, alarms: Alarms, drift: ProductDrift, store: Store, clock: Clock
+        self,
+        station: Monitored,
+        config: StationConfig,
+        alarms: Alarms,
+        drift: ProductDrift,
+        dropped_posts: Callable[[], int],
+        store: Store,
+        clock: Clock,
     ) -> None:
         self._station = station
         self._max_idle_s = config.instrument.max_idle_s
         self._alarms = alarms
         self._drift = drift
+        self._dropped_posts = dropped_posts
         self._clock = clock
         self._started_s = clock.monotonic()
         self._belt_running_since_s: float | None = None
@@ -117,6 +132,8 @@ class Supervisor:
         counts = {
             "lost": health.lost_results,
             "announcements": health.expired_announcements,
+            "ids missed": health.ids_missed,
+            "webhook": self._dropped_posts(),
             "withheld": self._withheld_passes,
             "overrun": self._overruns,
         }

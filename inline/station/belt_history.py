@@ -1,5 +1,6 @@
 """What the triggers and the ids have shown of the belt so far."""
 
+import math
 from collections import deque
 
 from inline.files.journal import Journal
@@ -7,6 +8,7 @@ from inline.files.journal import Journal
 REMEMBERED_GAPS = 10
 LONG_GAP = 1.5  # times the shortest: two gaps, less some jitter
 REGULAR_RUN = 5  # boxes in a row, each with an id
+SHORT_RUN = 2
 REGULAR_FOR_S = 600  # far longer than a backlog of ids can wait
 
 
@@ -17,6 +19,7 @@ class BeltHistory:
         self.last_trigger_s = self.last_sign_of_a_box_s = self._last_run_of_ids_s = started_s
         self.ids_left_over = 0  # since the last trigger
         self._ids_in_a_row = 0
+        self._last_short_run_s = -math.inf
         self._gaps_s: deque[float] = deque(maxlen=REMEMBERED_GAPS)
 
     @property
@@ -32,6 +35,11 @@ class BeltHistory:
         """Whether something announces every box, as against a person who announces a sample. It outlives a restart."""
         return bool(self._journal.ids_are_regular)
 
+    @property
+    def may_have_regular_ids(self) -> bool:
+        """As on a line whose scanner has only just begun."""
+        return self.last_trigger_s - self._last_short_run_s < REGULAR_FOR_S
+
     def may_hide_a_box(self, gap_s: float) -> bool:
         """Whether a gap is so long that the photo-eye may have missed a box in it."""
         return gap_s >= LONG_GAP * min(self._gaps_s, default=0.0)
@@ -45,6 +53,8 @@ class BeltHistory:
         self.last_trigger_s = self.last_sign_of_a_box_s = triggered_s
         self.ids_left_over = 0
         self._ids_in_a_row = self._ids_in_a_row + 1 if had_an_id else 0
+        if self._ids_in_a_row >= SHORT_RUN:
+            self._last_short_run_s = triggered_s
         if self._ids_in_a_row >= REGULAR_RUN:
             self._journal.ids_are_regular = True
             self._last_run_of_ids_s = triggered_s

@@ -33,32 +33,55 @@ class IdTiming:
         self._ids_owed = math.inf if self._usual.lead else 0  # nobody counted the boxes during a restart
         self._timely_in_a_row = 0  # while ids are owed
         self._to_withhold = 0  # timely ids after untimely ones, in case they are timely by chance
+        self.ids_missed = 0  # boxes without one, on a line where all have one
 
     def note_an_unused_id(self, arrived_s: float) -> None:
         self._belt.note_an_unused_id(arrived_s)
         self._rhythm = OwnRhythm()
         self._timely_in_a_row = 0
 
+    def note_several_ids(self, triggered_s: float) -> None:
+        """In place of `take_an_id`, for a trigger that had more than one."""
+        self._credit_ids_left_over(triggered_s - self._belt.last_trigger_s)
+
     def note_a_trigger(self, triggered_s: float, had_an_id: bool) -> None:
         if not had_an_id:
             self._rhythm = OwnRhythm()
             self._timely_in_a_row = 0
-            if not self._belt.ids_left_over:  # or the belt stood still between the id and its box
-                self._ids_owed += 1
+            self._ids_owed += 1  # even beside an id that expired, which may be that of a missed box
+            self.ids_missed += self._belt.has_regular_ids
         self._belt.note_a_trigger(triggered_s, had_an_id)
 
     def take_an_id(self, delivery: Delivery, triggered_s: float, is_needed: bool) -> bool:
         """Learn from an id, and say whether it is that of the box that was triggered then."""
-        lead_s, gap_s = triggered_s - delivery.arrived_s, triggered_s - self._belt.last_trigger_s
-        lead = Lead(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
-        was_read_before_the_last_box = self._belt.has_had_a_trigger and delivery.sent_before_s < triggered_s - gap_s
-        if was_read_before_the_last_box:
+        gap_s = triggered_s - self._belt.last_trigger_s
+        lead = Lead.of(triggered_s - delivery.taken_s, gap_s)
+        if self._may_be_from_before_the_last_box(delivery):
             return False
-        if not (is_needed or self._belt.has_regular_ids):  # such an id is for whichever box comes next
-            self._trust(lead)
-            return True
+        if not (is_needed or self._belt.has_regular_ids):
+            return self._take_for_the_next_box(lead, gap_s)
+        if self._ids_owed:
+            lead = self._without_its_time_on_the_way(lead, delivery, gap_s)
         self._note_what_settles_the_debt(delivery, lead, gap_s)
         return self._is_in_step(delivery, lead, gap_s)
+
+    def _may_be_from_before_the_last_box(self, delivery: Delivery) -> bool:
+        is_stamped = delivery.read_s is not None
+        return is_stamped and self._belt.has_had_a_trigger and delivery.sent_after_s <= self._belt.last_trigger_s
+
+    def _take_for_the_next_box(self, lead: Lead, gap_s: float) -> bool:
+        """A person's sample needs no proof. But a scanner that has only just begun must keep its lead."""
+        if self._ids_owed and self._belt.may_have_regular_ids and self._may_be_late(lead, gap_s):
+            return False
+        self._trust(lead)
+        return True
+
+    def _without_its_time_on_the_way(self, lead: Lead, delivery: Delivery, gap_s: float) -> Lead:
+        """A slower network shortens the lead. Where a PLC's writes bound that closely, it is allowed for."""
+        usual, longest_way_s = self._usual.lead, delivery.arrived_s - delivery.sent_after_s
+        if usual is None or delivery.read_s is not None or longest_way_s > gap_s / 4:
+            return lead
+        return Lead.of(min(max(usual.seconds, lead.seconds), lead.seconds + longest_way_s), gap_s)
 
     def _note_what_settles_the_debt(self, delivery: Delivery, lead: Lead, gap_s: float) -> None:
         self._credit_ids_left_over(gap_s)

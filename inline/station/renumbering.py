@@ -39,6 +39,8 @@ def renumber(backup: Store, last_seq: int, used: Numbers, places: Collection[Pat
     """
     latest = backup.results.latest()
     backed_up_at = datetime.fromisoformat(latest.time) if latest else now
+    if now < BEGINNING and not used.result:
+        raise UserError(f"The clock says {now:%Y-%m-%d}, and the numbers of results must follow from it. Set it right.")
     marks = [
         _Mark(seq=0, lab_sample=0, time=BEGINNING),
         _Mark(seq=last_seq, lab_sample=backup.numbering.last().lab_sample, time=backed_up_at),

@@ -161,6 +161,7 @@ class Station:
             discarded_frames=self._devices.discarded_frames,
             lost_results=self._lost_in_this_run,
             expired_announcements=self._tracker.count_expired(),
+            ids_missed=self._tracker.ids_missed,
             database_damage=self._store.damage,
             recording_problem=self._recorder.problem,
             latest_seq_with_frames=self._kept_parts.latest_seq,

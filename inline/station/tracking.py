@@ -53,6 +53,11 @@ class PartTracker:
             self._expire(self._clock.monotonic() - GRACE_S)
             return self._expired
 
+    @property
+    def ids_missed(self) -> int:
+        """The boxes that came without an id, on a line where all have one."""
+        return self._timing.ids_missed if self._timing else 0
+
     def announce(self, label: PartLabel, delivery: Delivery, replaces_earlier: bool = False) -> None:
         """The same id again corrects its announcement."""
         at_s = delivery.arrived_s
@@ -99,6 +104,8 @@ class PartTracker:
         if others:
             for other in others:
                 self._note_as_unused(other)
+            if self._timing:
+                self._timing.note_several_ids(triggered_s)
             return NO_PART, f"both {first.label.part_id} and {others[0].label.part_id} were announced for this trigger"
         if self._timing and self._last_bound and self._repeats(first, self._last_bound):
             return NO_PART, f"the id {first.label.part_id} was sent again after its own box"
@@ -128,8 +135,9 @@ class PartTracker:
     def _expire(self, triggered_s: float) -> None:
         """Drop the announcements that are too old for a trigger at that time."""
         earliest_s = triggered_s - self._config.earliest_ms / 1000
-        while self._announcements and self._announcements[0].at_s < earliest_s:
-            self._drop(self._announcements.pop(0))
+        for announcement in [waiting for waiting in self._announcements if waiting.delivery.taken_s < earliest_s]:
+            self._announcements.remove(announcement)
+            self._drop(announcement)
 
     def _drop(self, announcement: _Announcement) -> None:
         if announcement.label == NO_PART:

@@ -25,6 +25,10 @@ class Lead(NamedTuple):
     seconds: float
     share: float  # of the time since the trigger before
 
+    @classmethod
+    def of(cls, lead_s: float, gap_s: float) -> "Lead":
+        return cls(lead_s, share=lead_s / gap_s if gap_s > 0 else 0.0)
+
     def exceeds(self, other: "Lead") -> bool:
         """By more than jitter, and not just because the belt is slower."""
         return _exceeds(self.seconds, other.seconds) and self.share > JITTER * other.share

@@ -112,7 +112,7 @@ class Handshake:
             if changed.get("part_id"):
                 self._labels.begin_ids(arrived_s)
                 weight_g = self.inputs.pop("weight_g", 0)
-                delivery = self._write_times.delivery_of_a_new_id(arrived_s)
+                delivery = self._write_times.delivery_of_a_new_id(arrived_s, connection)
                 actions[Refusal.part_id] = partial(self._labels.announce, changed["part_id"], weight_g, delivery)
             if "part_id" in inputs:
                 self._write_times.note_a_write_of_the_id(arrived_s, connection)

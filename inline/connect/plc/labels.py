@@ -70,7 +70,7 @@ class Labels:
             weight_kg = weight_g / 1000 if weight_g else None
             label = PartLabel(part_id=str(part_id), expected_product=self._expected_product(), weight_kg=weight_kg)
         finally:
-            self._station.announce(label, delivery, replaces_earlier=True)
+            self._station.announce(label, delivery, replaces_earlier=not delivery.may_be_overtaken)
 
     def save(self) -> None:
         product_number, used_ids = self.product_number, self._used_ids

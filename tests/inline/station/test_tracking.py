@@ -182,13 +182,13 @@ def test_a_pause_does_not_clear_an_id_that_was_sent_before_it(clock):
 def test_an_id_that_was_read_before_the_last_box_is_never_taken(clock):
     tracker = PartTracker(PartsConfig(), IdTiming(Journal(), T), clock)
     tracker.bind(T + 20)
-    tracker.announce(PartLabel(part_id="A"), Delivery(T + 39.7, T + 19.6, T + 19.7))
-    assert tracker.bind(T + 40)[1].code == "not_identified"
+    tracker.announce(PartLabel(part_id="A"), Delivery(T + 20.1, T + 19.91, read_s=T + 19.96))
+    assert tracker.bind(T + 21)[1].code == "not_identified"
 
 
 @pytest.mark.parametrize("stop_s", [3, 30])
 def test_a_belt_that_stops_between_an_id_and_its_box_costs_that_box_alone(clock, stop_s):
-    belt = Belt(clock, gives_proof=False)
+    belt = Belt(clock)
     belt.run(6, 0.3)
     assert belt.run(1, 0.3 + stop_s, gap_s=1 + stop_s) + belt.run(4, 0.3) == "-oooo"
 
@@ -205,9 +205,44 @@ def test_a_plc_s_writes_prove_something_only_on_one_connection():
     times = WriteTimes()
     for second in range(3):
         times.note_a_write_of_the_id(T + second, connection=second)
-    assert not times.delivery_of_a_new_id(T + 3).has_evidence
+    assert not times.delivery_of_a_new_id(T + 3, 3).has_evidence
     times.note_a_write_of_the_id(T + 3, connection=2)
-    assert times.delivery_of_a_new_id(T + 4) == Delivery(T + 4, sent_after_s=T + 2)
+    assert times.delivery_of_a_new_id(T + 4, 2) == Delivery(T + 4, sent_after_s=T + 2)
+    assert times.delivery_of_a_new_id(T + 4, 1) == Delivery(T + 4, may_be_overtaken=True)
+
+
+@pytest.mark.parametrize("gives_proof", [True, False])
+@pytest.mark.parametrize("held_up_s", [2.4, 3, 3.4])
+def test_the_id_of_a_missed_box_does_not_pay_for_one_that_is_late(clock, gives_proof, held_up_s):
+    belt = Belt(clock, gives_proof=gives_proof)
+    belt.run(6, 0.3, gap_s=3)
+    belt.run(1, 0.3, gap_s=3, triggers=False)
+    assert belt.run(9, 0.3, gap_s=3, held_up_s=held_up_s) == 9 * "-"
+
+
+def test_a_scanner_that_has_just_begun_must_keep_its_lead(clock):
+    belt = Belt(clock, needs_ids=False, gives_proof=False)
+    assert belt.run(2, 0.3) + belt.run(9, 0.3, held_up_s=0.5) == "oo" + 9 * "-"
+
+
+def test_a_slower_network_is_not_taken_for_a_late_sender(clock):
+    belt = Belt(clock)
+    assert belt.run(6, 0.3) + belt.run(1, None) + belt.run(6, 0.3, held_up_s=0.1) == "oooooo-oooooo"
+
+
+def test_an_id_expires_by_the_time_at_which_it_was_read(tracker):
+    tracker.announce(PartLabel(part_id="A"), Delivery(T + 22.7, T + 20.65, read_s=T + 20.7))
+    assert (tracker.bind(T + 23)[0].part_id, tracker.count_expired()) == (None, 1)
+
+
+def test_a_late_id_that_comes_with_the_next_ends_the_doubt(tracker):
+    arrivals_s = {**{box: box - 0.3 for box in range(20, 32)}, 27: 27.3}
+    ids = []
+    for box in range(20, 32):
+        for number in (number for number, at_s in arrivals_s.items() if box - 1 < at_s < box):
+            tracker.announce(PartLabel(part_id=str(number)), Delivery(T + arrivals_s[number]))
+        ids.append(tracker.bind(T + box)[0].part_id)
+    assert (ids[6:], tracker.ids_missed) == (["26", None, None, "29", "30", "31"], 1)
 
 
 def test_ids_for_every_other_box_need_no_proof(clock):
