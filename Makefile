@@ -27,7 +27,7 @@ lint: .venv/installed-dev node_modules/installed
 docs: .venv/installed
 	$(BIN)/python -m inline.config.reference > docs/operate/station-toml.md
 
-BENCHMARKS ?= speed latency sand_speed service scaling meat_accuracy detection sand sieve drift endurance readers soak dashboard
+BENCHMARKS ?= speed latency sand_speed service scaling meat_accuracy detection sand sieve carcass movement drift endurance readers soak dashboard
 
 bench: .venv/installed-dev
 	$(INSTALL) '.[bench]'
@@ -48,7 +48,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[basler,genicam,cluster,dev]'
+	$(INSTALL) '.[basler,genicam,cluster,ct,dev]'
 	touch $@ .venv/installed
 
 node_modules/installed: package.json package-lock.json

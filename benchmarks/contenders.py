@@ -49,7 +49,7 @@ def ours(capture, model, calibration, limits):
     from inline.training.inspector import Inspector
 
     inspector = Inspector.load(Path(model), Path(calibration), Path(limits), None)
-    return lambda: inspector.inspect(Path(capture))
+    return lambda: list(inspector.inspect(Path(capture)))
 
 
 def expert(capture, prepared, method):

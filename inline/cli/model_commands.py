@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL")]
-Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A folder with samples.csv, one of class folders, or a table.")
-]
+DATA_HELP = "A folder with samples.csv, one of class folders, or a table."
+Data = Annotated[Path, typer.Argument(metavar="DATA", help=DATA_HELP)]
 
 
 @app.command()
@@ -47,8 +46,8 @@ def recipes(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None
 @app.command()
 def train(
     recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A built-in recipe's name, or a TOML file.")],
-    data: Data,
     output: Output,
+    data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help=f"{DATA_HELP} Some recipes need none.")] = None,
     calibration: CalibrationFile = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     as_json: Json = False,
@@ -149,29 +148,27 @@ def inspect(
     mm_per_px: Scale = None,
     report: Report = None,
 ) -> None:
-    """Measure images with a model. An input that cannot be read does not stop the others."""
-    from inline.training.inspector import Inspector, check_label_files
+    """Measure images, CT scans or videos with a model. An input that cannot be read does not stop the others."""
+    from inline.training.inspector import Inspector
 
     inspector = Inspector.load(model, calibration, limits, optional_numbers("--wavelengths", wavelengths), mm_per_px)
     if report:
         console.refuse_to_overwrite(report, [model, calibration, limits, *inputs])
     if labels:
-        check_label_files(inputs, labels)
+        inspector.check_label_files(inputs, labels)
     failed = False
     reported = []
     for path in inputs:
         try:
-            results = inspector.inspect(path, labels)
+            for inspected in inspector.inspect(path, labels):
+                reported += [(inspected.source, inspected.outcome)] if report else []
+                if as_json:
+                    console.print_json(inspected.to_json())
+                else:
+                    print(f"{inspected.source}: {_in_words(inspected.outcome)}")
         except UserError as error:
             console.note(f"Error: {error}")
             failed = True
-            continue
-        reported += [(inspected.source, inspected.outcome) for inspected in results if report]
-        for inspected in results:
-            if as_json:
-                console.print_json(inspected.to_json())
-            else:
-                print(f"{inspected.source}: {_in_words(inspected.outcome)}")
     if report:
         from inline.reports.curves import write_inspections
 

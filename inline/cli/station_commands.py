@@ -40,15 +40,21 @@ def init(
     ] = "simulated",
     sequential: Annotated[bool, typer.Option("--sequential", help="One camera, and LED bands in turn.")] = False,
     color: Annotated[bool, typer.Option("--color", "--colour", help="One colour camera, under white light.")] = False,
+    watch: Annotated[Path | None, typer.Option(metavar="FOLDER", help="No cameras: grade what arrives here.")] = None,
 ) -> None:
     """Make a station folder with a commented station.toml."""
     from inline.config.folder import StationFolder
-    from inline.config.template import write_station_toml
+    from inline.config.template import write_station_toml, write_watching_toml
 
     if sequential and color:
         raise UserError("Choose either --sequential or --color.")
+    if watch and (sequential or color or driver != "simulated"):
+        raise UserError("A station that watches a folder has no cameras. Give --watch alone.")
     folder = StationFolder(directory)
-    write_station_toml(folder, driver=driver, sequential=sequential, color=color)
+    if watch:
+        write_watching_toml(folder, watch)
+    else:
+        write_station_toml(folder, driver=driver, sequential=sequential, color=color)
     note(f"Wrote {folder.config}. Edit it, then run `inline check {directory}`.")
 
 

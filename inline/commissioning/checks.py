@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from calibration.calibration import Calibration, Instrument
 from inline.commissioning.bench import Bench, open_bench
@@ -37,15 +38,18 @@ def check_station(
 ) -> Iterator[Check]:
     """`wait_s` is how long to wait for the photo-eye, and `tell` asks the person for its pulse."""
     config = folder.read_config()
-    yield Check("config", True, f"{len(config.bands)} bands, {config.cameras.driver} driver")
+    if config.watch:
+        yield _watched_folder(folder.file(config.watch.folder))
+    else:
+        yield Check("config", True, f"{len(config.bands)} bands, {config.cameras.driver} driver")
     yield _disk(folder, config)
     setup = None
     try:
         setup = load_setup(folder, config)
-        yield from _setup(folder, setup)
+        yield from _setup(folder, config, setup)
     except UserError as error:
         yield Check("setup", False, str(error))
-    if config.replay:
+    if not config.has_cameras:
         return
     try:
         with folder.sole_use():
@@ -64,11 +68,19 @@ def _disk(folder: StationFolder, config: StationConfig) -> Check:
     return Check("disk", True, f"{free_gb:.1f} GB free")
 
 
-def _setup(folder: StationFolder, setup: Setup) -> Iterator[Check]:
-    if not setup.calibration:
+def _watched_folder(path: Path) -> Check:
+    try:
+        return Check("folder", True, f"{path} holds {len(list(path.iterdir()))} files and folders")
+    except OSError as error:
+        return Check("folder", False, f"{path} cannot be read: {error.strerror}. Make or mount it.")
+
+
+def _setup(folder: StationFolder, config: StationConfig, setup: Setup) -> Iterator[Check]:
+    if not (setup.calibration or config.watch):
         yield Check("calibration", False, f"There is none. Run `inline calibrate --station {folder.path}`.")
     if not setup.models:
-        yield Check("models", False, "There is none. Serve to record parts, then `inline collect` and `inline train`.")
+        first = "Run" if config.watch else "Serve to record parts, then `inline collect` and"
+        yield Check("models", False, f"There is none. {first} `inline train`.")
         return
     yield Check("models", True, listing([*setup.models]))
     for name, model in setup.loaded_models.items():

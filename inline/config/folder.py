@@ -83,6 +83,12 @@ class StationFolder:
     def file(self, typed: str) -> Path:
         return self.path / typed.replace("\\", "/")
 
+    def check_watched(self, watched: Path) -> None:
+        """A backup copies the station's folder, and a restore replaces it."""
+        own, other = self.path.resolve(), watched.resolve()
+        if other.is_relative_to(own) or own.is_relative_to(other):
+            raise UserError(f"The watched folder {watched} and the station {self.path} lie in each other. Move one.")
+
     def without_paths(self, message: str) -> str:
         """For people at the dashboard, who never see the station's files."""
         folder = re.escape(f"{self.path}/")

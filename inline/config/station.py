@@ -20,9 +20,12 @@ from inline.config.plant import AlarmsConfig, DriftConfig, InstrumentConfig, Par
 from inline.config.plc import PlcConfig
 from inline.domain.limits import Limits
 from inline.domain.moisture import MoistureConfig
+from inline.domain.quantities import SCALES_MM
 from inline.domain.section import Section
 
 GB = 10**9
+CAMERA_TABLES = ("cameras", "bands", "lights", "trigger", "parts", "replay")
+WATCHING_DEADLINE_MS = 600_000
 
 
 class ModelConfig(Section):
@@ -76,15 +79,30 @@ class RecordingConfig(Section):
     """Older results are deleted, except those of laboratory samples. By default none ever is."""
 
 
+class WatchConfig(Section):
+    """With this table, a station has no cameras, and grades [what arrives in a folder](watched-folder.md)."""
+
+    folder: str = Field(min_length=1)
+    """It must lie outside the station's own."""
+    quiet_s: float = Field(10, gt=0)
+    """A file, or a scan's folder, is complete once it has not changed for so long."""
+    give_up_s: float = Field(60, gt=0)
+    """One that cannot be read is `manual` once it has not changed for so long."""
+    mm_per_px: float | None = Field(None, ge=SCALES_MM[0], le=SCALES_MM[1])
+    """The scale of images that state none."""
+    wavelengths_nm: tuple[float, ...] | None = None
+    """The bands of images that name none."""
+
+
 class StationConfig(Limits):
     """These stand before the first table."""
 
     name: str = Field(min_length=1)
     """Shown on the dashboard, and given as the `source` of each result."""
     deadline_ms: float = Field(2000, gt=0)
-    """The longest time from a trigger to its result. A later result is `manual`."""
+    """The longest time from a trigger to its result. A later result is `manual`. With `[watch]`, it is 600,000."""
     cameras: CamerasConfig
-    bands: list[BandConfig] = Field(min_length=1, max_length=32)
+    bands: list[BandConfig] = Field(max_length=32)
     lights: LightsConfig = LightsConfig()
     trigger: TriggerConfig = TriggerConfig()
     models: list[ModelConfig] = []
@@ -99,9 +117,21 @@ class StationConfig(Limits):
     plc: PlcConfig = PlcConfig()
     simulation: SimulationConfig = SimulationConfig()
     replay: ReplayConfig | None = None
+    watch: WatchConfig | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_cameras_if_watching(cls, tables: Any) -> Any:
+        if not (isinstance(tables, dict) and tables.get("watch") is not None):
+            return tables
+        if given := [name for name in CAMERA_TABLES if name in tables]:
+            raise ValueError(f"a station with `[watch]` has no cameras, so leave `{given[0]}` out")
+        return {"cameras": {"driver": "none"}, "bands": [], "deadline_ms": WATCHING_DEADLINE_MS} | tables
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
+        if not (self.bands or self.watch):
+            raise ValueError("the cameras need at least one `[[bands]]`")
         if len(set(self.wavelengths_nm)) < len(self.bands):
             raise ValueError("two bands have the same `wavelength_nm`")
         if len({model.name for model in self.models}) < len(self.models):
@@ -154,6 +184,10 @@ class StationConfig(Limits):
     def name_of(self, places: Sequence[int]) -> str:
         """Of a band, or of the bands that share a camera, such as "460/540/610 nm"."""
         return f"{'/'.join(f'{nm:g}' for nm in sorted(self.wavelengths_nm[place] for place in places))} nm"
+
+    @property
+    def has_cameras(self) -> bool:
+        return not (self.replay or self.watch)
 
     def only_limits(self) -> Limits:
         """The tables `[limits]` and `[box]`, whose id must not depend on the other keys."""

@@ -1,5 +1,8 @@
 """The station.toml that a new station starts with."""
 
+from pathlib import Path
+
+import tomlkit
 from jinja2 import Environment, PackageLoader
 
 from inline.config.folder import StationFolder
@@ -20,16 +23,31 @@ def write_station_toml(
     color: bool = False,
 ) -> None:
     """The driver "emulated" is the Basler driver on pylon's emulator, over the simulated line."""
-    if folder.config.exists():
-        raise UserError(f"{folder.config} exists already. Edit it, or choose another folder.")
     is_real = driver not in ("simulated", "emulated")
     wavelengths_nm: tuple[int, ...] = COLOR_NM if color else FILTERED_NM
     if sequential:
         wavelengths_nm = IN_TURN_ON_EIGHT_CHANNELS_NM if is_real else IN_TURN_NM
-    loader = PackageLoader("inline.config", ".")
-    template = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True).get_template("station.toml.j2")
-    text = template.render(
-        demo=demo, driver=driver, is_real=is_real, sequential=sequential, color=color, wavelengths_nm=wavelengths_nm
+    _write(
+        folder,
+        "station.toml.j2",
+        demo=demo,
+        driver=driver,
+        is_real=is_real,
+        sequential=sequential,
+        color=color,
+        wavelengths_nm=wavelengths_nm,
     )
-    with replacing(folder.config) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+
+
+def write_watching_toml(folder: StationFolder, watched: Path) -> None:
+    folder.check_watched(watched.absolute())
+    _write(folder, "watching.toml.j2", folder=tomlkit.string(str(watched.absolute())).as_string())
+
+
+def _write(station: StationFolder, name: str, **values: object) -> None:
+    if station.config.exists():
+        raise UserError(f"{station.config} exists already. Edit it, or choose another folder.")
+    loader = PackageLoader("inline.config", ".")
+    template = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True).get_template(name)
+    with replacing(station.config) as temporary:
+        temporary.write_text(template.render(values), encoding="utf-8")

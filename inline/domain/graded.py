@@ -6,7 +6,7 @@ from typing import Any, Self
 from drivers.capture import Capture
 from inline.domain.result import Result
 from inline.domain.setup import Setup
-from models.core.findings import Doubt
+from models.core.findings import Doubt, Drawing
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,4 @@ class Graded:
     setup: Setup
     context: Context
     result: Result
+    drawing: Drawing | None = None  # of a part from a watched folder, whose capture has no frames

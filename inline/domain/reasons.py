@@ -53,6 +53,9 @@ class Reason(StrEnum):
     grains_too_fine = auto(), 51, "manual", "Most grains are too fine for the pixels"
     grains_too_coarse = auto(), 52, "manual", "The grains are so coarse that too few are in view"
     badly_exposed = auto(), 53, "manual", "The picture of the grains is overexposed, or too dark or noisy"
+    cut_off = auto(), 54, "manual", "Too much of the body lies outside the scanner's view"
+    unreadable = auto(), 55, "manual", "What arrived in the watched folder is damaged, incomplete or of the wrong kind"
+    unsure_movement = auto(), 56, "manual", "The video is blank, or something moves in it that is no animal"
 
     def __new__(cls, code: str, number: int, verdict: Verdict, meaning: str) -> Self:
         reason = str.__new__(cls, code)

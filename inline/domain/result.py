@@ -54,6 +54,16 @@ class Outcome(Record):
     measurements: dict[str, float]
 
 
+class Arrival(Record):
+    """Which part of what arrived in a watched folder."""
+
+    key: str
+    """The same for all its parts. A file that is written again gets another."""
+    number: int
+    """From 1. Only a video has several parts: its scenes."""
+    is_the_last: bool
+
+
 class NewResult(Record):
     """A result that is not yet stored, and so has no sequence number."""
 
@@ -86,6 +96,8 @@ class NewResult(Record):
     """The id of each model, by its name."""
     limits: str
     """The id of the limits."""
+    arrival: Annotated[Arrival | None, _ABSENT_IF_NONE] = None
+    """Only on a station that watches a folder."""
 
     @property
     def counts(self) -> bool:

@@ -50,7 +50,7 @@ class Setup:
 
     def measurement_names(self) -> list[str]:
         of_models = [name for model in self.loaded_models.values() for name in model.measurement_names()]
-        return of_models + measured_by(self.loaded_calibration)
+        return of_models + measured_by(self.loaded_calibration, self.loaded_models)
 
     def products(self) -> list[str]:
         """Those of the first model that names any or, where none does, those that have limits."""
@@ -74,15 +74,17 @@ class Setup:
         return spellings.get(folded(typed), typed)
 
 
-def measured_by(calibration: Calibration | None) -> list[str]:
+def measured_by(calibration: Calibration | None, models: Mapping[str, Model]) -> list[str]:
     """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
+    if any(model.reads != "cube" for model in models.values()):
+        return []
     finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
     return [HEIGHT, VOLUME] if finds_height else []
 
 
 def check_limits(limits: Limits, models: Mapping[str, Model], calibration: Calibration | None, where: object) -> None:
     """Refuse models that clash, and limits that they could never be held to."""
-    owners = dict.fromkeys(measured_by(calibration), "calibration")
+    owners = dict.fromkeys(measured_by(calibration, models), "calibration")
     for model_name, model in models.items():
         for name in model.measurement_names():
             if owners.setdefault(name, model_name) != model_name:

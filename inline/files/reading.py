@@ -61,3 +61,11 @@ def entries(folder: Path) -> list[Path]:
 
     with reading(folder):
         return sorted((path for path in folder.iterdir() if not path.name.startswith((".", "__", "@"))), key=natural)
+
+
+def files_under(path: Path) -> list[Path]:
+    """The file itself, or all in a folder and its subfolders. Links to folders are not followed."""
+    if not path.is_dir():
+        return [path]
+    inside = (entry for entry in entries(path) if entry.is_file() or (entry.is_dir() and not entry.is_symlink()))
+    return [file for entry in inside for file in files_under(entry)]

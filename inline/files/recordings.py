@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
 
 from drivers.camera import Frame
 from drivers.capture import Capture
@@ -16,9 +17,11 @@ from inline.domain.names import listing
 from inline.domain.result import Result
 from inline.domain.setup import Setup
 from inline.errors import UserError
+from inline.files.atomic import replacing
 from inline.files.images import Image, read_image, write_image
 from inline.files.reading import reading
 from inline.files.setup_archive import read_setup, write_setup
+from models.core.findings import Drawing
 
 FORMAT_VERSION = 1
 INDEX = "index.jsonl"
@@ -103,6 +106,19 @@ def record(folder: Path, part: Graded, wavelengths_nm: tuple[float, ...]) -> Non
     with (folder / INDEX).open("a+b") as index:
         _drop_torn_line(index.fileno())
         index.write(json.dumps(line, allow_nan=False).encode() + b"\n")
+
+
+def record_drawing(folder: Path, seq: int, drawing: Drawing) -> None:
+    """In place of a capture, for a part from a watched folder. It is not in the index, since it cannot be replayed."""
+    with replacing(capture_file(folder, seq)) as temporary:
+        tifffile.imwrite(temporary, np.stack(drawing), photometric="rgb", compression="jpeg")
+
+
+def read_drawing(folder: Path, seq: int) -> Drawing | None:
+    if not (path := capture_file(folder, seq)).exists():
+        return None
+    with reading(path):
+        return Drawing(*tifffile.imread(path))
 
 
 def _frame_facts(frame: Frame) -> dict[str, float | None]:

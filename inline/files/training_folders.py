@@ -1,7 +1,7 @@
 """Training folders: a samples.csv with the files that it lists, or one folder for each class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -10,20 +10,24 @@ import numpy as np
 from inline.domain.names import folded, listing, unify
 from inline.domain.quantities import SCALES_MM
 from inline.errors import UserError
+from inline.files import videos
 from inline.files.feature_tables import Truths, read_truths
 from inline.files.images import image_files
 from inline.files.masks import MaskClass, read_classes
 from inline.files.reading import entries, reading
 from inline.files.sieve_analyses import read_analyses
 from inline.files.tables import Table, read_table
+from inline.files.videos import Scene
+from models.core.sources import SourceKind
 from models.core.training_set import Truth, TruthColumns
 
 
 @dataclass(frozen=True)
 class Sample:
-    image: Path
+    image: Path  # or scan, or video
     mask: Path | None
     mm_per_px: float | None = None
+    scene: Scene | None = None  # of a video, each of whose scenes is a sample
 
 
 @dataclass(frozen=True)
@@ -34,21 +38,53 @@ class TrainingFolder:
 
 
 def read_training_folder(
-    path: Path, *, target: str | None = None, group: str | None = None, numeric: bool = True, analyses: bool = False
+    path: Path,
+    *,
+    kind: SourceKind = "cube",
+    target: str | None = None,
+    group: str | None = None,
+    numeric: bool = True,
+    analyses: bool = False,
 ) -> TrainingFolder:
     """Read a training folder, or its samples.csv. `target` and `group` name columns of that file.
 
     With `analyses`, the truths are sieve analyses, and `target` may name several columns with commas between them.
     """
+    is_one_video = kind == "clip" and path.suffix.lower() in videos.SUFFIXES
     with reading(path):
         index = _find(path, "samples.csv") if path.is_dir() else path
-    if index:
+    if index and not is_one_video:
         table = read_table(index)
         truths = _analyses(table, target, group) if analyses else read_truths(table, target, group, numeric)
-        return _read_listed(table, truths)
-    if target or group:
+        folder = _read_listed(table, truths)
+    elif target or group:
         raise UserError(f"{path} has no samples.csv, so no column `{target or group}`. Add one, or drop the option.")
-    return _read_class_folders(path)
+    elif kind == "volume":
+        folder = _unlabelled([entry for entry in entries(path) if entry.is_dir()] or [path])
+    elif kind == "clip":
+        folder = _unlabelled([path]) if is_one_video else _read_class_folders(path, videos.video_files, "video")
+    else:
+        folder = _read_class_folders(path, _images_of_a_class, "TIFF, ENVI, PNG or JPEG")
+    return _scene_by_scene(folder) if kind == "clip" else folder
+
+
+def _scene_by_scene(folder: TrainingFolder) -> TrainingFolder:
+    """A video's truth holds for each of its scenes, which validation keeps together."""
+    samples, rows = [], []
+    for sample, truth in zip(folder.samples, folder.truths.rows, strict=True):
+        video = videos.Video.open(sample.image)
+        samples += [replace(sample, scene=Scene(video, number + 1)) for number in range(video.scene_count)]
+        rows += [replace(truth, group=truth.group or str(sample.image))] * video.scene_count
+    return TrainingFolder(tuple(samples), folder.classes, Truths(rows, folder.truths.columns))
+
+
+def _unlabelled(files: list[Path]) -> TrainingFolder:
+    return TrainingFolder(tuple(Sample(file, None) for file in files), (), Truths([Truth()] * len(files)))
+
+
+def _images_of_a_class(folder: Path) -> list[Path]:
+    """A folder among them is one image, with a file for each band."""
+    return image_files(folder) + [entry for entry in entries(folder) if entry.is_dir()]
 
 
 def _analyses(table: Table, target: str | None, group: str | None) -> Truths:
@@ -87,20 +123,19 @@ def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
     return TrainingFolder(samples, read_classes(classes) if classes else (), truths)
 
 
-def _read_class_folders(path: Path) -> TrainingFolder:
+def _read_class_folders(path: Path, files_in: Callable[[Path], list[Path]], formats: str) -> TrainingFolder:
     folders = [entry for entry in entries(path) if entry.is_dir()]
     if not folders:
-        images = image_files(path)
+        images = files_in(path)
         if not images:
             raise UserError(f"{path} has neither a samples.csv nor class folders. Add one or the other.")
-        unlabelled = Truths([Truth()] * len(images))
-        return TrainingFolder(tuple(Sample(image, None) for image in images), (), unlabelled)
+        return _unlabelled(images)
     samples: list[Sample] = []
     rows: list[Truth] = []
     for folder, label in zip(folders, unify([folder.name for folder in folders]), strict=True):
-        images = image_files(folder) + [entry for entry in entries(folder) if entry.is_dir()]
+        images = files_in(folder)
         if not images:
-            raise UserError(f"The class folder {folder} holds no TIFF, ENVI, PNG or JPEG. Add some, or remove it.")
+            raise UserError(f"The class folder {folder} holds no {formats}. Add some, or remove it.")
         samples += [Sample(image, None) for image in images]
         rows += [Truth(label)] * len(images)
     return TrainingFolder(tuple(samples), (), Truths(rows, TruthColumns(label="label")))

@@ -1,4 +1,4 @@
-"""Runs a station's models over one cube."""
+"""Runs a station's models over one part."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from functools import partial
 from inline.domain.reasons import Reason
 from inline.domain.setup import HEIGHT, VOLUME
 from inline.grading.cube import Cube, conform
+from inline.grading.parts import Part
 from inline.grading.workers import in_parallel
 from models.core.findings import Doubt, Findings, Map, Outline
 from models.core.model import Model
@@ -41,16 +42,20 @@ class Measured:
         return next((found.outlines for found in self.findings if found.outlines is not None), None)
 
 
-def measure(cube: Cube, models: Sequence[Model], map_tiles: Map = in_parallel) -> Measured:
-    if len(models) > 1 or any(model.reads_features for model in models):  # each would rectify it anew
-        cube = cube.in_memory(map_tiles)
+def measure(part: Part, models: Sequence[Model], map_tiles: Map = in_parallel) -> Measured:
+    if not isinstance(part, Cube):
+        return Measured(tuple(findings_of(part, model, map_tiles) for model in models))
+    is_read_again = len(models) > 1 or any(model.reads_features for model in models)
+    cube = part.in_memory(map_tiles) if is_read_again else part  # or each reader would rectify it anew
     map_models = map_tiles if len(models) > 1 else map
     findings = tuple(map_models(partial(findings_of, cube, map_tiles=map_tiles), models))
     return Measured(findings, cube, fill=_fill(cube, findings))
 
 
-def findings_of(cube: Cube, model: Model, map_tiles: Map = in_parallel) -> Findings:
-    return model.measure(conform(cube, model.about.inputs).planes, cube.mm_per_px, map_tiles, cube.heights)
+def findings_of(part: Part, model: Model, map_tiles: Map = in_parallel) -> Findings:
+    if not isinstance(part, Cube):
+        return model.measure(part, map_tiles=map_tiles)
+    return model.measure(conform(part, model.about.inputs).planes, part.mm_per_px, map_tiles, part.heights)
 
 
 def _fill(cube: Cube, findings: Sequence[Findings]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Protocol
 from drivers.camera import CameraInfo
 from inline.domain.alarm import Cause
 from inline.domain.status import Status
+from models.core.step import LastingTrouble
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Health:
     discarded_frames: int
     lost_results: int
     expired_announcements: int
+    grown_arrivals: int
     ids_missed: int
     database_damage: str | None
     recording_problem: str | None
@@ -49,5 +51,7 @@ class Monitored(Protocol):
     def health(self) -> Health: ...
 
     def instrument_causes(self) -> dict[str, Cause]: ...
+
+    def lasting_troubles(self) -> list[LastingTrouble]: ...
 
     def unwatched_causes(self) -> frozenset[str]: ...

@@ -11,6 +11,7 @@ from inline.domain.events import Event, ResultPublished
 from inline.domain.result import Result
 from inline.monitoring.alarms import Alarms
 from inline.monitoring.health import Monitored
+from inline.monitoring.lasting_labels import LastingLabels
 from inline.monitoring.manual_parts import LATEST_PARTS, ManualParts
 from inline.monitoring.product_drift import ProductDrift
 from inline.store import Store
@@ -31,6 +32,12 @@ MISHAPS = {
     ),
     "ids missed": Cause(
         "station", "medium", "Boxes that came without an id: {}", "Check the scanner or the PLC, and its network."
+    ),
+    "grown": Cause(
+        "station",
+        "high",
+        "Scans that got more files after they had been graded: {}",
+        "Each has a second result; disregard its first. Raise `watch.quiet_s` above the scanner's longest pause.",
     ),
     "webhook": Cause(
         "station", "medium", "Alarms that the webhook never took: {}", "Check its receiver. This page has them all."
@@ -83,7 +90,9 @@ class Supervisor:
         self._clock = clock
         self._started_s = clock.monotonic()
         self._belt_running_since_s: float | None = None
-        self._manual_parts = ManualParts(_latest_results(store))
+        earlier = _latest_results(store)
+        self._manual_parts = ManualParts(earlier)
+        self._lasting_labels = LastingLabels(station.lasting_troubles, earlier)
         self._withheld_passes = 0
         self._overruns = 0
         self._rises = {key: _Rise() for key in MISHAPS}
@@ -91,6 +100,7 @@ class Supervisor:
     def on_event(self, event: Event) -> None:
         if isinstance(event, ResultPublished):
             self._manual_parts.add(event.result)
+            self._lasting_labels.add(event.result)
 
     def count_withheld(self) -> None:
         """The PLC was told `manual` of a pass."""
@@ -109,7 +119,7 @@ class Supervisor:
     def check_alarms(self) -> None:
         unwatched = self._station.unwatched_causes() | ({"fault"} if self._is_starting else set())
         causes = self._drift.causes() | self._station.instrument_causes() | self._station_causes()
-        self._alarms.update(causes, unwatched)
+        self._alarms.update(causes | self._lasting_labels.causes(), unwatched)
 
     @property
     def _is_starting(self) -> bool:
@@ -133,6 +143,7 @@ class Supervisor:
             "lost": health.lost_results,
             "announcements": health.expired_announcements,
             "ids missed": health.ids_missed,
+            "grown": health.grown_arrivals,
             "webhook": self._dropped_posts(),
             "withheld": self._withheld_passes,
             "overrun": self._overruns,

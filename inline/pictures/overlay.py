@@ -29,6 +29,7 @@ def legend(model: Model) -> list[dict[str, Any]]:
         colors["unknown"] = UNKNOWN_RGB
     if model.finds_objects:
         colors |= {label or "not classified": object_color(model, label) for label in (*model.labels(), None)}
+    colors |= {name: rgb for step in model.steps.values() for name, rgb in step.legend().items()}
     return [{"name": name, "rgb": rgb} for name, rgb in colors.items()]
 
 

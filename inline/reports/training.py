@@ -22,6 +22,8 @@ WORDS = {
     "columns": "Columns used",
     "bands": "Bands",
     "wavelengths_nm": "Wavelengths (nm)",
+    "direction": "Direction of the traffic",
+    "chart": "Control chart",
     "classes": "Painted classes",
     "not_painted": "Contaminants that no mask shows",
     "unlabelled_pixels": "Pixels in unlisted colours",

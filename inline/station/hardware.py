@@ -23,9 +23,12 @@ from inline.config.hardware import ReplayConfig
 from inline.config.node_table import NodeTable, changes_counts
 from inline.config.station import StationConfig
 from inline.domain.result import Origin
+from inline.errors import UserError
 from inline.files.reading import reading
 from inline.files.recordings import read_recording
 from inline.station.drivers import build_camera, build_lights, camera_settings
+
+NO_CAMERAS = "This station watches a folder, and has no cameras. It grades each file that arrives there."
 
 
 class Hardware:
@@ -37,16 +40,16 @@ class Hardware:
         trigger = config.trigger
         milliseconds = (trigger.window_ms, trigger.min_gap_ms, trigger.debounce_ms, trigger.frame_timeout_ms)
         self.timing = Timing(*(ms / 1000 for ms in milliseconds))
-        self.settings = [] if config.replay else self._camera_settings()
+        self.settings = self._camera_settings() if config.has_cameras else []
         self.cameras = [self._camera(settings) for settings in self.settings]
-        self.lights = AlwaysOn() if config.replay else self._lights()
+        self.lights = self._lights() if config.has_cameras else AlwaysOn()
         self._other_settings = {settings.serial: _settings_not_reported(settings) for settings in self.settings}
 
     @property
     def origin(self) -> Origin:
         if self.config.replay:
             return "replayed"
-        producer = self.settings[0].cti
+        producer = self.settings[0].cti if self.settings else None
         return "simulated" if producer and gentl.is_emulated(producer) else "live"
 
     @property
@@ -59,6 +62,8 @@ class Hardware:
 
     @contextmanager
     def running(self, deliver: Deliver, lit: bool = True) -> Iterator[Rig]:
+        if self.config.watch:
+            raise UserError(NO_CAMERAS)
         rig = self._replay_rig(self.config.replay, deliver) if self.config.replay else self._rig(deliver)
         if not lit:
             rig.light([0.0] * len(self.config.bands))

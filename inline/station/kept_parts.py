@@ -8,9 +8,10 @@ from inline.domain.reasons import Reason
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.files.journal import Journal
-from inline.files.recordings import capture_file, day_folder, find_recorded, record
+from inline.files.recordings import capture_file, day_folder, find_recorded, read_drawing, record
 from inline.station.recorder import Recorder
 from inline.store import Store
+from models.core.findings import Drawing
 
 MEMORY_BYTES = 60_000_000  # of raw frames, which are a quarter the size of a cube
 LEAST_IN_MEMORY, MOST_IN_MEMORY = 2, 12
@@ -40,7 +41,7 @@ class KeptParts:
 
     def keep(self, part: Graded) -> None:
         """Only the inspection thread calls this."""
-        if size := sum(pixels.nbytes for pixels in part.capture.pixels):
+        if size := sum(pixels.nbytes for pixels in part.drawing or part.capture.pixels):
             self._in_memory[part.result.seq] = part
             room = min(max(MEMORY_BYTES // size, LEAST_IN_MEMORY), MOST_IN_MEMORY)
             while len(self._in_memory) > room:
@@ -58,9 +59,15 @@ class KeptParts:
                 return recorded.graded()
         return None
 
+    def drawing(self, seq: int) -> Drawing | None:
+        if part := self._in_memory.get(seq):
+            return part.drawing
+        result = self._store.results.get(seq)
+        return read_drawing(day_folder(self._folder.recordings, result), seq) if result else None
+
     def can_be_drawn(self, result: Result) -> bool:
         """Whether its frames are whole, calibrated and still kept."""
-        if result.calibration is None or result.reason_code is Reason.bad_capture:
+        if not (result.calibration or result.arrival) or result.reason_code is Reason.bad_capture:
             return False
         recordings = (day_folder(self._folder.recordings, result), self._folder.laboratory)
         return result.seq in self._in_memory or any(capture_file(folder, result.seq).exists() for folder in recordings)

@@ -19,6 +19,7 @@ from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured
 from inline.monitoring.instrument_drift import UNCHECKED, InstrumentCheck
 from inline.station.devices import Devices
+from inline.station.intake import Arrived
 from inline.station.publisher import Publisher, Unpublished
 from inline.station.running_label import RunningLabel
 from inline.station.setup_history import SetupHistory
@@ -43,6 +44,7 @@ class _Waiting:
     label_doubt: Doubt | None
     halted: bool
     shed: bool  # its frames were dropped, because too many were waiting
+    arrived: Arrived | None = None  # from a watched folder, and measured already
 
 
 class InspectionLoop:
@@ -116,7 +118,7 @@ class InspectionLoop:
             recorded = NewResult.model_validate(capture.recorded["result"])
             time, label, label_doubt = recorded.time, recorded.part_label, None
         else:
-            time = stamp(self._clock.now() - timedelta(seconds=self._clock.monotonic() - capture.triggered_s))
+            time = self._stamp(capture.triggered_s)
             label, label_doubt = self._tracker.bind(capture.triggered_s)
         halted = self._washdown.halted
         shed = not self._room_for_frames.acquire(blocking=capture.recorded is not None)
@@ -126,6 +128,17 @@ class InspectionLoop:
             self._waiting.put_nowait(_Waiting(capture, time, label, label_doubt, halted, shed))
         except queue.Full:
             self.lost_triggers += 1
+
+    def submit_arrived(self, arrived: Arrived) -> None:
+        """It waits for room. The journal does not count it, since its file is graded again if a kill loses it."""
+        self._room_for_frames.acquire()
+        self.last_trigger_s = arrived.taken_up_s
+        capture = Capture((), arrived.taken_up_s, arrived.taken_up_s)
+        label = PartLabel(part_id=arrived.part.part_id)
+        self._waiting.put(_Waiting(capture, self._stamp(capture.triggered_s), label, None, False, False, arrived))
+
+    def _stamp(self, monotonic_s: float) -> str:
+        return stamp(self._clock.now() - timedelta(seconds=self._clock.monotonic() - monotonic_s))
 
     def _run(self) -> None:
         while not (self._stopping.is_set() and self._waiting.empty()):
@@ -172,9 +185,10 @@ class InspectionLoop:
         taken_up_s = self._clock.monotonic()
         capture = waiting.capture
         setup, watch = self._setups.in_force  # read once, so that a change falls between two parts
+        setup, part = (waiting.arrived.setup, waiting.arrived.part) if waiting.arrived else (setup, None)
         try:
             misfit = self._devices.misfit(setup.calibration)
-            measured = inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
+            measured = part.measured if part else inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
             self._last_measured = capture, measured
             instrument = watch.check_part(capture, measured) if watch else UNCHECKED
             context = self._context(waiting, setup, misfit, instrument.distrust)
@@ -183,7 +197,8 @@ class InspectionLoop:
         except BaseException as error:  # a plug-in may even try to end the process
             context = self._context(waiting, setup, None, None)
             result = self._result(waiting, setup, measuring_failed(error), context, UNCHECKED)
-        return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic())
+        drawing = part.drawing if part else None
+        return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic(), drawing)
 
     def _result(
         self, waiting: _Waiting, setup: Setup, measured: Measured, context: Context, instrument: InstrumentCheck
@@ -195,6 +210,7 @@ class InspectionLoop:
             origin=self._origin,
             steady=instrument.steady,
             latency_ms=round(1000 * (self._clock.monotonic() - waiting.capture.completed_s)),
+            arrival=waiting.arrived.arrival if waiting.arrived else None,
             **dict(waiting.label),
             **dict(judged),
             **dict(setup.ids),

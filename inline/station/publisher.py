@@ -18,6 +18,7 @@ from inline.grading.judge import lateness
 from inline.station.kept_parts import KeptParts
 from inline.station.subscribers import Subscribers
 from inline.store import Store, StoreError
+from models.core.findings import Drawing
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,7 @@ class Unpublished:
     result: NewResult
     taken_up_s: float
     graded_s: float
+    drawing: Drawing | None = None
 
 
 class Publisher:
@@ -96,7 +98,7 @@ class Publisher:
             results = self._store.results.add([part.result for part in parts])
             self._journal.published_seq = results[-1].seq
             stored = [
-                Graded(part.capture, part.setup, part.context, result)
+                Graded(part.capture, part.setup, part.context, result, part.drawing)
                 for part, result in zip(parts, results, strict=True)
             ]
             stored, published_s = self._mark_late(stored)

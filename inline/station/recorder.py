@@ -13,7 +13,7 @@ from inline.config.station import GB, StationConfig
 from inline.domain.clock import Clock
 from inline.domain.graded import Graded
 from inline.errors import UserError
-from inline.files.recordings import capture_file, day_folder, images_by_seq, record
+from inline.files.recordings import capture_file, day_folder, images_by_seq, record, record_drawing
 from inline.station.retention import SURELY_THE_FUTURE, DeletionLog, RetentionClock
 
 log = logging.getLogger(__name__)
@@ -104,7 +104,10 @@ class Recorder:
         if self._is_short_of_space():
             raise UserError(f"The disk is down to its reserve of {self._config.reserve_gb:g} GB. Free some space.")
         folder = day_folder(self._recordings, part.result)
-        record(folder, part, self._wavelengths_nm)
+        if part.drawing:
+            record_drawing(folder, part.result.seq, part.drawing)
+        elif not part.result.arrival:
+            record(folder, part, self._wavelengths_nm)
         self._count(part.result.seq, capture_file(folder, part.result.seq))
 
     def _count(self, seq: int, path: Path) -> None:

@@ -8,12 +8,14 @@ import numpy as np
 from calibration.calibration import Calibration, Instrument
 from inline.config.folder import StationFolder
 from inline.config.plc import PlcConfig
-from inline.config.station import StationConfig
+from inline.config.station import StationConfig, WatchConfig
 from inline.domain.names import listing
 from inline.domain.setup import Saved, Setup, check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
+from inline.files.reading import naming
 from inline.grading.cube import Cube, conform
+from inline.grading.parts import KINDS, PartReader
 from inline.store.state import CALIBRATION_INSTRUMENT, CALIBRATION_NODES, Slot
 
 
@@ -26,12 +28,40 @@ def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
 
 
 def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> None:
+    if config.watch:
+        _check_for_watching(setup, folder, config.watch)
+    else:
+        _check_for_cameras(setup, folder, config)
+    check_limits(setup.limits, setup.loaded_models, setup.loaded_calibration, folder.config)
+    if setup.models:  # without any, the PLC's names may be those of a model to come
+        _check_plc_names(config.plc, setup, folder.config)
+
+
+def _check_for_watching(setup: Setup, folder: StationFolder, config: WatchConfig) -> None:
+    folder.check_watched(folder.file(config.folder))
+    if setup.calibration:
+        raise UserError(f"A station that watches a folder takes no calibration. Move {folder.calibration} away.")
+    kinds = sorted({model.reads for model in setup.loaded_models.values()})
+    if len(kinds) > 1:
+        raise folder.mistake(f"one model measures {KINDS[kinds[0]]}, and another {KINDS[kinds[1]]}")
+    for name, model in setup.loaded_models.items():
+        if model.reads == "cube" and model.about.inputs is None:
+            raise folder.mistake(f"the model '{name}' was trained on a table of features, and reads no files")
+        with naming(folder.config):
+            PartReader(model.reads, None, config.wavelengths_nm, config.mm_per_px)
+
+
+def _check_for_cameras(setup: Setup, folder: StationFolder, config: StationConfig) -> None:
     calibration = setup.loaded_calibration
     if calibration:
         _check_calibration(calibration, folder, config)
     # An empty cube of the station's kind shows whether each model would accept the real ones.
     empty = np.empty((len(config.bands), 0, 0), np.float32)
     for name, model in setup.loaded_models.items():
+        if model.reads != "cube":
+            raise folder.mistake(
+                f"the model '{name}' measures {KINDS[model.reads]}, which come from a `[watch]` folder"
+            )
         inputs = model.about.inputs
         trained_scale = inputs.mm_per_px if inputs else None
         mm_per_px = calibration.geometry.grid.mm_per_px if calibration else trained_scale
@@ -40,9 +70,6 @@ def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> N
         except UserError as error:
             words = f"the model '{name}' does not fit this station's images"
             raise UserError(f"{folder.config}: {words}. {error}") from None
-    check_limits(setup.limits, setup.loaded_models, calibration, folder.config)
-    if setup.models:  # without any, the PLC's names may be those of a model to come
-        _check_plc_names(config.plc, setup, folder.config)
 
 
 def _check_plc_names(config: PlcConfig, setup: Setup, where: object) -> None:

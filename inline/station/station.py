@@ -16,13 +16,15 @@ from inline.domain.renames import Renames
 from inline.domain.result import PartLabel, Result
 from inline.domain.setup import Saved, Setup
 from inline.domain.status import Status
+from inline.errors import UserError
 from inline.files.bundles import with_id
 from inline.files.journal import Journal
 from inline.grading.measure import Measured
 from inline.monitoring.health import BandHealth, Health
 from inline.station.devices import Devices
-from inline.station.hardware import Hardware
+from inline.station.hardware import NO_CAMERAS, Hardware
 from inline.station.id_timing import IdTiming
+from inline.station.intake import Intake
 from inline.station.kept_parts import KeptParts
 from inline.station.loop import InspectionLoop
 from inline.station.publisher import Publisher
@@ -37,7 +39,9 @@ from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
 from inline.store import Store, StoreError
 from inline.store.state import SetupVersion
+from models.core.findings import Drawing
 from models.core.model import Model
+from models.core.step import LastingTrouble
 
 
 class Station:
@@ -84,6 +88,8 @@ class Station:
             clock,
             feed_watchdog,
         )
+        deliver = self._loop.submit_arrived
+        self._intake = Intake(folder, config, self._setup_if_ready, deliver, store, clock) if config.watch else None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -95,8 +101,12 @@ class Station:
             stack.callback(self._recorder.stop)
             self._loop.start()
             stack.callback(self._loop.stop)
-            self._devices.start(self._loop.submit)
-            stack.callback(self._devices.stop)
+            if self._intake:
+                self._intake.start()
+                stack.callback(self._intake.stop)
+            else:
+                self._devices.start(self._loop.submit)
+                stack.callback(self._devices.stop)
             yield
 
     def subscribe(self, subscriber: Subscriber) -> Callable[[], None]:
@@ -161,6 +171,7 @@ class Station:
             discarded_frames=self._devices.discarded_frames,
             lost_results=self._lost_in_this_run,
             expired_announcements=self._tracker.count_expired(),
+            grown_arrivals=self._intake.grown if self._intake else 0,
             ids_missed=self._tracker.ids_missed,
             database_damage=self._store.damage,
             recording_problem=self._recorder.problem,
@@ -171,6 +182,10 @@ class Station:
         """What is wrong with the light, focus or alignment, by the key of its alarm."""
         watch = self._setups.in_force.watch
         return watch.causes() if watch else {}
+
+    def lasting_troubles(self) -> list[LastingTrouble]:
+        steps = (step for model in self.setup.loaded_models.values() for step in model.steps.values())
+        return [trouble for step in steps if (trouble := step.lasting_trouble())]
 
     def unwatched_causes(self) -> frozenset[str]:
         """The keys of those on which nothing is known yet, since too few parts have come."""
@@ -188,6 +203,7 @@ class Station:
     # Parts
 
     def trigger(self) -> None:
+        self._need_cameras()
         self._devices.trigger()
 
     # Each `at_s` is when the input arrived, on the monotonic clock. That decides which trigger it belongs to.
@@ -205,6 +221,7 @@ class Station:
 
     def announce(self, label: PartLabel, delivery: Delivery, replaces_earlier: bool = False) -> None:
         """Label the next trigger. With `replaces_earlier`, as in a PLC's register, only the last label counts."""
+        self._need_cameras()
         product = self.setup.product_named(label.expected_product)
         self._tracker.announce(label.model_copy(update={"expected_product": product}), delivery, replaces_earlier)
 
@@ -226,11 +243,16 @@ class Station:
         """What the models found in it, if it is the latest part. Any other must be measured again."""
         return self._loop.measured_of(part.capture)
 
+    def drawing_of(self, seq: int) -> Drawing | None:
+        """Of a part from a watched folder."""
+        return self._kept_parts.drawing(seq)
+
     def has_frames(self, result: Result) -> bool:
         return self._kept_parts.can_be_drawn(result)
 
     def mark_for_laboratory(self, seq: int) -> str:
         """Keep a part's frames for good, and return its sample id."""
+        self._need_cameras()
         return self._kept_parts.mark_for_laboratory(seq)
 
     # Wash-down
@@ -286,12 +308,23 @@ class Station:
     @contextmanager
     def cameras_lent(self) -> Iterator[Hardware]:
         """The hardware of a halted station, for a calibration to open. The station stays halted meanwhile."""
+        self._need_cameras()
         with self._washdown.kept_halted(), self._devices.lent() as hardware:
             yield hardware
 
     @property
     def _lost_in_this_run(self) -> int:
         return self._loop.lost_triggers + self._publisher.lost
+
+    def _need_cameras(self) -> None:
+        if self._intake:
+            raise UserError(NO_CAMERAS)
+
+    def _setup_if_ready(self) -> Setup | None:
+        """Files can wait, unlike boxes on a belt. So none is spent on a result that would have to be `manual`."""
+        setup = self.setup
+        can_store = self._store.is_in_place and not self._publisher.fault
+        return setup if setup.models and can_store and not self.halted else None
 
     def _note_the_stop(self) -> None:
         if self._publisher.held:
@@ -300,12 +333,11 @@ class Station:
 
     def _faults(self) -> list[Fault]:
         setup = self.setup
-        faults = [
-            Fault(code=FaultCode(fault.code), device=fault.device, text=fault.text) for fault in self._devices.faults()
-        ]
+        of_devices = self._intake.faults if self._intake else self._devices.faults()
+        faults = [Fault(code=FaultCode(fault.code), device=fault.device, text=fault.text) for fault in of_devices]
         if not self._loop.is_running:
             faults.append(Fault(code=FaultCode.loop_stopped, text="the inspection loop has stopped"))
-        if setup.calibration is None:
+        if setup.calibration is None and not self._intake:
             faults.append(Fault(code=FaultCode.not_calibrated, text="the station is not calibrated"))
         if misfit := self._devices.misfit(setup.calibration):
             faults.append(Fault(code=FaultCode.calibration_misfit, text=misfit))

@@ -11,7 +11,7 @@ from inline.domain.clock import Clock
 from inline.domain.limits import Limits
 from inline.domain.reasons import Reason
 from inline.domain.record import LARGEST_ID
-from inline.domain.result import Decision, NewResult, NotedResult, Result
+from inline.domain.result import Arrival, Decision, NewResult, NotedResult, Result
 from inline.errors import UserError
 from inline.store.changes import ChangeLog
 from inline.store.database import Database
@@ -38,7 +38,16 @@ class Results:
             for result in results:
                 row = (result.time, result.verdict, result.product, result.lot, result.part_id, _as_json(result))
                 stored.append(Result.model_validate(dict(result, seq=db.execute(insert, row).lastrowid)))
+                if arrival := result.arrival:
+                    db.execute(
+                        "INSERT OR REPLACE INTO arrivals VALUES (?, ?)", (arrival.key, arrival.model_dump_json())
+                    )
         return stored
+
+    def latest_arrival(self, key: str) -> Arrival | None:
+        """The last part of that file which got a result."""
+        rows = self._database.read("SELECT latest FROM arrivals WHERE key = ?", key)
+        return Arrival.model_validate_json(rows[0][0]) if rows else None
 
     @contextmanager
     def out_of_sight(self) -> Iterator[None]:

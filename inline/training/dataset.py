@@ -7,17 +7,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.calibration import Calibration
 from inline.errors import UserError
 from inline.files.masks import class_names, read_mask
 from inline.files.reading import naming
 from inline.files.training_folders import TrainingFolder
 from inline.grading.cube import Cube, conform, read_cube
+from inline.grading.parts import KINDS, Part, PartReader, part_name
 from inline.grading.workers import in_parallel, in_turn
 from models.core.findings import Findings, Map
 from models.core.painting import Color, Example, Role
 from models.core.sources import Inputs
 from models.core.training_set import Progress, TrainingSample
+
+IMAGES = PartReader("cube")
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,7 @@ class PaintedExamples:
 class Dataset:
     path: Path
     folder: TrainingFolder
-    calibration: Calibration | None = None
-    wavelengths_nm: tuple[float, ...] | None = None
-    mm_per_px: float | None = None  # of the images that neither state one, nor have one in the table
+    reader: PartReader = IMAGES
 
     @property
     def colors(self) -> dict[str, Color]:
@@ -51,8 +51,12 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.folder.samples)
 
-    def inputs(self, bands_nm: tuple[float, ...] | None, exact_scale: bool) -> Inputs:
-        """Those of the first sample, which all others must share."""
+    def inputs(self, bands_nm: tuple[float, ...] | None, exact_scale: bool) -> Inputs | None:
+        """Those of the first sample, which all others must share. Only images have any."""
+        if self.reader.kind != "cube":
+            if bands_nm:
+                raise UserError(f"--bands is for images, and these are {KINDS[self.reader.kind]}. Leave it out.")
+            return None
         cube = self.cube(0)
         with naming(self.folder.samples[0].image):
             own = cube.with_bands(bands_nm) if bands_nm else cube
@@ -62,23 +66,37 @@ class Dataset:
     def cube(self, index: int, inputs: Inputs | None = None, map_tiles: Map = in_parallel) -> Cube:
         """With `inputs`, only the bands that they name."""
         image = self.folder.samples[index].image
-        mm_per_px = self.folder.samples[index].mm_per_px or self.mm_per_px
-        cube = read_cube(image, self.calibration, self.wavelengths_nm, map_tiles, mm_per_px)
+        mm_per_px = self.folder.samples[index].mm_per_px or self.reader.mm_per_px
+        cube = read_cube(image, self.reader.calibration, self.reader.wavelengths_nm, map_tiles, mm_per_px)
         with naming(image):
             return conform(cube, inputs) if inputs else cube
+
+    def part(self, index: int, inputs: Inputs | None = None, map_tiles: Map = in_parallel) -> Part:
+        sample = self.folder.samples[index]
+        if sample.scene:
+            return sample.scene.read()
+        if self.reader.kind == "cube":
+            return self.cube(index, inputs, map_tiles)
+        return self.reader.whole(sample.image, map_tiles)
+
+    def name(self, index: int) -> str:
+        sample = self.folder.samples[index]
+        return part_name(sample.image, sample.scene.number if sample.scene else None)
 
     def mask(self, index: int, cube: Cube) -> NDArray[np.int16] | None:
         path = self.folder.samples[index].mask
         _, rows, columns = cube.planes.shape
         return read_mask(path, self.folder.classes, (rows, columns), cube.orientation) if path else None
 
-    def samples(self, inputs: Inputs) -> list[TrainingSample]:
+    def samples(self, inputs: Inputs | None) -> list[TrainingSample]:
         def read(index: int) -> Findings:
-            cube = self.cube(index, inputs, in_turn)  # the samples are spread over the threads, and not their tiles
-            return Findings(cube.planes, cube.mm_per_px, heights=cube.heights, doubts=list(cube.doubts))
+            part = self.part(index, inputs, in_turn)  # the samples are spread over the threads, and not their tiles
+            if not isinstance(part, Cube):
+                return Findings(part)
+            return Findings(part.planes, part.mm_per_px, heights=part.heights, doubts=list(part.doubts))
 
-        rows = zip(self.folder.samples, self.folder.truths.rows, strict=True)
-        return [TrainingSample(str(sample.image), truth, partial(read, n)) for n, (sample, truth) in enumerate(rows)]
+        truths = enumerate(self.folder.truths.rows)
+        return [TrainingSample(self.name(index), truth, partial(read, index)) for index, truth in truths]
 
     def painted_examples(
         self, indices: list[int], inputs: Inputs, labels_are_products: bool, progress: Progress

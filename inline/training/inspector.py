@@ -3,13 +3,13 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from calibration.calibration import Calibration
 from inline.domain.graded import Context
 from inline.domain.limits import Limits
 from inline.domain.result import Outcome
@@ -17,15 +17,17 @@ from inline.domain.setup import check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.feature_tables import is_feature_table
+from inline.files.label_pictures import write_picture, write_voxel_labels
 from inline.files.limits import read_limits
 from inline.files.masks import UNLABELLED, mask_classes, write_labels
 from inline.files.reading import naming
 from inline.files.recipes import read_recipe
 from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
-from inline.grading.cube import Cube, read_cube
+from inline.grading.cube import Cube
 from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured, measure
+from inline.grading.parts import KINDS, Part, PartReader, part_name
 from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
 from models.core.recipe import Recipe, built_in_recipes
@@ -40,7 +42,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Inspected:
-    source: str  # a file, or a line of a table
+    source: str  # a file, a line of a table, or a scene of a video
     outcome: Outcome
     latency_ms: int | None = None  # of an image, from opening it
 
@@ -52,10 +54,8 @@ class Inspected:
 @dataclass(frozen=True)
 class Inspector:
     model: Model
-    calibration: Calibration | None
+    reader: PartReader
     limits: Limits | None
-    wavelengths_nm: tuple[float, ...] | None
-    mm_per_px: float | None
     takes_any_bands: bool  # as a recipe does that has not been trained
 
     @classmethod
@@ -71,32 +71,53 @@ class Inspector:
         is_a_recipe = model_file.suffix == ".toml" or (
             str(model_file) in built_in_recipes() and not model_file.is_file()
         )
-        model = _untrained(read_recipe(str(model_file))) if is_a_recipe else read_model(model_file).content
+        model = untrained(read_recipe(str(model_file))) if is_a_recipe else read_model(model_file).content
         limits = read_limits(limits_file) if limits_file else None
         calibration = read_calibration(calibration_file).content if calibration_file else None
         if limits:
             check_limits(limits, {str(model_file): model}, calibration, limits_file)
-        return cls(model, calibration, limits, wavelengths_nm, mm_per_px, is_a_recipe)
+        return cls(model, PartReader(model.reads, calibration, wavelengths_nm, mm_per_px), limits, is_a_recipe)
 
-    def inspect(self, path: Path, labels: Path | None = None) -> list[Inspected]:
-        """One result, or one a row for a table. `labels` is a folder for a picture of each pixel's class."""
-        started_s = time.monotonic()
+    def inspect(self, path: Path, labels: Path | None = None) -> Iterator[Inspected]:
+        """One result, or one for each row of a table or scene of a video. `labels` is a folder for label pictures."""
         if is_feature_table(path):
             _, rows = measured_rows(self.model, path)
-            return [Inspected(source, self._judged(Measured((findings,)))) for source, findings in rows]
-        cube = read_cube(path, self.calibration, self.wavelengths_nm, mm_per_px=self.mm_per_px)
-        with naming(path):
-            measured = measure(cube, [self._model_for(cube)])
-        inspected = Inspected(str(path), self._judged(measured), round(1000 * (time.monotonic() - started_s)))
-        [findings] = measured.findings
-        if labels and findings.pixels:
+            yield from (Inspected(source, self._judged(Measured((findings,)))) for source, findings in rows)
+            return
+        started_s = time.monotonic()
+        for scene, part in self.reader.parts(path):
+            with naming(path):
+                measured = measure(part, [self._model_for(part)])
+            judged, latency_ms = self._judged(measured), round(1000 * (time.monotonic() - started_s))
+            if labels:
+                self._write_labels(measured.findings[0], self._label_file(path, labels), scene)
+            yield Inspected(part_name(path, scene), judged, latency_ms)
+            started_s = time.monotonic()
+
+    def check_label_files(self, inputs: list[Path], folder: Path) -> None:
+        targets = [self._label_file(path, folder).resolve() for path in dict.fromkeys(inputs)]
+        sources = {path.resolve() for path in inputs}
+        for target, count in Counter(targets).items():
+            if count > 1 or target in sources:
+                raise UserError(f"--labels would write {target} over an input or another label picture. Rename one.")
+
+    def _label_file(self, path: Path, folder: Path) -> Path:
+        if self.model.reads == "volume":  # a scan's folder is often named by numbers with dots between them
+            return folder / f"{path.resolve().name}.tif"
+        return folder / f"{path.absolute().stem}.png"
+
+    def _write_labels(self, findings: Findings, file: Path, scene: int | None) -> None:
+        if findings.pixels:
             classes = class_map(findings.cube, findings.pixels).astype(np.int16)
             classes[classes == UNKNOWN] = UNLABELLED
-            write_labels(_label_file(path, labels), classes, mask_classes(self.model))
-        return [inspected]
+            write_labels(file, classes, mask_classes(self.model))
+        elif findings.voxels:
+            write_voxel_labels(file, findings.voxels)
+        elif findings.draw and scene:
+            write_picture(file.with_stem(f"{file.stem}-{scene}"), findings.draw().marked)
 
-    def _model_for(self, cube: Cube) -> Model:
-        if not self.takes_any_bands:
+    def _model_for(self, cube: Part) -> Model:
+        if not (self.takes_any_bands and isinstance(cube, Cube)):
             return self.model
         inputs = Inputs(cube.planes.shape[0], cube.wavelengths_nm, cube.values, cube.mm_per_px)
         return replace(self.model, about=replace(self.model.about, inputs=inputs))
@@ -105,16 +126,16 @@ class Inspector:
         return outcome(measured, judge(measured, self.limits, Context()))
 
 
-def _untrained(recipe: Recipe) -> Model:
+def untrained(recipe: Recipe) -> Model:
     if not recipe.works_untrained:
         raise UserError(f"The recipe '{recipe.name}' must be trained first. Make a model of it with `inline train`.")
-    return train(recipe, TrainingSet())
+    return train(recipe, TrainingSet(kind=recipe.reads))
 
 
 def measured_rows(model: Model, path: Path) -> tuple[Table, list[tuple[str, Findings]]]:
     """A table of ready features, and each row with its file and line. Only the steps that need no image run."""
     if (estimate := model.step(Estimate)) is None:
-        raise UserError(f"{path} is a table, but the model measures images. Give it those.")
+        raise UserError(f"{path} is a table, but the model measures {KINDS[model.reads]}. Give it those.")
     table = read_table(path)
     table, left_out = data_rows(table, [name for name in estimate.wanted_features() if name in table.columns])
     for why in left_out:
@@ -124,15 +145,3 @@ def measured_rows(model: Model, path: Path) -> tuple[Table, list[tuple[str, Find
     with naming(path):
         lines = zip(table.lines, rows, strict=True)
         return table, [(f"{path}:{line}", model.measure_features(row)) for line, row in lines]
-
-
-def check_label_files(inputs: list[Path], folder: Path) -> None:
-    targets = [_label_file(path, folder).resolve() for path in dict.fromkeys(inputs)]
-    sources = {path.resolve() for path in inputs}
-    for target, count in Counter(targets).items():
-        if count > 1 or target in sources:
-            raise UserError(f"--labels would write {target} over an input or another label picture. Rename one.")
-
-
-def _label_file(path: Path, folder: Path) -> Path:
-    return folder / f"{path.absolute().stem}.png"

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from calibration.calibration import Calibration
 from inline.domain.names import folded
 from inline.errors import UserError
+from inline.files import videos
 from inline.files.feature_tables import is_feature_table, read_truths
 from inline.files.reading import naming
 from inline.files.tables import read_table
 from inline.files.training_folders import read_training_folder
 from inline.grading.cube import Cube
 from inline.grading.measure import findings_of
+from inline.grading.parts import Part, PartReader
 from inline.training import curve_scoring
 from inline.training.dataset import Dataset
 from inline.training.inspector import measured_rows
@@ -52,10 +54,11 @@ def evaluate(
     progress: Progress,
     mm_per_px: float | None = None,
 ) -> Figures:
+    reader = PartReader(model.reads, calibration, wavelengths_nm, mm_per_px)
     if model.step(Sieve) and not model.step(Estimate):
-        analysed = Dataset(data, read_training_folder(data, analyses=True), calibration, wavelengths_nm, mm_per_px)
+        analysed = Dataset(data, read_training_folder(data, analyses=True), reader)
         return _evaluate_sieve(model, analysed, progress)
-    listing_file = data if data.is_file() else data / "samples.csv"
+    listing_file = data if data.is_file() and data.suffix.lower() not in videos.SUFFIXES else data / "samples.csv"
     columns = read_table(listing_file).columns if listing_file.exists() else []
     estimate = model.step(Estimate)
     target = estimate.target if estimate and estimate.target in columns else None
@@ -64,8 +67,8 @@ def evaluate(
         table, measured = measured_rows(model, data)
         rows = zip(measured, read_truths(table, target, None, numeric).rows, strict=True)
         return summary([_score_part(model, source, findings, truth) for (source, findings), truth in rows])
-    folder = read_training_folder(data, target=target, numeric=numeric)
-    dataset = Dataset(data, folder, calibration, wavelengths_nm, mm_per_px)
+    folder = read_training_folder(data, kind=model.reads, target=target, numeric=numeric)
+    dataset = Dataset(data, folder, reader)
     return summary([score(model, dataset, index) for index in progress(range(len(dataset)), "Scoring")])
 
 
@@ -81,19 +84,19 @@ def _evaluate_sieve(model: Model, dataset: Dataset, progress: Progress) -> Figur
     return curve_scoring.summary(trials)
 
 
-def _measured(model: Model, cube: Cube, image: Path) -> Findings:
+def _measured(model: Model, part: Part, image: Path) -> Findings:
     with naming(image):
-        findings = findings_of(cube, model)
-    findings.doubts = [*cube.doubts, *findings.doubts]
+        findings = findings_of(part, model)
+    if isinstance(part, Cube):
+        findings.doubts = [*part.doubts, *findings.doubts]
     return findings
 
 
 def score(model: Model, dataset: Dataset, index: int) -> Score:
-    image = dataset.folder.samples[index].image
-    cube = dataset.cube(index)
-    mask = dataset.mask(index, cube)
-    findings = _measured(model, cube, image)
-    of_the_part = _score_part(model, str(image), findings, dataset.folder.truths.rows[index])
+    part = dataset.part(index)
+    mask = dataset.mask(index, part) if isinstance(part, Cube) else None
+    findings = _measured(model, part, dataset.folder.samples[index].image)
+    of_the_part = _score_part(model, dataset.name(index), findings, dataset.folder.truths.rows[index])
     if mask is None or model.step(Estimate):
         return of_the_part
     return _with_pixel_accuracy(of_the_part, model, dataset, findings, mask)

@@ -9,9 +9,11 @@ from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.feature_tables import is_feature_table, read_features
 from inline.files.training_folders import read_training_folder
+from inline.grading.parts import KINDS, PartReader
 from inline.grading.workers import in_parallel
 from inline.training.curve_scoring import validate_sieve
 from inline.training.dataset import Dataset, PaintedExamples
+from inline.training.inspector import untrained
 from inline.training.scoring import Figures
 from inline.training.validation import validate_all_steps, validate_estimate
 from models.core.describer import Describer
@@ -29,8 +31,11 @@ from models.estimation.figures import is_a_guess
 from models.estimation.step import Estimate
 from models.objects.agar import CheckAgar
 from models.sieving.step import PHOTOS, Sieve
+from models.volumes.dissect import Dissect
+from models.volumes.histogram import HounsfieldHistogram
 
-BLIND_TO_TRUTHS = (MaskStep, Finder, Describer, CheckAgar)  # they never learn a value, or the class of an object
+# They never learn a value, or the class of an object.
+BLIND_TO_TRUTHS = (MaskStep, Finder, Describer, CheckAgar, Dissect, HounsfieldHistogram)
 NO_ANALYSES = "no column such as passing_500um_pct or d50_um has a value, so it gives the curve of the surface"
 ACCEPT_GUESSING = (
     "every part will be manual, because the model does no better than guessing. Train on more or other samples, "
@@ -51,10 +56,9 @@ class Options:
     mm_per_px: float | None = None
 
 
-def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
-    train_from = _from_table if is_feature_table(data) else _from_images
+def train_recipe(recipe: Recipe, data: Path | None, options: Options, progress: Progress) -> tuple[Model, Figures]:
     try:
-        model, figures = train_from(recipe, data, options, progress)
+        model, figures = _trained(recipe, data, options, progress)
     except ModelError as error:
         raise UserError(f"{data}: {str(error).rstrip('.')}.") from None
     estimate = model.step(Estimate)
@@ -66,13 +70,24 @@ def train_recipe(recipe: Recipe, data: Path, options: Options, progress: Progres
         "steps": list(model.steps),
         "steps_left_out": model.about.left_out,
         "measurements": model.measurement_names(),
+        **{subject: words for step in model.steps.values() for subject, words in step.training_notes().items()},
         **figures,
     }
 
 
+def _trained(recipe: Recipe, data: Path | None, options: Options, progress: Progress) -> tuple[Model, Figures]:
+    if data:
+        return (_from_table if is_feature_table(data) else _from_files)(recipe, data, options, progress)
+    if recipe.reads == "cube" or not recipe.works_untrained:  # a model of images must know their bands
+        raise UserError(f"The recipe '{recipe.name}' needs samples. Give their folder or table as DATA.")
+    return untrained(recipe), {}
+
+
 def _from_table(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
     if "estimate" not in recipe.steps:
-        raise UserError(f"The recipe '{recipe.name}' learns from images, and {data} has no column `image`.")
+        raise UserError(
+            f"The recipe '{recipe.name}' learns from {KINDS[recipe.reads]}, and {data} has no column `image`."
+        )
     for_images = {
         "--pixel-map": options.pixel_map,
         "--bands": options.bands_nm,
@@ -91,22 +106,24 @@ def _from_table(recipe: Recipe, data: Path, options: Options, progress: Progress
     return model, columns | _estimate_figures(recipe, model, training)
 
 
-def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
+def _from_files(recipe: Recipe, data: Path, options: Options, progress: Progress) -> tuple[Model, Figures]:
     if options.features:
         raise UserError(f"--features picks columns of a table, and {data} lists images. Leave it out.")
     folder = read_training_folder(
         data,
+        kind=recipe.reads,
         target=options.target,
         group=options.group,
         numeric=_may_learn_values(recipe),
         analyses="sieve" in recipe.steps and "estimate" not in recipe.steps,
     )
-    dataset = Dataset(data, folder, options.calibration, options.wavelengths_nm, options.mm_per_px)
+    reader = PartReader(recipe.reads, options.calibration, options.wavelengths_nm, options.mm_per_px)
+    dataset = Dataset(data, folder, reader)
     inputs = dataset.inputs(options.bands_nm, exact_scale=recipe.needs_scale)
     samples = dataset.samples(inputs)
     if options.pixel_map:
         _check_pixel_map(recipe, inputs, options.pixel_map)
-    painted = None if options.pixel_map else _read_painted(recipe, dataset, inputs, progress)
+    painted = _read_painted(recipe, dataset, inputs, progress) if inputs and not options.pixel_map else None
 
     def training_set(indices: Sequence[int], progress: Progress = quietly) -> TrainingSet:
         masks = None
@@ -115,7 +132,14 @@ def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progres
             masks = Painting.of(examples, dataset.colors, roles_of(dataset.colors, dataset.stated_roles, recipe))
         chosen = [samples[index] for index in indices]
         return TrainingSet(
-            inputs, chosen, folder.truths.columns, masks, seed=options.seed, progress=progress, map_samples=in_parallel
+            inputs,
+            chosen,
+            folder.truths.columns,
+            masks,
+            kind=recipe.reads,
+            seed=options.seed,
+            progress=progress,
+            map_samples=in_parallel,
         )
 
     def train_on(indices: Sequence[int]) -> Model:
@@ -126,8 +150,7 @@ def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progres
     figures: Figures = {
         "samples": len(dataset),
         "columns": [*(["image", "mask"] if dataset.has_masks else ["image"]), *training.columns.names],
-        "bands": inputs.bands,
-        "wavelengths_nm": inputs.wavelengths_nm,
+        **({"bands": inputs.bands, "wavelengths_nm": inputs.wavelengths_nm} if inputs else {}),
         "left_out": [{"image": image, "why": why} for image, why in training.unmeasurable.items()],
     }
     if painted:
@@ -138,7 +161,7 @@ def _from_images(recipe: Recipe, data: Path, options: Options, progress: Progres
         figures |= _estimate_figures(recipe, model, training)
     elif sieve := model.step(Sieve):
         figures |= _sieve_figures(sieve, training)
-    elif painted or model.labels():
+    elif painted or (model.labels() and (inputs or training.columns.label)):
         figures |= {"products": model.about.tissues} | validate_all_steps(train_on, dataset, options.seed, progress)
     return model, figures
 
@@ -164,10 +187,10 @@ def _read_painted(recipe: Recipe, dataset: Dataset, inputs: Inputs, progress: Pr
     return dataset.painted_examples(indices, inputs, labels_are_products, progress)
 
 
-def _check_pixel_map(recipe: Recipe, inputs: Inputs, other: Model) -> None:
+def _check_pixel_map(recipe: Recipe, inputs: Inputs | None, other: Model) -> None:
     theirs = other.about.inputs
     has_more_to_learn = any(not issubclass(step.kind, MaskStep) for step in recipe.steps.values())
-    if not (theirs and other.about.classes and recipe.gives("pixels") and has_more_to_learn):
+    if not (inputs and theirs and other.about.classes and recipe.gives("pixels") and has_more_to_learn):
         raise UserError(
             "--pixel-map takes a model with the step `sort_pixels`, for a recipe with it and something more to train."
         )

@@ -16,7 +16,7 @@ from inline.pictures.color import grey, jpeg, true_color
 from inline.pictures.heights import height_picture
 from inline.pictures.overlay import overlay
 from inline.station.station import Station
-from models.core.findings import Findings
+from models.core.findings import Drawing, Findings
 from models.core.model import Model
 
 PictureKind = Literal["color", "overlay", "height", "thumbnail"]
@@ -75,6 +75,11 @@ class PartPictures:
             raise NotKeptError
         return part
 
+    def _drawing(self, seq: int) -> Drawing:
+        if (drawing := self._station.drawing_of(seq)) is None:
+            raise NotKeptError
+        return drawing
+
     def _rectify(self, seq: int) -> Cube:
         part = self._part(seq)
         if (measured := self._as_graded(seq)) and measured.cube:
@@ -91,6 +96,10 @@ class PartPictures:
         return GivingWay(lambda: self._station.busy, PATIENCE_S)
 
     def _draw_thumbnail(self, seq: int) -> bytes:
+        if self._station.config.watch:
+            marked = self._drawing(seq).marked
+            scale = THUMBNAIL_PX / marked.shape[1]
+            return jpeg(np.asarray(cv2.resize(marked, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)))
         cube = self._cube(seq)
         stride = max(1, cube.planes.shape[2] // THUMBNAIL_PX)
         small = Cube(cube.planes[:, ::stride, ::stride], cube.wavelengths_nm, None, cube.values)
@@ -107,6 +116,9 @@ class PartPictures:
 
     def _draw_color_and_overlay(self, seq: int) -> dict[str, bytes]:
         """The overlay is that of the first model."""
+        if self._station.config.watch:
+            plain, marked = self._drawing(seq)
+            return {"color": jpeg(plain), "overlay": jpeg(marked)}
         cube = self._whole_cube(seq)
         part = self._part(seq)
         giving_way = self._giving_way()

@@ -5,18 +5,19 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from models.core.arrays import Bytes, Floats
+from models.core.arrays import Bytes, Floats, Image
 from models.core.errors import ModelError, UnmeasurableError
 from models.core.sources import Clip, Heights, Planes, Source, Volume
 
 UNKNOWN = 255  # in a map of classes
 OVERVIEW_PIXELS = 90_000
 
+Rgb = tuple[int, int, int]
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
@@ -91,6 +92,19 @@ class PartObject:
     confidence: float | None = None
 
 
+class Drawing(NamedTuple):
+    """Two RGB pictures (y, x, 3) of a part that is no single image."""
+
+    plain: Image
+    marked: Image  # with what was found, in the colours of its step's `legend`
+
+
+@dataclass(frozen=True)
+class Voxels:
+    classes: Bytes  # (z, y, x)
+    colors: dict[str, Rgb]  # by the name of each class, in the order of their numbers
+
+
 @dataclass
 class Findings:
     """Each step reads what the steps before it left here, and adds its own findings."""
@@ -111,6 +125,8 @@ class Findings:
 
     # What later steps, the judge and pictures read.
     pixels: Pixels | None = None
+    voxels: Voxels | None = None
+    draw: Callable[[], Drawing] | None = None
     features: dict[str, float] = field(default_factory=dict)
     outlines: list[Outline] | None = None  # None if the model cannot tell box from belt
     patches: list[NDArray[np.int32]] = field(default_factory=list)  # outlines (n, 2) of foreign matter

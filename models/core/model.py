@@ -11,8 +11,8 @@ from models.core.describer import Describer
 from models.core.errors import ModelError
 from models.core.finder import Finder
 from models.core.findings import Doubt, Findings, Map
-from models.core.sources import Heights, Inputs, Source
-from models.core.step import Step, run_steps
+from models.core.sources import Heights, Inputs, Source, SourceKind
+from models.core.step import Step, kind_read_by, run_steps
 
 Kind = TypeVar("Kind", bound=Step)
 
@@ -67,6 +67,10 @@ class Model:
     def labels(self) -> list[str]:
         """Those of the last step that gives any, since it has the last word."""
         return next((labels for step in reversed(self.steps.values()) if (labels := step.labels())), [])
+
+    @property
+    def reads(self) -> SourceKind:
+        return kind_read_by(self.steps.values())
 
     @property
     def finds_objects(self) -> bool:

@@ -9,12 +9,17 @@ from pydantic import ValidationError
 
 from models.core.errors import ModelError
 from models.core.registry import step_named
-from models.core.sources import SOURCE_KINDS
-from models.core.step import Step, StepSettings
+from models.core.sources import SOURCE_KINDS, SourceKind
+from models.core.step import Step, StepSettings, kind_read_by
 
 # Those of a recipe that lists none.
 USUAL_TISSUES = ("meat", "lean", "fat", "bone", "white bone", "red bone", "cartilage", "rind", "skin", "sand")
-FIRST_GIVEN_BY = {"pixels": "the step 'sort_pixels'", "objects": "a finder", "features": "a step that gives features"}
+FIRST_GIVEN_BY = {
+    "pixels": "the step 'sort_pixels'",
+    "voxels": "the step 'dissect'",
+    "objects": "a finder",
+    "features": "a step that gives features",
+}
 
 
 class _Layout(StepSettings):
@@ -30,6 +35,10 @@ class _Layout(StepSettings):
 class RecipeStep:
     kind: type[Step]
     settings: Any
+
+    @property
+    def is_optional(self) -> bool:
+        return self.kind.is_optional(self.settings)
 
 
 @dataclass(frozen=True)
@@ -47,8 +56,12 @@ class Recipe:
     @property
     def works_untrained(self) -> bool:
         """Without samples, the steps that learn from masks are left out, and the whole image counts."""
-        others = [step.kind for step in self.steps.values() if "pixels" not in step.kind.gives]
-        return bool(others) and all(kind.works_untrained for kind in others)
+        others = [step for step in self.steps.values() if "pixels" not in step.kind.gives and not step.is_optional]
+        return bool(others) and all(step.kind.works_untrained for step in others)
+
+    @property
+    def reads(self) -> SourceKind:
+        return kind_read_by(step.kind for step in self.steps.values())
 
     @property
     def needs_scale(self) -> bool:
@@ -89,6 +102,8 @@ def parse_recipe(text: str) -> Recipe:
 def _check_order(kinds: dict[str, type[Step]]) -> None:
     if not kinds:
         raise ModelError("a recipe needs steps")
+    if len(sources := [source for source in SOURCE_KINDS if any(source in kind.needs for kind in kinds.values())]) > 1:
+        raise ModelError(f"some steps need a {sources[0]} and others a {sources[1]}, and no part is both")
     given: set[str] = set(SOURCE_KINDS)
     readers: dict[str, str] = {}  # by finding, the first step that reads it
     for name, kind in kinds.items():

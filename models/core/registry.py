@@ -28,6 +28,9 @@ BUILT_IN = {
     "skeleton": "models.features.skeleton:Skeleton",
     "deposit": "models.features.deposit:Deposit",
     "sieve": "models.sieving.step:Sieve",
+    "dissect": "models.volumes.dissect:Dissect",
+    "hounsfield_histogram": "models.volumes.histogram:HounsfieldHistogram",
+    "movement": "models.motion.step:Movement",
     "estimate": "models.estimation.step:Estimate",
 }
 

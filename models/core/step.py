@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import is_dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from models.core.errors import ModelError, UnmeasurableError
-from models.core.findings import Doubt, Findings
+from models.core.findings import Doubt, Findings, Rgb
+from models.core.sources import SOURCE_KINDS, SourceKind
 
 if TYPE_CHECKING:
     from models.core.training_set import TrainingSet
@@ -21,11 +22,21 @@ class StepSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+@dataclass(frozen=True)
+class LastingTrouble:
+    """A station raises an alarm while so many parts in a row have one of these labels."""
+
+    labels: tuple[str, ...]
+    parts: int
+    cause: str
+    action: str  # what to do
+
+
 class Step(ABC):
     """Write one as a frozen dataclass of plain values and NumPy arrays. Its fields are what a model file keeps.
 
     `needs`, `uses` and `gives` hold names of findings: "cube", "volume" or "clip", which the part itself gives;
-    "pixels", "product", "foreign matter", "objects" and "features"; or a key of `Findings.extras`.
+    "pixels", "voxels", "product", "foreign matter", "objects" and "features"; or a key of `Findings.extras`.
     """
 
     Settings: ClassVar[type[Any]] = StepSettings
@@ -42,6 +53,11 @@ class Step(ABC):
     @classmethod
     def read_settings(cls, keys: Mapping[str, Any]) -> Any:
         return cls.Settings.model_validate(keys)
+
+    @classmethod
+    def is_optional(cls, settings: Any) -> bool:
+        """Whether the recipe is of use without it, so that it is left out where there is nothing to learn."""
+        return False
 
     @classmethod
     def works_on_features_alone(cls) -> bool:
@@ -65,6 +81,17 @@ class Step(ABC):
         """Every label that `apply` may give."""
         return []
 
+    def legend(self) -> dict[str, Rgb]:
+        """Of a step that sets `findings.draw`: what its colours stand for."""
+        return {}
+
+    def training_notes(self) -> dict[str, str]:
+        """What `inline train` should tell of it, by subject."""
+        return {}
+
+    def lasting_trouble(self) -> LastingTrouble | None:
+        return None
+
     def wanted_features(self) -> Collection[str] | None:
         """Of a step that reads features: which ones, so that no others are computed. None asks for all."""
         return None
@@ -82,6 +109,11 @@ class MaskStep(Step):
         if type(settings).model_fields:  # or the other model's limits would hold, whatever the recipe says
             raise ModelError(f"--pixel-map cannot give {type(self).__name__} its keys; keep them in a field `settings`")
         return self
+
+
+def kind_read_by(steps: Iterable[Step | type[Step]]) -> SourceKind:
+    needs = {finding for step in steps for finding in step.needs}
+    return next((kind for kind in SOURCE_KINDS if kind in needs), "cube")
 
 
 def run_steps(steps: Iterable[Step], findings: Findings) -> None:

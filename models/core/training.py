@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from models.core.describer import Describer
 from models.core.errors import ModelError, NothingToLearnError
 from models.core.model import Description, Model
 from models.core.painting import Color, Example, Painting
@@ -38,6 +37,9 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
         try:
             training.earlier_steps[name] = _trained(name, planned, training, pixel_map)
         except NothingToLearnError as error:
+            if planned.is_optional:
+                left_out[name] = str(error)
+                continue
             if planned.kind.if_left_out is None:
                 mend = f"; {ADD_MASKS}" if issubclass(planned.kind, MaskStep) and not pixel_map else ""
                 raise ModelError(f"the step '{name}' of '{recipe.name}' cannot be trained: {error}{mend}") from None
@@ -47,13 +49,13 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
 
     steps = dict(training.earlier_steps)
     if not Model(about, steps).reads_features:
-        idle = [name for name, step in steps.items() if isinstance(step, Describer)]
+        idle = [name for name, step in steps.items() if step.gives == ("features",)]
         left_out |= dict.fromkeys(idle, "no step of the model reads its features")
         steps = {name: step for name, step in steps.items() if name not in idle}
 
     model = Model(replace(about, left_out=left_out), steps)
     if twice := [name for name, count in Counter(model.measurement_names()).items() if count > 1]:
-        raise ModelError(f"two steps of '{recipe.name}' both measure {twice[0]}")
+        raise ModelError(f"two steps of '{recipe.name}' both measure {twice[0]}; rename a column that is called so")
     return model
 
 

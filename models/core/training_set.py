@@ -144,6 +144,8 @@ class TrainingSet:
             return self.ready_features
         rows = self.each_measured(self.samples, lambda findings: findings.features, "Computing features")
         names = list(rows[0][1])
+        if odd := next((sample for sample, features in rows if features.keys() != rows[0][1].keys()), None):
+            raise ModelError(f"{odd.name} gives other features than {rows[0][0].name}; record all samples alike")
         return FeatureRows(
             [sample.name for sample, _ in rows],
             [sample.truth for sample, _ in rows],

@@ -19,6 +19,7 @@ class EstimateSettings(StepSettings):
     coverage: float = Field(0.95, ge=0.5, lt=1)
     max_novelty: float = Field(1.5, gt=0)  # times the distance that 99 % of held-out examples stay within
     accept_guessing: bool = False  # grade even if validation finds the model no better than guessing
+    optional: bool = False  # without any value or label to learn, the model is made without an estimate
     per_label: bool = False
     prefer: Literal["sparse", "accurate"] = "sparse"  # sparse: the fewest features within a standard error of the best
     separation: bool = False  # the report says how far apart each pair of classes lies

@@ -31,7 +31,13 @@ class Estimate(Step):
     is_a_guess: bool = False  # by its validation
 
     @classmethod
+    def is_optional(cls, settings: EstimateSettings) -> bool:
+        return settings.optional
+
+    @classmethod
     def fit(cls, settings: EstimateSettings, training: TrainingSet) -> Self:
+        if settings.optional and not (training.columns.value or (training.columns.label and settings.classification)):
+            raise NothingToLearnError("no column `value` or --target gives anything to learn")
         of_objects = training.has("objects")
         if of_objects and len({sample.truth.label for sample in training.samples} - {None}) < 2:
             raise NothingToLearnError("the samples have fewer than two labels")

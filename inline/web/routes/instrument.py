@@ -45,6 +45,7 @@ def describe(station: StationDep) -> dict[str, Any]:
     estimates += [name for model in models if (sieve := model.step(Sieve)) for name in sieve.curve_names]
     return {
         "wavelengths_nm": station.config.wavelengths_nm,
+        "has_cameras": station.config.watch is None,
         "time_zone": station.config.plant.time_zone.key,
         "products": setup.products(),
         "measurements": setup.measurement_names(),

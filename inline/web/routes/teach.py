@@ -15,6 +15,7 @@ from inline.domain.renames import Renames, only_in
 from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.bundles import read_model
+from inline.files.recipes import read_recipe
 from inline.pictures.color import jpeg
 from inline.pictures.overlay import kohonen_map
 from inline.service import Service
@@ -92,8 +93,10 @@ class Teaching(Record):
 
 
 def teachable(station: Station) -> list[str]:
-    """The station's models, or the built-in recipes while it has none."""
-    return list(station.setup.models or built_in_recipes())
+    """The station's models, or the built-in recipes while it has none. Teaching needs cameras."""
+    if station.config.watch:
+        return []
+    return list(station.setup.models) or [name for name in built_in_recipes() if read_recipe(name).reads == "cube"]
 
 
 def _workspace(station: StationDep, name: str) -> Workspace:

@@ -21,6 +21,7 @@ import { versions } from "./pages/versions.js";
 // Each takes the address, and gives its `node` and the `parts` that keep it up to date.
 const PAGES = { line, trends, history, part, alarms, laboratory, limits, versions, teach, instrument, api: routes };
 const PARENT_PAGES = { part: "history", versions: "limits", api: "instrument" };
+const FOR_CAMERAS = 'nav a[href="#teach"], nav a[href="#laboratory"]';
 const STATES = { preoperational: "not ready", operational: "running", halted: "halted", error: "error" };
 const POLL_MS = 300;
 const DRAW_MS = 100;
@@ -81,6 +82,7 @@ function draw() {
   setText("state", STATES[state]);
   byId("state").className = `tag ${state}`;
   byId("origin").hidden = byId("state").hidden = false;
+  for (const link of document.querySelectorAll(FOR_CAMERAS)) link.hidden = !live.station.has_cameras;
   page ??= openPage();
   for (const section of [openAlarms, ...page.parts]) section.update();
 }

@@ -2,6 +2,7 @@ import { button, send, toggle } from "../actions.js";
 import { get, url } from "../api.js";
 import { differences } from "../differences.js";
 import { facts, h, lines, panel, problem, table } from "../dom.js";
+import * as live from "../live.js";
 import { blank, loadInto } from "../pictures.js";
 import { follow, section, view } from "../sections.js";
 import { counted, dateAndTime, plain } from "../words.js";
@@ -135,8 +136,7 @@ export function instrument() {
   return {
     node: [
       switches.node,
-      panel("Calibration", failure.node, guide.node),
-      panel("Cameras", cards.node),
+      live.station.has_cameras && [panel("Calibration", failure.node, guide.node), panel("Cameras", cards.node)],
       panel("Change log", back.node, log.node, h("p", h("a", { href: "#api" }, "The station's API"))),
     ],
     parts: [loader, cards, switches, failure, guide, back, log],

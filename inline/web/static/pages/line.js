@@ -23,8 +23,11 @@ const LATEST_TIMEOUT_MS = 5000;
 const BEHIND_MS = 2500; // a verdict that has been overtaken for so long is taken down
 
 export function haltButton(state) {
-  if (state === "halted") return button("Check the view and resume", () => send("POST", "resume"), "main");
-  const words = h("p", "The lights go off, and no part passes until the station is resumed.");
+  const hasCameras = live.station.has_cameras;
+  const resume = hasCameras ? "Check the view and resume" : "Resume";
+  if (state === "halted") return button(resume, () => send("POST", "resume"), "main");
+  const meanwhile = hasCameras ? "The lights go off, and no part passes" : "New files wait";
+  const words = h("p", `${meanwhile} until the station is resumed.`);
   return button("Halt", () => ask("Halt", words, "Halt", () => send("POST", "halt")));
 }
 
@@ -169,7 +172,12 @@ export function line() {
     () => ({ product: live.status.product, lot: live.status.lot, state: live.status.state }),
     ({ product, lot, state }) => [
       h("p", "Product ", h("b", product ?? "any"), " · Lot ", h("b", lot ?? "none")),
-      h("div.row", button("Product and lot", changeRun), button("Lab sample", markLatest), haltButton(state)),
+      h(
+        "div.row",
+        button("Product and lot", changeRun),
+        live.station.has_cameras && button("Lab sample", markLatest),
+        haltButton(state),
+      ),
     ],
   );
 

@@ -89,7 +89,7 @@ export function part({ argument: seq }) {
 
   function draw({ result, limits }) {
     const spectrum = spectrumProbe(result.seq);
-    const hasFrames = result.has_frames;
+    const hasFrames = result.has_frames && live.station.has_cameras;
     const pictures = [
       picture(result, "color", "The part in colour"),
       picture(result, "overlay", "Its pixels by class"),
@@ -98,7 +98,7 @@ export function part({ argument: seq }) {
     const deciding = decision(result, page.reload);
     const hasHeights = hasFrames && "fill_height_mm" in result.measurements;
     const left = [
-      panel("Part", h("div.pair.probe", spectrum.listeners, pictures), legend()),
+      panel("Part", hasFrames ? h("div.pair.probe", spectrum.listeners, pictures) : h("div.pair", pictures), legend()),
       bands && panel("Bands", h("div.tiles.probe", spectrum.listeners, bands)),
     ];
     const right = [

@@ -1,0 +1,1 @@
+"""Animals that walk through a passage, from video."""

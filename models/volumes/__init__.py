@@ -1,0 +1,1 @@
+"""The virtual dissection of a CT scan."""
