@@ -55,7 +55,7 @@ def passage(seed, scenes=8, trouble=None, lanes=3, lamp=False):
     frames = [draw(floor, animals, frame, rng) for frame in time]
     in_view = np.any([(own.x > 0) & (own.x < width) for own in animals], axis=0)
     by_frame = np.select([steps_px < 0, steps_px == 0, in_view], ["reversing", "stopped", "moving"], "empty")
-    return frames, [max(sorted(set(scene)), key=list(scene).count) for scene in by_frame.reshape(-1, SCENE)]
+    return frames, [max(sorted(set(scene)), key=scene.count) for scene in by_frame.reshape(-1, SCENE).tolist()]
 
 
 def smooth_noise(rng, shape, grain_px):

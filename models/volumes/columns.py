@@ -15,7 +15,7 @@ from models.core.sources import Volume
 from models.volumes.tissues import Tissue
 
 GRID_MM = 2  # surfaces are sought on pixels no finer than this
-SPACING_MM = 14  # between columns
+SPACING_MM = 20  # between columns
 NEIGHBOURS = 5  # of a column, with itself
 
 

@@ -15,6 +15,7 @@ from models.volumes.min_cut import FORBIDDEN, SINK, SOURCE, SurfaceGraph
 from models.volumes.profiles import LEVELS_MM, STEPS_MM, Profiles
 
 Depths = NDArray[np.float64]  # in millimetres, one for each column
+Levels = NDArray[np.intp]
 Nodes = NDArray[np.int32]
 
 
@@ -37,9 +38,10 @@ WALL = Layer(air=4, fat=0.8, lean=-0.5, bone=-10, deepest_mm=160)
 
 # Organs read as lean too. So the wall's lean counts against it beyond a usual thickness, unless a big bone is near.
 THIN_WALL_MM = 15
-THICK_WALL_COST = 0.7
+THICK_WALL_COST = 0.75
 BY_BIG_BONES_COST = -1
 ROUGHNESS_COST = 0.5
+EDGE_REWARD = 12  # in all, for a wall that ends where fat or gas begins
 
 
 class Bounds(NamedTuple):
@@ -59,7 +61,8 @@ def find_surfaces(columns: Columns, profiles: Profiles, bounds: list[Bounds]) ->
     surfaces: list[Nodes] = []
     for layer, outer, inner, own_bounds in zip(layers, costs, [*costs[1:], np.zeros(1)], bounds, strict=True):
         steps = LEVELS_MM[1:] <= layer.deepest_mm
-        nodes = graph.add_surface(((outer - inner) * STEPS_MM)[:, steps])
+        of_edges = -EDGE_REWARD * np.diff(_wall_edges(profiles), axis=1) if layer is WALL else 0
+        nodes = graph.add_surface(((outer - inner) * STEPS_MM + of_edges)[:, steps])
         one, other = nodes[columns.pairs.T]
         graph.charge(one, other, ROUGHNESS_COST * STEPS_MM[steps])
         graph.charge(other, one, ROUGHNESS_COST * STEPS_MM[steps])
@@ -71,7 +74,31 @@ def find_surfaces(columns: Columns, profiles: Profiles, bounds: list[Bounds]) ->
         _charge_a_thick_wall(graph, surfaces[1], surfaces[2], profiles.lean * in_trunk)
 
     is_true = graph.cut()
-    return [_within(own, is_true[nodes].sum(axis=1)) for nodes, own in zip(surfaces, bounds, strict=True)]
+    levels = [is_true[nodes].sum(axis=1) for nodes in surfaces]
+    for own_bounds, own_levels in zip(bounds, levels, strict=True):
+        _check(own_bounds, own_levels)
+    depths = _between_levels(profiles, *levels)
+    return [own.clip(*own_bounds) for own, own_bounds in zip(depths, bounds, strict=True)]
+
+
+def _wall_edges(profiles: Profiles) -> NDArray[np.floating]:
+    """(column, level): how plainly lean gives way to fat or gas. It looks back two steps, as one may hold the edge."""
+    lean_above = np.pad(profiles.lean + profiles.bone, ((0, 0), (2, 0)))[:, :-1]
+    loose_below = np.pad(profiles.fat + profiles.air, ((0, 0), (0, 1)))
+    return np.asarray((lean_above + loose_below - 1).clip(0) * profiles.in_trunk[:, None])
+
+
+def _between_levels(profiles: Profiles, skin: Levels, fat: Levels, wall: Levels | None = None) -> list[Depths]:
+    """What the steps beside a level hold tells where within them the surface lies."""
+
+    def beside(levels: Levels, shares: NDArray[np.floating], offset: int) -> Depths:
+        return np.asarray(np.pad(shares * STEPS_MM, ((0, 0), (1, 1)))[np.arange(len(levels)), levels + offset])
+
+    fat_below_mm = beside(fat, profiles.fat, 1) * (fat > skin)
+    depths = [LEVELS_MM[skin], LEVELS_MM[fat] + fat_below_mm - beside(fat, profiles.lean, 0) * (fat > skin)]
+    if wall is not None:
+        depths.append(np.maximum(LEVELS_MM[wall] - beside(wall, profiles.fat + profiles.air, 0), depths[1]))
+    return depths
 
 
 def _charge_a_thick_wall(graph: SurfaceGraph, fat: Nodes, wall: Nodes, lean: NDArray[np.floating]) -> None:
@@ -87,11 +114,9 @@ def _hold_within(bounds: Bounds, graph: SurfaceGraph, nodes: Nodes) -> None:
     graph.charge(nodes[levels > _level(bounds.most_mm)[:, None]], SINK, FORBIDDEN)
 
 
-def _within(bounds: Bounds, levels: NDArray[np.intp]) -> Depths:
-    """A bound may lie between two levels, and still holds exactly."""
+def _check(bounds: Bounds, levels: Levels) -> None:
     if (levels < _level(bounds.least_mm)).any() or (levels > _level(bounds.most_mm)).any():
         raise UnmeasurableError("the corrections put a surface too deep, or outside the one around it", "unreadable")
-    return np.asarray(LEVELS_MM[levels].clip(bounds.least_mm, bounds.most_mm))
 
 
 def _level(depths_mm: Depths) -> NDArray[np.intp]:

@@ -3,7 +3,12 @@
 import * as live from "./live.js";
 
 const UNITS = { pct: "%", mm: "mm", mm2: "mm²", um: "µm", px: "px", l: "l", ml: "ml", kg: "kg" };
-const TITLES = { unknown: "unknown pixels", foreign: "foreign matter", "outlined d50": "D50 by count", "t2 score": "T² score", "speed widths per s": "speed, in widths a second" };
+const TITLES = {
+  unknown: "unknown pixels",
+  foreign: "foreign matter",
+  "outlined d50": "D50 by count",
+  "t2 score": "T² score",
+};
 const INTERVAL_ENDS = { low: "lower end", high: "upper end" };
 const NAME = new RegExp(`\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count)(?:_low|_high)?\\b`, "g");
 const NUMBER = /(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?![\w]|\.\d)/g;

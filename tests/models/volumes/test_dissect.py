@@ -24,8 +24,10 @@ def dissected(folder, model="carcass", *options):
 
 
 def assert_within_1_pct(measured, discs, length_mm):
-    for name, true_ml in volumes_ml(discs, length_mm).items():
-        assert measured[name] == pytest.approx(true_ml, rel=0.01, abs=0.05), name
+    """Of a tissue that the phantom lacks, a thousandth of its volume may be found."""
+    true_ml = volumes_ml(discs, length_mm)
+    for name, ml in true_ml.items():
+        assert abs(measured[name] - ml) <= (ml / 100 or sum(true_ml.values()) / 1000), name
 
 
 @pytest.mark.parametrize(

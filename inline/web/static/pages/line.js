@@ -58,7 +58,8 @@ function stateHeadline({ state, faults }) {
 
 /** The latest part, in the headline and in several panels. */
 function latestPart() {
-  const nodes = { pictures: h("div.pair.pictures", blank(), blank()), values: h("div", note("Nothing yet.")) };
+  const pair = live.station.has_cameras ? "div.pair.pictures" : "div.pair.pictures.whole";
+  const nodes = { pictures: h(pair, blank(), blank()), values: h("div", note("Nothing yet.")) };
   nodes.strip = h("div.strip");
   const curve = gradingCurve();
   const latest = { result: null, failure: null, overtakenAt: null, results: [] };
