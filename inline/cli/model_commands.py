@@ -46,8 +46,9 @@ def recipes(name: Annotated[str | None, typer.Argument(metavar="[NAME]")] = None
 @app.command()
 def train(
     recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A built-in recipe's name, or a TOML file.")],
-    output: Output,
     data: Annotated[Path | None, typer.Argument(metavar="[DATA]", help=f"{DATA_HELP} Some recipes need none.")] = None,
+    *,
+    output: Output,
     calibration: CalibrationFile = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     as_json: Json = False,

@@ -16,7 +16,10 @@ def test_the_schema_has_every_field_of_a_result_and_of_the_status(folder, lean_b
         http = TestClient(create_app(line.service), base_url="http://localhost", client=("127.0.0.1", 1))
         api = http.get("/openapi.json").json()
         schemas = api["components"]["schemas"]
-        for route, name, optional in (("results/latest", "Result", {"objects"}), ("status", "Status", set())):
+        for route, name, optional in (
+            ("results/latest", "Result", {"objects", "arrival"}),
+            ("status", "Status", set()),
+        ):
             answer = api["paths"][f"/api/v1/{route}"]["get"]["responses"]["200"]["content"]["application/json"]
             assert answer["schema"] == {"$ref": f"#/components/schemas/{name}"}
             served = http.get(f"/api/v1/{route}").json()

@@ -218,7 +218,7 @@ def test_a_step_takes_a_volume_or_a_clip(installed, trained, data, tmp_path, kin
     samples = [TrainingSample("one", Truth(), lambda: Findings(example))]
     write_model(tmp_path / "saved", train(parse_recipe(recipe("mine")), TrainingSet(None, samples, kind=kind.needs[0])))
     assert read_model(tmp_path / "saved").content.measure(part).measurements == measurements
-    with pytest.raises(UserError, match=f"needs '{kind.needs[0]}', which neither this data nor an earlier step gives"):
+    with pytest.raises(UserError, match=r"0\.tif (holds no DICOM file|is no video)"):
         trained(recipe("mine"), data / "plain.csv")
 
 
