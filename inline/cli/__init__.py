@@ -12,6 +12,7 @@ from inline.cli import (
     chart_commands,
     data_commands,
     model_commands,
+    quality_commands,
     recording_commands,
     station_commands,
 )
@@ -30,6 +31,7 @@ for commands in (
     recording_commands,
     data_commands,
     chart_commands,
+    quality_commands,
     admin_commands,
 ):
     app.add_typer(commands.app)

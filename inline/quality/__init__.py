@@ -1,0 +1,1 @@
+"""What a quality department asks of a measuring station."""
