@@ -2,7 +2,8 @@ PYTHON ?= python3
 export OPENBLAS_NUM_THREADS ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# One worker more than a small machine has cores, since many tests wait.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 .PHONY: demo install test test-all lint docs bench lock
 
@@ -11,7 +12,9 @@ demo: .venv/installed
 
 install: .venv/installed
 
+# Compiled once, or each of the tests' many processes would do it where Python is told to write no bytecode.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q calibration drivers inline models
 	$(PYTEST) --ignore tests/system --ignore tests/accuracy $(ARGS)
 
 test-all: test

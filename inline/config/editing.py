@@ -10,8 +10,11 @@ from inline.domain.limits import Limits
 from inline.domain.renames import Renames
 
 
-def put_models(files: Mapping[str, str], document: Any) -> None:
-    _merge(document, "models", [{"name": name, "file": file} for name, file in files.items()])
+def put_models(files: Mapping[str, str], only_for: Mapping[str, list[str]], document: Any) -> None:
+    tables: dict[str, dict[str, Any]] = {name: {"name": name, "file": file} for name, file in files.items()}
+    for name, products in only_for.items():
+        tables[name]["products"] = products
+    _merge(document, "models", list(tables.values()))
 
 
 def put_limits(limits: Limits, document: Any) -> None:

@@ -35,6 +35,8 @@ class ModelConfig(Section):
     """By which results name it."""
     file: str
     """The model's file, from `inline train`."""
+    products: list[str] | None = Field(None, min_length=1)
+    """It runs only on parts that are seen, or else expected, to be one of these. The first model runs on all."""
 
 
 class WebConfig(Section):
@@ -88,6 +90,8 @@ class WatchConfig(Section):
     """A file, or a scan's folder, is complete once it has not changed for so long."""
     give_up_s: float = Field(60, gt=0)
     """One that cannot be read is `manual` once it has not changed for so long."""
+    check_ends: bool = True
+    """Whether a CT scan must begin at its first number, and have as many slices as its headers promise."""
     mm_per_px: float | None = Field(None, ge=SCALES_MM[0], le=SCALES_MM[1])
     """The scale of images that state none."""
     wavelengths_nm: tuple[float, ...] | None = None

@@ -35,8 +35,8 @@ ON_MANUAL_PARTS = {
     Reason.badly_exposed: "Check the lights, and clean the window.",
     Reason.grains_too_fine: "Sieve this sample in the laboratory. The cameras would have to be closer.",
     Reason.grains_too_coarse: "Sieve this sample in the laboratory. The cameras would have to see more of it.",
-    Reason.cut_off: "Lay the body in the middle of the table, or widen the scanner's view. Then scan it again.",
-    Reason.unreadable: "Export or copy it to the watched folder again. The reason says what is wrong.",
+    Reason.cut_off: "Scan it again, on foam in the middle of the table, and with a view that is wide enough.",
+    Reason.unreadable: "Mend that, and put it in the watched folder again.",
     Reason.unsure_movement: "Look at the video, and check the camera and its colour palette.",
 }
 

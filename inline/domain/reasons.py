@@ -53,7 +53,7 @@ class Reason(StrEnum):
     grains_too_fine = auto(), 51, "manual", "Most grains are too fine for the pixels"
     grains_too_coarse = auto(), 52, "manual", "The grains are so coarse that too few are in view"
     badly_exposed = auto(), 53, "manual", "The picture of the grains is overexposed, or too dark or noisy"
-    cut_off = auto(), 54, "manual", "Too much of the body lies outside the scanner's view"
+    cut_off = auto(), 54, "manual", "The body is not whole in the scanner's view, or not clear of its table"
     unreadable = auto(), 55, "manual", "What arrived in the watched folder is damaged, incomplete or of the wrong kind"
     unsure_movement = auto(), 56, "manual", "The video is blank, or something moves in it that is no animal"
 

@@ -50,6 +50,9 @@ class Renames(Record):
     def by_measurement(self, values: Mapping[str, Value]) -> dict[str, Value]:
         return _renamed(values, self.measurements)
 
+    def only_for(self, setup: Setup) -> dict[str, list[str]]:
+        return {name: list(self.by_product(dict.fromkeys(products))) for name, products in setup.only_for.items()}
+
     def limits(self, limits: Limits) -> Limits:
         products = {
             product: ProductLimits(measure_only=own.measure_only, **self.by_measurement(own.ranges))

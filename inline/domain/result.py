@@ -11,6 +11,8 @@ Origin = Literal["live", "replayed", "simulated"]
 
 _ABSENT_IF_NONE = Field(exclude_if=lambda value: value is None)
 
+OnlyFor = Annotated[dict[str, list[str]] | None, _ABSENT_IF_NONE]  # by model, the products that it is kept for
+
 
 class PartLabel(Record):
     """What the plant says about a part."""
@@ -27,6 +29,7 @@ class SetupIds(Record):
     calibration: str | None
     models: dict[str, str]
     limits: str
+    only_for: OnlyFor = None
 
 
 class ResultObject(Record):
@@ -57,10 +60,14 @@ class Outcome(Record):
 class Arrival(Record):
     """Which part of what arrived in a watched folder."""
 
+    name_key: str
     key: str
-    """The same for all its parts. A file that is written again gets another."""
-    number: int
-    """From 1. Only a video has several parts: its scenes."""
+    """Of its files' names, sizes and times, so another once it is written again."""
+    beginning: str
+    """A key that stays the same while it only grows."""
+    size: int
+    measured: int
+    """How many of its parts have been measured, with this one. Only a video has several: its scenes."""
     is_the_last: bool
 
 
@@ -96,6 +103,8 @@ class NewResult(Record):
     """The id of each model, by its name."""
     limits: str
     """The id of the limits."""
+    only_for: OnlyFor = None
+    """The products of each model that does not run on all, by its name."""
     arrival: Annotated[Arrival | None, _ABSENT_IF_NONE] = None
     """Only on a station that watches a folder."""
 

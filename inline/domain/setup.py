@@ -31,6 +31,7 @@ class Setup:
     calibration: Saved[Calibration] | None
     models: dict[str, Saved[Model]]
     limits: Limits
+    only_for: dict[str, list[str]] = field(default_factory=dict)  # by model, if it does not run on every product
 
     @cached_property
     def ids(self) -> SetupIds:
@@ -38,6 +39,7 @@ class Setup:
             calibration=self.calibration.id if self.calibration else None,
             models={name: saved.id for name, saved in self.models.items()},
             limits=self.limits.id,
+            only_for=self.only_for or None,
         )
 
     @property
@@ -47,6 +49,14 @@ class Setup:
     @property
     def loaded_models(self) -> dict[str, Model]:
         return {name: saved.content for name, saved in self.models.items()}
+
+    @property
+    def models_for_all(self) -> list[Model]:
+        return [model for name, model in self.loaded_models.items() if name not in self.only_for]
+
+    def further_models_for(self, product: str) -> list[Model]:
+        kept = (name for name, products in self.only_for.items() if folded(product) in map(folded, products))
+        return [self.models[name].content for name in kept]
 
     def measurement_names(self) -> list[str]:
         of_models = [name for model in self.loaded_models.values() for name in model.measurement_names()]
@@ -72,6 +82,25 @@ class Setup:
         if self.models and folded(typed) not in spellings:
             raise UserError(f"{typed!r} is not one of this station's products: {listing(self.products()) or 'none'}.")
         return spellings.get(folded(typed), typed)
+
+
+def check_only_for(setup: Setup, where: object) -> None:
+    """A misspelt product would go without its model, and so without that model's doubts."""
+    if (first := next(iter(setup.models), None)) in setup.only_for:
+        raise UserError(f"{where}: the first model, '{first}', must run on every product. Leave out its `products`.")
+    named = [label for model in setup.models_for_all for label in model.labels()] or setup.products()
+    for name, products in setup.only_for.items():
+        if not products:
+            raise UserError(f"{where}: the model '{name}' would be left without a product. Remove it first.")
+        if unknown := [product for product in products if folded(product) not in map(folded, named)]:
+            raise UserError(f"{where}: the model '{name}' is for {unknown[0]!r}, which is none of {listing(named)}.")
+        for product, own in setup.limits.limits.items():
+            lacking = own.ranges.keys() & setup.models[name].content.measurement_names()
+            if lacking and product not in map(folded, products):
+                raise UserError(
+                    f"{where}: `limits.{product}.{min(lacking)}` needs the model '{name}', which runs only on "
+                    f"{listing(products)}. Move the limit, or add to the model's `products`."
+                )
 
 
 def measured_by(calibration: Calibration | None, models: Mapping[str, Model]) -> list[str]:

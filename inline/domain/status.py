@@ -2,7 +2,7 @@
 
 from inline.domain.fault import Fault, State
 from inline.domain.record import Record
-from inline.domain.result import Origin
+from inline.domain.result import OnlyFor, Origin
 
 
 class Status(Record):
@@ -20,7 +20,7 @@ class Status(Record):
     heartbeat: int
     """Counts while the inspection loop runs, also on an idle belt."""
     waiting: int
-    """Captures that wait to be graded."""
+    """Captures, or files in the watched folder, that wait to be graded."""
     lost_results: int
     """Triggers that got no result: since the start, and when the station last stopped."""
     unrecorded_parts: int
@@ -31,3 +31,5 @@ class Status(Record):
     """The id of each model in force, by its name."""
     limits: str
     """The id of the limits in force."""
+    only_for: OnlyFor = None
+    """The products of each model that does not run on all, by its name."""

@@ -1,5 +1,6 @@
 """The CT frames in one DICOM file: where each lies, and its Hounsfield units. It needs the extra `ct`."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,13 @@ from pydicom.pixels.utils import pixel_array
 
 from inline.errors import UserError
 from inline.files.reading import damaged, reading
+from models.core.sources import OUT_OF_VIEW_HU
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
 CT_IMAGES = (uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
 NAME_TAGS = ("PatientName", "OtherPatientNames", "PatientBirthName", "ResponsiblePerson")
 PREAMBLE_BYTES = 132
-AIR_HU, PADDING_HU = -1024, -3024
+THINNEST_HU = -1024
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Frame:
     index: int  # in its file
     series: str
     number: int | None  # the scanner's count
+    promised: int | None  # how many slices the scanner says that it took
     tube_kv: float | None
     shape: tuple[int, int]
     pixel_mm: tuple[float, ...]  # along y and x
@@ -44,9 +47,9 @@ class Frame:
             values = np.rint(stored * np.float32(self.slope) + np.float32(self.intercept))
         if stored.shape != self.shape:
             raise UserError(f"{self.path} is in colour, so it holds no Hounsfield units. Export the original slices.")
-        if self.padding == stored[0, 0] and values[0, 0] > AIR_HU:  # it would pass for matter
+        if self.padding == stored[0, 0] and values[0, 0] > THINNEST_HU:  # it would pass for matter
             _, patches = cv2.connectedComponents((stored == self.padding).astype(np.uint8))
-            values[np.isin(patches, patches[[0, 0, -1, -1], [0, -1, 0, -1]]) & (patches > 0)] = PADDING_HU
+            values[np.isin(patches, patches[[0, 0, -1, -1], [0, -1, 0, -1]]) & (patches > 0)] = OUT_OF_VIEW_HU
         return np.asarray(values.clip(-32768, 32767), np.int16)
 
 
@@ -57,7 +60,7 @@ def is_dicom(path: Path) -> bool:
 
 
 def ct_frames(path: Path) -> list[Frame]:
-    """None for a localizer, or for what else a study holds, such as its directory or a dose report."""
+    """A localizer has none, nor has what else a study holds, such as its directory or a dose report."""
     with reading(path):
         header = _header(path)
         kind = header.get("SOPClassUID") or header.file_meta.MediaStorageSOPClassUID
@@ -72,10 +75,11 @@ def ct_frames(path: Path) -> list[Frame]:
 
 
 def names_in(path: Path) -> list[str]:
-    """Of the patient, or of the animal's owner."""
+    """Of the patient, or of the animal's owner. People also type them into the id, between its numbers."""
     with reading(path):
         header = _header(path)
-        return [str(header.get(tag) or "") for tag in NAME_TAGS]
+        in_the_id = re.findall(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])", str(header.get("PatientID") or ""))
+        return [*(str(header.get(tag) or "") for tag in NAME_TAGS), *in_the_id]
 
 
 def _frame(path: Path, header: pydicom.Dataset, index: int) -> Frame:
@@ -104,6 +108,7 @@ def _frame(path: Path, header: pydicom.Dataset, index: int) -> Frame:
         index,
         series=str(header.get("SeriesInstanceUID")),
         number=None if is_multi_frame or number in (None, "") else int(number),
+        promised=int(header.get("ImagesInAcquisition") or 0) or None,
         tube_kv=float(tube_kv) if tube_kv else None,
         shape=(header.Rows, header.Columns),
         pixel_mm=numbers("PixelSpacing", "PixelMeasuresSequence", 2),

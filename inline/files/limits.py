@@ -9,6 +9,6 @@ from inline.files.toml import read_toml
 
 def read_limits(path: Path) -> Limits:
     values = read_toml(path)
-    if "bands" in values:  # a whole station.toml
+    if values.keys() & {"bands", "watch"}:  # a whole station.toml
         values = {key: values[key] for key in Limits.model_fields if key in values}
     return checked(Limits, values, path)

@@ -1,5 +1,6 @@
 """A folder that keeps the pieces of setups under their ids."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def write_setup(folder: Path, setup: Setup) -> None:
 
 
 def read_setup(folder: Path, ids: SetupIds) -> Setup:
-    return _read_setup(folder, ids.calibration, tuple(ids.models.items()), ids.limits)
+    setup = _read_setup(folder, ids.calibration, tuple(ids.models.items()), ids.limits)
+    return replace(setup, only_for=ids.only_for) if ids.only_for else setup
 
 
 @lru_cache(maxsize=1)  # neighbouring parts of a recording share their setup

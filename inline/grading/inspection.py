@@ -7,7 +7,7 @@ from inline.domain.reasons import Reason
 from inline.domain.setup import Setup
 from inline.errors import UserError
 from inline.grading.cube import rectified
-from inline.grading.measure import Measured, measure
+from inline.grading.measure import Measured, measure_by
 from inline.grading.workers import in_parallel
 from models.core.findings import Doubt, Map
 
@@ -15,7 +15,11 @@ log = logging.getLogger(__name__)
 
 
 def inspect_capture(
-    capture: Capture, setup: Setup, wavelengths_nm: tuple[float, ...], map_tiles: Map = in_parallel
+    capture: Capture,
+    setup: Setup,
+    wavelengths_nm: tuple[float, ...],
+    map_tiles: Map = in_parallel,
+    expected: str | None = None,
 ) -> Measured:
     def failed(code: Reason, reason: str) -> Measured:
         return Measured(failure=Doubt(code, reason))
@@ -26,7 +30,7 @@ def inspect_capture(
         return failed(Reason.not_calibrated, "the station is not calibrated")
     try:
         cube = rectified(capture.pixels, wavelengths_nm, setup.calibration.content, map_tiles)
-        return measure(cube, list(setup.loaded_models.values()), map_tiles)
+        return measure_by(setup, cube, expected, map_tiles)
     except UserError as error:
         return failed(Reason.not_calibrated, str(error))
     except Exception as error:  # the part still gets its result

@@ -1,11 +1,11 @@
 """Runs a station's models over one part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from inline.domain.reasons import Reason
-from inline.domain.setup import HEIGHT, VOLUME
+from inline.domain.setup import HEIGHT, VOLUME, Setup
 from inline.grading.cube import Cube, conform
 from inline.grading.parts import Part
 from inline.grading.workers import in_parallel
@@ -17,7 +17,7 @@ from models.core.model import Model
 class Measured:
     findings: tuple[Findings, ...] = ()  # one a model
     cube: Cube | None = None
-    failure: Doubt | None = None  # why nothing was measured
+    failure: Doubt | None = None  # why it could not be measured
     fill: dict[str, float] = field(default_factory=dict)  # from the height map
 
     @property
@@ -50,6 +50,19 @@ def measure(part: Part, models: Sequence[Model], map_tiles: Map = in_parallel) -
     map_models = map_tiles if len(models) > 1 else map
     findings = tuple(map_models(partial(findings_of, cube, map_tiles=map_tiles), models))
     return Measured(findings, cube, fill=_fill(cube, findings))
+
+
+def measure_by(setup: Setup, part: Part, expected: str | None, map_tiles: Map = in_parallel) -> Measured:
+    """The models for every product go first, since what they see decides which others run."""
+    measured = measure(part, setup.models_for_all, map_tiles)
+    if not setup.only_for:
+        return measured
+    if (product := measured.label or expected) is None:
+        unsure = Doubt(Reason.not_identified, "some models run on certain products only, and none is expected")
+        return measured if measured.doubts else replace(measured, failure=unsure)
+    if not (further := setup.further_models_for(product)):
+        return measured
+    return replace(measured, findings=measured.findings + measure(measured.cube or part, further, map_tiles).findings)
 
 
 def findings_of(part: Part, model: Model, map_tiles: Map = in_parallel) -> Findings:

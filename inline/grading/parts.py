@@ -20,12 +20,11 @@ KINDS = {"cube": "images", "volume": "CT scans", "clip": "videos"}
 
 @dataclass(frozen=True)
 class PartReader:
-    """All but `kind` is for images."""
-
     kind: SourceKind
     calibration: Calibration | None = None
     wavelengths_nm: tuple[float, ...] | None = None
     mm_per_px: float | None = None
+    needs_both_ends: bool = False  # of a scan
 
     def __post_init__(self) -> None:
         if self.kind != "cube" and (self.calibration or self.wavelengths_nm or self.mm_per_px):
@@ -46,7 +45,7 @@ class PartReader:
             return read_cube(path, self.calibration, self.wavelengths_nm, map_tiles, self.mm_per_px)
         from inline.files.scans import read_scan
 
-        return read_scan(path, map_tiles)
+        return read_scan(path, map_tiles, self.needs_both_ends)
 
 
 def part_name(of_the_input: object, scene: int | None) -> str:

@@ -38,7 +38,7 @@ class Replacements:
             recipe = new.content.about.recipe_name
             same = [name for name, old in setup.loaded_models.items() if old.about.recipe_name == recipe]
             models = {**setup.models, same[0]: new} if same else {recipe: new}
-            setup = replace(setup, models=models)
+            setup = replace(setup, models=models, only_for=setup.only_for if same else {})
         if self.calibration:
             calibration = _read(read_calibration, self.calibration)
             if not calibration.content.references:
@@ -112,7 +112,7 @@ def regrade(
     context = part.context
     if replacements.calibration and context.fault and context.fault.code == Reason.not_calibrated:
         context = replace(context, fault=None)
-    measured = inspect_capture(capture, setup, part.wavelengths_nm, map_tiles)
+    measured = inspect_capture(capture, setup, part.wavelengths_nm, map_tiles, context.expected_product)
     judged = outcome(measured, judge(measured, setup.limits, context))
     fields = dict(part.result) | dict(judged) | dict(setup.ids) | {"origin": "replayed"}
     return Replayed(part.result, Result.model_validate(fields))

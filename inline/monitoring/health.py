@@ -36,7 +36,6 @@ class Health:
     discarded_frames: int
     lost_results: int
     expired_announcements: int
-    grown_arrivals: int
     ids_missed: int
     database_damage: str | None
     recording_problem: str | None

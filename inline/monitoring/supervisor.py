@@ -33,12 +33,6 @@ MISHAPS = {
     "ids missed": Cause(
         "station", "medium", "Boxes that came without an id: {}", "Check the scanner or the PLC, and its network."
     ),
-    "grown": Cause(
-        "station",
-        "high",
-        "Scans that got more files after they had been graded: {}",
-        "Each has a second result; disregard its first. Raise `watch.quiet_s` above the scanner's longest pause.",
-    ),
     "webhook": Cause(
         "station", "medium", "Alarms that the webhook never took: {}", "Check its receiver. This page has them all."
     ),
@@ -143,7 +137,6 @@ class Supervisor:
             "lost": health.lost_results,
             "announcements": health.expired_announcements,
             "ids missed": health.ids_missed,
-            "grown": health.grown_arrivals,
             "webhook": self._dropped_posts(),
             "withheld": self._withheld_passes,
             "overrun": self._overruns,

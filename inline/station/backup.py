@@ -56,12 +56,15 @@ def back_up(folder: StationFolder, target: Path, recordings: bool = False) -> No
 
 def _name_its_own_models(copy: StationFolder, folder: StationFolder) -> None:
     """A model's full path would lead back to the station, which may be gone when the backup is needed."""
-    listed = {model.name: model.file for model in copy.read_config().models}
+    models = copy.read_config().models
+    listed = {model.name: model.file for model in models}
     inside = {
         name: str(folder.file(file).resolve().relative_to(folder.path.resolve())) for name, file in listed.items()
     }
     if inside != listed:
-        copy.edit_config(partial(put_models, inside))
+        copy.edit_config(
+            partial(put_models, inside, {model.name: model.products for model in models if model.products})
+        )
 
 
 def _mark_as_a_backup(copy: StationFolder) -> None:

@@ -188,7 +188,8 @@ class InspectionLoop:
         setup, part = (waiting.arrived.setup, waiting.arrived.part) if waiting.arrived else (setup, None)
         try:
             misfit = self._devices.misfit(setup.calibration)
-            measured = part.measured if part else inspect_capture(capture, setup, self._devices.config.wavelengths_nm)
+            wavelengths_nm, expected = self._devices.config.wavelengths_nm, waiting.label.expected_product
+            measured = part.measured if part else inspect_capture(capture, setup, wavelengths_nm, expected=expected)
             self._last_measured = capture, measured
             instrument = watch.check_part(capture, measured) if watch else UNCHECKED
             context = self._context(waiting, setup, misfit, instrument.distrust)

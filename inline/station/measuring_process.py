@@ -5,23 +5,26 @@ A scan keeps Python busy for seconds, during which the PLC would get no answer. 
 
 import multiprocessing
 import signal
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import cv2
 
 from inline.domain.reasons import Reason
+from inline.domain.setup import Setup
 from inline.errors import UserError
-from inline.files.reading import files_under
 from inline.files.videos import Video
 from inline.grading.inspection import measuring_failed
-from inline.grading.measure import Measured, measure
+from inline.grading.measure import Measured, measure_by
 from inline.grading.parts import Part, PartReader, part_name
 from inline.pictures.color import true_color
 from inline.pictures.overlay import overlay
+from inline.station.arrival_names import ArrivalNames
 from models.core.findings import Doubt, Drawing, Findings, Region
 from models.core.model import Model
 from models.core.sources import Volume
@@ -31,9 +34,17 @@ POLL_S = 0.1
 
 
 @dataclass(frozen=True)
+class Job:
+    path: Path
+    done: int  # scenes of a video that have their results
+    expected_product: str | None
+    is_unfinished: bool  # a file in it has a temporary name
+
+
+@dataclass(frozen=True)
 class MeasuredPart:
     part_id: str | None
-    number: int  # from 1; only a video has more than one part
+    done: int  # with this one, unless it failed
     is_the_last: bool
     measured: Measured  # only what the judge and the result need
     drawing: Drawing | None = None
@@ -42,109 +53,92 @@ class MeasuredPart:
 class MeasuringProcess:
     """It starts when it is needed, and again after it has been ended."""
 
-    def __init__(self, models: list[Model], reader: PartReader) -> None:
-        self._arguments = (models, reader)
-        self._running: tuple[multiprocessing.process.BaseProcess, Connection] | None = None
+    def __init__(self, setup: Setup, reader: PartReader, patience_s: float) -> None:
+        """A part that takes longer than `patience_s` fails."""
+        self.setup = setup
+        self._reader = reader
+        self._patience_s = patience_s
+        self._running: tuple[BaseProcess, Connection] | None = None
 
-    def parts(self, path: Path, done: int, is_wanted: Callable[[], bool]) -> Generator[MeasuredPart, None, None]:
-        """Those after the first `done`. It stops early once they are not wanted, and then the process is ended."""
+    def parts(self, job: Job, is_wanted: Callable[[], bool]) -> Generator[MeasuredPart | None, None, None]:
+        """None comes after the last. It stops early once they are not wanted, and the process is then ended."""
         if self._running and not self._running[0].is_alive():  # while it was idle, so through no fault of this file
             self.end()
         process, pipe = self._running = self._running or self._start()
-        part_id, is_finished = None, False
+        part_id, done, is_finished = None, job.done, False
+        give_up_s = time.monotonic() + self._patience_s
         try:
-            pipe.send((path, done))
+            pipe.send(job)
             while not is_finished and is_wanted():
+                if time.monotonic() > give_up_s:
+                    process.kill()
                 if not pipe.poll(POLL_S):
                     continue
-                if isinstance(answer := pipe.recv(), MeasuredPart):
-                    done, is_finished = answer.number, answer.is_the_last
-                    yield answer
-                else:
+                if isinstance(answer := pipe.recv(), str):
                     part_id = answer
+                elif answer is None:
+                    is_finished = True
+                    yield None
+                else:
+                    done = answer.done
+                    yield answer
+                    give_up_s = time.monotonic() + self._patience_s
         except (EOFError, OSError):
-            process.join()
-            failure = Doubt(Reason.measuring_failed, f"measuring it ended with the status {process.exitcode}")
-            yield MeasuredPart(part_id, done + 1, True, Measured(failure=failure))
+            why = "took too long" if time.monotonic() > give_up_s else "crashed"
+            yield MeasuredPart(
+                part_id, done, True, Measured(failure=Doubt(Reason.measuring_failed, f"measuring {why}"))
+            )
         finally:
             if not is_finished:
                 self.end()
 
-    def kill(self) -> None:
-        """The part in hand fails. Any thread may call it."""
-        if running := self._running:
-            running[0].kill()
-
     def end(self) -> None:
-        if running := self._running:
+        running, self._running = self._running, None
+        if running:
             process, pipe = running
             process.kill()
             process.join()
             pipe.close()
-            self._running = None
 
-    def _start(self) -> tuple[multiprocessing.process.BaseProcess, Connection]:
+    def _start(self) -> tuple[BaseProcess, Connection]:
         spawning = multiprocessing.get_context("spawn")
         ours, theirs = spawning.Pipe()
-        process = spawning.Process(target=_serve, args=(theirs, *self._arguments), name="measuring", daemon=True)
+        process = spawning.Process(
+            target=_serve, args=(theirs, self.setup, self._reader), name="measuring", daemon=True
+        )
         process.start()
         theirs.close()
         return process, ours
 
 
-def _serve(pipe: Connection, models: list[Model], reader: PartReader) -> None:
+def _serve(pipe: Connection, setup: Setup, reader: PartReader) -> None:
+    """For each job it sends the id, at once in case of a crash; then the parts; and then None."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # they reach the whole group, and would pass for a damaged file
         signal.signal(stop, signal.SIG_IGN)
     with suppress(EOFError, OSError):  # the station has gone
         while True:
-            path, done = pipe.recv()
-            names = _Names(path, reader)
-            pipe.send(names.part_id)  # at once, in case of a crash
-            for part in _measured_parts(path, done, names, models, reader):
+            job = pipe.recv()
+            names = ArrivalNames(job.path, reader.kind)
+            pipe.send(names.part_id)
+            for part in _measured_parts(job, names, setup, reader):
                 pipe.send(part)
+            pipe.send(None)
 
 
-class _Names:
-    """What a result may say of an entry: neither the station's paths, nor the name of a person."""
-
-    def __init__(self, path: Path, reader: PartReader) -> None:
-        self._path = path
-        self._shown: Callable[[str], str] = str
-        if reader.kind == "volume":
-            from inline.files.scan_names import names_under, without_names
-
-            names = names_under(path)
-            self._shown = lambda name: without_names(name, names)
-        self.part_id = self._shown(_as_text(path.name if path.is_dir() else path.stem)) or None
-
-    def in_words(self, error: UserError) -> str:
-        words = str(error)
-        with suppress(UserError):
-            for file in files_under(self._path):
-                words = words.replace(str(file), file.name).replace(file.name, self._shown(file.name) or "a file")
-        return _as_text(words.replace(str(self._path), self.part_id or "the scan"))
-
-
-def _as_text(name: str) -> str:
-    """A file's name may hold bytes that are no UTF-8."""
-    return name.encode(errors="replace").decode()
-
-
-def _measured_parts(
-    path: Path, done: int, names: _Names, models: list[Model], reader: PartReader
-) -> Iterator[MeasuredPart]:
+def _measured_parts(job: Job, names: ArrivalNames, setup: Setup, reader: PartReader) -> Iterator[MeasuredPart]:
+    done = job.done
     try:
-        for part, scene, is_the_last in _parts_after(path, done, reader):
-            measured = measure(part, models)
-            part_id = part_name(names.part_id, scene) if names.part_id else None
-            yield MeasuredPart(part_id, done + 1, is_the_last, _for_the_judge(measured), _drawing(measured, models[0]))
+        if job.is_unfinished:
+            raise UserError(f"{job.path} holds a file with a temporary name, so its export has broken off.")
+        for part, scene, is_the_last in _parts_after(job.path, done, reader):
+            measured = measure_by(setup, part, job.expected_product)
+            drawing = _drawing(measured, setup.models_for_all[0])
             done += 1
+            yield MeasuredPart(part_name(names.part_id, scene), done, is_the_last, _for_the_judge(measured), drawing)
     except UserError as error:
-        yield MeasuredPart(
-            names.part_id, done + 1, True, Measured(failure=Doubt(Reason.unreadable, names.in_words(error)))
-        )
+        yield MeasuredPart(names.part_id, done, True, Measured(failure=Doubt(Reason.unreadable, names.in_words(error))))
     except Exception as error:
-        yield MeasuredPart(names.part_id, done + 1, True, measuring_failed(error))
+        yield MeasuredPart(names.part_id, done, True, measuring_failed(error))
 
 
 def _parts_after(path: Path, done: int, reader: PartReader) -> Iterator[tuple[Part, int | None, bool]]:
@@ -166,7 +160,7 @@ def _for_the_judge(measured: Measured) -> Measured:
         told = {name: getattr(found, name) for name in ("label", "measurements", "doubts", "outlines")}
         return Findings(None, objects=objects, **told)
 
-    return Measured(tuple(map(without_pixels, measured.findings)))
+    return Measured(tuple(map(without_pixels, measured.findings)), failure=measured.failure)
 
 
 def _cleared(region: Region) -> Region:

@@ -60,7 +60,7 @@ def take_over(folder: StationFolder, journal: Journal, store: Store, report: Rep
         report(key, Cause("station", "high", words, action))
     elif journal.is_running:
         words = "The station was killed or lost power, and has started again"
-        report("killed", Cause("station", "medium", words, "Inspect by hand the parts that came while it was down."))
+        report("killed", Cause("station", "medium", words, "Inspect by hand any boxes that passed it meanwhile."))
     journal.count_from(last.result, lost=0)
     journal.lab_sample = last.lab_sample
     journal.is_running = 0

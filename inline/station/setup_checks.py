@@ -10,7 +10,7 @@ from inline.config.folder import StationFolder
 from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig, WatchConfig
 from inline.domain.names import listing
-from inline.domain.setup import Saved, Setup, check_limits
+from inline.domain.setup import Saved, Setup, check_limits, check_only_for
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.reading import naming
@@ -22,7 +22,8 @@ from inline.store.state import CALIBRATION_INSTRUMENT, CALIBRATION_NODES, Slot
 def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
     calibration = read_calibration(folder.calibration) if folder.calibration.exists() else None
     models = {entry.name: read_model(folder.file(entry.file)) for entry in config.models}
-    setup = Setup(calibration, models, config.only_limits())
+    only_for = {entry.name: entry.products for entry in config.models if entry.products}
+    setup = Setup(calibration, models, config.only_limits(), only_for)
     check_setup(setup, folder, config)
     return setup
 
@@ -33,6 +34,7 @@ def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> N
     else:
         _check_for_cameras(setup, folder, config)
     check_limits(setup.limits, setup.loaded_models, setup.loaded_calibration, folder.config)
+    check_only_for(setup, folder.config)
     if setup.models:  # without any, the PLC's names may be those of a model to come
         _check_plc_names(config.plc, setup, folder.config)
 

@@ -83,7 +83,8 @@ class SetupHistory:
             setup = self.in_force.setup
             new = replace(setup, models=setup.models | {name: model})
             renames.check_between(setup, new)
-            self._install(replace(new, limits=renames.limits(setup.limits)), SetupChange(who, renames))
+            new = replace(new, limits=renames.limits(setup.limits), only_for=renames.only_for(setup))
+            self._install(new, SetupChange(who, renames))
 
     def install_calibration(self, calibration: Saved[Calibration], levels: StationConfig, who: str) -> None:
         with self._lock:
@@ -124,7 +125,7 @@ class SetupHistory:
         # A version must be the same after a restart. Other changes leave alone the files that wait for a reload.
         in_the_files = self._ids_in_the_files() if change.brings_a_version_back else self.in_force.setup.ids
         model_files = self._write_new_models(setup, in_the_files)
-        edits = [partial(put_models, model_files), partial(put_limits, setup.limits)]
+        edits = [partial(put_models, model_files, setup.only_for), partial(put_limits, setup.limits)]
         if levels:
             edits.append(partial(put_levels, levels))
         if plc != self.plc:

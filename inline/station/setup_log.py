@@ -76,5 +76,5 @@ class SetupLog:
         before = dict(old, limits=self._store.results.limits(old.limits)) if old else {}
         after = dict(setup.ids, limits=setup.limits.model_dump(exclude_none=True))
         for subject, new_id in setup.ids:
-            if old is None or getattr(old, subject) != new_id:
+            if getattr(old, subject, None) != new_id or (old is None and subject != "only_for"):
                 self._store.changes.add(who, subject, before.get(subject), after[subject])

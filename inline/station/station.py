@@ -88,8 +88,10 @@ class Station:
             clock,
             feed_watchdog,
         )
-        deliver = self._loop.submit_arrived
-        self._intake = Intake(folder, config, self._setup_if_ready, deliver, store, clock) if config.watch else None
+        self._intake = None
+        if config.watch:
+            deliver = self._loop.submit_arrived
+            self._intake = Intake(folder, config, self._setup_if_ready, self._running, deliver, report, store, clock)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -150,7 +152,7 @@ class Station:
             product=running.expected_product,
             lot=running.lot,
             heartbeat=self._loop.heartbeat,
-            waiting=self._loop.queue_depth,
+            waiting=self._loop.queue_depth + (self._intake.waiting if self._intake else 0),
             lost_results=self._lost_before + self._lost_in_this_run,
             unrecorded_parts=self._recorder.missed,
             **dict(self.setup.ids),
@@ -171,7 +173,6 @@ class Station:
             discarded_frames=self._devices.discarded_frames,
             lost_results=self._lost_in_this_run,
             expired_announcements=self._tracker.count_expired(),
-            grown_arrivals=self._intake.grown if self._intake else 0,
             ids_missed=self._tracker.ids_missed,
             database_damage=self._store.damage,
             recording_problem=self._recorder.problem,

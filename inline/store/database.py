@@ -56,7 +56,7 @@ MIGRATIONS = (
     DROP INDEX results_by_part_id;
     CREATE INDEX results_by_lot ON results (lot COLLATE NOCASE) WHERE lot IS NOT NULL;
     CREATE INDEX results_by_part_id ON results (part_id COLLATE NOCASE) WHERE part_id IS NOT NULL;
-    CREATE TABLE arrivals (key TEXT PRIMARY KEY, latest TEXT NOT NULL);  -- it outlives their results
+    CREATE TABLE arrivals (name_key TEXT PRIMARY KEY, latest TEXT NOT NULL);  -- it outlives their results
     """,
 )
 

@@ -40,13 +40,13 @@ class Results:
                 stored.append(Result.model_validate(dict(result, seq=db.execute(insert, row).lastrowid)))
                 if arrival := result.arrival:
                     db.execute(
-                        "INSERT OR REPLACE INTO arrivals VALUES (?, ?)", (arrival.key, arrival.model_dump_json())
+                        "INSERT OR REPLACE INTO arrivals VALUES (?, ?)", (arrival.name_key, arrival.model_dump_json())
                     )
         return stored
 
-    def latest_arrival(self, key: str) -> Arrival | None:
-        """The last part of that file which got a result."""
-        rows = self._database.read("SELECT latest FROM arrivals WHERE key = ?", key)
+    def latest_arrival(self, name_key: str) -> Arrival | None:
+        """The last part from a file of that name which got a result."""
+        rows = self._database.read("SELECT latest FROM arrivals WHERE name_key = ?", name_key)
         return Arrival.model_validate_json(rows[0][0]) if rows else None
 
     @contextmanager

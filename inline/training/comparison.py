@@ -37,7 +37,7 @@ class Comparison(Record):
 def compare(
     in_force: Setup, proposed: Setup, renames: Renames, recorded: Sequence[RecordedPart], progress: Progress
 ) -> Comparison:
-    proposed = replace(proposed, limits=renames.limits(in_force.limits))
+    proposed = replace(proposed, limits=renames.limits(in_force.limits), only_for=renames.only_for(in_force))
     tried = dict.fromkeys(in_force.products(), 0)
     changes = []
     for part in progress(_latest_of_each_kind(recorded), "Trying it on recorded parts"):
@@ -66,6 +66,6 @@ def _latest_of_each_kind(recorded: Sequence[RecordedPart]) -> list[RecordedPart]
 def _graded(part: RecordedPart, setup: Setup, expected: str | None) -> Outcome:
     """With the calibration of its day, and without that day's troubles, such as being late."""
     setup = replace(setup, calibration=part.setup().calibration or setup.calibration)
-    measured = inspect_capture(part.capture(), setup, part.wavelengths_nm)
+    measured = inspect_capture(part.capture(), setup, part.wavelengths_nm, expected=expected)
     context = Context(expected_product=expected if expected and setup.knows(expected) else None)
     return outcome(measured, judge(measured, setup.limits, context)).model_copy(update={"objects": None})

@@ -28,6 +28,9 @@ class Heights(Protocol):
     def at_pixels(self, rows: range, columns: range) -> Floats: ...
 
 
+OUT_OF_VIEW_HU = -3024  # the padding around a scanner's round view; all that is below -1100 means the same
+
+
 class Correction(NamedTuple):
     """A voxel that a user says a surface passes through."""
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from models.core.arrays import Bytes, Floats
+from models.core.arrays import Bytes, Floats, Image
 from models.core.sources import Clip
 from models.core.step import StepSettings
 
@@ -18,6 +18,7 @@ LETTERS_PX = 5  # the strokes of a camera's readouts are thinner
 FLOOR_PERCENTILE = 20  # so that animals may cover most of the view
 WARM_SHARE = 0.4  # of the way from the floor to the warmest spot, which is warmer than most of an animal
 RIM_PX = 9
+GREY, VIVID = 20, 100  # between a pixel's channels
 SINGLE_QUANTILE = 0.2
 SMALLEST = 1 / 3  # of an animal's width; a narrower patch is far away, or no animal
 
@@ -43,49 +44,86 @@ class _Patches(NamedTuple):
     widths_px: Floats  # by number; 0 for one that can be no animal
     areas_px: NDArray[np.intp]
 
-
-def warmth_of(frames: Iterable[NDArray[Any]], settings: BlobSettings, size: tuple[int, ...] | None = None) -> Bytes:
-    """(frame, y, x), shrunk. In false colour, whatever is warm is bright in at least one channel."""
-    warmth = []
-    for frame in frames:
-        scale = min(np.sqrt(WORKING_PIXELS / (frame.shape[0] * frame.shape[1])), 1)
-        size = size or (round(scale * frame.shape[1]), round(scale * frame.shape[0]))
-        warmth.append(np.maximum.reduce(cv2.split(cv2.resize(frame, size, interpolation=cv2.INTER_AREA))))
-    return np.array(warmth) if settings.animals == "bright" else 255 - np.array(warmth)
+    def joined(self, others: "_Patches") -> "_Patches":
+        numbers = np.where(others.widths_px[others.numbers] > 0, others.numbers + len(self.widths_px), self.numbers)
+        return _Patches(numbers, np.append(self.widths_px, others.widths_px), np.append(self.areas_px, others.areas_px))
 
 
 def find_blobs(clip: Clip, fixtures: Bytes | None, settings: BlobSettings) -> Blobs:
     """`fixtures` masks what is warm and no animal, in a view of its shape."""
-    warmth = warmth_of(clip.frames(), settings)
-    if fixtures is not None and fixtures.shape != warmth.shape[1:]:
+    frames = _shrunk(clip.frames())
+    stills = _shrunk(clip.stills, size=frames[0].shape[1::-1])
+    is_isothermal = _shows_warmth_as_color(stills or frames, settings)
+    if fixtures is not None and fixtures.shape != frames[0].shape[:2]:
         fixtures = None
-    by_frame = _patches(warmth, fixtures, settings)
-    stills = warmth_of(clip.stills, settings, size=warmth.shape[:0:-1])
-    elsewhere = _patches(stills, fixtures, settings) if clip.stills else []
-    width_px = _width_of_an_animal(by_frame[:: len(by_frame) // 4 + 1] + elsewhere)
+
+    def patches_in(pictures: list[Image]) -> list[_Patches]:
+        warmth = [_vividness(own) if is_isothermal else _brightness(own, settings) for own in pictures]
+        return _patches(warmth, fixtures, settings) if pictures else []
+
+    by_frame = patches_in(frames)
+    width_px = _width_of_an_animal(by_frame[:: len(by_frame) // 4 + 1] + patches_in(stills))
     masks = np.array([(own.widths_px > SMALLEST * width_px).view(np.uint8)[own.numbers] for own in by_frame])
-    return Blobs(warmth, masks, width_px)
+    return Blobs(np.array([_brightness(frame, settings) for frame in frames]), masks, width_px)
 
 
-def opened(image: Bytes, width_px: float) -> Bytes:
+def _shrunk(frames: Iterable[Image], size: tuple[int, ...] | None = None) -> list[Image]:
+    shrunk = []
+    for frame in frames:
+        scale = min(np.sqrt(WORKING_PIXELS / (frame.shape[0] * frame.shape[1])), 1)
+        size = size or (round(scale * frame.shape[1]), round(scale * frame.shape[0]))
+        shrunk.append(cv2.resize(frame, size, interpolation=cv2.INTER_AREA))
+    return shrunk
+
+
+def _brightness(frame: Image, settings: BlobSettings) -> Image:
+    """In false colour, whatever is warm is bright in at least one channel."""
+    brightest: Image = np.maximum.reduce(cv2.split(frame))
+    return brightest if settings.animals == "bright" else 255 - brightest
+
+
+def _vividness(frame: Image) -> Image:
+    """Without the gaps that white letters leave."""
+    return cv2.morphologyEx(np.ptp(cv2.split(frame), axis=0), cv2.MORPH_CLOSE, _disc(RIM_PX))
+
+
+def _shows_warmth_as_color(frames: list[Image], settings: BlobSettings) -> bool:
+    """Some cameras colour what is as warm as an animal, and leave the rest grey."""
+    vividness = [_vividness(frame) for frame in frames]
+    has_a_body = any(opened(own, 2 * settings.min_width_px(own)).max() > VIVID for own in vividness)
+    return has_a_body and bool(np.median(vividness) < GREY)
+
+
+def opened(image: Image, width_px: float) -> Bytes:
     """Without whatever is thinner."""
     return np.asarray(cv2.morphologyEx(image, cv2.MORPH_OPEN, _disc(width_px)))
 
 
-def _patches(warmth: Bytes, fixtures: Bytes | None, settings: BlobSettings) -> list[_Patches]:
+def _patches(warmth: list[Image], fixtures: Bytes | None, settings: BlobSettings) -> list[_Patches]:
+    """In two rounds, or a hot spot or the warmer animals would hide the cooler ones."""
     smooth = np.array([opened(cv2.blur(frame, (3, 3)), LETTERS_PX) for frame in warmth])
     floor = np.percentile(smooth[:, ::4, ::4], FLOOR_PERCENTILE)
     if fixtures is not None:
         smooth[:, fixtures > 0] = floor
-    threshold = floor + WARM_SHARE * (smooth.max() - floor)
-    return [_patches_in(frame, (frame > threshold).view(np.uint8), settings) for frame in smooth]
+    hot = (smooth > floor + WARM_SHARE * (smooth.max() - floor)).view(np.uint8)
+    near_hot = np.array([cv2.dilate(own, _disc(RIM_PX)) for own in hot])
+    warmest_beside = smooth[near_hot == 0].max(initial=0)
+    cooler = (smooth > floor + max(WARM_SHARE * (warmest_beside - floor), settings.min_contrast)).view(np.uint8)
+
+    by_frame = []
+    for index, frame in enumerate(smooth):
+        patches = _patches_in(frame, hot[index], hot[index], settings)
+        if (further := cooler[index] > near_hot[index]).any():
+            patches = patches.joined(_patches_in(frame, further.view(np.uint8), cooler[index], settings))
+        by_frame.append(patches)
+    return by_frame
 
 
-def _patches_in(warmth: Bytes, warm: Bytes, settings: BlobSettings) -> _Patches:
-    """An animal has an outline. A floor that is warmer at one end has none."""
+def _patches_in(warmth: Bytes, warm: Bytes, within: Bytes, settings: BlobSettings) -> _Patches:
+    """An animal has an outline, at the edge of `within`. A floor that is warmer at one end has none."""
     count, labels = cv2.connectedComponents(warm)
     numbers = np.asarray(labels, np.int32)
-    on_the_rim = warm > cv2.erode(warm, _disc(3))
+    on_the_rim = warm > cv2.erode(within, _disc(3))
     steps = cv2.morphologyEx(warmth, cv2.MORPH_GRADIENT, _disc(RIM_PX))[on_the_rim]
     rim_px = np.bincount(numbers[on_the_rim], minlength=count)
     contrast = np.bincount(numbers[on_the_rim], steps, count) / np.maximum(rim_px, 1)

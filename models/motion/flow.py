@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from models.core.arrays import Floats
-from models.motion.blobs import Blobs
+from models.motion.blobs import LETTERS_PX, Blobs, opened
 
 SPEED_EDGES = (0, 0.125, 0.25, 0.5, 1, 2, 4, 8, np.inf)  # in widths of an animal a second
 ANGLE_BINS = 8
@@ -52,5 +52,6 @@ def histograms(blobs: Blobs, flows: Floats, frames_per_s: float) -> Floats:
 
 def _with_relief(warmth: np.ndarray, mask: np.ndarray, width_px: float) -> np.ndarray:
     """The animals alone, each with a ridge along its back. A warm body is too even for the flow to hold on to."""
+    warmth = opened(warmth, LETTERS_PX)  # a camera's readouts stand still
     depth = np.minimum(cv2.distanceTransform(mask, cv2.DIST_L2, 3), width_px) / width_px
     return np.asarray(cv2.convertScaleAbs((warmth * mask) * np.float32(0.6) + depth * RIDGE_LEVELS))

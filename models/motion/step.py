@@ -28,6 +28,7 @@ SURVEYED_SCENES = 40  # are enough to find the fixtures and the direction
 FIXED_SHARE = 0.98  # of the frames
 LEAST_AGREEMENT = 0.5  # between the directions of all flow; 1 is a single direction
 BLANK_LEVELS = 2
+BRIGHTEST_FLOOR = 140  # of 255
 
 
 class MovementSettings(BlobSettings):
@@ -120,6 +121,8 @@ class Movement(Step):
             return None
         if np.ptp(blobs.warmth) <= BLANK_LEVELS:
             return Doubt("unsure_movement", "the video is blank")
+        if np.median(blobs.warmth) > BRIGHTEST_FLOOR:
+            return Doubt("unsure_movement", "the floor looks as warm as an animal, so the view may be full of them")
         first, middle = blobs.warmth[0], blobs.warmth[len(blobs.warmth) // 2]
         changed = (cv2.absdiff(first, middle) > self.settings.min_contrast).view(np.uint8)
         if not blobs.width_px and opened(changed, self.settings.min_width_px(first)).any():

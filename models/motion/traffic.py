@@ -1,5 +1,6 @@
 """Judges each animal of a scene: it walks on, stands, or goes back. One that does not walk on decides the label."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,7 +12,8 @@ from models.core.arrays import Bytes, Floats
 from models.motion.blobs import Blobs, opened
 from models.motion.flow import followed
 
-LOOKS = 4  # at so many frames of a scene's first half, the animals are followed for half of its length
+LOOK_S = 0.5  # for so long the animals are followed, from several frames of a scene
+LOOKS_TO_STAND, LOOKS_TO_TURN = 2, 3  # an animal may hesitate for a moment, or take a step back
 THINNEST = 0.55  # of an animal's width; legs, heads and rails are thinner
 BACKWARDS = 2  # times the slowest walk; an animal that stands also shifts back a little
 
@@ -46,19 +48,24 @@ def judge_traffic(
 ) -> Traffic:
     """`heading` is the expected direction, as a unit vector along x and y."""
 
+    steps = int(np.clip(LOOK_S * frames_per_s, 3, len(flows) // 2))
+
     def look_at(frame: int) -> Look:
-        velocities_px = followed(flows[frame : frame + len(flows) // 2]) * frames_per_s
+        velocities_px = followed(flows[frame : frame + steps]) * frames_per_s
         return _look(frame, blobs, velocities_px @ heading / blobs.width_px, slowest)
 
-    looks = [look_at(number * (len(flows) // 2) // (LOOKS - 1)) for number in range(LOOKS)]
-    # An animal may hesitate for a moment, so a count must hold in half of the looks.
-    counts = {gait: sorted(look.counts[gait] for look in looks)[LOOKS // 2] for gait in looks[0].counts}
-    if sum(look.counts[Gait.reversing] > 0 for look in looks) <= LOOKS / 2:  # a step back is not yet a turn
-        counts[Gait.stopped] = max(counts[Gait.stopped], counts[Gait.reversing])
-        counts[Gait.reversing] = 0
+    looks = [look_at(frame) for frame in range(0, len(flows) - steps + 1, steps // 3)]
+
+    def count(gait: Gait, in_looks: int) -> int:
+        return sorted(look.counts[gait] for look in looks)[-in_looks]
+
+    counts = {gait: count(gait, LOOKS_TO_STAND) for gait in (Gait.moving, Gait.stopped)}
+    counts[Gait.reversing] = count(Gait.reversing, LOOKS_TO_TURN)
+    if not counts[Gait.reversing]:
+        counts[Gait.stopped] = max(counts[Gait.stopped], count(Gait.reversing, LOOKS_TO_STAND))
     lasting = [gait for gait, count in counts.items() if count]
     passing = [gait for look in looks for gait, count in look.counts.items() if count]
-    is_occupied = sum(look.speeds.size > 0 for look in looks) >= LOOKS / 2
+    is_occupied = sum(look.speeds.size > 0 for look in looks) >= LOOKS_TO_STAND
     gait = max(lasting or passing or [Gait.stopped]) if is_occupied else Gait.empty
     speeds = np.concatenate([look.speeds for look in looks])
     telling = max(looks, key=lambda look: look.counts.get(gait, 0))
@@ -69,14 +76,24 @@ def judge_traffic(
 
 def _look(frame: int, blobs: Blobs, speeds: NDArray[np.floating], slowest: float) -> Look:
     animals = opened(blobs.masks[frame], THINNEST * blobs.width_px) > 0
-    by_pixel = (
-        np.select([speeds > slowest, speeds < -BACKWARDS * slowest], [Gait.moving, Gait.reversing], Gait.stopped)
-        * animals
-    )
+    by_speed = np.select([speeds > slowest, speeds < -BACKWARDS * slowest], [Gait.moving, Gait.reversing], Gait.stopped)
     gaits = np.zeros(animals.shape, np.uint8)
     counts = {}
     for gait in (Gait.moving, Gait.stopped, Gait.reversing):
-        bodies = opened((by_pixel == gait).view(np.uint8), THINNEST * blobs.width_px)
+        bodies = opened(((by_speed == gait) & animals).view(np.uint8), THINNEST * blobs.width_px)
         counts[gait] = cv2.connectedComponents(bodies)[0] - 1
         gaits[bodies > 0] = gait
+    for small in _small_animals(blobs.masks[frame], animals):
+        gait = Gait(int(np.bincount(by_speed[small]).argmax()))
+        counts[gait] += 1
+        gaits[small] = gait
+        animals |= small
     return Look(frame, gaits, counts, speeds[animals])
+
+
+def _small_animals(mask: Bytes, large: NDArray[np.bool_]) -> Iterator[NDArray[np.bool_]]:
+    """The blobs that are too thin to be judged in parts. One at the edge is only the nose or the tail of another."""
+    count, numbers = cv2.connectedComponents(mask)
+    at_the_edge = np.concatenate([numbers[[0, -1]].ravel(), numbers[:, [0, -1]].ravel()])
+    for number in np.setdiff1d(np.arange(1, count), np.concatenate([at_the_edge, numbers[large]])):
+        yield numbers == number

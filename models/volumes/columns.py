@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from models.core.arrays import Bytes, Floats
 from models.core.findings import Map
@@ -85,7 +85,7 @@ def lay_columns(volume: Volume, tissues: Bytes, map_slices: Map) -> Columns:
     rings = [ring for index in middles for ring in _rings(sections[index].inside, positions_mm[index], pixel_mm)]
     tops_mm = np.concatenate([tops for tops, _ in rings])
     of_a_limb = np.concatenate([np.full(len(tops), is_a_limb) for tops, is_a_limb in rings])
-    tree = KDTree(tops_mm)
+    tree = scipy.spatial.KDTree(tops_mm)
     nearest_few = list(range(1, min(NEIGHBOURS, len(tops_mm)) + 1))
 
     def around(section: Section) -> Around:

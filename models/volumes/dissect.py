@@ -22,7 +22,6 @@ from models.volumes.tissues import COLORS, Tissue
 
 LEAST_BODY_MM2 = 400  # in its largest slice
 MIXED_HU = 50  # a voxel of fat that is this near to lean is partly muscle or skin
-ALIKE_HU = 5
 
 VOLUMES = {
     "lean": (Tissue.lean,),
@@ -77,16 +76,19 @@ class Dissect(Step):
         volume, settings = findings.volume, self.settings
         body = find_body(volume, settings, findings.map_tiles)
         tissues = body.tissues
-        findings.voxels = Voxels(tissues, {tissue.name: rgb for tissue, rgb in COLORS.items()})
-        findings.draw = partial(draw_slices, volume, tissues)
         self._remove_the_head(volume, tissues)
         if max(map(np.count_nonzero, tissues)) * volume.voxel_mm[1] * volume.voxel_mm[2] < LEAST_BODY_MM2:
+            findings.draw = partial(draw_slices, volume, tissues)
             raise UnmeasurableError("the scan holds no body")
         measured = {}
         if settings.method != "thresholds":
             measured["backfat_mm"] = self._sort_by_layer(volume, tissues, findings.map_tiles)
         measured |= _amounts(volume, tissues)
         findings.measurements |= {name: measured[name] for name in self.measurement_names()}
+        findings.voxels = Voxels(tissues, {tissue.name: rgb for tissue, rgb in COLORS.items()})
+        findings.draw = partial(draw_slices, volume, tissues)
+        if body.touches_a_table:
+            findings.doubts.append(Doubt("cut_off", "the body cannot be told from a table or cradle that it touches"))
         if body.cut_off_pct > settings.max_cut_off_pct:
             words = f"{body.cut_off_pct:.0f} % of the body's outline is cut off by the edge of the view"
             findings.doubts.append(Doubt("cut_off", words))
@@ -106,9 +108,6 @@ class Dissect(Step):
         else:
             layers = body.by_distances(settings.distances, settings.remove_organs)
         list(map_slices(partial(self._sort_slice, volume, tissues, layers), range(len(tissues))))
-        if not volume.corrections and _organs_are_plain_lean(volume, tissues):
-            organs = tissues == Tissue.organs
-            tissues[organs] = np.where(volume.values[organs] < settings.lean_from_hu, Tissue.other_fat, Tissue.lean)
         return layers.backfat_mm
 
     def _sort_slice(self, volume: Volume, all_tissues: Bytes, layers: Layers, index: int) -> None:
@@ -117,20 +116,12 @@ class Dissect(Step):
         lean, fat = tissues == Tissue.lean, tissues == Tissue.other_fat
         mixed = fat & (volume.values[index] >= self.settings.lean_from_hu - MIXED_HU) & (layers.slack_mm > 0)
         pure_fat = fat & ~mixed
-        for past in past_wall:
-            tissues[((lean | mixed) & (past > 0)) | (pure_fat & (past > -layers.slack_mm))] = Tissue.organs
-        tissues[(mixed & (past_fat < 0)) | (pure_fat & (past_fat < layers.slack_mm))] = Tissue.fat_under_skin
-        tissues[(lean | mixed) & (past_skin < 0)] = Tissue.skin
-
-
-def _organs_are_plain_lean(volume: Volume, tissues: Bytes) -> bool:
-    """Real ones are a motley of gas, fat and fluids. A pocket of air in a block of muscle makes no organs of it."""
-    some = np.s_[:, ::3, ::3]
-    organs, lean = (volume.values[some][tissues[some] == tissue] for tissue in (Tissue.organs, Tissue.lean))
-    if not (organs.size and lean.size):
-        return False
-    low, middle, high = np.percentile(lean, [1, 50, 99])
-    return bool(abs(np.median(organs) - middle) < ALIKE_HU and np.mean((low <= organs) & (organs <= high)) > 0.9)
+        skin = (lean | mixed) & (past_skin < 0)
+        under_skin = ((mixed & (past_fat < 0)) | (pure_fat & (past_fat < layers.slack_mm))) & ~skin
+        tissues[skin], tissues[under_skin] = Tissue.skin, Tissue.fat_under_skin
+        if past_wall:
+            inside_the_wall = ((lean | mixed) & (past_wall[0] > 0)) | (pure_fat & (past_wall[0] > -layers.slack_mm))
+            tissues[inside_the_wall & ~(skin | under_skin)] = Tissue.organs
 
 
 def _amounts(volume: Volume, tissues: Bytes) -> dict[str, float]:

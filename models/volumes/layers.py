@@ -1,10 +1,10 @@
 """Two ways to tell where the skin, the fat under it and the organs lie: by surfaces, or by fixed distances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 
 from models.core.arrays import Bytes, Floats
 from models.core.errors import UnmeasurableError
@@ -14,10 +14,12 @@ from models.core.step import StepSettings
 from models.volumes.body import BodySettings
 from models.volumes.columns import Columns, coarse_mm, lay_columns, share_of
 from models.volumes.profiles import LEVELS_MM, STEPS_MM, Profiles, profiles_of
-from models.volumes.surfaces import Bounds, Depths, find_surfaces
+from models.volumes.surfaces import Bounds, Depths, find_surfaces, plainly_walled_share
 from models.volumes.tissues import SURFACES, Tissue
 
 LEAST_GAS_ML = 10  # lungs and guts hold more, and a cut or a limb less
+GUT_POCKETS = 3
+PLAINLY_WALLED = 0.3
 DISTANCES_GRID_MM = 4
 
 
@@ -48,10 +50,7 @@ class LayeredBody:
 
     def by_surfaces(self, with_organs: bool) -> Layers:
         columns = self._columns
-        is_corrected = any(correction.surface == "wall" for correction in self._volume.corrections)
-        has_organs = with_organs and (self._profiles.gas_ml >= LEAST_GAS_ML or is_corrected)
-        bounds = [_bounds(surface, self._volume, columns) for surface in SURFACES[: 2 + has_organs]]
-        skin_mm, fat_mm, *wall_mm = find_surfaces(columns, self._profiles, bounds)
+        skin_mm, fat_mm, *wall_mm = (with_organs and self._with_a_wall()) or self._find(SURFACES[:2])
         # The coarse grid blurs the outline, which must neither cut into the skin nor give a cut face any.
         surfaces = [np.where(skin_mm > 0, skin_mm + columns.pixel_mm / 2, -columns.pixel_mm), fat_mm, *wall_mm]
 
@@ -71,6 +70,21 @@ class LayeredBody:
         fat_mm = np.full(len(self._columns), distances.fat_mm)
         return Layers(past_mm, _backfat_mm(self._columns, self._profiles, fat_mm), slack_mm=0)
 
+    def _with_a_wall(self) -> list[Depths] | None:
+        """None for a cut or a limb. That may hold a pocket of air too, but neither guts nor a plain wall around it."""
+        profiles = self._profiles
+        if any(correction.surface == "wall" for correction in self._volume.corrections):
+            return self._find(SURFACES)
+        if profiles.gas_ml < LEAST_GAS_ML:
+            return None
+        surfaces = self._find(SURFACES)
+        has_guts = profiles.gas_pockets >= GUT_POCKETS and profiles.lean_by_big_bones.any()
+        return surfaces if has_guts or plainly_walled_share(profiles, surfaces[2]) >= PLAINLY_WALLED else None
+
+    def _find(self, surfaces: Sequence[str]) -> list[Depths]:
+        bounds = [_bounds(surface, self._volume, self._columns) for surface in surfaces]
+        return find_surfaces(self._columns, self._profiles, bounds)
+
     def _past_the_wall_mm(self, distances: Distances) -> Floats:
         """The organs lie around whatever is far from both the bones and the outside."""
         volume = self._volume
@@ -80,7 +94,7 @@ class LayeredBody:
         def distance_mm(targets: np.ndarray) -> Floats:
             if not targets.any():
                 return np.full(targets.shape, 1000, np.float32)
-            return np.asarray(ndimage.distance_transform_edt(~targets, grid_mm), np.float32)
+            return np.asarray(scipy.ndimage.distance_transform_edt(~targets, grid_mm), np.float32)
 
         bone = np.array([share_of(own == Tissue.bone, volume)[::stride, ::stride] > 1 / 2 for own in self._tissues])
         depth_mm = np.array([section.depth_mm[::stride, ::stride] for section in self._columns.sections])

@@ -5,9 +5,8 @@ statements that are true, and an edge charges its capacity when its tail is true
 """
 
 import numpy as np
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
-from scipy.sparse import csgraph
 
 SOURCE, SINK = 0, 1
 UNITS = 2  # of capacity, which must be whole, for a cost of 1
@@ -37,8 +36,8 @@ class SurfaceGraph:
     def cut(self) -> NDArray[np.bool_]:
         """Whether each node is true in the cheapest choice of all surfaces."""
         tails, heads, capacities = (np.concatenate(values) for values in zip(*self._edges, strict=True))
-        graph = sparse.csr_array((capacities, (tails, heads)), shape=(self._count, self._count))
-        room = graph - csgraph.maximum_flow(graph, SOURCE, SINK).flow
+        graph = scipy.sparse.csr_array((capacities, (tails, heads)), shape=(self._count, self._count))
+        room = graph - scipy.sparse.csgraph.maximum_flow(graph, SOURCE, SINK).flow
         is_true = np.zeros(self._count, bool)
-        is_true[csgraph.breadth_first_order(room > 0, SOURCE, return_predecessors=False)] = True
+        is_true[scipy.sparse.csgraph.breadth_first_order(room > 0, SOURCE, return_predecessors=False)] = True
         return is_true

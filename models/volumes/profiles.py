@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats, Image
@@ -38,28 +39,30 @@ class Profiles:
     fat_voxels: Floats  # by the thresholds alone
     in_trunk: Floats  # (column,): 1 from the first to the last slice with gas, fading to 0 beyond
     gas_ml: float
+    gas_pockets: int
 
 
 def profiles_of(volume: Volume, tissues: Bytes, columns: Columns, settings: BodySettings, map_slices: Map) -> Profiles:
-    def sums_in(index: int) -> tuple[NDArray[np.intp], Floats, int]:
+    def sums_in(index: int) -> tuple[NDArray[np.intp], Floats, Bytes]:
         section = columns.sections[index]
         shares = _shares(volume, volume.values[index], tissues[index], settings, columns.pixel_mm)
         steps = np.searchsorted(LEVELS_MM[1:-1], section.depth_mm[section.inside], side="right")
         cells, members = np.unique(columns.of_pixels(index) * len(STEPS_MM) + steps, return_inverse=True)
         sums = [np.bincount(members, share[section.inside], len(cells)) for share in shares]
         gas = share_of(tissues[index] == Tissue.air, volume) > 1 / 2
-        return cells, np.array(sums), cv2.countNonZero(_wider_than(GAS_POCKET_MM, gas, columns.pixel_mm))
+        return cells, np.array(sums), _wider_than(GAS_POCKET_MM, gas, columns.pixel_mm)
 
     totals = np.zeros((6, len(columns) * len(STEPS_MM)))
-    gas_px = np.zeros(len(tissues))
-    for index, (cells, sums, gas_in_the_slice_px) in enumerate(map_slices(sums_in, range(len(tissues)))):
+    gas = []
+    for cells, sums, own_gas in map_slices(sums_in, range(len(tissues))):
         totals[:, cells] += sums
-        gas_px[index] = gas_in_the_slice_px
+        gas.append(own_gas)
+    gas_px = np.sum(gas, axis=(1, 2))
     pixels = np.maximum(totals[:4].sum(axis=0), 1e-9)
     air, fat, lean, bone, lean_by_big_bones, fat_voxels = (totals / pixels).reshape(6, len(columns), -1)
     gas_ml = float(gas_px @ volume.slice_mm) * columns.pixel_mm**2 / 1000
     in_trunk = _in_trunk(columns, volume.positions_mm[gas_px > 0])
-    return Profiles(air, fat, lean, bone, lean_by_big_bones, fat_voxels, in_trunk, gas_ml)
+    return Profiles(air, fat, lean, bone, lean_by_big_bones, fat_voxels, in_trunk, gas_ml, scipy.ndimage.label(gas)[1])
 
 
 def _shares(

@@ -32,7 +32,7 @@ class Layer(NamedTuple):
 
 
 # Skin reads as lean. It costs a little, so it pays only where it uncovers fat, and a cut face gets none.
-SKIN = Layer(air=0.4, fat=0, lean=0.4, bone=0.4, deepest_mm=9)
+SKIN = Layer(air=0.4, fat=0, lean=0.4, bone=0.4, deepest_mm=6)
 FAT = Layer(air=2, fat=-0.5, lean=2, bone=2, deepest_mm=80)
 WALL = Layer(air=4, fat=0.8, lean=-0.5, bone=-10, deepest_mm=160)
 
@@ -79,6 +79,14 @@ def find_surfaces(columns: Columns, profiles: Profiles, bounds: list[Bounds]) ->
         _check(own_bounds, own_levels)
     depths = _between_levels(profiles, *levels)
     return [own.clip(*own_bounds) for own, own_bounds in zip(depths, bounds, strict=True)]
+
+
+def plainly_walled_share(profiles: Profiles, wall_mm: Depths) -> float:
+    """The share of the trunk's columns in which the wall ends at fat or gas, and not in the middle of lean."""
+    edges = _wall_edges(profiles)
+    levels = _level(wall_mm)[:, None]
+    at_the_wall = np.take_along_axis(edges, (levels + np.arange(2)).clip(max=len(STEPS_MM)), axis=1).max(axis=1)
+    return float(np.sum(at_the_wall > 1 / 2) / max(profiles.in_trunk.sum(), 1))
 
 
 def _wall_edges(profiles: Profiles) -> NDArray[np.floating]:

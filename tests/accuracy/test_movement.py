@@ -1,5 +1,6 @@
 """The recipe `movement` on simulated passages and on real video, through the commands."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -26,6 +27,18 @@ def test_one_animal_that_stops_or_turns_among_walkers_decides_the_label(tmp_path
         assert (trouble or "moving") in found
         right += [label == true for label, true in zip(found, truth, strict=True)]
     assert np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize(("grey", "half_width", "hot_spot"), [(110, 20, False), (120, 20, True), (210, 9, False)])
+def test_a_cooler_or_smaller_animal_that_stands_is_seen(tmp_path, grey, half_width, hot_spot):
+    def frame(number):
+        picture = np.full((216, 384), 50, np.uint8)
+        cv2.ellipse(picture, (200, 150), (2 * half_width, half_width), 0, 0, 360, grey, -1)
+        if hot_spot:
+            return cv2.circle(picture, (40, 40), 5, 255, -1)
+        return cv2.ellipse(picture, (80 + 4 * number, 60), (45, 21), 0, 0, 360, 210, -1)
+
+    assert labels("movement", write_video(tmp_path / "scene.mp4", list(map(frame, range(25))))) == ["stopped"]
 
 
 def test_a_cow_walks_in_and_stands(shared_data, tmp_path):

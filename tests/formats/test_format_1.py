@@ -65,7 +65,7 @@ def test_a_station_opens_and_its_recording_replays(tmp_path):
     [replayed] = run_json("replay", station)
     assert (replayed["recorded"], replayed["verdict"]) == (stored.to_json(), "pass")
     assert replayed["measurements"] == pytest.approx(stored.measurements, abs=0.05)
-    assert {name: replayed[name] for name in ("calibration", "models", "limits")} == dict(stored.setup_ids)
+    assert {name: replayed[name] for name in ("calibration", "models", "limits")} == stored.setup_ids.to_json()
     [row] = run_json("inspect", station / "line.model", station / "row.csv")
     assert row["measurements"]["value"] == pytest.approx(21, abs=0.5)
 

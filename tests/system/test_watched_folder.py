@@ -28,7 +28,7 @@ def test_each_scan_is_one_part_also_across_a_kill_and_a_halt(serve, tmp_path):
     folder, incoming = watching_station(tmp_path, "carcass", LEAN_ENOUGH)
     token = bearer(token_for(folder, "plc"))
     run("check", folder.path)
-    deliver(incoming, "Hansen_412", fat_mm=10, PatientName="Pig", ResponsiblePerson="Hansen^Bo")
+    deliver(incoming, "412", fat_mm=10)
     server = serve("serve", folder.path)
     [first] = server.results(1)
     assert (first["part_id"], first["verdict"], first["origin"]) == ("412", "pass", "live")
@@ -73,18 +73,39 @@ def test_a_copy_that_stalls_is_waited_for_and_one_that_stays_broken_is_manual(se
     (tmp_path / "on its way").rename(stalled)
     assert [(result["part_id"], result["verdict"]) for result in server.results(2)][1] == ("1", "pass")
 
-    last = deliver(tmp_path, "3", count=6)[-1]
+    (tmp_path / "3").mkdir()
+    last = deliver(tmp_path / "3", "DICOM", count=6)[-1]
     last.rename(tmp_path / "late")
-    last.parent.rename(incoming / "3")
+    (tmp_path / "3").rename(incoming / "3")
     server.results(3)
-    (tmp_path / "late").rename(incoming / "3" / last.name)
-    eventually(lambda: "more files after they had been graded: 1" in alarms(server))
-
     server.kill()
     edit(folder.config, "give_up_s = 1000", "give_up_s = 0.5")
-    deliver(incoming, "Doe 4", count=6, PatientName="Doe")[2].unlink()
-    broken = eventually(lambda: [own for own in serve("serve", folder.path).results(5) if own["part_id"] == "4"])[0]
-    assert (broken["reason_code"], broken["reason"][:21]) == ("unreadable", "4: slices are missing")
+    server = serve("serve", folder.path)
+    eventually(lambda: server.get("status")["waiting"] == 0)
+    (tmp_path / "late").rename(incoming / "3" / "DICOM" / last.name)
+    eventually(lambda: "3 got more files after it had been graded" in alarms(server))
+
+    for name, spoil in {
+        "Doe 4": lambda files: files[2].unlink(),
+        "Roe 4": lambda files: [file.unlink() for file in files[:2]],
+        "5": lambda files: files[0].with_name("export.tmp").touch(),
+    }.items():
+        spoil(deliver(tmp_path, name, count=6, PatientName=name[:3]))
+        (tmp_path / name).rename(incoming / name)
+    broken = {result["part_id"]: result["reason"] for result in server.results(7)[4:] if result["verdict"] == "manual"}
+    assert sorted(part_id[:2] for part_id in broken) == ["4~", "4~", "5"]
+    assert all(words in str(broken) for words in ("slices are missing", "begins at slice 3", "temporary name"))
+    assert "oe" not in str(broken)
+
+
+def test_a_video_that_grows_goes_on_at_its_next_scene(serve, tmp_path):
+    folder, incoming = watching_station(tmp_path, "movement", NONE_STANDS)
+    whole = write_video(tmp_path / "whole.ts", passage(4, scenes=5)[0], "mpg2").read_bytes()
+    (incoming / "rec.ts").write_bytes(whole[: len(whole) * 2 // 3])
+    server = serve("serve", folder.path)
+    eventually(lambda: server.results(2) and server.get("status")["waiting"] == 0)
+    (incoming / "rec.ts").write_bytes(whole)
+    assert [result["part_id"] for result in server.results(5)] == [f"rec:{scene}" for scene in range(1, 6)]
 
 
 def test_each_scene_is_one_part_and_a_blockage_is_an_alarm(serve, tmp_path):

@@ -215,7 +215,8 @@ def test_someone_who_only_looks_withholds_no_pass(folder, started):
         assert [noted.verdict for noted in plc.line.store.results.every(Filter())] == ["pass", "pass"]
 
 
-def test_a_refused_resume_is_reported(folder, started):
+def test_a_refused_resume_is_reported(folder, started, monkeypatch):
+    monkeypatch.setattr("inline.station.devices.TEST_CAPTURE_S", 0.1)  # with or without frames, it is refused
     configure(folder)
     with started() as plc:
         plc.write(halt=1, resume=0)

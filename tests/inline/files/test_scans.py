@@ -113,3 +113,8 @@ def test_names_of_people_are_taken_out_of_a_scan_s_name(tmp_path):
     assert without_names("MUELLER_JO_pig-0412", names) == "pig-0412"
     assert without_names("BirgitHansen A12", names) == "A12"
     assert without_names("Hansen_0412", names_under(tmp_path / "missing")) == "0412"
+    for name, text in (("Li^Wu", "LiWu_203"), ("王^伟", "王_203")):
+        write_scan(tmp_path / name, SLICES[:1], PatientName=name)
+        assert without_names(text, names_under(tmp_path / name)) == "203"
+    write_scan(tmp_path / "typed", SLICES[:1], PatientID="Hansen_PIG206")
+    assert without_names("Hansen_PIG206", names_under(tmp_path / "typed")) == "PIG206"

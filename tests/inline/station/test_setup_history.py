@@ -19,8 +19,9 @@ from inline.files.tables import write_table
 from inline.store import StoreError
 from inline.training.workspace import Workspace
 from models.core import storage
+from models.core.model import Model
 from tests.hand_fed import hand_fed
-from tests.support import eventually
+from tests.support import edit, eventually, run
 
 LOOSE = Limits(limits={"lean trim": {"fat_pct": {"max": 99}}})
 
@@ -167,3 +168,22 @@ def test_only_a_rename_that_was_made_is_suggested_so_that_no_new_product_inherit
     workspace.rename_product("ribs", "offal")
     workspace.rename_product("offal", "liver")
     assert workspace.renames(old, new).products == {"ribs": "liver"}
+
+
+def test_a_model_runs_only_on_its_products_and_that_is_part_of_the_setup(folder, meat_model, lean_box):
+    """The second model is unfit, so it shows wherever it runs."""
+    write_model(folder.path / "doubter.model", Model(replace(meat_model.about, unfit="it has run"), {}))
+    second = '\n[[models]]\nname = "second"\nfile = "doubter.model"\nproducts = ["Fat trim"]\n'
+    folder.config.write_text(folder.config.read_text() + second)
+    with hand_fed(folder, lean_box) as line:
+        assert (line.box().verdict, line.box().only_for) == ("pass", {"second": ["Fat trim"]})
+        edit(folder.config, '["Fat trim"]', '["lean trim"]')
+        line.station.reload("eve")
+        assert line.box().reason == "it has run"
+        line.station.roll_back("eve")
+        assert (line.box().verdict, folder.read_config().models[1].products) == ("pass", ["Fat trim"])
+        edit(folder.config, '["Fat trim"]', '["lean trimm"]')
+        with pytest.raises(UserError, match="'lean trimm', which is none of"):
+            line.station.reload("eve")
+    edit(folder.config, '["lean trimm"]', '["lean trim"]')
+    assert "0 changed" in run("replay", folder.path).stderr

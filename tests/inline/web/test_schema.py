@@ -17,8 +17,8 @@ def test_the_schema_has_every_field_of_a_result_and_of_the_status(folder, lean_b
         api = http.get("/openapi.json").json()
         schemas = api["components"]["schemas"]
         for route, name, optional in (
-            ("results/latest", "Result", {"objects", "arrival"}),
-            ("status", "Status", set()),
+            ("results/latest", "Result", {"objects", "arrival", "only_for"}),
+            ("status", "Status", {"only_for"}),
         ):
             answer = api["paths"][f"/api/v1/{route}"]["get"]["responses"]["200"]["content"]["application/json"]
             assert answer["schema"] == {"$ref": f"#/components/schemas/{name}"}

@@ -103,7 +103,42 @@ def test_a_surface_passes_through_its_corrections(tmp_path):
     assert "a slice from 1 to 8" in run("inspect", "carcass", tmp_path / "scan", status=1).stderr
 
 
-@pytest.mark.parametrize(("values", "code"), [(draw(joint(), size=160), "cut_off"), (draw([]), "empty")])
+def in_a_round_view(values, radius_px):
+    """Padded with the value of air, as unsigned data is."""
+    return np.where(np.hypot(*(np.indices(values.shape) - 127.5)) < radius_px, values, -1024)
+
+
+OFF_CENTRE = np.roll(draw(joint()), 25, axis=1)
+
+
+def test_a_belly_beside_a_ham_is_no_table(tmp_path):
+    ham = draw([("lean", None, (0, -60), 70, LEAN)])
+    ham[170:194, 10:246], ham[179:185, 10:246] = -100, LEAN
+    write_scan(tmp_path, [ham] * 4)
+    assert dissected(tmp_path)["fat_ml"] == pytest.approx(18 * 236 * 1.2**2 * 20 / 1000, rel=0.01)
+
+
+def test_a_marbled_cut_with_a_hole_has_no_organs_and_a_sawn_bone_keeps_its_marrow(tmp_path):
+    holed = draw([*joint(), ("air", "lean", (-20, 40), 16, AIR)])
+    holed[:, ::20][holed[:, ::20] > 30] = -100
+    write_scan(tmp_path / "holed", [holed] * 6)
+    assert dissected(tmp_path / "holed")["organs_ml"] == 0
+    sawn = draw(joint())
+    sawn[:, 145:] = AIR
+    write_scan(tmp_path / "sawn", [sawn] * 4)
+    assert dissected(tmp_path / "sawn")["bone_ml"] == pytest.approx(volumes_ml(joint(), 20)["bone_ml"] / 2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        (draw(joint(), size=160), "cut_off"),
+        (in_a_round_view(OFF_CENTRE, 100), "cut_off"),
+        (draw(joint(), table=(-1, 12, 100)), "cut_off"),
+        (draw([]), "empty"),
+        (draw([(None, None, (0, 0), 50, AIR)], table=(0, 12, 100)), "empty"),
+    ],
+)
 def test_what_is_not_one_whole_body_never_passes(tmp_path, values, code):
     write_scan(tmp_path / "scan", [values] * 2)
     (tmp_path / "limits.toml").write_text("[limits.all]\nlean_pct = { min = 0 }\n")

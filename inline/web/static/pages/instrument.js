@@ -92,7 +92,12 @@ function changeLog() {
     const rows = changes.map((change) => [
       h("span.unbroken", dateAndTime(change.time)),
       whoInWords(change.who),
-      plain(change.subject.replace(/^baseline of/, "control limits of").replace(/^halted$/, "state")),
+      plain(
+        change.subject
+          .replace(/^baseline of/, "control limits of")
+          .replace(/^halted$/, "state")
+          .replace("only_for", "products of the models"),
+      ),
       lines(changeInWords(change)),
     ]);
     const newest = before && button("Newest", () => (before = null));

@@ -9,7 +9,7 @@ import * as live from "../live.js";
 import { section } from "../sections.js";
 import { dateAndTime } from "../words.js";
 
-const setupKey = () => [live.status.calibration, live.status.models, live.status.limits];
+const setupKey = () => [live.status.calibration, live.status.models, live.status.limits, live.status.only_for];
 const loadSetups = () => get("setups");
 
 /** What would change from one version to another. A model or a calibration goes by the version that it came with. */
@@ -25,6 +25,7 @@ function changesBetween(from, to, { versions: all, limits }) {
   const models = Object.keys({ ...from.ids.models, ...to.ids.models });
   return [
     ...models.flatMap((name) => change(`Model ${name}`, (ids) => ids.models[name])),
+    ...differences({ products_of: from.ids.only_for }, { products_of: to.ids.only_for }),
     ...onlyIn(to, from).map((name) => `Knows ${name}`),
     ...onlyIn(from, to).map((name) => `No longer knows ${name}`),
     change("Calibration", (ids) => ids.calibration),
