@@ -173,3 +173,13 @@ def test_ids_that_find_no_box_and_a_run_of_manual_parts_raise_alarms(toy, connec
     for _ in range(8):
         toy.box()
     assert toy.alarm("8 of the last 9 parts are manual, most of them because")["priority"] == "high"
+
+
+def test_a_write_from_an_abandoned_connection_replaces_no_newer_id(toy, connect):
+    toy.start()
+    old, new = connect(), connect()
+    old.write(part_id=1)
+    assert toy.box()["part_id"] == "1"
+    new.write(part_id=3)
+    old.write(part_id=2)
+    assert toy.box()["verdict"] == "manual"

@@ -2,13 +2,16 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from inline.domain.reasons import Reason
 from inline.errors import UserError
+from inline.station.renumbering import renumber
 from inline.store import Store
 from inline.store.filters import Filter
+from inline.store.numbering import Numbers
 from inline.store.state import HALTED
 from tests.support import a_result
 
@@ -54,3 +57,8 @@ def test_one_database_holds_one_kind_of_result(tmp_path):
     Store(tmp_path / "db", "simulated").close()
     with pytest.raises(UserError, match="holds simulated results"):
         Store(tmp_path / "db", "live")
+
+
+def test_numbers_are_not_made_up_from_a_clock_that_has_been_reset(store):
+    with pytest.raises(UserError, match="The clock says 1970"):
+        renumber(store, 5, Numbers(0, 0), [], datetime(1970, 1, 2, tzinfo=UTC))
