@@ -29,6 +29,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.")]
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The station's folder.")]
+Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T06:00, on the plant's clock.")]
 CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Rectify raw captures with this.")]
 Wavelengths = Annotated[str | None, typer.Option(metavar="NM,...", help="Of all bands, if the files lack them.")]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from inline.cli import console
-from inline.cli.console import Directory, Json
+from inline.cli.console import Directory, Json, Moment
 
 app = typer.Typer()
 
@@ -53,9 +53,6 @@ def lab(
         differences = {f"{name}: lab - estimate": value for name, value in sample.differences.items()}
         rows.append(sample.model_dump(include={"id", "time", "label", "group"}) | sample.values | differences)
     console.print_table(rows)
-
-
-Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T06:00, on the plant's clock.")]
 
 
 @app.command()

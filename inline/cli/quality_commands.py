@@ -1,4 +1,4 @@
-"""gauge."""
+"""gauge, report."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from inline.cli import console
-from inline.cli.console import Json, Report
+from inline.cli.console import Directory, Json, Moment, Output, Report
+from inline.errors import UserError
 
 app = typer.Typer()
 
@@ -36,3 +37,28 @@ def gauge(
         print(finding.text)
     for title, rows in study.tables.items():
         console.print_table(rows, f"\n{title}")
+
+
+@app.command()
+def report(
+    directory: Directory, output: Output, lot: str | None = None, since: Moment = None, until: Moment = None
+) -> None:
+    """Write the report of a lot, or of a period, as one page."""
+    from contextlib import closing
+
+    from inline.config.folder import StationFolder
+    from inline.domain.clock import typed_time
+    from inline.reports.lot import LotReport
+    from inline.station.rescue import open_store
+    from inline.store.filters import Filter
+
+    if (bool(since), bool(until)) != (not lot, not lot):
+        raise UserError("Give either --lot, or both --since and --until.")
+    if output.suffix.lower() not in (".html", ".htm"):  # so a slip cannot cost a station one of its files
+        raise UserError(f"{output} is no name for a page. End it in .html.")
+    folder = StationFolder(directory)
+    config = folder.read_config()
+    zone = config.plant.time_zone
+    with closing(open_store(folder)) as store:
+        wanted = Filter(typed_time(since, zone), typed_time(until, zone), lot=lot)
+        LotReport(folder, config, store, wanted).write(output, console.progress)

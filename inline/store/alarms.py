@@ -22,6 +22,13 @@ class AlarmTable:
     def latest(self, limit: int, before: int = LARGEST_ID) -> list[Alarm]:
         return self._select("id < ? ORDER BY id DESC LIMIT ?", before, limit)
 
+    def during(self, since: str, until: str) -> list[Alarm]:
+        """Those that were active at some time between, oldest first."""
+        is_active = (
+            "json_extract(json, '$.raised_at') <= ? AND coalesce(json_extract(json, '$.returned_at') >= ?, true)"
+        )
+        return self._select(f"{is_active} ORDER BY id", until, since)
+
     def _select(self, condition: str, *values: object) -> list[Alarm]:
         rows = self._database.read(f"SELECT id, json FROM alarms WHERE {condition}", *values)
         return [Alarm.model_validate(json.loads(text) | {"id": number}) for number, text in rows]

@@ -29,7 +29,14 @@ class ChangeLog:
             db.execute("INSERT INTO changes (time, who, subject, old, new) VALUES (?, ?, ?, ?, ?)", row)
 
     def latest(self, limit: int, before: int = LARGEST_ID) -> list[Change]:
-        rows = self._database.read("SELECT * FROM changes WHERE id < ? ORDER BY id DESC LIMIT ?", before, limit)
+        return self._select("id < ? ORDER BY id DESC LIMIT ?", before, limit)
+
+    def during(self, since: str, until: str) -> list[Change]:
+        """Oldest first."""
+        return self._select("time BETWEEN ? AND ? ORDER BY id", since, until)
+
+    def _select(self, condition: str, *values: object) -> list[Change]:
+        rows = self._database.read(f"SELECT * FROM changes WHERE {condition}", *values)
         return [
             Change(id=number, time=time, who=who, subject=subject, old=json.loads(old), new=json.loads(new))
             for number, time, who, subject, old, new in rows
