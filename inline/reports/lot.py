@@ -54,6 +54,7 @@ class LotReport:
         self._not_passed: list[NotedResult] = []
         self._setups: list[tuple[SetupIds, NotedResult]] = []  # each with its first part
         self._times: list[str] = []
+        self._origins: set[str] = set()
 
         counts, _ = store.sums.by_lot(self._wanted)
         if not 0 < (parts := sum(count.boxes for count in counts)) <= MOST_PARTS:
@@ -72,7 +73,7 @@ class LotReport:
             "lot.html",
             title=f"Lot {first.lot}" if self._wanted.lot else f"{self._local(since)} to {self._local(until)}",
             station=self._config.name,
-            origin=first.origin,
+            other_origins=sorted(self._origins - {"live"}),
             period=(self._local(since), self._local(until), self._config.plant.time_zone.key),
             release=version("inline-inspection"),
             outcomes=OUTCOMES,
@@ -94,6 +95,7 @@ class LotReport:
         self._by_product[held or "Not named"].add(result)
         self._of_all.add(result)
         self._times.append(result.time)
+        self._origins.add(result.origin)
         if result.verdict != "pass":
             self._not_passed.append(result.model_copy(update={"objects": None}))
         if not self._setups or self._setups[-1][0] != result.setup_ids:
