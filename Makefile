@@ -2,8 +2,9 @@ PYTHON ?= python3
 export OPENBLAS_NUM_THREADS ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
-# One worker more than a small machine has cores, since many tests wait.
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
+# One worker more than a small machine has cores, since many tests wait. Files keep their order, or those with one long
+# test would come last and leave the other workers idle.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo install test test-all lint docs bench lock
 
