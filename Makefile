@@ -31,7 +31,7 @@ lint: .venv/installed-dev node_modules/installed
 docs: .venv/installed
 	$(BIN)/python -m inline.config.reference > docs/operate/station-toml.md
 
-BENCHMARKS ?= speed latency sand_speed service scaling meat_accuracy detection sand sieve carcass movement drift endurance readers soak dashboard
+BENCHMARKS ?= speed latency sand_speed service scaling meat_accuracy detection sand sieve carcass movement quality drift endurance readers soak dashboard
 
 bench: .venv/installed-dev
 	$(INSTALL) '.[bench]'

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from inline.commissioning.job import CalibrationJob
+from inline.commissioning.jobs import CalibrationJob, QualityJob
 from inline.commissioning.operator import Operator
 from inline.connect.plc.handshake import Handshake
 from inline.connect.webhook import Webhook
@@ -47,7 +47,7 @@ class Simulation(Protocol):
         """Called once, before the station runs."""
 
     def operator(self, person: Operator) -> Operator:
-        """An operator who lays simulated plates, once the person has been asked."""
+        """An operator who lays simulated plates and parts, once the person has been asked."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ class Service:
     metrics: Metrics
     plc: Handshake
     calibration: CalibrationJob
+    quality: QualityJob
     training: TrainingJob
     simulation: Simulation | None
 
@@ -114,10 +115,23 @@ def running_service(
         if interval_s := config.trigger.interval_s:
             stack.enter_context(_every(interval_s, "timer", partial(_trigger_by_timer, station)))
 
-        calibration = stack.enter_context(closing(CalibrationJob(station, line.operator)))
+        calibration, quality = CalibrationJob(station, line.operator), QualityJob(station, line.operator, store, clock)
+        stack.callback(calibration.dialogue.close)
+        stack.callback(quality.dialogue.close)
         training = stack.enter_context(closing(TrainingJob(folder)))
         yield Service(
-            station, store, clock, alarms, drift, supervisor, metrics, plc, calibration, training, line.simulation
+            station,
+            store,
+            clock,
+            alarms,
+            drift,
+            supervisor,
+            metrics,
+            plc,
+            calibration,
+            quality,
+            training,
+            line.simulation,
         )
 
 

@@ -43,6 +43,7 @@ class SimulatedLine:
         self._drawn: queue.Queue[_Part] = queue.Queue(1)
         self._recent: deque[_Part] = deque(maxlen=REPEATS)
         self.staged: Scene | None = None
+        self._staged_is_moving = False
         self._current: _Part | None = None
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -57,9 +58,9 @@ class SimulatedLine:
     def close(self) -> None:
         self._levels_pct = [0.0] * len(self._levels_pct)
 
-    def stage(self, scene: Scene | None) -> None:
-        """Stop the belt, and lay something under the cameras; or with None, run it again."""
-        self.staged = scene
+    def stage(self, scene: Scene | None, is_moving: bool = False) -> None:
+        """Stop the parts, and put something else under the cameras; or with None, let them come again."""
+        self.staged, self._staged_is_moving = scene, is_moving
 
     def start(self, cameras: Sequence[Camera], parts_per_s: float | None, distinct_parts: int | None = None) -> None:
         """Wire the photo-eye to the cameras. Without a rate, parts come only when `pulse` asks for one."""
@@ -85,7 +86,7 @@ class SimulatedLine:
     def bring_part(self, may_repeat: bool = False) -> None:
         """Put the next part under the cameras. Drawing it can take longer than a trigger's window."""
         if self.staged is not None:
-            part = _Part(self.staged, self.array.travel_mm(0))
+            part = _Part(self.staged, self.array.travel_mm() if self._staged_is_moving else self.array.travel_mm(0))
         elif (may_repeat or not self._threads[0].is_alive()) and self._recent and self._drawn.empty():
             self._recent.rotate(-1)
             part = self._recent[-1]

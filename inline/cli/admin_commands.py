@@ -15,7 +15,7 @@ app = typer.Typer()
 def users(
     directory: Directory,
     add: Annotated[str | None, typer.Option(metavar="NAME", help="Make or replace an account.")] = None,
-    role: Literal["viewer", "operator", "plc", "engineer"] = "viewer",
+    role: Literal["viewer", "operator", "quality", "plc", "engineer"] = "viewer",
     token: Annotated[
         bool, typer.Option("--token", help="Print a token for it, in place of asking for a password.")
     ] = False,

@@ -24,12 +24,14 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 MOST_SHOWN = 12  # items of a list
+LARGEST_NUMBER = 2**63 - 1  # that the database holds
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a report page.")]
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The station's folder.")]
 Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T06:00, on the plant's clock.")]
+Seq = Annotated[int | None, typer.Option(metavar="SEQ", min=1, max=LARGEST_NUMBER, help="A part's number.")]
 CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Rectify raw captures with this.")]
 Wavelengths = Annotated[str | None, typer.Option(metavar="NM,...", help="Of all bands, if the files lack them.")]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from inline.cli import console
-from inline.cli.console import Directory, Json, Moment
+from inline.cli.console import Directory, Json, Moment, Seq
 
 app = typer.Typer()
 
@@ -64,6 +64,9 @@ def export(
     until: Moment = None,
     product: str | None = None,
     lot: str | None = None,
+    first_seq: Seq = None,
+    last_seq: Seq = None,
+    on_hold: Annotated[bool, typer.Option("--on-hold", help="Only the parts that are on hold.")] = False,
 ) -> None:
     """Write a station's results, or its yield, as CSV."""
     import sys
@@ -78,7 +81,8 @@ def export(
 
     folder = StationFolder(directory)
     plant = folder.read_config().plant
-    wanted = Filter(typed_time(since, plant.time_zone), typed_time(until, plant.time_zone), product, lot)
+    period = typed_time(since, plant.time_zone), typed_time(until, plant.time_zone)
+    wanted = Filter(*period, product, lot, first_seq=first_seq, last_seq=last_seq, on_hold=on_hold)
     with closing(open_store(folder)) as store:
         lines = export(store, wanted, by, plant)
         if output is None:

@@ -1,8 +1,8 @@
-"""The guided calibration, in a terminal."""
+"""The guided calibration, daily check and gauge study, in a terminal."""
 
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,20 +11,30 @@ import typer
 from calibration.corners import Board
 from inline.cli.console import note, numbers
 from inline.cli.lines import line_of
+from inline.commissioning.daily_check import daily_check
 from inline.commissioning.fitting import Calibrated
 from inline.commissioning.guide import Plan, guided_calibration
-from inline.commissioning.operator import Plate
+from inline.commissioning.operator import Laid, Operator
+from inline.commissioning.study import StudyPlan, guided_study
+from inline.commissioning.trial_parts import check_ready
 from inline.config.editing import put_levels
 from inline.config.folder import StationFolder
+from inline.config.station import StationConfig
+from inline.domain.checks import Check, Study
+from inline.domain.clock import SYSTEM_CLOCK
+from inline.domain.setup import Setup
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, write_calibration
+from inline.station.hardware import Hardware
+from inline.station.setup_checks import load_setup
+from inline.store import Store
 
 
 @dataclass(frozen=True)
 class TerminalOperator:
     only_watches: bool  # on a simulated line there is nothing for a person to do
 
-    def ask(self, words: str, plate: Plate | None = None) -> None:
+    def ask(self, words: str, laid: Laid | None = None) -> None:
         if self.only_watches:
             note(f"{words} (simulated)")
         else:
@@ -68,3 +78,25 @@ def calibrate_station(
         write_calibration(folder.calibration, made.calibration)
         folder.edit_config(partial(put_levels, levels))
     return made
+
+
+def check_station(folder: StationFolder, config: StationConfig, store: Store, who: str) -> Check:
+    with _at_the_station(folder, config, store) as (hardware, setup, operator):
+        return daily_check(hardware, setup, operator, store.checks.add, who, SYSTEM_CLOCK)
+
+
+def study_station(folder: StationFolder, config: StationConfig, store: Store, plan: StudyPlan, who: str) -> Study:
+    with _at_the_station(folder, config, store) as (hardware, setup, operator):
+        return store.studies.add(guided_study(hardware, setup, plan, operator, who, SYSTEM_CLOCK))
+
+
+@contextmanager
+def _at_the_station(
+    folder: StationFolder, config: StationConfig, store: Store
+) -> Iterator[tuple[Hardware, Setup, Operator]]:
+    with folder.sole_use():
+        setup = load_setup(folder, config)
+        check_ready(config, setup)
+        store.results.remember_limits(setup.limits)  # the record will name them
+        line = line_of(folder, config)
+        yield line.hardware, setup, line.operator(TerminalOperator(only_watches=line.simulation is not None))

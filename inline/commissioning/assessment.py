@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from calibration.geometry import Geometry
 from calibration.references import References
+from inline.domain.finding import Finding
 from inline.domain.names import listing
-from inline.reports.page import Finding
 
 # By the column of the report: what it is, the most that is good, its unit, and what to do.
 BOUNDS = {

@@ -3,7 +3,7 @@
 import queue
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ CONNECT_S = 30
 FRAME_TIMEOUT_MS = 5000  # nothing is waiting on the belt
 SETTLE_S = 0.05  # for LEDs to reach a new level
 TRIES = 3
+MOST_UNTAKEN = 3  # captures; a photo-eye may fire all the while that nobody answers
 
 
 class Bench:
@@ -45,17 +46,30 @@ class Bench:
             " Check the cables, `packet_size` and `trigger.window_ms`."
         )
 
+    def take_captures(self, wait_s: float = 0) -> list[Capture]:
+        """Those that the photo-eye has triggered since the last call. It waits so long for the first."""
+        captures: list[Capture] = []
+        with suppress(queue.Empty):
+            while True:
+                captures.append(self._captures.get(timeout=0 if captures else wait_s))
+        return captures
+
 
 @contextmanager
-def open_bench(hardware: Hardware) -> Iterator[Bench]:
-    """Open the devices, triggered by software. Raises one error that lists every device that failed."""
+def open_bench(hardware: Hardware, keeps_its_trigger: bool = False) -> Iterator[Bench]:
+    """Open the devices, by default triggered by software. Raises one error that lists every device that failed."""
     config = hardware.config
     if config.replay:
         raise UserError(f"{hardware.folder.path} plays a recording, and has no cameras.")
-    source = "action" if config.trigger.source == "action" else "software"
+    source = config.trigger.source if keeps_its_trigger or config.trigger.source == "action" else "software"
     hardware = hardware.with_config(config.changed(trigger={"source": source, "frame_timeout_ms": FRAME_TIMEOUT_MS}))
-    captures: queue.Queue[Capture] = queue.Queue()
-    with hardware.running(captures.put) as rig:
+    captures: queue.Queue[Capture] = queue.Queue(MOST_UNTAKEN)
+
+    def deliver(capture: Capture) -> None:
+        with suppress(queue.Full):
+            captures.put_nowait(capture)
+
+    with hardware.running(deliver) as rig:
         deadline_s = time.monotonic() + CONNECT_S
         while _may_yet_connect(rig, config.lights.driver) and time.monotonic() < deadline_s:
             time.sleep(0.05)

@@ -17,9 +17,10 @@ from calibration.lens import FULL_MODEL_COVERAGE
 from calibration.quality import edge_width_px, noise_pct
 from calibration.references import References, fit_references
 from inline.commissioning import assessment
+from inline.domain.finding import Finding
 from inline.errors import UserError
 from inline.files.images import Image
-from inline.reports.page import Facts, Finding, write_page
+from inline.reports.page import Facts, write_page
 
 LEAST_PARALLAX = 0.002  # in mm for each mm of height: that of two lenses 5 mm apart and 1.3 m up
 ONE_HEIGHT = "One camera cannot measure height. Give one height: that of the product's surface."

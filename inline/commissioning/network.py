@@ -11,7 +11,7 @@ import psutil
 from drivers.camera import GIGABIT_MB_S, Link
 from drivers.genicam.bandwidth import USABLE_SHARE
 from inline.config.hardware import TriggerConfig
-from inline.reports.page import Finding
+from inline.domain.finding import Finding
 
 LEAST_RECEIVE_BUFFER_BYTES = 4 * 2**20
 TUNING = "Install deploy/60-inline-cameras.conf in /etc/sysctl.d, and run `sysctl --system`."

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from drivers.camera import Camera, Frame
 from drivers.rigs.matching import Timing
-from inline.reports.page import Finding
+from inline.domain.finding import Finding
 
 POLL_S = 0.05
 

@@ -10,8 +10,8 @@ from drivers.camera import CameraInfo, CameraNotFoundError, DeviceError
 from drivers.rigs.simultaneous import GroupTrigger, MountedCamera
 from inline.commissioning import network, photo_eye
 from inline.commissioning.bench import Bench
+from inline.domain.finding import Finding
 from inline.domain.names import listing
-from inline.reports.page import Finding
 from inline.station.hardware import Hardware
 
 LEAST_RESPONSE = 0.01  # of full scale; a bare belt gives more

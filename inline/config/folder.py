@@ -65,6 +65,15 @@ class StationFolder:
         return self.path / "recordings"
 
     @property
+    def pictures(self) -> Path:
+        return self.path / "pictures"
+
+    @property
+    def expiring(self) -> tuple[Path, ...]:
+        """The folders whose oldest files a running station deletes all the time."""
+        return self.recordings, self.pictures
+
+    @property
     def laboratory(self) -> Path:
         return self.path / "laboratory"
 

@@ -1,12 +1,14 @@
 """The tables of station.toml that describe the plant around the station."""
 
 from datetime import time
-from typing import Self
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, HttpUrl, model_validator
 
 from inline.domain.section import Section
+
+Reflectance = Annotated[float, Field(gt=1, le=100)]  # in per cent, so that 0.95 is refused
 
 
 class PlantConfig(Section):
@@ -66,6 +68,23 @@ class InstrumentConfig(Section):
         if not (0 <= left < left + width <= 1 and 0 <= top < top + height <= 1):
             raise ValueError("`reference` is left, top, width and height, as shares of the view from 0 to 1")
         return self
+
+
+class CheckConfig(Section):
+    """With this table, the station has a [daily check](daily-check.md)."""
+
+    plate_pct: Reflectance | tuple[Reflectance, ...]
+    """The reference plate's reflectance: one number, or a list with one for each band."""
+    plate_height_mm: float = Field(20, ge=0, le=800)
+    """How far above the belt the plate's face lies."""
+    tolerance_pct: float = Field(3, gt=0, le=20)
+    """How far each band may read off, in per cent of the plate's reflectance."""
+    max_apart_px: float = Field(0.7, gt=0, le=1)
+    """How far apart the bands may lie on a part."""
+    test_pieces: list[Annotated[str, Field(min_length=1, max_length=100)]] = Field([], max_length=20)
+    """The names of the pieces of foreign matter that must be found, such as "blue plastic, 20 mm"."""
+    interval_h: float | None = Field(None, gt=0, le=8760)
+    """An alarm is raised when the last check is older than this. By default there is none."""
 
 
 class AlarmsConfig(Section):

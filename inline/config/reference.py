@@ -20,7 +20,8 @@ A station reads its settings from `station.toml` in its folder. `inline init` wr
 `inline check` tries it. Paths in it are relative to the folder. A key that is not listed here is refused, with the
 nearest one that is.
 
-`[[models]]`, `[limits]` and `[box]` can be [reloaded while the line runs](running.md). All else takes a restart.
+`[[models]]`, `[limits]`, `[box]` and `[corrections]` can be [reloaded while the line runs](running.md). All else
+takes a restart.
 """
 BOUNDS = {"gt": "above", "ge": "from", "lt": "below", "le": "up to"}
 
@@ -42,18 +43,20 @@ def _sections(section: type[Section], path: str, heading: str) -> Iterator[str]:
 
     for key, kind in inner.items():
         name = f"{path}.{key}" if path else key
-        container = get_origin(section.model_fields[key].annotation)
-        if container is dict:
-            name += ".NAME"
-        yield from _sections(kind, name, f"`[[{name}]]`" if container is list else f"`[{name}]`")
+        annotation = section.model_fields[key].annotation
+        name += ".NAME" * _dicts_in(annotation)
+        yield from _sections(kind, name, f"`[[{name}]]`" if get_origin(annotation) is list else f"`[{name}]`")
+
+
+def _dicts_in(annotation: Any) -> int:
+    return (get_origin(annotation) is dict) + sum(map(_dicts_in, get_args(annotation)))
 
 
 def _section_in(annotation: Any) -> type[Section] | None:
     """The table that a key holds: itself, or in a list, a dict or a union with None."""
-    for kind in (annotation, *get_args(annotation)):
-        if isinstance(kind, type) and issubclass(kind, Section):
-            return kind
-    return None
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
 
 
 def _default(field: FieldInfo) -> str:

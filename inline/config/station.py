@@ -16,7 +16,7 @@ from inline.config.hardware import (
     SimulationConfig,
     TriggerConfig,
 )
-from inline.config.plant import AlarmsConfig, DriftConfig, InstrumentConfig, PartsConfig, PlantConfig
+from inline.config.plant import AlarmsConfig, CheckConfig, DriftConfig, InstrumentConfig, PartsConfig, PlantConfig
 from inline.config.plc import PlcConfig
 from inline.domain.limits import Limits
 from inline.domain.moisture import MoistureConfig
@@ -24,7 +24,7 @@ from inline.domain.quantities import SCALES_MM
 from inline.domain.section import Section
 
 GB = 10**9
-CAMERA_TABLES = ("cameras", "bands", "lights", "trigger", "parts", "replay")
+CAMERA_TABLES = ("cameras", "bands", "lights", "trigger", "parts", "check", "replay")
 WATCHING_DEADLINE_MS = 600_000
 
 
@@ -71,6 +71,8 @@ class RecordingConfig(Section):
     """Which parts are recorded. A station without a model records all."""
     sample_every: int = Field(50, ge=1)
     """With "not_passed", one part in so many is recorded whatever its verdict."""
+    pictures: bool = True
+    """Whether every part keeps a small picture. They take at most a fifth of `max_gb`."""
     max_gb: float = Field(50, gt=0)
     """Beyond this size, the oldest images are deleted."""
     max_days: float = Field(30, gt=0)
@@ -78,7 +80,7 @@ class RecordingConfig(Section):
     reserve_gb: float = Field(1, ge=0)
     """Images are deleted, or not written, to leave this much free for results."""
     delete_results_after_days: float | None = Field(None, ge=1, le=36_500)
-    """Older results are deleted, except those of laboratory samples. By default none ever is."""
+    """Older results are deleted, except those of laboratory samples and of parts on hold. By default none ever is."""
 
 
 class WatchConfig(Section):
@@ -116,6 +118,7 @@ class StationConfig(Limits):
     moisture: MoistureConfig = MoistureConfig()
     drift: DriftConfig = DriftConfig()
     instrument: InstrumentConfig = InstrumentConfig()
+    check: CheckConfig | None = None
     alarms: AlarmsConfig = AlarmsConfig()
     web: WebConfig = WebConfig()
     plc: PlcConfig = PlcConfig()
@@ -146,6 +149,8 @@ class StationConfig(Limits):
             raise ValueError("in sequential mode there is one camera, so its keys belong in `[cameras]`")
         if self.sequential and self.lights.driver == "none" and not self.replay:
             raise ValueError("sequential mode switches the lights, so it needs a `lights.driver`")
+        if self.check and isinstance(self.check.plate_pct, tuple) and len(self.check.plate_pct) != len(self.bands):
+            raise ValueError(f"`check.plate_pct` needs one number, or one for each of the {len(self.bands)} bands")
         strobe_lines = (self.lights.strobe_line, *(band.strobe_line for band in self.bands))
         if self.trigger.source == "line" and self.trigger.line in strobe_lines:
             raise ValueError(f"the photo-eye is wired to {self.trigger.line}, so that cannot be a `strobe_line` too")
@@ -194,8 +199,8 @@ class StationConfig(Limits):
         return not (self.replay or self.watch)
 
     def only_limits(self) -> Limits:
-        """The tables `[limits]` and `[box]`, whose id must not depend on the other keys."""
-        return Limits(limits=self.limits, box=self.box)
+        """The tables of `Limits`, whose id must not depend on the other keys."""
+        return Limits(limits=self.limits, box=self.box, corrections=self.corrections)
 
     def changed(self, **tables: dict[str, Any]) -> Self:
         """A copy with some keys of some tables replaced."""

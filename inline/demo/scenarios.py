@@ -11,9 +11,9 @@ from drivers.simulated.line import SimulatedLine
 from drivers.simulated.optics import Scene
 from inline.commissioning.operator import Operator
 from inline.config.folder import StationFolder
-from inline.config.hardware import SimulationConfig
 from inline.config.station import StationConfig
 from inline.demo.hardware import EMPTY_BELT, SimulatedHardware, simulated_line, usual_part
+from inline.demo.laid_parts import LaidParts
 from inline.demo.operator import SimulatedOperator
 from inline.domain.events import Event, HaltChanged
 from inline.errors import UserError
@@ -28,15 +28,18 @@ WETTER_PCT = (8, 9)  # ordinary sand runs from 1 to 9
 
 def demo_line(folder: StationFolder, config: StationConfig) -> Line:
     line = simulated_line(config)
-    return Line(SimulatedHardware(folder, config, line), DemoScenarios(line, config.simulation))
+    return Line(SimulatedHardware(folder, config, line), DemoScenarios(line, config))
 
 
 class DemoScenarios:
-    def __init__(self, line: SimulatedLine, config: SimulationConfig) -> None:
+    def __init__(self, line: SimulatedLine, config: StationConfig) -> None:
         self._line = line
-        self._config = config
+        self._config = config.simulation
+        self._trigger = config.trigger
         self._drift: ProductDrift | None = None
-        of_the_material = ("fatter_meat", "new_product") if config.line == "meat" else ("wetter_sand",)
+        of_the_material = (
+            ("fatter_meat", "new_product", "buried_piece") if self._config.line == "meat" else ("wetter_sand",)
+        )
         self.switches = dict.fromkeys(("faded_led", *of_the_material, "shrunk_board", "misplaced_plate"), False)
 
     def follow(self, station: Station, drift: ProductDrift) -> None:
@@ -45,7 +48,8 @@ class DemoScenarios:
         station.subscribe(self._on_event)
 
     def operator(self, person: Operator) -> Operator:
-        return SimulatedOperator(self._line, person, lambda switch: self.switches[switch])
+        parts = LaidParts(self._config)
+        return SimulatedOperator(self._line, self._trigger, parts, person, lambda name: self.switches.get(name, False))
 
     def set_switches(self, switches: Mapping[str, bool]) -> None:
         if switches.keys() - self.switches.keys():

@@ -38,6 +38,8 @@ ON_MANUAL_PARTS = {
     Reason.cut_off: "Scan it again, on foam in the middle of the table, and with a view that is wide enough.",
     Reason.unreadable: "Mend that, and put it in the watched folder again.",
     Reason.unsure_movement: "Look at the video, and check the camera and its colour palette.",
+    Reason.outdated_correction: "Fit the correction again on the Lab page, or remove it.",
+    Reason.check_failed: "See the Quality page for what failed. Mend that, and run the daily check again.",
 }
 
 ON_FAULTS = {
@@ -49,6 +51,7 @@ ON_FAULTS = {
     FaultCode.calibration_misfit: "Put the cameras' and lights' settings back, or calibrate again.",
     FaultCode.store_failed: "Check the station's disk, and close any other program that has its database open.",
     FaultCode.loop_stopped: "Restart the station.",
+    FaultCode.check_failed: ON_MANUAL_PARTS[Reason.check_failed],
 }
 
 

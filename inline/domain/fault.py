@@ -18,6 +18,7 @@ class FaultCode(StrEnum):
     calibration_misfit = auto()
     store_failed = auto()
     loop_stopped = auto()
+    check_failed = auto()
 
 
 # Every station has these while it starts or is commissioned, so they are no error.

@@ -1,13 +1,15 @@
-"""What the plant accepts: the `[limits]` and `[box]` tables of station.toml, or of a file of their own."""
+"""What the plant accepts: the `[limits]`, `[box]` and `[corrections]` of station.toml, or of a file of their own."""
 
 import hashlib
 from typing import Any, Self, TypeVar
 
 from pydantic import ConfigDict, Field, StrictBool, StrictFloat, field_validator, model_validator
 
+from inline.domain.correction import Correction
 from inline.domain.names import folded
 from inline.domain.quantities import check_possible
 from inline.domain.section import Section
+from inline.errors import UserError
 
 EVERY_PRODUCT = "all"
 
@@ -81,11 +83,20 @@ class BoxSize(Section):
 class Limits(Section):
     limits: dict[str, ProductLimits] = {}
     box: BoxSize | None = None
+    corrections: dict[str, dict[str, Correction]] | None = None  # by product, and the name of the corrected value
 
     @field_validator("limits")
     @classmethod
     def _by_folded_name(cls, products: dict[str, ProductLimits]) -> dict[str, ProductLimits]:
         return by_folded_product(products)
+
+    @field_validator("corrections")
+    @classmethod
+    def _none_if_empty(
+        cls, products: dict[str, dict[str, Correction]] | None
+    ) -> dict[str, dict[str, Correction]] | None:
+        """So that limits without corrections have one id."""
+        return by_folded_product({product: own for product, own in (products or {}).items() if own}) or None
 
     def of(self, product: str | None) -> ProductLimits | None:
         """A product's own limits. A part without a product has only those for every product."""
@@ -99,6 +110,44 @@ class Limits(Section):
         """Each measurement with its range: the product's own, and then those for every product."""
         tables = dict.fromkeys((folded(product or EVERY_PRODUCT), EVERY_PRODUCT))
         return [named for table in tables if table in self.limits for named in self.limits[table].ranges.items()]
+
+    def narrowest_ranges(self, product: str | None) -> dict[str, Range]:
+        """One range for each measurement, which meets both the product's own and that for every product."""
+        narrowest: dict[str, Range] = {}
+        for name, allowed in self.ranges(product):
+            both = (allowed, narrowest.get(name, allowed))
+            least = max((own.min for own in both if own.min is not None), default=None)
+            most = min((own.max for own in both if own.max is not None), default=None)
+            narrowest[name] = allowed.model_copy(update={"min": least, "max": most})
+        return narrowest
+
+    def corrections_of(self, product: str | None) -> dict[str, Correction]:
+        """A product's own go before those for every product."""
+        by_product = self.corrections or {}
+        return by_product.get(EVERY_PRODUCT, {}) | by_product.get(folded(product or EVERY_PRODUCT), {})
+
+    def every_correction(self) -> list[tuple[str, str, Correction]]:
+        """Each with its product, and the name of its value."""
+        by_product = self.corrections or {}
+        return [(product, *named) for product, own in by_product.items() for named in own.items()]
+
+    def corrected_names(self) -> list[str]:
+        return [given for _, name, correction in self.every_correction() for given in correction.names(name)]
+
+    def with_correction(self, product: str, name: str, correction: Correction | None) -> "Limits":
+        """None removes one."""
+        by_product = {product: dict(own) for product, own in (self.corrections or {}).items()}
+        own = by_product.setdefault(folded(product), {})
+        if correction:
+            own[name] = correction
+        elif own.pop(name, None) is None:
+            raise UserError(f"{product} has no correction of {name}.")
+        return Limits(limits=self.limits, box=self.box, corrections=by_product)
+
+    def in_place_of(self, before: "Limits") -> "Limits":
+        """Limits that say nothing of corrections keep those that there were, or raw values would be held to them."""
+        says_nothing = "corrections" not in self.model_fields_set
+        return self.model_copy(update={"corrections": before.corrections}) if says_nothing else self
 
     def check_new_ends(self, before: Self) -> None:
         """Refuse a limit that its measurement can never reach, such as -26 %, unless it was there before."""

@@ -12,16 +12,11 @@ from pydantic import Field, field_validator
 
 from inline.domain.limits import EVERY_PRODUCT, by_folded_product
 from inline.domain.names import folded
-from inline.domain.reasons import VALIDLY_MEASURED, Reason
+from inline.domain.reasons import TRUSTED
 from inline.domain.record import Record
 from inline.domain.result import Result
 from inline.domain.section import Section
-
-# A part that lacks only limits, or came late, was still measured well.
-TRUSTED = VALIDLY_MEASURED | {Reason.no_limits, Reason.too_late}
-
-# Student's t for 95 %, by degrees of freedom from 1. Beyond the table it is 1.96 + 2.5 / degrees, within 1 %.
-STUDENT = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31)
+from inline.domain.student import student
 
 
 class MoistureConfig(Section):
@@ -104,7 +99,7 @@ class _Mean:
         mean = self.moisture / self.dry
         degrees = self.dry**2 / self.squared_dry - 1
         variance = max(self.squared_moisture / self.dry - mean**2, 0)
-        of_the_scatter = _student(degrees) * math.sqrt(variance / max(degrees, 1))
+        of_the_scatter = student(degrees) * math.sqrt(variance / max(degrees, 1))
         half_width = math.hypot(self.half_width / self.dry, of_the_scatter)
         return Estimated(value=mean, low=mean - half_width, high=mean + half_width)
 
@@ -159,8 +154,3 @@ class MoistureSums:
             water_kg=kg_beyond(0),
             free_water_kg=kg_beyond(absorption_pct),
         )
-
-
-def _student(degrees: float) -> float:
-    whole = max(round(degrees), 1)
-    return STUDENT[whole - 1] if whole <= len(STUDENT) else 1.96 + 2.5 / whole

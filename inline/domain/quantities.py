@@ -27,14 +27,16 @@ def in_words(name: str) -> str:
     return (name if unit == "count" else subject).replace("_", " ")
 
 
-def check_possible(name: str, value: float, whose: str) -> None:
+def possible_range(name: str) -> tuple[float, float]:
     _, unit = split(name)
-    if unit is None or unit in MAY_BE_NEGATIVE:
-        return
-    most = MOST.get(unit, math.inf)
-    if not 0 <= value <= most:
-        bound = "below 0" if value < 0 else f"above {most:g}"
-        amount = f"{value:g} {UNITS[unit]}".strip()
+    return (-math.inf, math.inf) if unit is None or unit in MAY_BE_NEGATIVE else (0, MOST.get(unit, math.inf))
+
+
+def check_possible(name: str, value: float, whose: str) -> None:
+    least, most = possible_range(name)
+    if not least <= value <= most:
+        bound = "below 0" if value < least else f"above {most:g}"
+        amount = f"{value:g} {unit_of(name)}".strip()
         raise UserError(f"{whose}: {amount} is not possible, since {in_words(name)} is never {bound}.")
 
 

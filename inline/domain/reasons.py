@@ -56,6 +56,8 @@ class Reason(StrEnum):
     cut_off = auto(), 54, "manual", "The body is not whole in the scanner's view, or not clear of its table"
     unreadable = auto(), 55, "manual", "What arrived in the watched folder is damaged, incomplete or of the wrong kind"
     unsure_movement = auto(), 56, "manual", "The video is blank, or something moves in it that is no animal"
+    outdated_correction = auto(), 57, "manual", "The product's correction was made for another model"
+    check_failed = auto(), 58, "manual", "The last daily check failed"
 
     def __new__(cls, code: str, number: int, verdict: Verdict, meaning: str) -> Self:
         reason = str.__new__(cls, code)
@@ -69,6 +71,9 @@ UNCOUNTED_REASONS = frozenset({Reason.halted})
 
 # Charts take these. Without the parts near a limit, they would miss a drift towards it.
 VALIDLY_MEASURED = frozenset({reason for reason in Reason if reason.verdict != "manual"} | {Reason.too_close_to_limit})
+
+# A part that lacks only limits, or came late, was still measured well.
+TRUSTED = VALIDLY_MEASURED | {Reason.no_limits, Reason.too_late}
 
 
 def reason_for_doubt(code: str) -> Reason:

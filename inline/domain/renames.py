@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self, TypeVar
 
+from inline.domain.correction import Correction
 from inline.domain.limits import Limits, ProductLimits
 from inline.domain.names import folded
 from inline.domain.record import Record
@@ -58,7 +59,17 @@ class Renames(Record):
             product: ProductLimits(measure_only=own.measure_only, **self.by_measurement(own.ranges))
             for product, own in self.by_product(limits.limits).items()
         }
-        return Limits(limits=products, box=limits.box)
+        corrections = {
+            product: self._corrections(own) for product, own in self.by_product(limits.corrections or {}).items()
+        }
+        return Limits(limits=products, box=limits.box, corrections=corrections)
+
+    def _corrections(self, corrections: Mapping[str, Correction]) -> dict[str, Correction]:
+        return {
+            name: correction.model_copy(update={"source": source})
+            for name, correction in self.by_measurement(corrections).items()
+            if (source := _new_name(correction.source, self.measurements))
+        }
 
 
 def only_in(names: Iterable[str], others: Iterable[str]) -> list[str]:

@@ -97,6 +97,8 @@ class NewResult(Record):
     """Whether the instrument was steady enough for the control charts."""
     latency_ms: int
     """From the last frame to the verdict."""
+    release: Annotated[str | None, _ABSENT_IF_NONE] = None
+    """Of the inline that graded it. The first release left this out."""
     calibration: str | None
     """The id of the calibration."""
     models: dict[str, str]
@@ -146,9 +148,10 @@ class Decision(Record):
 
 
 class NotedResult(Result):
-    """A result with what was learned later: its latest weight, and an operator's decision.
+    """A result with what was learned later: its latest weight, an operator's decision, and any hold.
 
     A pass of which the PLC was told `manual` is `manual` here, with the reason code `withheld`.
     """
 
     decision: Decision | None
+    on_hold: bool

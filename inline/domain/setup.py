@@ -1,15 +1,17 @@
 """Everything that decides a verdict: the calibration, the models and the limits."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from calibration.calibration import Calibration
+from inline.domain.correction import INTERVAL_ENDS, RAW
 from inline.domain.limits import EVERY_PRODUCT, Limits
 from inline.domain.names import folded, listing
 from inline.domain.result import SetupIds
 from inline.errors import UserError
+from models.core.findings import measurement_name
 from models.core.model import Model
 
 HEIGHT, VOLUME = "fill_height_mm", "volume_l"
@@ -60,7 +62,12 @@ class Setup:
 
     def measurement_names(self) -> list[str]:
         of_models = [name for model in self.loaded_models.values() for name in model.measurement_names()]
-        return of_models + measured_by(self.loaded_calibration, self.loaded_models)
+        measured = of_models + measured_by(self.loaded_calibration, self.loaded_models)
+        return list(dict.fromkeys(measured + self.limits.corrected_names()))
+
+    def model_that_measures(self, name: str) -> str | None:
+        """Its name."""
+        return next((own for own, model in self.loaded_models.items() if name in model.measurement_names()), None)
 
     def products(self) -> list[str]:
         """Those of the first model that names any or, where none does, those that have limits."""
@@ -121,18 +128,33 @@ def check_limits(limits: Limits, models: Mapping[str, Model], calibration: Calib
     if not models:
         return
     products = [label for model in models.values() for label in model.labels()]
+    for table, of_products in (("limits", limits.limits), ("corrections", limits.corrections or {})):
+        for product in of_products:
+            # Where no model names products, the expected product picks the limits.
+            if products and product not in (EVERY_PRODUCT, *map(folded, products)):
+                raise UserError(
+                    f"{where}: `{table}.{product}` is for a product that no model names. Use {listing(products)}."
+                )
+    _check_corrections(limits, [name for model in models.values() for name in model.measurement_names()], owners, where)
+    known = list(dict.fromkeys([*owners, *limits.corrected_names()]))
     for product, own in limits.limits.items():
-        # Where no model names products, the expected product picks the limits.
-        if products and product not in (EVERY_PRODUCT, *map(folded, products)):
+        if unknown := [name for name in own.ranges if name not in known]:
             raise UserError(
-                f"{where}: `limits.{product}` is for a product that no model names. Use {listing(products)}."
-            )
-        if unknown := [name for name in own.ranges if name not in owners]:
-            raise UserError(
-                f"{where}: `limits.{product}.{unknown[0]}` is no model's measurement. Use one of {listing([*owners])}."
+                f"{where}: `limits.{product}.{unknown[0]}` is no model's measurement. Use one of {listing(known)}."
             )
     if limits.box and not any({"box", "background"} <= set(model.about.painted) for model in models.values()):
         raise UserError(
             f"{where}: `[box]` needs a model that tells the box from the belt. "
             "Paint them as the classes `box` and `background` and train again, or remove `[box]`."
         )
+
+
+def _check_corrections(limits: Limits, sources: list[str], measured: Collection[str], where: object) -> None:
+    for product, name, correction in limits.every_correction():
+        key = f"{where}: `corrections.{product}.{name}`"
+        if correction.source not in sources:
+            raise UserError(f"{key} is worked out from {correction.source}, which no model measures. Remove it first.")
+        if name != measurement_name(name, "") or name.endswith((*INTERVAL_ENDS, RAW)):
+            raise UserError(f"{key} is no name for a measurement. Write it like chemical_lean_pct.")
+        if name != correction.source and name in measured:
+            raise UserError(f"{key} would hide the station's own {name}. Work it out from that, or name it otherwise.")

@@ -7,6 +7,7 @@ from inline.domain.result import OnlyFor, Origin
 
 class Status(Record):
     name: str
+    release: str
     state: State
     origin: Origin
     faults: list[str]

@@ -38,6 +38,11 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
 @contextmanager
 def restored_on_failure(*paths: Path) -> Iterator[None]:
     """If the block fails, put these files back as they were. It must change them only through `replacing`."""

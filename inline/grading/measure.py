@@ -1,9 +1,10 @@
 """Runs a station's models over one part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from inline.domain.limits import Limits
 from inline.domain.reasons import Reason
 from inline.domain.setup import HEIGHT, VOLUME, Setup
 from inline.grading.cube import Cube, conform
@@ -19,6 +20,8 @@ class Measured:
     cube: Cube | None = None
     failure: Doubt | None = None  # why it could not be measured
     fill: dict[str, float] = field(default_factory=dict)  # from the height map
+    corrected: dict[str, float] = field(default_factory=dict)  # against the laboratory
+    outdated_correction: Doubt | None = None
 
     @property
     def label(self) -> str | None:
@@ -26,7 +29,7 @@ class Measured:
 
     @property
     def measurements(self) -> dict[str, float]:
-        tables = [*(found.measurements for found in self.findings), self.fill]
+        tables = [*(found.measurements for found in self.findings), self.fill, self.corrected]
         # Rounded here, so that the number that is judged is the number that is shown.
         return {name: float(f"{value:.6g}") for table in tables for name, value in table.items()}
 
@@ -35,7 +38,8 @@ class Measured:
         """The likeliest cause first: an empty box cannot be aligned, and unaligned bands confuse a model."""
         of_the_cube = self.cube.doubts if self.cube else ()
         of_the_models = (doubt for found in self.findings for doubt in found.doubts)
-        return sorted([*of_the_cube, *of_the_models], key=lambda doubt: doubt.code != Reason.empty)
+        doubts = filter(None, [*of_the_cube, *of_the_models, self.outdated_correction])
+        return sorted(doubts, key=lambda doubt: doubt.code != Reason.empty)
 
     @property
     def outlines(self) -> list[Outline] | None:
@@ -53,6 +57,26 @@ def measure(part: Part, models: Sequence[Model], map_tiles: Map = in_parallel) -
 
 
 def measure_by(setup: Setup, part: Part, expected: str | None, map_tiles: Map = in_parallel) -> Measured:
+    measured = _by_its_models(setup, part, expected, map_tiles)
+    return corrected(measured, setup.limits, setup.ids.models.values(), expected)
+
+
+def corrected(measured: Measured, limits: Limits, model_ids: Collection[str], expected: str | None = None) -> Measured:
+    """With the corrections of the product that the part was seen, or else expected, to be."""
+    raw = measured.measurements
+    values: dict[str, float] = {}
+    outdated = None
+    for name, correction in limits.corrections_of(measured.label or expected).items():
+        if correction.source not in raw:
+            continue
+        if correction.model in model_ids:
+            values |= correction.applied(name, raw[correction.source])
+        else:
+            outdated = Doubt(Reason.outdated_correction, f"the correction of {name} was made for another model")
+    return replace(measured, corrected=values, outdated_correction=outdated)
+
+
+def _by_its_models(setup: Setup, part: Part, expected: str | None, map_tiles: Map) -> Measured:
     """The models for every product go first, since what they see decides which others run."""
     measured = measure(part, setup.models_for_all, map_tiles)
     if not setup.only_for:

@@ -8,6 +8,7 @@ from typing import Any
 
 from drivers.capture import Capture
 from inline.domain.reasons import Reason, Verdict
+from inline.domain.release import RELEASE
 from inline.domain.result import Result
 from inline.domain.setup import Setup, check_limits
 from inline.errors import UserError
@@ -45,7 +46,7 @@ class Replacements:
                 raise UserError(f"{self.calibration} holds geometry alone. Give one with references.")
             setup = replace(setup, calibration=calibration)
         if self.limits:
-            setup = replace(setup, limits=_read(read_limits, self.limits))
+            setup = replace(setup, limits=_read(read_limits, self.limits).in_place_of(setup.limits))
             check_limits(setup.limits, setup.loaded_models, setup.loaded_calibration, self.limits)
         return setup
 
@@ -114,5 +115,5 @@ def regrade(
         context = replace(context, fault=None)
     measured = inspect_capture(capture, setup, part.wavelengths_nm, map_tiles, context.expected_product)
     judged = outcome(measured, judge(measured, setup.limits, context))
-    fields = dict(part.result) | dict(judged) | dict(setup.ids) | {"origin": "replayed"}
+    fields = dict(part.result) | dict(judged) | dict(setup.ids) | {"origin": "replayed", "release": RELEASE}
     return Replayed(part.result, Result.model_validate(fields))

@@ -10,6 +10,7 @@ import numpy as np
 from inline.config.plant import DriftConfig
 from inline.domain.advice import on_product_drift
 from inline.domain.alarm import Cause
+from inline.domain.correction import INTERVAL_ENDS, RAW
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.reasons import VALIDLY_MEASURED, Reason
 from inline.domain.result import Result
@@ -165,7 +166,7 @@ class ProductDrift:
             return name in self._config.measurements
         # The points of a grading curve move together, and many never move.
         is_redundant = (is_of_a_curve(name) and name != d_name(50)) or name.startswith("outlined_")
-        return name not in NOT_OF_THE_PRODUCT and not name.endswith(("_low", "_high")) and not is_redundant
+        return name not in NOT_OF_THE_PRODUCT and not name.endswith((*INTERVAL_ENDS, RAW)) and not is_redundant
 
     def _load(self) -> tuple[int, dict[str, _Chart]]:
         saved = self._store.state.get(CHARTS) or ChartsState(seq=0, products={})

@@ -68,8 +68,8 @@ def without_color(picture: Bytes) -> Bytes:
     return np.asarray(cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
 
 
-def jpeg(picture: Bytes) -> bytes:
+def jpeg(picture: Bytes, quality: int = 88) -> bytes:
     """Encode a grey or RGB picture."""
     in_opencv_order = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    _, encoded = cv2.imencode(".jpg", in_opencv_order, [cv2.IMWRITE_JPEG_QUALITY, 88])
+    _, encoded = cv2.imencode(".jpg", in_opencv_order, [cv2.IMWRITE_JPEG_QUALITY, quality])
     return encoded.tobytes()

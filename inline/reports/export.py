@@ -10,7 +10,7 @@ from inline.config.plant import PlantConfig
 from inline.domain.names import SOMEONE
 from inline.domain.result import NotedResult
 from inline.files.tables import spreadsheet_text
-from inline.reports.totals import DECIDED, Period, totals
+from inline.reports.totals import LAST, Period, totals
 from inline.store import Store
 from inline.store.filters import Filter
 
@@ -18,7 +18,10 @@ BEFORE_MEASUREMENTS = (
     *("seq", "time", "part_id", "origin", "verdict", "reason_code", "reason", "label"),
     *("expected_product", "lot", "weight_kg", "decision"),
 )
-AFTER_MEASUREMENTS = ("calibration", "models", "limits", "decided_by", "decided_at", "decision_note")
+AFTER_MEASUREMENTS = (
+    *("calibration", "models", "limits"),
+    *("decided_by", "decided_at", "decision_note", "on_hold", "release"),
+)
 
 
 def export(
@@ -29,7 +32,7 @@ def export(
     if by:
         rows = totals(store.sums, wanted, by, plant)
         names = dict.fromkeys(name for row in rows for name in row)
-        return _csv_lines(sorted(names, key=DECIDED.__contains__), rows)
+        return _csv_lines(sorted(names, key=LAST.__contains__), rows)
     columns = [*BEFORE_MEASUREMENTS, *store.results.measurement_names(wanted), *AFTER_MEASUREMENTS]
     return _csv_lines(columns, (_row(result, plant, with_names) for result in store.results.every(wanted)))
 
@@ -40,6 +43,7 @@ def _row(result: NotedResult, plant: PlantConfig, with_names: bool) -> dict[str,
 
     row = {**result.measurements, **dict(result), "time": plant_time(result.time)}
     row["models"] = " ".join(result.models.values())
+    row["on_hold"] = "yes" if result.on_hold else None
     if decision := result.decision:
         row["decision"] = decision.verdict
         row["decided_by"] = decision.by if with_names else SOMEONE

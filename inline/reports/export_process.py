@@ -1,10 +1,14 @@
-"""One export as a process of its own. It reads its job as JSON, and writes the CSV to standard output."""
+"""One export or report as a process of its own. It reads its job as JSON, and writes to standard output."""
 
 import signal
 import sys
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from inline.config.folder import StationFolder
 from inline.config.plant import PlantConfig
 from inline.domain.record import Record
 from inline.errors import UserError
@@ -12,30 +16,43 @@ from inline.reports.export import export
 from inline.reports.totals import Period
 from inline.store import Store, StoreError
 from inline.store.filters import Filter
+from models.core.training_set import quietly
 
 
-class ExportJob(Record):
-    database: Path
+class _Job(Record):
+    station: Path
     wanted: Filter
-    by: Period | None
     plant: PlantConfig
+
+
+class ExportJob(_Job):
+    by: Period | None
     with_names: bool
+
+    def texts(self, store: Store) -> Iterable[str]:
+        return export(store, self.wanted, self.by, self.plant, self.with_names)
+
+
+class ReportJob(_Job):
+    name: str  # of the station
+
+    def texts(self, store: Store) -> Iterable[str]:
+        from inline.reports.lot import LotReport  # which an export need not wait for
+
+        return [LotReport(StationFolder(self.station), self.name, self.plant, store, self.wanted).page(quietly)]
+
+
+Job = ExportJob | ReportJob
 
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly if the station has gone
-    job = ExportJob.model_validate_json(sys.stdin.buffer.read())
+    job: Job = TypeAdapter(Job).validate_json(sys.stdin.buffer.read())
     try:
-        _write(job)
+        with closing(Store(StationFolder(job.station).database, create=False)) as store:
+            sys.stdout.buffer.writelines(text.encode() for text in job.texts(store))
     except (UserError, StoreError) as error:
         sys.exit(f"An export failed: {error}")
-
-
-def _write(job: ExportJob) -> None:
-    with closing(Store(job.database, create=False)) as store:
-        sys.stdout.buffer.writelines(
-            line.encode() for line in export(store, job.wanted, job.by, job.plant, job.with_names)
-        )
 
 
 if __name__ == "__main__":

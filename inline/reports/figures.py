@@ -25,7 +25,7 @@ def control_chart(values: np.ndarray, levels: Mapping[str, float], marked: np.nd
         "shapes": [across | {"y0": level, "y1": level} for level in levels.values()],
         "annotations": [in_the_margin | {"y": level, "text": f"{name} {level:.4g}"} for name, level in levels.items()],
         "margin": {"t": 16, "r": 130, "b": 48, "l": 64},
-        "xaxis": _axis("Row"),
+        "xaxis": axis("Row"),
     }
     return {"data": [line | hover, marks | hover], "layout": layout}
 
@@ -43,9 +43,9 @@ def predicted_against_measured(
         "marker": {"color": BLUE, "size": 8, "opacity": 0.7},
         "hovertemplate": "%{text}<br>measured %{x:.4g}, predicted %{y:.4g}<extra></extra>",
     }
-    axes = {"xaxis": _axis(f"Measured {quantity}"), "yaxis": _axis(f"Predicted {quantity}")}
+    axes = {"xaxis": axis(f"Measured {quantity}"), "yaxis": axis(f"Predicted {quantity}")}
     return {"data": [perfect, samples], "layout": axes}
 
 
-def _axis(title: str) -> dict[str, Any]:
+def axis(title: str) -> dict[str, Any]:
     return {"title": {"text": title}, "zeroline": False}

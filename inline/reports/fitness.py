@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from inline.domain.finding import Finding
 from inline.domain.names import listing
 from inline.domain.quantities import unit_of
-from inline.reports.page import Finding
 
 LEAST_RIGHT_PCT = 95
 LEAST_PIXELS_RIGHT_PCT = 90

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from inline.domain.finding import Finding
 from inline.errors import UserError
 from inline.files.gauge_tables import Readings, read_readings
 from inline.quality.gauge import SIGNIFICANT, TYPE_1_SHARE, CrossedStudy, Type1Study, crossed_study, type_1_study
+from inline.reports.assessment import Assessment
 from inline.reports.figures import Figure, control_chart
-from inline.reports.page import Finding, Tables, write_page
 
 FIT_PCT, MARGINAL_PCT = 10, 30
 ENOUGH_CATEGORIES = 5
@@ -31,15 +32,9 @@ COMPONENTS = {
 
 @dataclass(frozen=True)
 class GaugeReport:
-    title: str
     readings: Readings
     figures: dict[str, Any]  # as --json prints them
-    findings: list[Finding]  # the first is the verdict
-    tables: Tables
-    plots: dict[str, Figure]
-
-    def write(self, path: Path) -> None:
-        write_page(path, "gauge.html", **vars(self))
+    assessment: Assessment
 
 
 def study_table(path: Path, column: str | None, tolerance: float | None, reference: float | None) -> GaugeReport:
@@ -81,8 +76,24 @@ def _crossed(name: str, readings: Readings, study: CrossedStudy) -> GaugeReport:
         if row.freedom
     ]
     tables = {"Where the variation comes from": components, "Analysis of variance": anova}
-    plots = {f"Each reading of {readings.column}, by part": _by_part(readings)}
-    return GaugeReport(f"Gauge study of {name}", readings, figures, _crossed_findings(study), tables, plots)
+    plots = {f"Each reading of {readings.column}, by part": by_part(readings)}
+    assessment = Assessment(
+        title=f"Gauge study of {name}",
+        findings=_crossed_findings(study),
+        notes=_notes(readings),
+        tables=tables,
+        plots=plots,
+    )
+    return GaugeReport(readings, figures, assessment)
+
+
+def _notes(readings: Readings) -> list[str]:
+    counts = "Parts: {}. Operators: {}. Readings of each part by each: {}.".format(*readings.values.shape)
+    return [counts, *(f"Left out: {why}." for why in readings.left_out)]
+
+
+def fitness(spread_pct: float) -> str:
+    return "fit" if spread_pct < FIT_PCT else "only marginally fit" if spread_pct <= MARGINAL_PCT else "not fit"
 
 
 def _crossed_findings(study: CrossedStudy) -> list[Finding]:
@@ -90,7 +101,6 @@ def _crossed_findings(study: CrossedStudy) -> list[Finding]:
         share_pct, of_what, purpose = study.grr_pct, "the study's variation", "to tell such parts apart"
     else:
         share_pct, of_what, purpose = study.tolerance_pct, "the tolerance", "for this tolerance"
-    grade = "fit" if share_pct < FIT_PCT else "only marginally fit" if share_pct <= MARGINAL_PCT else "not fit"
     causes = {
         "the scatter of repeated readings": study.repeatability,
         "differences between the operators": study.operators,
@@ -99,8 +109,8 @@ def _crossed_findings(study: CrossedStudy) -> list[Finding]:
     return [
         Finding(
             share_pct < FIT_PCT,
-            f"The gauge is {grade} {purpose}. Its spread is {share_pct:.1f} % of {of_what}; under {FIT_PCT} % is fit, "
-            f"and over {MARGINAL_PCT} % is not.",
+            f"The gauge is {fitness(share_pct)} {purpose}. Its spread is {share_pct:.1f} % of {of_what}; "
+            f"under {FIT_PCT} % is fit, and over {MARGINAL_PCT} % is not.",
         ),
         Finding(
             study.categories >= ENOUGH_CATEGORIES,
@@ -110,7 +120,7 @@ def _crossed_findings(study: CrossedStudy) -> list[Finding]:
     ]
 
 
-def _by_part(readings: Readings) -> Figure:
+def by_part(readings: Readings) -> Figure:
     parts, operators, trials = readings.values.shape
     traces = [
         {
@@ -146,7 +156,14 @@ def _type_1(name: str, readings: Readings, study: Type1Study) -> GaugeReport:
         levels |= {"lower bound": centre - allowed, "upper bound": centre + allowed}
     values = readings.values.ravel()
     plots = {f"Each reading of {readings.column}": control_chart(values, levels, np.abs(values - centre) > allowed)}
-    return GaugeReport(f"Type-1 study of {name}", readings, figures, _type_1_findings(study), {"Figures": [row]}, plots)
+    assessment = Assessment(
+        title=f"Type-1 study of {name}",
+        findings=_type_1_findings(study),
+        notes=_notes(readings),
+        tables={"Figures": [row]},
+        plots=plots,
+    )
+    return GaugeReport(readings, figures, assessment)
 
 
 def _type_1_findings(study: Type1Study) -> list[Finding]:

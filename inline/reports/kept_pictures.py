@@ -1,49 +1,45 @@
-"""Small pictures of past parts, from a station's recordings."""
+"""Small pictures of past parts, as they were kept or else from a station's recordings."""
 
-import base64
 import logging
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-
+from inline.config.folder import StationFolder
 from inline.domain.result import Result
 from inline.errors import UserError
 from inline.files.recordings import RecordedPart, day_folder, read_drawing, read_recording
+from inline.files.small_pictures import read_picture
 from inline.grading.cube import rectified
 from inline.grading.measure import findings_of
-from inline.pictures.color import jpeg, true_color
+from inline.pictures.color import true_color
 from inline.pictures.overlay import overlay
+from inline.pictures.small import data_url, shrunk
 from models.core.arrays import Image
 
 log = logging.getLogger(__name__)
-
-WIDTH_PX = 280
 
 
 class KeptPictures:
     """Ask in the order of the parts, since it keeps one day's index."""
 
-    def __init__(self, recordings: Path) -> None:
-        self._recordings = recordings
+    def __init__(self, folder: StationFolder) -> None:
+        self._folder = folder
         self._day: Path | None = None
         self._parts: dict[int, RecordedPart] = {}
 
     def data_url(self, result: Result) -> str | None:
         """Of the picture with what was found in it, or None if there is none."""
+        if kept := read_picture(self._folder.pictures, result):
+            return data_url(kept)
         try:
             picture = self._picture(result)
         except Exception as error:  # the part may be `manual` just because it cannot be measured
             log.warning("part %d has no picture: %s", result.seq, error)
             return None
-        if picture is None:
-            return None
-        scale = WIDTH_PX / picture.shape[1]
-        small: Image = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        return f"data:image/jpeg;base64,{base64.b64encode(jpeg(small)).decode()}"
+        return None if picture is None else data_url(shrunk(picture))
 
     def _picture(self, result: Result) -> Image | None:
-        day = day_folder(self._recordings, result)
+        day = day_folder(self._folder.recordings, result)
         if result.arrival:
             drawing = read_drawing(day, result.seq)
             return drawing.marked if drawing else None

@@ -1,30 +1,48 @@
 """The report of a lot or a period, for an auditor or a customer."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cache
-from importlib.metadata import version
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 from inline.config.folder import StationFolder
-from inline.config.station import StationConfig
-from inline.domain.limits import Limits, Range
+from inline.config.plant import PlantConfig
+from inline.domain.checks import Check
+from inline.domain.clock import SYSTEM_CLOCK
+from inline.domain.limits import Limits
 from inline.domain.reasons import VALIDLY_MEASURED, Reason
+from inline.domain.release import RELEASE
 from inline.domain.result import NotedResult, SetupIds
 from inline.errors import UserError
-from inline.reports.distributions import Distribution, range_in_words
+from inline.reports.assessment import on_the_plants_clock
+from inline.reports.distributions import Distribution
 from inline.reports.kept_pictures import KeptPictures
-from inline.reports.page import write_page
+from inline.reports.page import page_text
+from inline.reports.setup_changes import change_in_words
+from inline.reports.totals import mean_of_the_passed
 from inline.store import Store
-from inline.store.changes import Change
 from inline.store.filters import Filter
+from inline.store.sums import Passed, Sums
 from models.core.training_set import Progress
 
-MOST_PARTS = 200_000
+MOST_PARTS, MOST_NOT_PASSED = 200_000, 20_000  # each of the latter has a picture
 OUTCOMES = ("Passed", "Passed by a person", "Rejected", "Rejected by a person", "Not yet decided")
-ALL_PRODUCTS = "All"
+ALL_PRODUCTS, NOT_NAMED = "All", "Not named"
+
+
+def check_reportable(sums: Sums, wanted: Filter) -> None:
+    if (bool(wanted.since), bool(wanted.until)) != (not wanted.lot, not wanted.lot):
+        raise UserError("A report is of a lot, or of a period. Give either the lot, or both of the times.")
+    counts, _ = sums.by_lot(wanted)
+    parts = sum(count.boxes for count in counts)
+    not_passed = sum(count.boxes for count in counts if count.verdict != "pass")
+    has = f"That {'lot' if wanted.lot else 'period'} has {parts:,} parts"
+    if not parts:
+        raise UserError(f"{has}. Check its name, or the times.")
+    if parts > MOST_PARTS or not_passed > MOST_NOT_PASSED:
+        most = f"A report takes {MOST_PARTS:,} and {MOST_NOT_PASSED:,} at most"
+        raise UserError(f"{has}, of which {not_passed:,} did not pass. {most}, so report shorter periods.")
 
 
 @dataclass
@@ -32,57 +50,68 @@ class _Outcomes:
     parts: Counter[str] = field(default_factory=Counter)
     kg: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     unweighed: int = 0
+    on_hold: int = 0
 
     def add(self, result: NotedResult) -> None:
         self.parts[_outcome(result)] += 1
         self.kg[_outcome(result)] += result.weight_kg or 0
         self.unweighed += result.weight_kg is None
+        self.on_hold += result.on_hold
 
 
 class LotReport:
     """It reads the same record as the history, the totals and the export: what the PLC was told, and later notes."""
 
-    def __init__(self, folder: StationFolder, config: StationConfig, store: Store, wanted: Filter) -> None:
+    def __init__(self, folder: StationFolder, name: str, plant: PlantConfig, store: Store, wanted: Filter) -> None:
         self._folder = folder
-        self._config = config
+        self._name = name
+        self._zone = plant.time_zone
         self._store = store
         self._wanted = store.results.so_far(wanted)
-        self._limits = cache(lambda identity: Limits.model_validate(store.results.limits(identity) or {}))
+        self._ranges = cache(
+            lambda identity, product: Limits.model_validate(store.results.limits(identity) or {}).narrowest_ranges(
+                product
+            )
+        )
         self._by_product: defaultdict[str, _Outcomes] = defaultdict(_Outcomes)
         self._of_all = _Outcomes()
         self._distributions: defaultdict[tuple[str, str], Distribution] = defaultdict(Distribution)
         self._not_passed: list[NotedResult] = []
-        self._setups: list[tuple[SetupIds, NotedResult]] = []  # each with its first part
-        self._times: list[str] = []
+        self._setups: list[NotedResult] = []  # the first part under each
         self._origins: set[str] = set()
+        self._local = partial(on_the_plants_clock, zone=self._zone)
 
-        counts, _ = store.sums.by_lot(self._wanted)
-        if not 0 < (parts := sum(count.boxes for count in counts)) <= MOST_PARTS:
-            mend = f"A report takes at most {MOST_PARTS:,}." if parts else "Check its name, or the times."
-            raise UserError(f"That {'lot' if wanted.lot else 'period'} has {parts:,} parts. {mend}")
-        for result in store.results.every(self._wanted):
-            if result.counts:
-                self._add(result)
+        check_reportable(store.sums, self._wanted)
+        parts = (result for result in store.results.every(self._wanted) if result.counts)
+        self._first = self._last = next(parts)
+        self._earliest = self._latest = self._first.time  # a clock may have jumped
+        for result in chain([self._first], parts):
+            self._add(result)
 
-    def write(self, path: Path, progress: Progress) -> None:
-        since, until = self._wanted.since or min(self._times), self._wanted.until or max(self._times)
-        first = self._setups[0][1]
-        pictures = KeptPictures(self._folder.recordings)
-        write_page(
-            path,
+    def page(self, progress: Progress) -> str:
+        since, until = self._wanted.since or self._earliest, self._wanted.until or self._latest
+        pictures = KeptPictures(self._folder)
+        return page_text(
             "lot.html",
-            title=f"Lot {first.lot}" if self._wanted.lot else f"{self._local(since)} to {self._local(until)}",
-            station=self._config.name,
+            title=f"Lot {self._first.lot}" if self._wanted.lot else f"{self._local(since)} to {self._local(until)}",
+            station=self._name,
             other_origins=sorted(self._origins - {"live"}),
-            period=(self._local(since), self._local(until), self._config.plant.time_zone.key),
-            release=version("inline-inspection"),
+            period=(self._local(since), self._local(until), self._zone.key),
+            release=RELEASE,
+            written=self._local(SYSTEM_CLOCK.stamp()),
             outcomes=OUTCOMES,
             by_product=[*sorted(self._by_product.items()), (ALL_PRODUCTS, self._of_all)],
+            on_hold=self._of_all.on_hold,
+            means=self._means(),
             plots=dict(sorted(self._distributions.items())),
             not_passed=[(part, pictures.data_url(part)) for part in progress(self._not_passed, "Drawing")],
+            holds=self._store.holds.on(self._wanted),
+            checks=[
+                (check, self._in_doubt(check)) for check in self._store.checks.around(self._first.seq, self._last.seq)
+            ],
             alarms=self._store.alarms.during(since, until),
             changes=[
-                (change, _change_in_words(change))
+                (change, change_in_words(change))
                 for change in self._store.changes.during(since, until)
                 if change.subject in SetupIds.model_fields
             ],
@@ -92,22 +121,47 @@ class LotReport:
 
     def _add(self, result: NotedResult) -> None:
         held = result.label if result.reason_code is Reason.mislabelled else result.product
-        self._by_product[held or "Not named"].add(result)
+        self._by_product[held or NOT_NAMED].add(result)
         self._of_all.add(result)
-        self._times.append(result.time)
+        self._last = result
+        self._earliest, self._latest = min(self._earliest, result.time), max(self._latest, result.time)
         self._origins.add(result.origin)
         if result.verdict != "pass":
             self._not_passed.append(result.model_copy(update={"objects": None}))
-        if not self._setups or self._setups[-1][0] != result.setup_ids:
-            self._setups.append((result.setup_ids, result))
+        if not self._setups or _judged_by(self._setups[-1]) != _judged_by(result):
+            self._setups.append(result)
         if result.reason_code in VALIDLY_MEASURED | {Reason.withheld}:
-            for name, allowed in _narrowest(self._limits(result.limits).ranges(held)).items():
+            for name, allowed in self._ranges(result.limits, held).items():
                 if name in result.measurements:
-                    distribution = self._distributions[held or "Not named", name]
+                    distribution = self._distributions[held or NOT_NAMED, name]
                     distribution.add(result.measurements[name], self._local(result.time), allowed)
 
-    def _local(self, time: str) -> str:
-        return f"{datetime.fromisoformat(time).astimezone(self._config.plant.time_zone):%Y-%m-%d %H:%M:%S}"
+    def _means(self) -> list[dict[str, Any]]:
+        groups: defaultdict[tuple[str, str, str], list[Passed]] = defaultdict(list)
+        for passed in self._store.sums.passed_by_lot(self._wanted):
+            groups[passed.lot, passed.product, passed.name].append(passed)
+        means = []
+        for (lot, product, name), own in sorted(groups.items()):
+            mean, is_weighted = mean_of_the_passed(name, own)
+            parts = sum(passed.boxes for passed in own)
+            means.append(
+                {"lot": lot, "product": product, "name": name, "parts": parts, "mean": mean, "is_weighted": is_weighted}
+            )
+        return means
+
+    def _in_doubt(self, check: Check) -> int:
+        """How many of the report's parts it puts in doubt."""
+        if check.in_doubt is None:
+            return 0
+        last_seq = min(check.in_doubt.last_seq, self._last.seq)
+        counts, _ = self._store.sums.by_lot(
+            replace(self._wanted, first_seq=check.in_doubt.first_seq, last_seq=last_seq)
+        )
+        return sum(count.boxes for count in counts)
+
+
+def _judged_by(result: NotedResult) -> tuple[object, ...]:
+    return result.release, result.calibration, result.models, result.limits, result.only_for
 
 
 def _outcome(result: NotedResult) -> str:
@@ -117,41 +171,3 @@ def _outcome(result: NotedResult) -> str:
     if result.decision is None:
         return undecided
     return passed_by_hand if result.decision.verdict == "pass" else rejected_by_hand
-
-
-def _narrowest(ranges: list[tuple[str, Range]]) -> dict[str, Range]:
-    """A measurement may have a limit of its product's, and another that holds for all."""
-    narrowest: dict[str, Range] = {}
-    for name, allowed in ranges:
-        both = (allowed, narrowest.get(name, allowed))
-        least = max((own.min for own in both if own.min is not None), default=None)
-        most = min((own.max for own in both if own.max is not None), default=None)
-        narrowest[name] = allowed.model_copy(update={"min": least, "max": most})
-    return narrowest
-
-
-def _change_in_words(change: Change) -> list[str]:
-    before, after = (_by_subject(change.subject, side) for side in (change.old, change.new))
-    changed = [name for name in before | after if before.get(name) != after.get(name)]
-    return [f"{name}: from {before.get(name, 'none')} to {after.get(name, 'none')}" for name in changed]
-
-
-def _by_subject(subject: str, logged: Any) -> dict[str, str]:
-    if subject == "calibration":
-        return {"Calibration": logged} if logged else {}
-    if subject == "models":
-        return {f"Model {name}": identity for name, identity in (logged or {}).items()}
-    if subject == "only_for":
-        return {f"Products of the model {name}": ", ".join(products) for name, products in (logged or {}).items()}
-    limits = Limits.model_validate(logged or {})
-    words = (
-        {"Box": f"{limits.box.length_mm:g} x {limits.box.width_mm:g} mm ± {limits.box.tolerance_pct:g} %"}
-        if limits.box
-        else {}
-    )
-    for product, own in limits.limits.items():
-        words |= {f"Limits of {product}": "measure only"} if own.measure_only else {}
-        for name, allowed in own.ranges.items():
-            how = ", without its interval" if allowed.use_interval is False else ""
-            words[f"Limit of {product}, {name}"] = range_in_words(allowed) + how
-    return words

@@ -30,7 +30,7 @@ def back_up(folder: StationFolder, target: Path, recordings: bool = False) -> No
         raise UserError(f"The model {outside[0]} lies outside the station, so a backup would lack it. Move it in.")
     load_setup(folder, config)
 
-    left_out = [f"{folder.database.name}*", *([] if recordings else [folder.recordings.name])]
+    left_out = [f"{folder.database.name}*", *([] if recordings else [path.name for path in folder.expiring])]
     copy = StationFolder(target.with_name(f".{target.name}.partial"))
     try:
         shutil.rmtree(copy.path, ignore_errors=True)

@@ -67,8 +67,7 @@ class Copier:
             return 0
 
     def _unless_it_expired(self, error: OSError) -> None:
-        """A running station deletes its oldest recordings all the time."""
-        if not (isinstance(error, FileNotFoundError) and self._source.recordings in Path(error.filename).parents):
+        if not (isinstance(error, FileNotFoundError) and {*self._source.expiring} & {*Path(error.filename).parents}):
             raise error
 
 

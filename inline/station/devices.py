@@ -177,7 +177,7 @@ class Devices:
 
     def _running_rig(self) -> Rig:
         if (rig := self._rig) is None:
-            raise UserError("The cameras are not running. Finish or cancel any calibration first.")
+            raise UserError("The cameras are not running. Finish or cancel any calibration, check or study first.")
         return rig
 
     def _hand_on(self, capture: Capture) -> None:

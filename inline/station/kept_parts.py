@@ -1,6 +1,7 @@
 """Where a part's frames are kept: the latest in memory, some in the recordings, and laboratory samples for good."""
 
 import threading
+from collections.abc import Callable
 
 from inline.config.folder import StationFolder
 from inline.domain.graded import Graded
@@ -47,6 +48,9 @@ class KeptParts:
             while len(self._in_memory) > room:
                 del self._in_memory[next(iter(self._in_memory))]
         self._recorder.offer(part)
+
+    def keep_picture(self, result: Result, draw: Callable[[], bytes | None]) -> None:
+        self._recorder.pictures.offer(result, draw)
 
     def find(self, seq: int) -> Graded | None:
         if part := self._in_memory.get(seq):

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from drivers.capture import Capture
 from inline.domain.clock import Clock, stamp
 from inline.domain.graded import Context
 from inline.domain.reasons import Reason
+from inline.domain.release import RELEASE
 from inline.domain.result import NewResult, Origin, PartLabel
 from inline.domain.setup import Setup
 from inline.files.journal import Journal
@@ -18,6 +20,8 @@ from inline.grading.inspection import inspect_capture, measuring_failed
 from inline.grading.judge import judge, outcome
 from inline.grading.measure import Measured
 from inline.monitoring.instrument_drift import UNCHECKED, InstrumentCheck
+from inline.pictures.small import shrunk, small_picture
+from inline.station.check_gate import CheckGate
 from inline.station.devices import Devices
 from inline.station.intake import Arrived
 from inline.station.publisher import Publisher, Unpublished
@@ -25,7 +29,7 @@ from inline.station.running_label import RunningLabel
 from inline.station.setup_history import SetupHistory
 from inline.station.tracking import PartTracker
 from inline.station.washdown import Washdown
-from models.core.findings import Doubt
+from models.core.findings import Doubt, Drawing
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,7 @@ WAITING_CAPTURES = 4  # further triggers wait without their frames
 MOST_WAITING = 50_000
 IDLE_S = 0.2
 HALTED = Doubt(Reason.halted, "the station is halted")
+CHECK_FAILED = Doubt(Reason.check_failed, "the last daily check failed")
 OVERLOADED = Doubt(Reason.overloaded, "parts came faster than the station could grade them")
 
 
@@ -58,6 +63,7 @@ class InspectionLoop:
         tracker: PartTracker,
         running: RunningLabel,
         washdown: Washdown,
+        check_gate: CheckGate,
         publisher: Publisher,
         journal: Journal,
         clock: Clock,
@@ -69,6 +75,7 @@ class InspectionLoop:
         self._tracker = tracker
         self._running = running
         self._washdown = washdown
+        self._check_gate = check_gate
         self._publisher = publisher
         self._journal = journal
         self._clock = clock
@@ -197,9 +204,11 @@ class InspectionLoop:
             result.model_dump_json()  # what cannot be written must fail here, where it costs only this part
         except BaseException as error:  # a plug-in may even try to end the process
             context = self._context(waiting, setup, None, None)
-            result = self._result(waiting, setup, measuring_failed(error), context, UNCHECKED)
+            measured = measuring_failed(error)
+            result = self._result(waiting, setup, measured, context, UNCHECKED)
         drawing = part.drawing if part else None
-        return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic(), drawing)
+        draw_small = partial(_small_picture, measured, drawing)
+        return Unpublished(capture, setup, context, result, taken_up_s, self._clock.monotonic(), drawing, draw_small)
 
     def _result(
         self, waiting: _Waiting, setup: Setup, measured: Measured, context: Context, instrument: InstrumentCheck
@@ -209,6 +218,7 @@ class InspectionLoop:
             time=waiting.time,
             source=self._devices.config.name,
             origin=self._origin,
+            release=RELEASE,
             steady=instrument.steady,
             latency_ms=round(1000 * (self._clock.monotonic() - waiting.capture.completed_s)),
             arrival=waiting.arrived.arrival if waiting.arrived else None,
@@ -225,6 +235,7 @@ class InspectionLoop:
         gravest_first = (
             HALTED if waiting.halted else None,
             OVERLOADED if waiting.shed else None,
+            CHECK_FAILED if self._check_gate.has_failed else None,
             Doubt(Reason.not_calibrated, misfit) if misfit else None,
             Doubt(Reason.instrument_drift, distrust) if distrust else None,
             waiting.label_doubt,
@@ -233,3 +244,9 @@ class InspectionLoop:
         age_ms = 1000 * (self._clock.monotonic() - waiting.capture.triggered_s)
         late_by_ms = max(0.0, age_ms - self._devices.config.deadline_ms)
         return Context(next(filter(None, gravest_first), None), late_by_ms, expected)
+
+
+def _small_picture(measured: Measured, drawing: Drawing | None) -> bytes | None:
+    if drawing:
+        return shrunk(drawing.marked)
+    return small_picture(measured.cube, measured.findings) if measured.cube else None

@@ -160,7 +160,7 @@ def _for_the_judge(measured: Measured) -> Measured:
         told = {name: getattr(found, name) for name in ("label", "measurements", "doubts", "outlines")}
         return Findings(None, objects=objects, **told)
 
-    return Measured(tuple(map(without_pixels, measured.findings)), failure=measured.failure)
+    return replace(measured, findings=tuple(map(without_pixels, measured.findings)), cube=None)
 
 
 def _cleared(region: Region) -> Region:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -34,7 +35,8 @@ class Unpublished:
     result: NewResult
     taken_up_s: float
     graded_s: float
-    drawing: Drawing | None = None
+    drawing: Drawing | None
+    draw_small: Callable[[], bytes | None]
 
 
 class Publisher:
@@ -107,6 +109,8 @@ class Publisher:
             self._kept_parts.keep(graded)
             times = PartTimes(capture.triggered_s, capture.completed_s, part.taken_up_s, part.graded_s, published_s)
             self._announce(graded.result, times)
+        for part, graded in zip(parts, stored, strict=True):  # only once the PLC can read them all
+            self._kept_parts.keep_picture(graded.result, part.draw_small)
 
     def _mark_late(self, stored: list[Graded]) -> tuple[list[Graded], float]:
         """Only now is it known whether the disk has made a result late. Also returns when they were all final."""

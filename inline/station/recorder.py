@@ -9,12 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from inline.config.folder import StationFolder
 from inline.config.station import GB, StationConfig
 from inline.domain.clock import Clock
 from inline.domain.graded import Graded
 from inline.errors import UserError
 from inline.files.recordings import capture_file, day_folder, images_by_seq, record, record_drawing
-from inline.station.retention import SURELY_THE_FUTURE, DeletionLog, RetentionClock
+from inline.station.picture_keeper import PictureKeeper
+from inline.station.retention import DeletionLog, RetentionClock
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +33,13 @@ class _Image:
 
 
 class Recorder:
-    def __init__(self, recordings: Path, config: StationConfig, retention_clock: RetentionClock, clock: Clock) -> None:
-        self._recordings = recordings
+    def __init__(
+        self, folder: StationFolder, config: StationConfig, retention_clock: RetentionClock, clock: Clock
+    ) -> None:
+        self._recordings = folder.recordings
         self._config = config.recording
         self._wavelengths_nm = config.wavelengths_nm
         self._retention_clock = retention_clock
-        self._clock = clock
         self._deletions = DeletionLog("images", clock)
         self._waiting: queue.Queue[Graded | None] = queue.Queue(MOST_WAITING)  # None asks the thread to end
         self._images: deque[_Image] = deque()  # in the order of their parts, whatever the clock said
@@ -44,7 +47,11 @@ class Recorder:
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._not_queued = 0  # counted by the inspection thread
         self._not_written = 0  # and by this one
+        self._has_counted = False
         self.problem: str | None = None
+        self.pictures = PictureKeeper(
+            folder.pictures, self._config, self._has_room_for_pictures, retention_clock, clock
+        )
 
     @property
     def missed(self) -> int:
@@ -53,11 +60,13 @@ class Recorder:
     def start(self) -> None:
         self._recordings.mkdir(exist_ok=True)
         self._thread.start()
+        self.pictures.start()
 
     def stop(self) -> None:
         self._waiting.put(None)
         self._thread.join()
         self._deletions.write()
+        self.pictures.stop()
 
     def offer(self, part: Graded) -> None:
         """Never waits: the line matters more than its recording."""
@@ -79,6 +88,7 @@ class Recorder:
     def _run(self) -> None:
         for seq, path in images_by_seq(self._recordings).items():
             self._count(seq, path)
+        self._has_counted = True
         while True:
             try:
                 part = self._waiting.get(timeout=TIDY_S)
@@ -130,16 +140,17 @@ class Recorder:
 
     def _why_the_oldest_must_go(self) -> str | None:
         config = self._config
-        if self._bytes > config.max_gb * GB:
+        if self._bytes + self.pictures.size > config.max_gb * GB:
             return f"to stay within {config.max_gb:g} GB"
         if self._is_short_of_space():
             return f"to leave {config.reserve_gb:g} GB of the disk free"
-        # An image from the future is at least as old as the next one that was written.
-        future_s = (self._clock.now() + SURELY_THE_FUTURE).timestamp()
-        written_s = next((image.written_s for image in self._images if image.written_s < future_s), future_s)
-        if written_s < self._retention_clock.surely_older_than(config.max_days).timestamp():
+        if self._retention_clock.has_expired((image.written_s for image in self._images), config.max_days):
             return f"as older than {config.max_days:g} days"
         return None
+
+    def _has_room_for_pictures(self) -> bool:
+        """One capture makes room for hundreds, so the captures go first."""
+        return bool(self._images) or not self._has_counted or not self._is_short_of_space()
 
     def _is_short_of_space(self) -> bool:
         return shutil.disk_usage(self._recordings.parent).free < self._config.reserve_gb * GB

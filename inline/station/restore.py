@@ -17,10 +17,17 @@ from inline.station.recovery import used_numbers
 from inline.station.renumbering import renumber
 from inline.store import Store, StoreError, state
 from inline.store.accounts import AccountRow
+from inline.store.holds import Hold
 from inline.store.numbering import Numbers
 
 # These describe the line as it is now, and not as it was.
-OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (state.HALTED, state.RUNNING_LABEL, state.PLC_USED_IDS, state.PLC_PRODUCT)
+OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (
+    state.HALTED,
+    state.RUNNING_LABEL,
+    state.PLC_USED_IDS,
+    state.PLC_PRODUCT,
+    state.CHECK_FAILED,
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class _Present:
     used: Numbers
     accounts: list[AccountRow] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # by the key of their slot
+    open_holds: list[Hold] = field(default_factory=list)
 
 
 def restore(
@@ -98,7 +106,8 @@ def _read_the_present(folder: StationFolder, journal: Journal) -> _Present:
     for database in (folder.rescued_database, folder.database):  # a rescued one is what the station last ran on
         with suppress(UserError, StoreError), closing(Store(database, create=False)) as store:
             values = {slot.key: value for slot in OF_THE_PRESENT if (value := store.state.get(slot)) is not None}
-            return _Present(Numbers.highest([used, store.numbering.last()]), store.accounts.rows(), values)
+            highest = Numbers.highest([used, store.numbering.last()])
+            return _Present(highest, store.accounts.rows(), values, store.holds.latest(released=0))
     return _Present(used)
 
 
@@ -113,6 +122,7 @@ def _bring_up_to_date(
     for slot in OF_THE_PRESENT:
         if slot.key in present.values:
             store.state.set(slot, present.values[slot.key])
+    store.holds.take_over(present.open_holds)
     # The PLC and the webhook have had these long ago.
     store.state.set(state.PLC_ACKNOWLEDGED_SEQ, latest_seq)
     store.state.set(state.WAITING_POSTS, [])
@@ -126,7 +136,7 @@ def _bring_up_to_date(
 
 def _swap_in(staged: StationFolder, folder: StationFolder, clock: Clock) -> Path | None:
     """station.toml leaves first and arrives last, so that a restore that is cut short leaves nothing to serve."""
-    stays = set() if staged.recordings.exists() else {folder.recordings}
+    stays = {own for own, brought in zip(folder.expiring, staged.expiring, strict=True) if not brought.exists()}
     if folder.certificate.exists() and not staged.certificate.exists():  # clients trust it
         stays.add(folder.certificate.parent)
     replaced = None

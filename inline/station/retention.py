@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
 from inline.config.folder import StationFolder
@@ -55,6 +56,12 @@ class RetentionClock:
         """Whatever is stamped before this time is so old. What a clock stamps while it is behind looks old at once."""
         then = self.now() - timedelta(days)
         return then if then.timestamp() >= self._last_far_behind_s else datetime.fromtimestamp(0, UTC)
+
+    def has_expired(self, written_s: Iterable[float], days: float) -> bool:
+        """Whether the first of some files has. One from the future is at least as old as the next that was written."""
+        future_s = (self._clock.now() + SURELY_THE_FUTURE).timestamp()
+        first_s = next((own_s for own_s in written_s if own_s < future_s), future_s)
+        return first_s < self.surely_older_than(days).timestamp()
 
     def save_now_and_then(self) -> None:
         self.now()

@@ -1,14 +1,18 @@
 """Loads a station's calibration, models and limits, and checks them against each other and the cameras."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from calibration.calibration import Calibration, Instrument
+from inline.config.editing import put_limits
 from inline.config.folder import StationFolder
 from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig, WatchConfig
+from inline.domain.limits import Limits
 from inline.domain.names import listing
 from inline.domain.setup import Saved, Setup, check_limits, check_only_for
 from inline.errors import UserError
@@ -26,6 +30,12 @@ def load_setup(folder: StationFolder, config: StationConfig) -> Setup:
     setup = Setup(calibration, models, config.only_limits(), only_for)
     check_setup(setup, folder, config)
     return setup
+
+
+def write_limits(folder: StationFolder, config: StationConfig, setup: Setup, limits: Limits) -> None:
+    """To station.toml, if the station would start with them."""
+    check_setup(replace(setup, limits=limits), folder, config)
+    folder.edit_config(partial(put_limits, limits))
 
 
 def check_setup(setup: Setup, folder: StationFolder, config: StationConfig) -> None:

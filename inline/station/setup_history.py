@@ -30,7 +30,7 @@ from inline.store import Store, StoreError
 from models.core.findings import measurement_name
 from models.core.model import Model
 
-RELOADABLE_KEYS = {"models", "limits", "box"}
+RELOADABLE_KEYS = {"models", *Limits.model_fields}
 
 LendCameras = Callable[[], AbstractContextManager[object]]
 
@@ -76,7 +76,7 @@ class SetupHistory:
             if replaces not in (None, setup.limits.id):
                 raise UserError("The limits in force have just changed. Look at that change, and save again.")
             limits.check_new_ends(setup.limits)
-            self._install(replace(setup, limits=limits), SetupChange(who))
+            self._install(replace(setup, limits=limits.in_place_of(setup.limits)), SetupChange(who))
 
     def install_model(self, name: str, model: Saved[Model], who: str, renames: Renames) -> None:
         with self._lock:

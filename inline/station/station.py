@@ -7,11 +7,13 @@ from calibration.calibration import Calibration
 from inline.config.plc import PlcConfig
 from inline.config.station import StationConfig
 from inline.domain.alarm import Cause
+from inline.domain.checks import Check, NewCheck
 from inline.domain.clock import Clock
 from inline.domain.delivery import Delivery
 from inline.domain.fault import Fault, FaultCode, state_of
 from inline.domain.graded import Graded
 from inline.domain.limits import Limits
+from inline.domain.release import RELEASE
 from inline.domain.renames import Renames
 from inline.domain.result import PartLabel, Result
 from inline.domain.setup import Saved, Setup
@@ -19,14 +21,16 @@ from inline.domain.status import Status
 from inline.errors import UserError
 from inline.files.bundles import with_id
 from inline.files.journal import Journal
+from inline.files.small_pictures import picture_file, read_picture
 from inline.grading.measure import Measured
 from inline.monitoring.health import BandHealth, Health
+from inline.station.check_gate import CheckGate
 from inline.station.devices import Devices
 from inline.station.hardware import NO_CAMERAS, Hardware
 from inline.station.id_timing import IdTiming
 from inline.station.intake import Intake
 from inline.station.kept_parts import KeptParts
-from inline.station.loop import InspectionLoop
+from inline.station.loop import CHECK_FAILED, InspectionLoop
 from inline.station.publisher import Publisher
 from inline.station.recorder import Recorder
 from inline.station.recovery import Report, put_aside, take_over
@@ -67,7 +71,7 @@ class Station:
         self._lost_before = take_over(folder, journal, store, report, clock)
         self._rescue = Rescue(folder, store)
         self._subscribers = Subscribers()
-        self._recorder = Recorder(folder.recordings, config, self.retention_clock, clock)
+        self._recorder = Recorder(folder, config, self.retention_clock, clock)
         self._kept_parts = KeptParts(folder, config.wavelengths_nm, store, journal, self._recorder)
         self._devices = Devices(hardware, store, journal, clock)
         self._running = RunningLabel(store)
@@ -75,6 +79,7 @@ class Station:
         id_timing = IdTiming(journal, clock.monotonic()) if config.trigger.source == "line" else None
         self._tracker = PartTracker(config.parts, id_timing, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
+        self._check_gate = CheckGate(config.check, store, clock)
         self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
         self._loop = InspectionLoop(
             self.origin,
@@ -83,6 +88,7 @@ class Station:
             self._tracker,
             self._running,
             self._washdown,
+            self._check_gate,
             self._publisher,
             journal,
             clock,
@@ -144,6 +150,7 @@ class Station:
         running = self._running.now
         return Status(
             name=self.config.name,
+            release=RELEASE,
             state=state_of(faults, self._washdown.halted),
             origin=self.origin,
             faults=[str(fault) for fault in faults],
@@ -175,14 +182,14 @@ class Station:
             expired_announcements=self._tracker.count_expired(),
             ids_missed=self._tracker.ids_missed,
             database_damage=self._store.damage,
-            recording_problem=self._recorder.problem,
+            recording_problem=self._recorder.problem or self._recorder.pictures.problem,
             latest_seq_with_frames=self._kept_parts.latest_seq,
         )
 
     def instrument_causes(self) -> dict[str, Cause]:
-        """What is wrong with the light, focus or alignment, by the key of its alarm."""
+        """What is wrong with the light, focus or alignment, or with their daily check, by the key of its alarm."""
         watch = self._setups.in_force.watch
-        return watch.causes() if watch else {}
+        return (watch.causes() if watch else {}) | self._check_gate.causes()
 
     def lasting_troubles(self) -> list[LastingTrouble]:
         steps = (step for model in self.setup.loaded_models.values() for step in model.steps.values())
@@ -251,6 +258,12 @@ class Station:
     def has_frames(self, result: Result) -> bool:
         return self._kept_parts.can_be_drawn(result)
 
+    def small_picture(self, result: Result) -> bytes | None:
+        return read_picture(self.folder.pictures, result)
+
+    def has_small_picture(self, result: Result) -> bool:
+        return picture_file(self.folder.pictures, result).exists()
+
     def mark_for_laboratory(self, seq: int) -> str:
         """Keep a part's frames for good, and return its sample id."""
         self._need_cameras()
@@ -267,6 +280,10 @@ class Station:
 
     def resume(self, who: str, check_view: bool = True) -> None:
         self._washdown.resume(who, check_view)
+
+    def record_check(self, check: NewCheck) -> Check:
+        """If it failed, no part passes until another has passed."""
+        return self._check_gate.record(check)
 
     # What judges the parts
 
@@ -308,7 +325,7 @@ class Station:
 
     @contextmanager
     def cameras_lent(self) -> Iterator[Hardware]:
-        """The hardware of a halted station, for a calibration to open. The station stays halted meanwhile."""
+        """The hardware of a halted station, for a calibration, check or study to open. It stays halted meanwhile."""
         self._need_cameras()
         with self._washdown.kept_halted(), self._devices.lent() as hardware:
             yield hardware
@@ -344,6 +361,8 @@ class Station:
             faults.append(Fault(code=FaultCode.calibration_misfit, text=misfit))
         if not setup.models:
             faults.append(Fault(code=FaultCode.no_model, text="the station has no model"))
+        if self._check_gate.has_failed:
+            faults.append(Fault(code=FaultCode.check_failed, text=CHECK_FAILED.reason))
         if not self._store.is_in_place:
             words = f"{self.folder.database.name} has been deleted or replaced; restart the station"
             faults.append(Fault(code=FaultCode.store_failed, text=f"results cannot be stored: {words}"))

@@ -13,7 +13,7 @@ from inline.station.subscribers import Subscribers
 from inline.store import Store
 from inline.store.state import HALTED
 
-BEING_CALIBRATED = "The cameras are being calibrated. Finish or cancel that first."
+LENT = "The cameras are in use for a calibration, a check or a study. Finish or cancel that first."
 
 
 class Washdown:
@@ -40,7 +40,7 @@ class Washdown:
             if not self.halted:
                 return
             if self._must_stay_halted:
-                raise UserError(BEING_CALIBRATED)
+                raise UserError(LENT)
             try:
                 if check_view and (problem := self._in_the_way()):
                     raise UserError(f"The view is not clear: {problem}. Clear the belt, dry the window and try again.")
@@ -56,7 +56,7 @@ class Washdown:
             if not self.halted:
                 raise UserError("Halt the station first, because the cameras and lights must be set anew.")
             if self._must_stay_halted:
-                raise UserError(BEING_CALIBRATED)
+                raise UserError(LENT)
             self._must_stay_halted = True
         try:
             yield

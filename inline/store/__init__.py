@@ -10,7 +10,9 @@ from inline.errors import UserError
 from inline.store.accounts import Accounts
 from inline.store.alarms import AlarmTable
 from inline.store.changes import ChangeLog
+from inline.store.checks import Checks, Studies
 from inline.store.database import Database, cancelled_when
+from inline.store.holds import Holds
 from inline.store.laboratory import Laboratory
 from inline.store.numbering import Numbering
 from inline.store.results import Results
@@ -52,6 +54,9 @@ class Store:
         self.accounts = Accounts(self._database, self.changes, clock)
         self.alarms = AlarmTable(self._database)
         self.laboratory = Laboratory(self._database, self.changes)
+        self.checks = Checks(self._database, self.state)
+        self.studies = Studies(self._database)
+        self.holds = Holds(self._database, self.changes, clock)
 
     @property
     def is_in_place(self) -> bool:

@@ -13,7 +13,7 @@ from inline.errors import UserError
 from inline.store.changes import ChangeLog
 from inline.store.database import Database
 
-Role = Literal["viewer", "operator", "plc", "engineer"]
+Role = Literal["viewer", "operator", "quality", "plc", "engineer"]
 AccountRow = tuple[str, Role, str | None, str | None]  # with the hashes of its password and its token
 
 SESSION_HOURS = 12

@@ -57,6 +57,22 @@ MIGRATIONS = (
     CREATE INDEX results_by_lot ON results (lot COLLATE NOCASE) WHERE lot IS NOT NULL;
     CREATE INDEX results_by_part_id ON results (part_id COLLATE NOCASE) WHERE part_id IS NOT NULL;
     CREATE TABLE arrivals (name_key TEXT PRIMARY KEY, latest TEXT NOT NULL);  -- it outlives their results
+    CREATE TABLE checks (
+        id INTEGER PRIMARY KEY,
+        passed INTEGER NOT NULL,
+        after_seq INTEGER NOT NULL,  -- the latest result at the time
+        json TEXT NOT NULL
+    );
+    CREATE TABLE studies (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
+    CREATE TABLE holds (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        first_seq INTEGER,
+        last_seq INTEGER,
+        spellings TEXT,  -- of its lot, if it holds one
+        is_open INTEGER NOT NULL,
+        json TEXT NOT NULL
+    );
+    CREATE INDEX open_holds ON holds (last_seq, first_seq) WHERE is_open;
     """,
 )
 

@@ -9,7 +9,12 @@ from inline.domain.reasons import UNCOUNTED_REASONS, Verdict
 _UNCOUNTED = ", ".join(f"'{reason}'" for reason in sorted(UNCOUNTED_REASONS))
 COUNTS = f"(verdict != 'manual' OR json_extract(json, '$.reason_code') NOT IN ({_UNCOUNTED}))"
 
-_TYPED = "COLLATE NOCASE IN (SELECT value FROM json_each(?))"  # takes `_spellings`
+ON_HOLD = """(
+    EXISTS (SELECT 1 FROM holds WHERE is_open AND last_seq >= seq AND first_seq <= seq)
+    OR coalesce(+lot COLLATE NOCASE IN (SELECT value FROM holds, json_each(spellings) WHERE is_open), false)
+)"""
+
+_TYPED = "COLLATE NOCASE IN (SELECT value FROM json_each(?))"  # takes `spellings`
 
 # A plus sign keeps SQLite from searching by that column.
 _CONDITIONS = {
@@ -25,6 +30,7 @@ _CONDITIONS = {
     "verdict": "{weak}verdict = ?",
     "part_id": f"part_id {_TYPED}",
     "undecided": f"({{weak}}verdict = 'manual' AND decision IS NULL AND {COUNTS} AND ?)",
+    "on_hold": f"({ON_HOLD} AND {COUNTS} AND ?)",
 }
 
 
@@ -41,6 +47,7 @@ class Filter:
     last_seq: int | None = None
     graded_as: str | None = None  # exactly `Result.product`
     first_seq: int | None = None
+    on_hold: bool = False
 
     def as_sql(self) -> tuple[str, list[object]]:
         """A condition on `results` joined with `notes`, and its values."""
@@ -50,11 +57,11 @@ class Filter:
         conditions = [_CONDITIONS[name].format(weak=weak) for name in used]
         values: list[object] = []
         for condition, value in zip(conditions, used.values(), strict=True):
-            values += condition.count("?") * [_spellings(value) if _TYPED in condition else value]
+            values += condition.count("?") * [spellings(value) if _TYPED in condition else value]
         return " AND ".join(["true", *conditions]), values
 
 
-def _spellings(typed: str) -> str:
+def spellings(typed: str) -> str:
     """SQLite ignores the case of A to Z only, so these are the usual ways to write any other letter."""
     text = typed.strip()
     return json.dumps([text, text.upper(), text.lower(), text.title(), text.capitalize()])

@@ -15,7 +15,7 @@ from inline.domain.result import Arrival, Decision, NewResult, NotedResult, Resu
 from inline.errors import UserError
 from inline.store.changes import ChangeLog
 from inline.store.database import Database
-from inline.store.filters import COUNTS, Filter
+from inline.store.filters import COUNTS, ON_HOLD, Filter
 from inline.store.numbering import Numbering
 
 PAGE = 1000
@@ -120,9 +120,9 @@ class Results:
         """Delete a page at most, so that the line never waits long, and return their numbers.
 
         A wrong clock may have stamped a result, so none goes while one with a lower number is still young. Those
-        stamped after `future` are passed over, and so are those of laboratory samples.
+        stamped after `future` are passed over, and so are those of laboratory samples and of parts on hold.
         """
-        deletable = "+time <= ? AND seq NOT IN (SELECT seq FROM lab_samples)"
+        deletable = f"+time <= ? AND seq NOT IN (SELECT seq FROM lab_samples) AND NOT {ON_HOLD}"
         oldest = self._database.read(
             f"SELECT seq, time FROM results WHERE {deletable} ORDER BY seq LIMIT ?", future, PAGE
         )
@@ -182,11 +182,13 @@ class Results:
         return [Result.model_validate(json.loads(text) | {"seq": seq}) for seq, text in rows]
 
     def _with_notes(self, table: str, condition: str, *values: object) -> list[NotedResult]:
-        columns = "seq, json, weight_kg, decision, withheld"
+        columns = f"seq, json, weight_kg, decision, withheld, {ON_HOLD} AND {COUNTS}"
         query = f"SELECT {columns} FROM {table} LEFT JOIN notes USING (seq) WHERE +seq <= ? AND {condition}"
         results = []
-        for seq, text, later_weight_kg, decision, withheld in self._database.read(query, self._last_in_sight, *values):
-            fields = json.loads(text) | {"seq": seq, "decision": json.loads(decision) if decision else None}
+        rows = self._database.read(query, self._last_in_sight, *values)
+        for seq, text, later_weight_kg, decision, withheld, on_hold in rows:
+            fields = json.loads(text) | {"seq": seq, "on_hold": on_hold}
+            fields["decision"] = json.loads(decision) if decision else None
             if later_weight_kg:
                 fields["weight_kg"] = later_weight_kg
             if withheld:

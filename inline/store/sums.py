@@ -3,14 +3,19 @@
 import json
 from typing import NamedTuple
 
-from inline.domain.moisture import TRUSTED, MoistPart
-from inline.domain.reasons import Reason, Verdict
+from inline.domain.correction import CorrectedSums
+from inline.domain.limits import Limits
+from inline.domain.moisture import MoistPart
+from inline.domain.reasons import TRUSTED, Reason, Verdict
 from inline.store.database import Database
-from inline.store.filters import COUNTS, Filter
+from inline.store.filters import COUNTS, ON_HOLD, Filter
 
 # A mislabelled box holds what it was seen to hold.
 _IS_MISLABELLED = f"verdict = 'reject' AND json_extract(json, '$.reason_code') = '{Reason.mislabelled}'"
 _PRODUCT = f"coalesce(CASE WHEN {_IS_MISLABELLED} THEN json_extract(json, '$.label') ELSE product END, '')"
+_TRUSTED = ", ".join(f"'{reason}'" for reason in sorted(TRUSTED))
+_IS_TRUSTED = f"json_extract(json, '$.reason_code') IN ({_TRUSTED})"
+_IS_A_MEASURED_PASS = f"(verdict = 'pass' OR json_extract(decision, '$.verdict') = 'pass' AND {_IS_TRUSTED})"
 _KG = "coalesce(weight_kg, json_extract(json, '$.weight_kg'))"
 
 
@@ -22,6 +27,7 @@ class Count(NamedTuple):
     boxes: int
     weighed: int
     kg: float
+    on_hold: int
 
 
 class Share(NamedTuple):
@@ -32,6 +38,17 @@ class Share(NamedTuple):
     name: str
     times_kg: float
     kg: float
+
+
+class Passed(NamedTuple):
+    """Of the boxes of one lot that the station or a person passed, and whose value `name` one correction gave."""
+
+    lot: str
+    product: str
+    name: str
+    boxes: int
+    by_weight: CorrectedSums | None  # None if some box has no weight
+    by_count: CorrectedSums
 
 
 class Sums:
@@ -49,18 +66,45 @@ class Sums:
     def moist_parts(self, measurement: str, wanted: Filter) -> list[MoistPart]:
         """As `moist_part` gives them, but with weights that came later."""
         condition, values = wanted.as_sql()
-        is_trusted = "json_extract(json, '$.reason_code') IN (SELECT value FROM json_each(?))"
         end = "(SELECT value FROM json_each(measurements) WHERE key = ? AND trusted)"
         query = f"""
             SELECT held, kg, {end}, {end}, {end}
             FROM (
                 SELECT coalesce(json_extract(json, '$.label'), product) AS held, {_KG} AS kg,
-                       json_extract(json, '$.measurements') AS measurements, {is_trusted} AS trusted
+                       json_extract(json, '$.measurements') AS measurements, {_IS_TRUSTED} AS trusted
                 FROM results LEFT JOIN notes USING (seq) WHERE {condition} AND {COUNTS}
             )
         """
         names = (measurement + end for end in ("", "_low", "_high"))
-        return [MoistPart(*row) for row in self._database.read(query, *names, json.dumps(sorted(TRUSTED)), *values)]
+        return [MoistPart(*row) for row in self._database.read(query, *names, *values)]
+
+    def passed_by_lot(self, wanted: Filter) -> list[Passed]:
+        stored = self._database.read("SELECT id, json FROM limits WHERE json_type(json, '$.corrections') IS NOT NULL")
+        limits = {identity: Limits.model_validate_json(text) for identity, text in stored}
+        if not limits:
+            return []
+        names = {name for own in limits.values() for _, name, _ in own.every_correction()}
+        condition, values = wanted.as_sql()
+        query = f"""
+            WITH boxes AS MATERIALIZED (
+                SELECT coalesce(lot, '') AS of_lot, {_PRODUCT} AS held, {_KG} AS kg,
+                       json_extract(json, '$.limits') AS limits, json_extract(json, '$.measurements') AS measurements
+                FROM results LEFT JOIN notes USING (seq)
+                WHERE {condition} AND {_IS_A_MEASURED_PASS}
+            )
+            SELECT of_lot, held, limits, key, count(*), count(kg), total(value), total(kg), total(kg * kg),
+                   total(kg * value)
+            FROM boxes, json_each(measurements) WHERE key IN (SELECT value FROM json_each(?))
+            GROUP BY of_lot, held, limits, key
+        """
+        passed = []
+        rows = self._database.read(query, *values, json.dumps(sorted(names)))
+        for lot, product, identity, name, boxes, weighed, total, *weighted in rows:
+            if identity in limits and (correction := limits[identity].corrections_of(product).get(name)):
+                by_weight = CorrectedSums(correction, *weighted) if weighed == boxes else None
+                by_count = CorrectedSums(correction, boxes, boxes, total)
+                passed.append(Passed(lot, product, name, boxes, by_weight, by_count))
+        return passed
 
     def _by(self, group: str, wanted: Filter) -> tuple[list[Count], list[Share]]:
         """Both lists are in the order in which their entries first appear."""
@@ -68,15 +112,16 @@ class Sums:
         # One statement, so that each result's JSON is read once. A row of counts has no `place`.
         query = f"""
             WITH boxes AS MATERIALIZED (
-                SELECT seq, {group} AS grouped, {_PRODUCT} AS held, verdict, {_KG} AS kg,
+                SELECT seq, {group} AS grouped, {_PRODUCT} AS held, verdict, {_KG} AS kg, {ON_HOLD} AS on_hold,
                        json_extract(decision, '$.verdict') AS decided,
                        json_extract(json, '$.measurements') AS measurements
                 FROM results LEFT JOIN notes USING (seq) WHERE {condition} AND {COUNTS}
             )
-            SELECT min(seq) AS first_seq, NULL AS place, grouped, held, verdict, decided, count(*), count(kg), total(kg)
+            SELECT min(seq) AS first_seq, NULL AS place, grouped, held, verdict, decided,
+                   count(*), count(kg), total(kg), sum(on_hold)
             FROM boxes GROUP BY grouped, held, verdict, decided
             UNION ALL
-            SELECT min(seq), id, grouped, held, key, total(kg * value), total(kg), NULL, NULL
+            SELECT min(seq), id, grouped, held, key, total(kg * value), total(kg), NULL, NULL, NULL
             FROM boxes, json_each(measurements)
             WHERE kg IS NOT NULL AND verdict != 'manual' AND key GLOB '*_pct' AND key != 'unknown_pct'
             GROUP BY grouped, held, key
@@ -84,5 +129,5 @@ class Sums:
         """
         rows = self._database.read(query, *values)
         counts = [Count(*columns) for _, place, *columns in rows if place is None]
-        shares = [Share(*columns) for _, place, *columns, _, _ in rows if place is not None]
+        shares = [Share(*columns) for _, place, *columns, _, _, _ in rows if place is not None]
         return counts, shares

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from inline.config.folder import StationFolder
 from inline.domain.clock import SYSTEM_CLOCK
+from inline.domain.finding import Finding
 from inline.domain.names import listing
 from inline.domain.record import Record
 from inline.domain.renames import Renames
@@ -24,7 +25,7 @@ from inline.files.setup_archive import read_setup
 from inline.reports import fitness
 from inline.reports import training as report
 from inline.reports.figures import Figure
-from inline.reports.page import Facts, Finding, Tables
+from inline.reports.page import Facts, Tables
 from inline.store import Store
 from inline.training.collecting import follow_laboratory
 from inline.training.comparison import Comparison, compare

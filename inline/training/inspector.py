@@ -13,7 +13,7 @@ import numpy as np
 from inline.domain.graded import Context
 from inline.domain.limits import Limits
 from inline.domain.result import Outcome
-from inline.domain.setup import check_limits
+from inline.domain.setup import Saved, check_limits
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, read_model
 from inline.files.feature_tables import is_feature_table
@@ -26,7 +26,7 @@ from inline.files.rows import data_rows
 from inline.files.tables import Table, read_table
 from inline.grading.cube import Cube
 from inline.grading.judge import judge, outcome
-from inline.grading.measure import Measured, measure
+from inline.grading.measure import Measured, corrected, measure
 from inline.grading.parts import KINDS, Part, PartReader, part_name
 from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
@@ -54,6 +54,7 @@ class Inspected:
 @dataclass(frozen=True)
 class Inspector:
     model: Model
+    model_id: str
     reader: PartReader
     limits: Limits | None
     takes_any_bands: bool  # as a recipe does that has not been trained
@@ -71,12 +72,14 @@ class Inspector:
         is_a_recipe = model_file.suffix == ".toml" or (
             str(model_file) in built_in_recipes() and not model_file.is_file()
         )
-        model = untrained(read_recipe(str(model_file))) if is_a_recipe else read_model(model_file).content
+        saved = Saved(untrained(read_recipe(str(model_file))), "") if is_a_recipe else read_model(model_file)
+        model = saved.content
         limits = read_limits(limits_file) if limits_file else None
         calibration = read_calibration(calibration_file).content if calibration_file else None
         if limits:
             check_limits(limits, {str(model_file): model}, calibration, limits_file)
-        return cls(model, PartReader(model.reads, calibration, wavelengths_nm, mm_per_px), limits, is_a_recipe)
+        reader = PartReader(model.reads, calibration, wavelengths_nm, mm_per_px)
+        return cls(model, saved.id, reader, limits, is_a_recipe)
 
     def inspect(self, path: Path, labels: Path | None = None) -> Iterator[Inspected]:
         """One result, or one for each row of a table or scene of a video. `labels` is a folder for label pictures."""
@@ -123,6 +126,8 @@ class Inspector:
         return replace(self.model, about=replace(self.model.about, inputs=inputs))
 
     def _judged(self, measured: Measured) -> Outcome:
+        if self.limits:
+            measured = corrected(measured, self.limits, [self.model_id])
         return outcome(measured, judge(measured, self.limits, Context()))
 
 

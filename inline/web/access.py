@@ -1,7 +1,7 @@
 """Who is asking, and what they may do."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, get_args
 from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Request
@@ -66,6 +66,8 @@ def _acting_as(*roles: Role) -> Callable[[Request, Account | None], str]:
 
 # A route's parameter of one of these types refuses other roles, and holds the name of who acts.
 AsEngineer = Annotated[str, Depends(_acting_as("engineer"))]
-AsOperator = Annotated[str, Depends(_acting_as("operator", "engineer"))]
+AsQuality = Annotated[str, Depends(_acting_as("quality", "engineer"))]
+AsOperator = Annotated[str, Depends(_acting_as("operator", "quality", "engineer"))]
 AsPlc = Annotated[str, Depends(_acting_as("plc", "engineer"))]
-AsController = Annotated[str, Depends(_acting_as("plc", "operator", "engineer"))]
+AsController = Annotated[str, Depends(_acting_as("plc", "operator", "quality", "engineer"))]
+AsAnyone = Annotated[str, Depends(_acting_as(*get_args(Role)))]

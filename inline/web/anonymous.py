@@ -6,6 +6,7 @@ from inline.domain.alarm import ShownAlarm
 from inline.domain.names import SOMEONE
 from inline.domain.result import NotedResult
 from inline.store.changes import Change
+from inline.store.holds import Hold
 from inline.store.state import SetupVersion
 
 
@@ -18,6 +19,13 @@ def anonymous_result(result: NotedResult) -> NotedResult:
     if result.decision is None:
         return result
     return result.model_copy(update={"decision": result.decision.model_copy(update={"by": SOMEONE})})
+
+
+def anonymous_hold(hold: Hold) -> Hold:
+    steps = {"placed": hold.placed, "released": hold.released}
+    return hold.model_copy(
+        update={name: step.model_copy(update={"by": SOMEONE}) for name, step in steps.items() if step}
+    )
 
 
 def anonymous_version(version: SetupVersion) -> SetupVersion:

@@ -1,11 +1,14 @@
 """The web application."""
 
+from functools import partial
 from pathlib import Path
 
 from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
+from inline.grading.workers import GivingWay
+from inline.quality.lab_pairs import LabPairs
 from inline.reports.page import plotly_script
 from inline.service import Service
 from inline.web.access import may_read
@@ -13,18 +16,21 @@ from inline.web.exports import Exports
 from inline.web.giving_way import ReadersGiveWay
 from inline.web.guard import Guard
 from inline.web.lanes import Lanes
-from inline.web.part_pictures import PartPictures
+from inline.web.part_pictures import PATIENCE_S, PartPictures
 from inline.web.problems import answer_with_problems
 from inline.web.routes import (
     alarms,
     changes,
+    corrections,
     health,
+    holds,
     instrument,
     laboratory,
     line,
     moisture,
     parts,
     plc,
+    quality,
     results,
     session,
     simulation,
@@ -32,14 +38,20 @@ from inline.web.routes import (
 )
 
 STATIC = Path(__file__).parent / "static"
-API_ROUTES = (line, results, moisture, parts, laboratory, alarms, changes, teach, instrument, plc)
+API_ROUTES = (
+    *(line, results, moisture, parts, laboratory, corrections, quality, holds),
+    *(alarms, changes, teach, instrument, plc),
+)
 
 
 def create_app(service: Service) -> FastAPI:
     # FastAPI's own pages load scripts from the internet, so the dashboard lists the routes itself.
     app = FastAPI(title="inline", docs_url=None, redoc_url=None)
     app.state.service = service
-    app.state.pictures = PartPictures(service.station)
+    app.state.pictures = PartPictures(service.station, service.store.results)
+    app.state.lab_pairs = LabPairs(
+        service.station.folder, service.store, partial(GivingWay, lambda: service.station.busy, PATIENCE_S)
+    )
     app.state.lanes = Lanes.giving_way_to(service.station)
     app.state.exports = Exports(service.station)
     app.state.attempts = session.Attempts(service.clock)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from inline.quality.lab_pairs import LabPairs
 from inline.service import Service
 from inline.station.station import Station
 from inline.store import Store
@@ -33,6 +34,11 @@ async def _pictures(request: Request) -> PartPictures:
     return pictures
 
 
+async def _lab_pairs(request: Request) -> LabPairs:
+    lab_pairs: LabPairs = request.app.state.lab_pairs
+    return lab_pairs
+
+
 async def _lanes(request: Request) -> Lanes:
     lanes: Lanes = request.app.state.lanes
     return lanes
@@ -49,6 +55,7 @@ async def _arrived_s(request: Request) -> float:
 
 
 ArrivedS = Annotated[float, Depends(_arrived_s)]  # when the request came, on the monotonic clock
+LabPairsDep = Annotated[LabPairs, Depends(_lab_pairs)]
 LanesDep = Annotated[Lanes, Depends(_lanes)]
 ExportsDep = Annotated[Exports, Depends(_exports)]
 StationDep = Annotated[Station, Depends(_station)]

@@ -1,4 +1,4 @@
-"""CSV downloads. Each is made by a process of its own at a low priority, which ends when its client leaves."""
+"""Exports and lot reports. Each has a process of its own at a low priority, which ends when its client leaves."""
 
 import asyncio
 import sys
@@ -22,6 +22,10 @@ STALLED_S = 60  # a client that takes nothing for so long loses its place
 COMMAND = ("nice", "-n", "10", sys.executable, "-m", export_process.__name__)
 
 
+def as_a_file(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename={name}"}
+
+
 class Exports:
     def __init__(self, station: Station) -> None:
         self._station = station
@@ -29,14 +33,22 @@ class Exports:
         self._asked_for = 0
 
     def download(self, name: str, wanted: Filter, by: Period | None, with_names: bool = False) -> Response:
+        station, plant = self._station.folder.path, self._station.config.plant
+        job = export_process.ExportJob(station=station, wanted=wanted, plant=plant, by=by, with_names=with_names)
+        return self._download(name, "text/csv", job)
+
+    def report(self, wanted: Filter) -> Response:
+        station, config = self._station.folder.path, self._station.config
+        job = export_process.ReportJob(station=station, wanted=wanted, plant=config.plant, name=config.name)
+        return self._download("report.html", "text/html", job)
+
+    def _download(self, name: str, media_type: str, job: export_process.Job) -> Response:
         if self._asked_for >= AT_ONCE + MOST_WAITING:
             raise too_busy()
-        database, plant = self._station.folder.database, self._station.config.plant
-        job = export_process.ExportJob(database=database, wanted=wanted, by=by, plant=plant, with_names=with_names)
-        return _Download(self, name, job)
+        return _Download(self, name, media_type, job)
 
     @asynccontextmanager
-    async def started(self, job: export_process.ExportJob) -> AsyncIterator[asyncio.subprocess.Process]:
+    async def started(self, job: export_process.Job) -> AsyncIterator[asyncio.subprocess.Process]:
         """When its turn has come."""
         self._asked_for += 1
         try:
@@ -57,10 +69,9 @@ class Exports:
 
 
 class _Download(Response):
-    media_type = "text/csv"
-
-    def __init__(self, exports: Exports, name: str, job: export_process.ExportJob) -> None:
-        self.init_headers({"Content-Disposition": f"attachment; filename={name}"})
+    def __init__(self, exports: Exports, name: str, media_type: str, job: export_process.Job) -> None:
+        self.media_type = media_type
+        self.init_headers(as_a_file(name))
         self.status_code = 200
         self.background = None
         self._exports = exports

@@ -36,9 +36,15 @@ async def _filter(
     verdict: Verdict | None = None,
     part_id: str | None = None,
     undecided: bool = False,
+    on_hold: bool = False,
+    first_seq: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
+    last_seq: Annotated[int | None, Query(ge=1, le=LARGEST_ID)] = None,
 ) -> Filter:
     zone = station.config.plant.time_zone
-    return Filter(typed_time(since, zone), typed_time(until, zone), product, lot, verdict, part_id, undecided)
+    period = typed_time(since, zone), typed_time(until, zone)
+    return Filter(
+        *period, product, lot, verdict, part_id, undecided, first_seq=first_seq, last_seq=last_seq, on_hold=on_hold
+    )
 
 
 Wanted = Annotated[Filter, Depends(_filter)]

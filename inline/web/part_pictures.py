@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from inline.domain.graded import Graded
@@ -15,13 +14,14 @@ from inline.grading.workers import GivingWay
 from inline.pictures.color import grey, jpeg, true_color
 from inline.pictures.heights import height_picture
 from inline.pictures.overlay import overlay
+from inline.pictures.small import shrunk, small_picture
 from inline.station.station import Station
+from inline.store.results import Results
 from models.core.findings import Drawing, Findings
 from models.core.model import Model
 
 PictureKind = Literal["color", "overlay", "height", "thumbnail"]
 
-THUMBNAIL_PX = 220
 PATIENCE_S = 0.3  # a line that never rests must still get its pictures
 BLANK_THUMBNAIL = np.full((3, 4), 203, np.uint8)
 
@@ -33,8 +33,9 @@ class NotKeptError(Exception):
 class PartPictures:
     """For one thread at a time. Every method can raise NotKeptError."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: Station, results: Results) -> None:
         self._station = station
+        self._results = results
         self._part = lru_cache(maxsize=1)(self._find)
         self._as_graded = lru_cache(maxsize=1)(lambda seq: station.measured_of(self._part(seq)))
         self._cube = lru_cache(maxsize=1)(self._rectify)
@@ -96,14 +97,9 @@ class PartPictures:
         return GivingWay(lambda: self._station.busy, PATIENCE_S)
 
     def _draw_thumbnail(self, seq: int) -> bytes:
-        if self._station.config.watch:
-            marked = self._drawing(seq).marked
-            scale = THUMBNAIL_PX / marked.shape[1]
-            return jpeg(np.asarray(cv2.resize(marked, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)))
-        cube = self._cube(seq)
-        stride = max(1, cube.planes.shape[2] // THUMBNAIL_PX)
-        small = Cube(cube.planes[:, ::stride, ::stride], cube.wavelengths_nm, None, cube.values)
-        return jpeg(np.asarray(cv2.medianBlur(true_color(small), 3)))
+        if (result := self._results.get(seq)) and (kept := self._station.small_picture(result)):
+            return kept
+        return shrunk(self._drawing(seq).marked) if self._station.config.watch else small_picture(self._cube(seq))
 
     def _draw_heights(self, seq: int) -> bytes:
         cube = self._whole_cube(seq)

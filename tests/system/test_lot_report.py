@@ -12,6 +12,7 @@ from inline.domain.delivery import Delivery
 from inline.domain.limits import Limits
 from inline.domain.result import PartLabel
 from inline.errors import UserError
+from inline.files.small_pictures import picture_file
 from tests.hand_fed import hand_fed
 from tests.support import run
 
@@ -35,6 +36,7 @@ def test_a_lot_s_report_agrees_with_its_export_and_keeps_text_as_text(folder, le
         line.clock.advance(1)
         line.station.install_limits(STRICT, "eve")
         box("L7")
+    picture_file(folder.pictures, decided).unlink()  # so that it is drawn from its recording
     run("report", folder.path, "--lot", "l7", "-o", tmp_path / "lot.html")
 
     page = browser.new_page()
@@ -47,11 +49,11 @@ def test_a_lot_s_report_agrees_with_its_export_and_keeps_text_as_text(folder, le
         ["1", "20.0", "kg"],
     ]
     totals = list(csv.DictReader(io.StringIO(run("export", folder.path, "--yield", "lot", "--lot", "L7").stdout)))
-    columns = ("boxes", "pass", "decided_pass", "reject", "decided_reject", "undecided", "unweighed")
+    columns = ("boxes", "pass", "decided_pass", "reject", "decided_reject", "undecided", "unweighed", "on_hold")
     assert [int(cell.split()[0]) for cell in of_all] == [sum(int(row[name]) for row in totals) for name in columns]
 
     not_passed = page.get_by_role("table", name="Not passed")
-    assert not_passed.locator("img").evaluate_all("all => all.map(one => one.naturalWidth)") == [280] * 3
+    assert not_passed.locator("img").evaluate_all("all => all.map(one => one.naturalWidth >= 200)") == [True] * 3
     text = page.locator("body").inner_text()
     for words in ("Lot L7", "simulated", "by ann", "<script>alert(1)", "id <i>", "at most 17, then at most 5"):
         assert words in text
@@ -59,6 +61,6 @@ def test_a_lot_s_report_agrees_with_its_export_and_keeps_text_as_text(folder, le
     assert page.locator(".js-plotly-plot").count() >= 2
     page.close()
 
-    for options, words in ((["--lot", "L8"], "has 0 parts"), (["--since", "2026-01-01"], "either --lot, or")):
+    for options, words in ((["--lot", "L8"], "has 0 parts"), (["--since", "2026-01-01"], "either the lot, or")):
         with pytest.raises(UserError, match=words):
             run("report", folder.path, *options, "-o", tmp_path / "none.html")

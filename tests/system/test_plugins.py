@@ -141,7 +141,7 @@ def test_a_station_serves_an_object_recipe_unchanged(folder, array, calibration,
 
     with running(folder, folder.edit_config(use_it)) as line:
         result = line.grade(Specks(rng, "bar", 3))
-        pictures = PartPictures(line.station)
+        pictures = PartPictures(line.station, line.results)
         assert pictures.picture(result.seq, "overlay") != pictures.picture(result.seq, "color")
     assert (result.label, result.reason) == ("bar", "object_count 3 is above 2")
     assert all(1800 < found.area_mm2 < 4000 for found in result.objects)

@@ -30,7 +30,7 @@ def limits(station: StationDep) -> dict[str, Any]:
 
 @router.put("/limits", status_code=204)
 def set_limits(station: StationDep, limits: dict[str, Any], who: AsEngineer, replaces: str | None = None) -> None:
-    """All limits and the box, in the shape that GET gives. With `replaces`, only while those limits are in force."""
+    """In the shape that GET gives. Without `corrections`, those stay. With `replaces`, only in place of those."""
     station.install_limits(checked(Limits, limits, "The limits"), who, replaces)
 
 

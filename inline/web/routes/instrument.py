@@ -11,6 +11,7 @@ from inline.commissioning.guide import Plan
 from inline.domain.advice import ON_MANUAL_PARTS
 from inline.monitoring.health import BandHealth
 from inline.pictures.overlay import legend
+from inline.reports.correction import correctable
 from inline.web.access import AsEngineer
 from inline.web.dependencies import ServiceDep, StationDep
 from inline.web.parameters import Body
@@ -33,7 +34,7 @@ class NewCalibration(Body):
 
 class Answer(Body):
     cancel: bool = False
-    question: int | None = Field(None, description="The one that was seen, from `/instrument`")
+    question: int | None = Field(None, description="The one that was seen, from `/instrument` or `/guide`")
 
 
 @router.get("/station")
@@ -50,6 +51,8 @@ def describe(station: StationDep) -> dict[str, Any]:
         "products": setup.products(),
         "measurements": setup.measurement_names(),
         "estimates": estimates,
+        "correctable": correctable(setup),
+        "has_a_check": station.config.check is not None,
         "measures_moisture": station.config.moisture.measurement in setup.measurement_names(),
         "teachable": teachable(station),
         "legend": legend(models[0]) if models else [],
@@ -66,7 +69,7 @@ def instrument(station: StationDep, service: ServiceDep) -> dict[str, Any]:
         "bands": [_band(band) for band in health.bands],
         "seq": health.latest_seq_with_frames,
         "switches": service.simulation.switches if service.simulation else {},
-        "calibration": service.calibration.state,
+        "calibration": service.calibration.dialogue.state,
     }
 
 
@@ -79,7 +82,7 @@ def calibrate(service: ServiceDep, new: NewCalibration, who: AsEngineer) -> None
 
 @router.post("/calibration/answer", status_code=204)
 def answer(service: ServiceDep, answer: Answer, who: AsEngineer) -> None:
-    service.calibration.answer(answer.cancel, answer.question)
+    service.calibration.dialogue.answer(answer.cancel, answer.question)
 
 
 def _band(band: BandHealth) -> dict[str, Any]:

@@ -26,6 +26,8 @@ router = APIRouter()
 class HistoryEntry(NotedResult):
     has_frames: bool
     """Whether pictures of it can still be drawn."""
+    has_thumbnail: bool
+    """Whether it has a small picture, which outlives the frames."""
 
 
 class ResultPage(Record):
@@ -88,7 +90,7 @@ async def history(
         noted_results = store.results.history(wanted, min(limit, LARGEST_PAGE), before)
         return as_json(HistoryPage(results=[_entry(station, noted, account) for noted in noted_results]))
 
-    may_search_far = any((wanted.since, wanted.until, wanted.undecided, wanted.product))
+    may_search_far = any((wanted.since, wanted.until, wanted.undecided, wanted.product, wanted.on_hold))
     return await (lanes.searches if may_search_far else lanes.pages).run(request, page)
 
 
@@ -126,13 +128,13 @@ async def trend(
 async def yields(
     request: Request, lanes: LanesDep, service: ServiceDep, wanted: Wanted, by: Period = "shift"
 ) -> Response:
-    """Of the running shift, unless `since` or `lot` is given."""
+    """Of the running shift, unless `since`, `lot`, `first_seq` or `on_hold` is given."""
 
     def rows() -> Response:
         plant = service.station.config.plant
         return as_json(Totals(totals=totals(service.store.sums, _this_shift_by_default(service, wanted), by, plant)))
 
-    return await (lanes.searches if wanted.since or wanted.lot else lanes.pages).run(request, rows)
+    return await (lanes.searches if _names_its_parts(wanted) else lanes.pages).run(request, rows)
 
 
 @router.get("/yield.csv")
@@ -140,13 +142,20 @@ def export_yields(exports: ExportsDep, service: ServiceDep, wanted: Wanted, by: 
     return exports.download("yield.csv", _this_shift_by_default(service, wanted), by)
 
 
+def _names_its_parts(wanted: Filter) -> bool:
+    return any((wanted.since, wanted.lot, wanted.first_seq, wanted.on_hold))
+
+
 def _this_shift_by_default(service: Service, wanted: Filter) -> Filter:
     wanted = service.store.results.so_far(wanted)
-    if wanted.since or wanted.lot:
+    if _names_its_parts(wanted):
         return wanted
     return replace(wanted, since=stamp(shift_start(service.clock.now(), service.station.config.plant)))
 
 
 def _entry(station: Station, noted: NotedResult, account: Account | None) -> HistoryEntry:
     shown = noted if account else anonymous_result(noted)
-    return HistoryEntry(**dict(shown), has_frames=station.has_frames(noted))
+    has_frames = station.has_frames(noted)
+    return HistoryEntry(
+        **dict(shown), has_frames=has_frames, has_thumbnail=has_frames or station.has_small_picture(noted)
+    )

@@ -1,11 +1,12 @@
 // Changing something at the station, as the user whose name the page shows.
 
-import { write } from "./api.js";
+import { getFile, write } from "./api.js";
 import { field, h, toast } from "./dom.js";
 import { ask, InputError, messageOf } from "./forms.js";
 import * as live from "./live.js";
 
 const UNKNOWN_USER = 401;
+const SAVING_MS = 60_000;
 
 export function signIn() {
   const name = h("input", { required: true, autocomplete: "username", value: live.account });
@@ -38,6 +39,14 @@ export async function send(method, path, body) {
   } finally {
     await live.refresh().catch(() => {}); // the red bar tells of that
   }
+}
+
+/** Saves a report. Those name people, so they are for someone who has signed in. */
+export async function saveReport(fileName, path, query = {}) {
+  if (!live.account) await signInOrGiveUp();
+  const href = URL.createObjectURL(await getFile(path, query));
+  h("a", { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
 }
 
 /** A button that is held down until its job is done, so that a double tap does nothing twice. */

@@ -45,3 +45,12 @@ export function write(method, path, body, headers = {}) {
   };
   return request(url(path), options, "The station did not answer, so this may not have been done.");
 }
+
+/** Resolves to a file that the station makes, or throws why it does not. */
+export async function getFile(path, query) {
+  const ifUnanswered = "The station did not send the whole file.";
+  const response = await fetch(url(path, query)).catch(() => null);
+  const content = await (response?.ok ? response.blob() : response?.json())?.catch(() => null);
+  if (!(content instanceof Blob)) throw new RequestError(content?.detail ?? ifUnanswered, response?.status);
+  return content;
+}

@@ -13,14 +13,30 @@ import { laboratory } from "./pages/laboratory.js";
 import { limits } from "./pages/limits.js";
 import { line } from "./pages/line.js";
 import { part } from "./pages/part.js";
+import { check, quality, study } from "./pages/quality.js";
 import { routes } from "./pages/routes.js";
 import { teach } from "./pages/teach.js";
 import { trends } from "./pages/trends.js";
 import { versions } from "./pages/versions.js";
 
 // Each takes the address, and gives its `node` and the `parts` that keep it up to date.
-const PAGES = { line, trends, history, part, alarms, laboratory, limits, versions, teach, instrument, api: routes };
-const PARENT_PAGES = { part: "history", versions: "limits", api: "instrument" };
+const PAGES = {
+  line,
+  trends,
+  history,
+  part,
+  alarms,
+  laboratory,
+  quality,
+  check,
+  study,
+  limits,
+  versions,
+  teach,
+  instrument,
+  api: routes,
+};
+const PARENT_PAGES = { part: "history", check: "quality", study: "quality", versions: "limits", api: "instrument" };
 const FOR_CAMERAS = 'nav a[href="#teach"], nav a[href="#laboratory"]';
 const STATES = { preoperational: "not ready", operational: "running", halted: "halted", error: "error" };
 const POLL_MS = 300;

@@ -5,8 +5,16 @@ import { capitalised, title, unitOf, withUnit } from "./words.js";
 const KEYS = { measure_only: "measure only", use_interval: "judged with its interval" };
 const WHEN_ABSENT = { measure_only: false, use_interval: true };
 
+export const formula = ({ slope, offset, source }) =>
+  `${slope.toPrecision(4)} × ${title(source).toLowerCase()} ${offset < 0 ? "−" : "+"} ${Math.abs(offset).toPrecision(3)}`;
+
+const correctionInWords = (own) =>
+  `${formula(own)}, scatter ${own.scatter}, by ${own.samples} analyses of model ${own.model}`;
+
 function leaves(value, path = []) {
   const isATable = value !== null && typeof value === "object" && !Array.isArray(value);
+  if (path[0] === "corrections" && path.length === 3)
+    return new Map([[JSON.stringify(path), correctionInWords(value)]]);
   if (!isATable) return new Map([[JSON.stringify(path), value]]);
   return new Map(Object.entries(value).flatMap(([key, inner]) => [...leaves(inner, [...path, key])]));
 }

@@ -66,7 +66,7 @@ export async function loadInto(node, src, alt) {
 }
 
 export function picture(result, name, alt) {
-  if (!result.has_frames) return blank(alt && "No picture is kept");
+  if (!(name === "thumbnail" ? result.has_thumbnail : result.has_frames)) return blank(alt && "No picture is kept");
   const node = h("div", blank(alt && "Drawing…"));
   loadInto(node, url(`results/${result.seq}/${name}.jpg`), alt);
   return node;

@@ -1,4 +1,5 @@
-import { table } from "./dom.js";
+import { lines, table } from "./dom.js";
+import { title, withUnit } from "./words.js";
 
 function manualCell(total) {
   const decided = [
@@ -8,20 +9,32 @@ function manualCell(total) {
   return decided.length ? `${total.manual} (${decided.join(", ")})` : total.manual;
 }
 
+/** The means of the corrected values, over the parts that passed. */
+function means(total) {
+  const keys = Object.keys(total).filter((key) => `${key}_boxes` in total);
+  return keys.map((key) => {
+    const name = key.replace("passed_", "");
+    const [mean, low, high] = ["", "_low", "_high"].map((end) => total[key + end].toFixed(2));
+    return `${title(name)} ${withUnit(name, mean)} (${low} to ${high})`;
+  });
+}
+
 /** Rows of /yield, with a column for the lot if they are by lot. */
 export function totalsTable(totals) {
-  const isByLot = totals.some((total) => total.lot);
-  const isWeighed = totals.some((total) => total.kg);
-  const heads = [...(isByLot ? ["Lot"] : []), "Product", "Parts", "Pass", "Reject", "Manual", "To review"];
-  const rows = totals.map((total) => [
-    ...(isByLot ? [total.lot || "None"] : []),
-    total.product || "Not named",
-    total.boxes,
-    total.pass,
-    total.reject,
-    manualCell(total),
-    total.undecided,
-    ...(isWeighed ? [total.kg, total.yield_pct] : []),
-  ]);
-  return table("Totals", isWeighed ? [...heads, "Weight (kg)", "Yield (%)"] : heads, rows, "No part has come.");
+  const ifAny = (has, ...columns) => (totals.some(has) ? columns : []);
+  const columns = [
+    ...ifAny((total) => total.lot, ["Lot", (total) => total.lot || "None"]),
+    ["Product", (total) => total.product || "Not named"],
+    ["Parts", (total) => total.boxes],
+    ["Pass", (total) => total.pass],
+    ["Reject", (total) => total.reject],
+    ["Manual", manualCell],
+    ["To review", (total) => total.undecided],
+    ...ifAny((total) => total.on_hold, ["On hold", (total) => total.on_hold]),
+    ...ifAny((total) => total.kg, ["Weight (kg)", (total) => total.kg], ["Yield (%)", (total) => total.yield_pct]),
+    ...ifAny((total) => means(total).length, ["Mean of the passed", (total) => lines(means(total))]),
+  ];
+  const heads = columns.map(([head]) => head);
+  const rows = totals.map((total) => columns.map(([, cell]) => cell(total)));
+  return table("Totals", heads, rows, "No part has come.");
 }

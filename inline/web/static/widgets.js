@@ -31,8 +31,7 @@ export function banner(result, caption) {
 }
 
 /** Whether something is good, and why. */
-export function assessment(verdict, findings) {
-  const isGood = findings.every((finding) => finding.ok);
+export function assessment(verdict, findings, isGood = findings.every((finding) => finding.ok)) {
   const worstFirst = findings.toSorted((one, other) => one.ok - other.ok);
   const items = worstFirst.map(({ ok, text }) => h(ok ? "li" : "li.bad", `${ok ? "✓" : "✕"} ${text}`));
   return [h(`h3.notice.${isGood ? "low" : "medium"}`, `${isGood ? "✓" : "✕"} ${verdict}`), h("ul.lines", items)];

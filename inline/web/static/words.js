@@ -9,8 +9,8 @@ const TITLES = {
   "outlined d50": "D50 by count",
   "t2 score": "T² score",
 };
-const INTERVAL_ENDS = { low: "lower end", high: "upper end" };
-const NAME = new RegExp(`\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count)(?:_low|_high)?\\b`, "g");
+const ENDS = { low: "lower end", high: "upper end", raw: "uncorrected" };
+const NAME = new RegExp(`\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count)(?:_low|_high|_raw)?\\b`, "g");
 const NUMBER = /(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?![\w]|\.\d)/g;
 const MOST_LISTED = 12;
 
@@ -26,7 +26,7 @@ const ofACurve = (subject) =>
 /** "red_bone_pct" gives "red bone" and "%". */
 function parts(name) {
   const words = name.split("_");
-  const end = words.length > 1 && Object.hasOwn(INTERVAL_ENDS, words.at(-1)) ? INTERVAL_ENDS[words.pop()] : null;
+  const end = words.length > 1 && Object.hasOwn(ENDS, words.at(-1)) ? ENDS[words.pop()] : null;
   const ratio = words.length > 2 && /^[mµu]?g$/.test(words.at(-2)) ? words.splice(-2).join("/") : null;
   const unit = ratio ?? (words.length > 1 && Object.hasOwn(UNITS, words.at(-1)) ? UNITS[words.pop()] : "");
   const subject = words.join(" ");
@@ -49,7 +49,7 @@ export const measurementNames = () =>
   live.station.measurements.filter((name) => !isIntervalEnd(name, live.station.measurements));
 
 /** Whether it says something about the material, and not about the picture or the fill. */
-export const isOfTheMaterial = (name) => !/^(unknown|foreign|fill_height|volume|outlined)_/.test(name);
+export const isOfTheMaterial = (name) => !/^(unknown|foreign|fill_height|volume|outlined)_|_raw$/.test(name);
 
 export function rounded(value) {
   if (Number.isInteger(value)) return String(value);

@@ -147,7 +147,9 @@ def test_a_step_that_leaves_nonsense_costs_only_its_part(line, monkeypatch, spoi
         patch.setattr(ForeignPatches, "apply", lambda step, findings: spoil(findings))
         failed = line.box()
         assert failed.reason_code == "measuring_failed"
-        assert PartPictures(line.station).picture(failed.seq, "overlay")  # someone has to look at this part
+        assert PartPictures(line.station, line.store.results).picture(
+            failed.seq, "overlay"
+        )  # someone has to look at this part
     assert line.box().verdict == "pass"
 
 

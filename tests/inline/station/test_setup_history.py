@@ -114,8 +114,8 @@ def test_a_stop_cancels_a_calibration_that_waits_for_a_plate(folder):
         line.station.halt("eve")
         job = line.service.calibration
         job.start(Plan(Board(17, 12, 40), [20]), "eve")
-        eventually(lambda: job.state.stage == "asking")
-    assert job.state.stage == "cancelled"
+        eventually(lambda: job.dialogue.state.stage == "asking")
+    assert job.dialogue.state.stage == "cancelled"
 
 
 def with_product_renamed(folder, old, new):

@@ -4,8 +4,9 @@ from fastapi.testclient import TestClient
 from inline.web.app import create_app
 from tests.support import bearer, edit, run, running, token_for
 
-ROLES = ("viewer", "operator", "plc", "engineer")
-OPERATORS = ("/alarms/", "/lab-", "/simulation", "/decision")
+ROLES = ("viewer", "operator", "quality", "plc", "engineer")
+OPERATORS = ("/alarms/", "/lab-", "/simulation", "/decision", "/checks", "/studies", "/guide")
+OF_QUALITY = ("/correction", "/release")
 CONTROLLERS = ("/trigger", "/running", "/parts", "/weights", "/belt", "/halt", "/resume")
 
 
@@ -32,7 +33,9 @@ def test_every_changing_route_refuses_a_missing_or_weak_credential(app, folder):
     for method, path in routes:
         url = path.format_map(dict.fromkeys(("seq", "number", "sample_id", "name", "sample"), "1"))
         allowed = {"engineer"}
-        allowed |= {"operator"} if any(word in path for word in OPERATORS) or path.endswith(CONTROLLERS) else set()
+        if any(word in path for word in OPERATORS) or path.endswith((*CONTROLLERS, "/holds")):
+            allowed |= {"operator", "quality"}
+        allowed |= {"quality"} if path.endswith(OF_QUALITY) else set()
         allowed |= {"plc"} if "/plc" in path or path.endswith(CONTROLLERS) else set()
         for token in (None, "made-up"):
             assert http.request(method, url, headers=bearer(token)).status_code == 401, path

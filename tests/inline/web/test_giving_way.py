@@ -35,7 +35,7 @@ def test_only_readers_wait_for_the_grading_and_never_for_good(method, route, wai
 def test_the_latest_part_is_drawn_as_it_was_graded_without_being_measured_again(folder, lean_box, monkeypatch):
     with hand_fed(folder, lean_box) as line:
         earlier, latest = line.box().seq, line.box().seq
-        pictures = PartPictures(line.station)
+        pictures = PartPictures(line.station, line.store.results)
         measured_again = [pictures.picture(earlier, kind) for kind in ("color", "overlay")]
         monkeypatch.delattr(part_pictures, "rectified")
         monkeypatch.delattr(part_pictures, "findings_of")

@@ -17,13 +17,13 @@ def test_the_schema_has_every_field_of_a_result_and_of_the_status(folder, lean_b
         api = http.get("/openapi.json").json()
         schemas = api["components"]["schemas"]
         for route, name, optional in (
-            ("results/latest", "Result", {"objects", "arrival", "only_for"}),
+            ("results/latest", "Result", {"objects", "arrival", "only_for", "release"}),
             ("status", "Status", {"only_for"}),
         ):
             answer = api["paths"][f"/api/v1/{route}"]["get"]["responses"]["200"]["content"]["application/json"]
             assert answer["schema"] == {"$ref": f"#/components/schemas/{name}"}
             served = http.get(f"/api/v1/{route}").json()
-            assert list(served) == schemas[name]["required"]
+            assert [key for key in served if key not in optional] == schemas[name]["required"]
             assert schemas[name]["properties"].keys() == served.keys() | optional
             assert all(field.keys() & {"type", "anyOf", "$ref"} for field in schemas[name]["properties"].values())
     assert (schemas["Reason"]["enum"], schemas["FaultCode"]["enum"]) == (list(Reason), list(FaultCode))

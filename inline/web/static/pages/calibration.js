@@ -1,11 +1,12 @@
 // The guided calibration, on the Instrument page.
 
-import { button, send } from "../actions.js";
-import { facts, field, folded, h, note, problem, table } from "../dom.js";
+import { send } from "../actions.js";
+import { facts, field, folded, h, note, table } from "../dom.js";
 import { form, given, InputError, numberIn, numberInput, refuse } from "../forms.js";
+import { answering, guidance, isRunning } from "../guide.js";
 import * as live from "../live.js";
 import { view } from "../sections.js";
-import { assessment, headline } from "../widgets.js";
+import { assessment } from "../widgets.js";
 import { haltButton } from "./line.js";
 
 const COLUMNS = {
@@ -18,7 +19,6 @@ const COLUMNS = {
   noise_pct: "Noise (%)",
   white_pct: "White level (%)",
 };
-const RUNNING = ["asking", "working", "doubting"];
 
 const typed = {}; // it outlives a visit to another page
 
@@ -77,26 +77,14 @@ function report(job) {
 /** `latest` gives the job's state, and `reload` fetches it. */
 export function calibrationGuide(latest, reload) {
   function draw(job) {
-    const answer = (text, cancel, kind) =>
-      button(text, () => send("POST", "calibration/answer", { cancel, question: job.question }).finally(reload), kind);
+    const answer = answering(job, "calibration/answer", reload);
     switch (job?.stage) {
-      case "asking":
-        return [
-          headline("", null, job.text),
-          h("div.row", answer("Done, go on", false, "main"), answer("Cancel", true)),
-        ];
-      case "working":
-        return [headline("", null, job.text), h("div.row", answer("Cancel", true))];
       case "doubting":
         return [report(job), h("div.row", answer("Discard it", true, "main"), answer("Use it anyway", false))];
       case "done":
         return [report(job), h("p", h("b", "It was put in force."))];
-      case "cancelled":
-        return h("p", { role: "status" }, job.text);
-      case "failed":
-        return problem(`${job.text} Nothing has changed.`);
       default:
-        return null;
+        return guidance(job, answer);
     }
   }
 
@@ -106,7 +94,7 @@ export function calibrationGuide(latest, reload) {
   function update() {
     progress.update();
     plan.update();
-    plan.node.hidden = RUNNING.includes(latest()?.stage);
+    plan.node.hidden = isRunning(latest());
   }
   return { node: [progress.node, plan.node], update };
 }

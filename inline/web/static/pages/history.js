@@ -14,14 +14,14 @@ import { amount, clock, measurementNames, plain, title } from "../words.js";
 
 const PAGE = 20;
 const SEARCH_TIMEOUT_MS = 65_000;
-const VERDICTS = ["pass", "reject", "manual", ["undecided", "manual, to review"]];
+const VERDICTS = ["pass", "reject", "manual", ["undecided", "manual, to review"], ["on_hold", "on hold"]];
 const PHONE = "(max-width: 760px)";
 const ALL_TIME = "2000-01-01";
 
 /** The station's query for what the form says. */
-function queryOf({ since, until, product, verdict, lot, part_id }) {
-  const ofTheVerdict = verdict === "undecided" ? { undecided: true } : { verdict };
-  return { since, until, product, lot, part_id, ...ofTheVerdict };
+function queryOf({ since, until, product, verdict, lot, part_id, first_seq, last_seq }) {
+  const ofTheVerdict = ["undecided", "on_hold"].includes(verdict) ? { [verdict]: true } : { verdict };
+  return { since, until, product, lot, part_id, first_seq, last_seq, ...ofTheVerdict };
 }
 
 function productCell({ label, expected_product: expected }) {
@@ -52,6 +52,10 @@ export function history({ choices }) {
     field("Verdict", select({ name: "verdict" }, VERDICTS, choices.verdict, "Any")),
     field("Lot", input("lot", "search")),
     field("Part id", input("part_id", "search")),
+    (choices.first_seq || choices.last_seq) && [
+      field("From part", input("first_seq", "search")),
+      field("To part", input("last_seq", "search")),
+    ],
     field("Show", select({ name: "measurement" }, names, choices.measurement, "The one with a limit")),
   );
   let shown = { ...choicesIn(form), before: choices.before };
@@ -69,9 +73,9 @@ export function history({ choices }) {
   function drawParts({ results }) {
     const rows = results.map((result) => [
       partLink(result.seq),
-      result.has_frames ? thumbnail(result) : null,
+      result.has_thumbnail ? thumbnail(result) : null,
       clock(result.time),
-      chip(result.verdict),
+      h("div", chip(result.verdict), result.on_hold && h("span.chip.manual", "on hold")),
       productCell(result),
       measurementCell(result, shown.measurement),
       plain(result.reason),
@@ -101,7 +105,7 @@ export function history({ choices }) {
     about: () => queryOf(shown),
     load: async (query) => ({ query, ...(await get("yield", { ...query, by: "lot" }, SEARCH_TIMEOUT_MS)) }),
     draw: ({ query, totals: rows }) => [
-      h("h2", query.lot || query.since ? "Totals" : "Totals of this shift"),
+      h("h2", query.lot || query.since || query.first_seq || query.on_hold ? "Totals" : "Totals of this shift"),
       totalsTable(rows),
     ],
   });

@@ -17,6 +17,7 @@ const SWITCHES = {
   faded_led: "Fade one LED by 10 %",
   fatter_meat: "Run fatter lean trim",
   new_product: "Run a new product",
+  buried_piece: "Bury the test pieces",
   wetter_sand: "Run wetter sand",
   shrunk_board: "Calibrate with a shrunk board",
   misplaced_plate: "Misplace the board",

@@ -20,6 +20,7 @@ import {
   unitOf,
   withUnit,
 } from "../words.js";
+import { corrections } from "./corrections.js";
 
 const EVERY_MS = 4000;
 
@@ -37,7 +38,8 @@ const signed = (value) => `${value > 0 ? "+" : ""}${hundredths(value)}`;
 function namesToOffer(sample) {
   const measured = measurementNames().filter((name) => name in sample.estimates && isOfTheMaterial(name));
   const usual = live.station.estimates.length ? live.station.estimates : measured;
-  return [...new Set([...usual, ...Object.keys(sample.values)])];
+  const corrected = Object.values(live.limits.corrections ?? {}).flatMap(Object.keys);
+  return [...new Set([...usual, ...corrected, ...Object.keys(sample.values)])];
 }
 
 /** Only what was changed is sent, so that a colleague's other values stay. */
@@ -144,12 +146,17 @@ function differenceChart(name, samples) {
 export function laboratory() {
   const after = (job, sample) => () => job(sample).finally(page.reload);
 
+  let valueNames = [];
+
   function draw({ samples }) {
+    valueNames = [...new Set(samples.flatMap((sample) => Object.keys(sample.values)))];
     const heads = ["Id", "Part", "Time", "Group", "Laboratory", "Estimate", "Difference", ""];
     const rows = samples.toReversed().map((sample) => sampleRow(sample, after));
     const compared = [...new Set(samples.flatMap((sample) => Object.keys(sample.differences)))];
     const charts = compared.map((name) => differenceChart(name, samples));
-    const advice = note("The points should scatter around zero. If they stay on one side, train again on Teach.");
+    const advice = note(
+      "The points should scatter around zero. If they stay on one side, fit a correction below, or train again on Teach.",
+    );
     return [
       panel(
         "Laboratory samples",
@@ -161,5 +168,6 @@ export function laboratory() {
   }
 
   const page = section({ load: () => get("lab-samples"), draw, everyMs: EVERY_MS, spec: "div.split.wide" });
-  return { node: page.node, parts: [page] };
+  const correcting = corrections(() => valueNames);
+  return { node: [page.node, correcting.node], parts: [page, ...correcting.parts] };
 }

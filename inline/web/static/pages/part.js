@@ -2,9 +2,10 @@ import { button } from "../actions.js";
 import { get } from "../api.js";
 import { axis, COLORS, chart } from "../charts.js";
 import { decision } from "../decisions.js";
-import { facts, fill, h, note, panel, problem, table } from "../dom.js";
+import { facts, fill, h, note, panel, problem, table, warning } from "../dom.js";
 import { messageOf } from "../forms.js";
 import { gradingCurve } from "../grading.js";
+import { placeHold } from "../holds.js";
 import * as live from "../live.js";
 import { picture } from "../pictures.js";
 import { section } from "../sections.js";
@@ -79,6 +80,7 @@ const record = (result) =>
     ...Object.entries(result.models).map(([name, id]) => [`Model ${name}`, id]),
     ["Calibration", result.calibration],
     ["Limits", result.limits],
+    ["Release", result.release],
   ]);
 
 export function part({ argument: seq }) {
@@ -90,15 +92,18 @@ export function part({ argument: seq }) {
   function draw({ result, limits }) {
     const spectrum = spectrumProbe(result.seq);
     const hasFrames = result.has_frames && live.station.has_cameras;
-    const pictures = [
-      picture(result, "color", "The part in colour"),
-      picture(result, "overlay", "Its pixels by class"),
-    ];
+    const pictures = result.has_frames
+      ? [picture(result, "color", "The part in colour"), picture(result, "overlay", "Its pixels by class")]
+      : picture(result, "thumbnail", "The part, small");
     const bands = hasFrames && live.station.wavelengths_nm.map(bandFigure(result));
     const deciding = decision(result, page.reload);
     const hasHeights = hasFrames && "fill_height_mm" in result.measurements;
     const left = [
-      panel("Part", hasFrames ? h("div.pair.probe", spectrum.listeners, pictures) : h("div.pair", pictures), legend()),
+      panel(
+        "Part",
+        hasFrames ? h("div.pair.probe", spectrum.listeners, pictures) : h("div.pair", pictures),
+        result.has_frames && legend(),
+      ),
       bands && panel("Bands", h("div.tiles.probe", spectrum.listeners, bands)),
     ];
     const right = [
@@ -107,12 +112,15 @@ export function part({ argument: seq }) {
       hasFrames && panel("Spectrum", spectrum.node),
       hasHeights && panel("Height", picture(result, "height", "The height of its surface")),
       result.objects && panel("Objects", objectsTable(result.objects)),
-      panel("Record", record(result), hasFrames && h("div", labButton(result))),
+      panel("Record", record(result), h("div.row", hasFrames && labButton(result), holdButton(result))),
     ];
     const caption = `Part ${result.seq} · ${dateAndTime(result.time)}`;
-    return [banner(result, caption), h("div.split", h("div.stack", left), h("div.stack", right))];
+    const held = result.on_hold && warning("This part is on hold. ", h("a", { href: "#quality" }, "See the holds"));
+    return [banner(result, caption), held, h("div.split", h("div.stack", left), h("div.stack", right))];
   }
 
+  const holdButton = ({ seq: own, reason_code: code }) =>
+    code !== "halted" && button("Hold", () => placeHold({ first_seq: own, last_seq: own }).finally(page.reload));
   const page = section({ load, draw });
   return { node: page.node, parts: [page] };
 }

@@ -1,0 +1,5 @@
+"""Which release of inline this is."""
+
+from importlib.metadata import version
+
+RELEASE = version("inline-inspection")

@@ -1,0 +1,37 @@
+"""The owner of how the last daily check ended. After one that failed, no part passes until another has passed."""
+
+from datetime import datetime, timedelta
+
+from inline.config.plant import CheckConfig
+from inline.domain.alarm import Cause
+from inline.domain.checks import Check, NewCheck
+from inline.domain.clock import Clock
+from inline.store import Store
+from inline.store.state import CHECK_FAILED
+
+
+class CheckGate:
+    def __init__(self, config: CheckConfig | None, store: Store, clock: Clock) -> None:
+        self._interval_h = config.interval_h if config else None
+        self._store = store
+        self._clock = clock
+        self._last_time = next((check.time for check in store.checks.latest(1)), None)
+        self.has_failed = bool(store.state.get(CHECK_FAILED))
+
+    def record(self, new: NewCheck) -> Check:
+        """A failure counts even if it cannot be stored, and a pass only once it is."""
+        self.has_failed |= not new.passed
+        check = self._store.checks.add(new)
+        self.has_failed, self._last_time = not check.passed, check.time
+        return check
+
+    def causes(self) -> dict[str, Cause]:
+        if self._interval_h is None:
+            return {}
+        if self._last_time is None:
+            words = "No daily check has been made yet"
+        elif abs(self._clock.now() - datetime.fromisoformat(self._last_time)) > timedelta(hours=self._interval_h):
+            words = f"The daily check is overdue: it is due every {self._interval_h:g} hours"
+        else:
+            return {}
+        return {"check": Cause("instrument", "medium", words, "Halt the station, and run it on the Quality page.")}
