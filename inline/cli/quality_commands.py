@@ -102,10 +102,11 @@ def daily_check(
             )
             return
         check = store.checks.get(show) if show else check_station(folder, config, store, _who(by))
-    if check is None:
-        raise UserError(f"There is no check {show}. See --list.")
+        if check is None:
+            raise UserError(f"There is no check {show}. See --list.")
+        assessment = check_report(check, config, store.sums)
     figures = check.model_dump(mode="json", exclude={"pictures"}) | {"passed": check.passed}
-    _tell(check_report(check, config), report, figures if as_json else None)
+    _tell(assessment, report, figures if as_json else None)
     if parts := check.in_doubt:
         run = f"--first-seq {parts.first_seq} --last-seq {parts.last_seq}"
         console.note(f"`inline export {directory} {run}` lists the parts in doubt, and `inline hold` takes the same.")
@@ -236,6 +237,7 @@ def _tell(assessment: "Assessment", report: Path | None, figures: object) -> Non
     else:
         print(*(finding.text for finding in assessment.findings), *assessment.notes, sep="\n")
         for title, rows in assessment.tables.items():
-            console.print_table(rows, f"\n{title}")
+            if rows:
+                console.print_table(rows, f"\n{title}")
     if report:
         write_text(report, assessment.page())

@@ -56,7 +56,7 @@ def overlay(picture: Bytes, findings: Findings, model: Model) -> Bytes:
     for found in findings.objects or ():
         cv2.polylines(drawn, [found.outline], True, object_color(model, found.label), line_px, cv2.LINE_AA)
     for patch in findings.patches:
-        outline(drawn, patch)
+        _outline(drawn, patch)
     return drawn
 
 
@@ -72,7 +72,7 @@ def _tinted(picture: Bytes, classes: Bytes, model: Model) -> Bytes:
     return np.asarray(cv2.copyTo(colored, ~regions.select(classes, backgrounds), plain // 2), np.uint8)
 
 
-def outline(picture: Bytes, patch: regions.Contour) -> None:
+def _outline(picture: Bytes, patch: regions.Contour) -> None:
     """A line a little way around a patch, so that it hides nothing, and even a crumb catches the eye."""
     gap_px = 2 + picture.shape[1] // 160
     corner = patch.min(axis=0) - gap_px - 1

@@ -9,22 +9,23 @@ import numpy as np
 
 from inline.grading.cube import Cube
 from inline.pictures.color import jpeg, true_color
-from inline.pictures.overlay import outline
 from models.core.arrays import Bytes, Image
 from models.core.findings import Findings
 
 WIDTH_PX = 280
 QUALITY = 70
+RING_GAP_PX, RING_RGB = 7, (255, 255, 0)
 
 
 def small_picture(cube: Cube, findings: Sequence[Findings] = ()) -> bytes:
-    """A JPEG in colour, with any foreign matter outlined. It rectifies only the pixels that it shows."""
+    """A JPEG in colour, with a ring around any foreign matter. It rectifies only the pixels that it shows."""
     stride = math.ceil(cube.planes.shape[2] / WIDTH_PX)
     thinned = Cube(cube.planes[:, ::stride, ::stride], cube.wavelengths_nm, None, cube.values)
     picture: Bytes = np.asarray(cv2.medianBlur(true_color(thinned), 3))
     for found in findings:
         for patch in found.patches:
-            outline(picture, patch // stride)
+            (x, y), radius = cv2.minEnclosingCircle(patch // stride)
+            cv2.circle(picture, (round(x), round(y)), round(radius) + RING_GAP_PX, RING_RGB, 2, cv2.LINE_AA)
     return jpeg(picture, QUALITY)
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 
 from models.estimation.forms import Array, chunks, evenly, is_classes, squared_distances
 from models.estimation.scaling import Standardiser, varying, within_classes
@@ -156,5 +155,5 @@ def _joined(groups: Array, other_groups: Array) -> Array:
 
 
 def _components(one: Array, other: Array, rows: int) -> Array:
-    links = coo_array((np.ones(len(one)), (one, other)), shape=(rows, rows))
-    return np.asarray(connected_components(links, directed=False)[1])
+    links = scipy.sparse.coo_array((np.ones(len(one)), (one, other)), shape=(rows, rows))
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy.ndimage import correlate1d
+import scipy  # loads its parts when they are first used, which spares a station time at its start
 
 from models.estimation.forms import Array
 
@@ -19,7 +19,7 @@ def scale_rows(values: Array, scaling: Scaling) -> Array:
     """
     if "snv" in scaling:
         values = (values - values.mean(1, keepdims=True)) / np.maximum(values.std(1, keepdims=True), 1e-12)
-    return correlate1d(values, SLOPE, axis=1, mode="nearest") if "derivative" in scaling else values
+    return scipy.ndimage.correlate1d(values, SLOPE, axis=1, mode="nearest") if "derivative" in scaling else values
 
 
 def varying(values: Array) -> Array:

@@ -24,7 +24,7 @@ from inline.config.folder import StationFolder
 from inline.connect.plc.fields import FIRST_INPUT, OUTPUTS, Inputs
 from inline.files.bundles import write_calibration
 from inline.files.images import Image, write_image
-from tests.support import INLINE, ROOT, Server, bearer, edit, eventually, program
+from tests.support import INLINE, ROOT, Server, bearer, edit, eventually, program, run
 from tests.toy_line.plugins import PULSE, SIDE_PX, WHITE_COUNTS, Kind, picture
 
 PASS, REJECT, MANUAL = 1, 2, 3
@@ -135,7 +135,7 @@ class ToyLine:
         self.inline("train", recipe, self._kit / "data", "-o", self.folder.path / "toy.model")
 
     def token_for(self, name, role):
-        return self.inline("users", self.folder.path, "--add", name, "--role", role, "--token").stdout.strip()
+        return run("users", self.folder.path, "--add", name, "--role", role, "--token").stdout.strip()
 
     def start(self, signed_in=True, **options):
         environment = self.environment | {"LD_PRELOAD": self._kit / "troubles.so", "TROUBLES": self.place / "troubles"}

@@ -91,13 +91,13 @@ def checks(service: ServiceDep, account: SignedIn, before: Position = LARGEST_ID
 
 
 @router.get("/checks/{number}")
-def check(service: ServiceDep, number: Seq, who: AsAnyone) -> Assessment:
-    return check_report(_found(service.store.checks.get(number)), service.station.config)
+async def check(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Assessment:
+    return await lanes.searches.run(request, lambda: _of_a_check(service, number))
 
 
 @router.get("/checks/{number}/report.html")
 async def check_page(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Response:
-    return await lanes.searches.run(request, page_of(f"check-{number}.html", lambda: check(service, number, who)))
+    return await lanes.searches.run(request, page_of(f"check-{number}.html", lambda: _of_a_check(service, number)))
 
 
 @router.post("/studies", status_code=204)
@@ -124,12 +124,12 @@ def studies(service: ServiceDep, account: SignedIn) -> dict[str, list[ListedStud
 
 @router.get("/studies/{number}")
 async def study(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Assessment:
-    return await lanes.searches.run(request, lambda: _assessed(service, number))
+    return await lanes.searches.run(request, lambda: _of_a_study(service, number))
 
 
 @router.get("/studies/{number}/report.html")
 async def study_page(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Response:
-    return await lanes.searches.run(request, page_of(f"study-{number}.html", lambda: _assessed(service, number)))
+    return await lanes.searches.run(request, page_of(f"study-{number}.html", lambda: _of_a_study(service, number)))
 
 
 @router.get("/report.html")
@@ -155,7 +155,11 @@ def page_of(name: str, assess: Callable[[], Assessment]) -> Callable[[], Respons
     return lambda: HTMLResponse(assess().page(), headers=as_a_file(name))
 
 
-def _assessed(service: Service, number: int) -> Assessment:
+def _of_a_check(service: Service, number: int) -> Assessment:
+    return check_report(_found(service.store.checks.get(number)), service.station.config, service.store.sums)
+
+
+def _of_a_study(service: Service, number: int) -> Assessment:
     return study_report(_found(service.store.studies.get(number)), service.station.config, service.store)
 
 

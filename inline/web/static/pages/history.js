@@ -75,7 +75,7 @@ export function history({ choices }) {
       partLink(result.seq),
       result.has_thumbnail ? thumbnail(result) : null,
       clock(result.time),
-      h("div", chip(result.verdict), result.on_hold && h("span.chip.manual", "on hold")),
+      h("div", chip(result.verdict), " ", result.on_hold && h("span.chip.manual", "on hold")),
       productCell(result),
       measurementCell(result, shown.measurement),
       plain(result.reason),

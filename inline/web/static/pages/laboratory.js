@@ -155,7 +155,7 @@ export function laboratory() {
     const compared = [...new Set(samples.flatMap((sample) => Object.keys(sample.differences)))];
     const charts = compared.map((name) => differenceChart(name, samples));
     const advice = note(
-      "The points should scatter around zero. If they stay on one side, fit a correction below, or train again on Teach.",
+      "The points should scatter around zero. If they stay on one side, fit a correction, or train again on Teach.",
     );
     return [
       panel(
@@ -169,5 +169,5 @@ export function laboratory() {
 
   const page = section({ load: () => get("lab-samples"), draw, everyMs: EVERY_MS, spec: "div.split.wide" });
   const correcting = corrections(() => valueNames);
-  return { node: [page.node, correcting.node], parts: [page, ...correcting.parts] };
+  return { node: [correcting.node, page.node], parts: [page, ...correcting.parts] };
 }
