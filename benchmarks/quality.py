@@ -51,7 +51,7 @@ def correction(folder: StationFolder) -> None:
         fit = fit_line([Pair(str(n), None, raws[n], analysed[n]) for n in range(SAMPLES)], "fat_pct", "model")
         line, of_the_lot = fit.correction, analysed[SAMPLES:]
         values, lows, highs, _ = np.array([[*line.applied("fat_pct", raw).values()] for raw in raws[SAMPLES:]]).T
-        mean = mean_of("fat_pct", [CorrectedSums(line, LOT, LOT, values.sum())])
+        mean = mean_of("fat_pct", [CorrectedSums(line, LOT, LOT, values.sum(), values @ values)])
         parts = np.mean((lows <= of_the_lot) & (of_the_lot <= highs)), np.mean(highs - lows) / 2
         lot = mean.low <= of_the_lot.mean() <= mean.high, (mean.high - mean.low) / 2
         trials.append((line.slope, line.offset, *parts, *lot))

@@ -10,7 +10,9 @@ from datetime import UTC, datetime, timedelta
 
 from benchmarks.common import meat_line, race
 from benchmarks.service import fresh_folder
+from inline.domain.limits import Limits
 from inline.store import Store
+from inline.store.holds import Held
 from inline.store.state import CHARTS, ChartsState
 from tests.support import Server, fill_database
 
@@ -18,6 +20,11 @@ RESULTS = 1_000_000
 PARTS_PER_S = 2
 TRIAL_S = 20
 PATIENCE_S = 3  # of a reader, who then leaves and asks again
+OPEN_HOLDS = 20
+LINE = {"slope": 1.1, "offset": 1, "scatter": 1, "samples": 20, "source_mean": 26, "source_spread": 3, "model": "0"}
+CORRECTED = Limits(
+    limits={"all": {"fat_pct": {"max": 40}}}, corrections={"all": {"fat_pct": LINE | {"source": "fat_pct"}}}
+)
 HEAVY = {
     "no readers": [],
     "six exports": 3 * ["results.csv", "yield.csv?by=day&since=2000-01-01"],
@@ -40,6 +47,8 @@ def totals(server):
         boxes = sum(row["boxes"] for row in server.get("yield", **query)["totals"])
         ms = race({"": lambda query=query: server.get("yield", **query)}, rounds=3)[""]
         print(f"totals of {name}, {boxes:,} boxes: {ms:.0f} ms", flush=True)
+    ms = race({"": lambda: server.http.get("/api/v1/report.html?lot=L40").raise_for_status()}, rounds=3)[""]
+    print(f"the report of that lot: {ms:.0f} ms", flush=True)
 
 
 def read_until(stopping, server, route):
@@ -73,7 +82,10 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = fresh_folder(scratch)
         with closing(Store(folder.database, "simulated")) as store:
-            fill_database(folder.database, RESULTS)
+            store.results.remember_limits(CORRECTED)
+            fill_database(folder.database, RESULTS, limits=CORRECTED.id)
+            for seq in range(1, RESULTS, RESULTS // OPEN_HOLDS):
+                store.holds.place(Held(first_seq=seq, last_seq=seq + 10), "a trial", "the benchmark")
             store.state.set(CHARTS, ChartsState(seq=RESULTS, products={}))
         with Server("demo", "--dir", folder.path, "--rate", PARTS_PER_S) as server:
             server.http.timeout = 60

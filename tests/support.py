@@ -172,12 +172,12 @@ FROM parts
 """
 
 
-def fill_database(path, count, origin="simulated"):
+def fill_database(path, count, origin="simulated", **fields):
     """Weighed boxes of five products, one every 2.4 s until now, and a lot for each 12,000."""
     shares = {"meat_pct": 60.1234, "fat_pct": 30.1234, "rind_pct": 9.7532, "unknown_pct": 1.23456}
     measurements = shares | {"foreign_mm2": 12.3456, "fill_height_mm": 81.2345, "volume_l": 12.3456}
     # Not steady, so that the control charts pass over them.
-    result = a_result(origin=origin, weight_kg=21.4, measurements=measurements, steady=False)
+    result = a_result(origin=origin, weight_kg=21.4, measurements=measurements, steady=False, **fields)
     with closing(sqlite3.connect(path)) as db, db:
         db.execute(FILL, {"count": count, "now": time.time(), "result": result.model_dump_json()})
 

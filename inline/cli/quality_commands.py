@@ -126,7 +126,8 @@ def correct(
 ) -> None:
     """Fit a slope and an offset to a product's laboratory samples, and test whether they are warranted."""
     from inline.quality.lab_pairs import LabPairs
-    from inline.reports.correction import propose
+    from inline.quality.proposal import propose, without_correction
+    from inline.reports.correction import correction_report
     from inline.station.setup_checks import load_setup, write_limits
 
     _check_page_name(report)
@@ -135,17 +136,19 @@ def correct(
     with _opened(directory) as (folder, config, store):
         setup = load_setup(folder, config)
         if remove:
-            write_limits(folder, config, setup, setup.limits.with_correction(product, name, None))
+            write_limits(folder, config, setup, without_correction(setup, product, name))
         else:
             proposal = propose(setup, LabPairs(folder, store), product, name, source)
-            figures = proposal.model_dump(exclude={"assessment"}) | proposal.assessment.model_dump(include={"findings"})
-            _tell(proposal.assessment, report, figures if as_json else None)
+            assessment = correction_report(proposal)
+            figures = {
+                "correction": proposal.correction and proposal.correction.model_dump(),
+                "is_warranted": proposal.is_warranted,
+                **assessment.model_dump(include={"findings"}),
+            }
+            _tell(assessment, report, figures if as_json else None)
             if not apply:
                 return
-            if proposal.correction is None:
-                raise UserError("These samples give no correction, so nothing was written.")
-            limits = setup.limits.with_correction(proposal.product, proposal.name, proposal.correction)
-            write_limits(folder, config, setup, limits)
+            write_limits(folder, config, setup, proposal.applied_to(setup.limits))
     console.note(f"Wrote {folder.config}. If the station is running, reload it now.")
 
 

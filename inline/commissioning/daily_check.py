@@ -37,20 +37,20 @@ def check_config(config: StationConfig, setup: Setup) -> CheckConfig:
 def daily_check(
     hardware: Hardware, setup: Setup, operator: Operator, record: Callable[[NewCheck], Check], who: str, clock: Clock
 ) -> Check:
-    """One that is broken off leaves no record, unless something had failed by then."""
+    """It ends at the first step that fails, so that neither a cancel nor a power cut can hide the failure."""
     config = check_config(hardware.config, setup)
     steps = _Steps(config)
-    try:
-        steps.read_the_plate(hardware, setup, operator)
+    steps.read_the_plate(hardware, setup, operator)
+    if steps.all_passed:
         with trial_parts(hardware, setup, operator) as parts:
             steps.measure_a_clean_part(parts)
             for name in config.test_pieces:
-                steps.find_a_test_piece(parts, name)
-    except BaseException as error:
-        if all(finding.ok for finding in steps.findings):
-            raise
-        why = f": {error}" if isinstance(error, UserError) and str(error) else "."
-        steps.findings.append(Finding(False, f"The check was broken off{why}"))
+                if steps.all_passed:
+                    steps.find_a_test_piece(parts, name)
+    if not config.test_pieces and any(name.startswith("foreign_") for name in setup.measurement_names()):
+        steps.findings.append(
+            Finding(True, "No test piece is set up, so the search for foreign matter was not tested.")
+        )
     signature = dict(signed(hardware, setup, who, clock))
     return record(NewCheck(**signature, findings=steps.findings, bands=steps.bands, pictures=steps.pictures))
 
@@ -61,6 +61,10 @@ class _Steps:
     findings: list[Finding] = field(default_factory=list)
     bands: list[BandReading] = field(default_factory=list)
     pictures: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def all_passed(self) -> bool:
+        return all(finding.ok for finding in self.findings)
 
     def read_the_plate(self, hardware: Hardware, setup: Setup, operator: Operator) -> None:
         config, calibration = self.config, setup.loaded_calibration

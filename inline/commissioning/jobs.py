@@ -77,7 +77,8 @@ class QualityJob:
         station = self._station
         with station.cameras_lent() as hardware:
             check = daily_check(hardware, station.setup, self._operator, station.record_check, who, self._clock)
-        self._end(f"{check_verdict(check)} Count the test pieces, clear the belt, and resume.")
+        then = "Clear the belt, and resume." if check.passed else "Its record says what to mend."
+        self._end(f"{check_verdict(check)} Count the test pieces. {then}")
 
     def _study(self, plan: StudyPlan, who: str) -> None:
         with self._station.cameras_lent() as hardware:

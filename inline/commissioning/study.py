@@ -9,7 +9,8 @@ from inline.config.station import StationConfig
 from inline.domain.checks import NewStudy, StudyRun, Way
 from inline.domain.clock import Clock
 from inline.domain.graded import Context
-from inline.domain.names import listing
+from inline.domain.limits import EVERY_PRODUCT
+from inline.domain.names import folded, listing
 from inline.domain.reasons import TRUSTED, Reason
 from inline.domain.setup import Setup
 from inline.errors import UserError
@@ -39,6 +40,8 @@ class StudyPlan:
             raise UserError(
                 f"A study takes {BOXES[0]} to {BOXES[-1]} boxes, and {REPEATS[0]} to {REPEATS[-1]} repeats."
             )
+        if any(own in (EVERY_PRODUCT, folded(self.product or "")) for own, _ in setup.outdated_corrections()):
+            raise UserError("This product's correction was made for another model. Fit it again, or remove it, first.")
         if not self.product and setup.products():
             raise UserError(f"A study is of one product. Choose one of {listing(setup.products())}.")
         return StudyPlan(setup.product_named(self.product), self.boxes, self.repeats)

@@ -33,6 +33,8 @@ class Alarm(Record):
     cause: str
     action: str
     raised_at: str
+    first_raised_at: str | None = None
+    """If it came again before anyone had acknowledged it."""
     returned_at: str | None = None
     acknowledged_at: str | None = None
     acknowledged_by: str | None = None

@@ -48,6 +48,8 @@ class NewCheck(Signed):
 
 class Check(NewCheck):
     id: int
+    after_seq: int
+    """Of the latest result at the time."""
     in_doubt: Parts | None
     """If it failed: the parts since the last check that passed."""
 

@@ -8,10 +8,11 @@ from pydantic import Field, model_validator
 
 from inline.domain.quantities import possible_range
 from inline.domain.section import Section
-from inline.domain.student import student
+from inline.domain.student import half_width_of_a_mean, student
 
 RAW = "_raw"  # ends the name of a measurement as it was before its correction
 INTERVAL_ENDS = ("_low", "_high")
+SLOPES_OF_ONE_QUANTITY = (1 / 3, 3)  # any other means another unit, or another quantity under the same name
 
 
 class Interval(NamedTuple):
@@ -52,11 +53,20 @@ class Correction(Section):
         """The measurements that it gives, if its value is called `name`."""
         return [name, *(name + end for end in INTERVAL_ENDS), *([name + RAW] if name == self.source else [])]
 
+    def is_plausible_for(self, name: str) -> bool:
+        least, most = SLOPES_OF_ONE_QUANTITY
+        return name != self.source or least <= self.slope <= most
+
     def applied(self, name: str, raw: float) -> dict[str, float]:
         """The value, where a laboratory's analysis of this part would lie, and the raw value if it is replaced."""
-        value = self.slope * raw + self.offset
-        half_width = math.hypot(self.half_width_of_a_part, self.half_width_of_the_line(value))
-        return dict(zip(self.names(name), (*_interval(name, value, half_width), raw), strict=False))
+        unbounded = self.slope * raw + self.offset
+        half_width = math.hypot(self.half_width_of_a_part, self.half_width_of_the_line(unbounded))
+        value, low, high = _interval(name, unbounded, half_width)
+        values = {name: value, f"{name}_low": low, f"{name}_high": high}
+        return values | {name + RAW: raw} if name == self.source else values
+
+    def __str__(self) -> str:
+        return f"{self.slope:.4g} x {self.source} {self.offset:+.3g}, from {self.samples} analyses"
 
     @property
     def half_width_of_a_part(self) -> float:
@@ -76,17 +86,25 @@ class CorrectedSums(NamedTuple):
     weight: float
     squared_weight: float
     weighted_value: float
+    weighted_square: float
 
 
-def mean_of(name: str, groups: Sequence[CorrectedSums]) -> Interval:
-    """A later correction shares samples with an earlier one, so the errors of their lines are added up in full."""
+def mean_of(name: str, groups: Sequence[CorrectedSums], as_samples: bool = False) -> Interval:
+    """Of these very parts or, `as_samples`, of all the material that they were drawn from.
+
+    A later correction shares samples with an earlier one, so the errors of their lines are added up in full.
+    """
     weight = sum(own.weight for own in groups)
+    value = sum(own.weighted_value for own in groups) / weight
     of_the_parts = math.sqrt(sum(own.squared_weight * own.correction.half_width_of_a_part**2 for own in groups))
     of_the_lines = sum(
         own.weight * own.correction.half_width_of_the_line(own.weighted_value / own.weight) for own in groups
     )
-    value = sum(own.weighted_value for own in groups) / weight
-    return _interval(name, value, math.hypot(of_the_parts, of_the_lines) / weight)
+    of_the_draw = 0.0
+    if as_samples:
+        variance = max(sum(own.weighted_square for own in groups) / weight - value**2, 0)
+        of_the_draw = half_width_of_a_mean(variance, weight**2 / sum(own.squared_weight for own in groups))
+    return _interval(name, value, math.hypot(of_the_parts / weight, of_the_lines / weight, of_the_draw))
 
 
 def uncorrected(measurements: Mapping[str, float], name: str) -> float | None:

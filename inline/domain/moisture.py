@@ -16,7 +16,7 @@ from inline.domain.reasons import TRUSTED
 from inline.domain.record import Record
 from inline.domain.result import Result
 from inline.domain.section import Section
-from inline.domain.student import student
+from inline.domain.student import half_width_of_a_mean
 
 
 class MoistureConfig(Section):
@@ -97,9 +97,8 @@ class _Mean:
     def estimate(self) -> Estimated:
         """A model errs alike on all parts of one material, so only the scatter between them averages out."""
         mean = self.moisture / self.dry
-        degrees = self.dry**2 / self.squared_dry - 1
         variance = max(self.squared_moisture / self.dry - mean**2, 0)
-        of_the_scatter = student(degrees) * math.sqrt(variance / max(degrees, 1))
+        of_the_scatter = half_width_of_a_mean(variance, self.dry**2 / self.squared_dry)
         half_width = math.hypot(self.half_width / self.dry, of_the_scatter)
         return Estimated(value=mean, low=mean - half_width, high=mean + half_width)
 

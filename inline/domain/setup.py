@@ -69,6 +69,11 @@ class Setup:
         """Its name."""
         return next((own for own, model in self.loaded_models.items() if name in model.measurement_names()), None)
 
+    def outdated_corrections(self) -> list[tuple[str, str]]:
+        """The product and the name of each that was made for another model."""
+        in_force = self.ids.models.values()
+        return [(product, name) for product, name, own in self.limits.every_correction() if own.model not in in_force]
+
     def products(self) -> list[str]:
         """Those of the first model that names any or, where none does, those that have limits."""
         for model in self.loaded_models.values():
@@ -154,6 +159,10 @@ def _check_corrections(limits: Limits, sources: list[str], measured: Collection[
         key = f"{where}: `corrections.{product}.{name}`"
         if correction.source not in sources:
             raise UserError(f"{key} is worked out from {correction.source}, which no model measures. Remove it first.")
+        if not correction.is_plausible_for(name):
+            raise UserError(
+                f"{key} has a slope of {correction.slope:g}, so the two cannot be one quantity in one unit."
+            )
         if name != measurement_name(name, "") or name.endswith((*INTERVAL_ENDS, RAW)):
             raise UserError(f"{key} is no name for a measurement. Write it like chemical_lean_pct.")
         if name != correction.source and name in measured:

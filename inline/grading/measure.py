@@ -57,6 +57,7 @@ def measure(part: Part, models: Sequence[Model], map_tiles: Map = in_parallel) -
 
 
 def measure_by(setup: Setup, part: Part, expected: str | None, map_tiles: Map = in_parallel) -> Measured:
+    """As a station measures: by the product's models, and with its corrections."""
     measured = _by_its_models(setup, part, expected, map_tiles)
     return corrected(measured, setup.limits, setup.ids.models.values(), expected)
 

@@ -93,7 +93,8 @@ class Alarms:
             self._journal.alarm_id += 1
             self._change(Alarm(id=self._journal.alarm_id, key=key, raised_at=now, **asdict(cause)))
         elif alarm.returned_at:
-            self._change(alarm, **asdict(cause), raised_at=now, **RAISED_AGAIN)
+            first_raised_at = alarm.first_raised_at or alarm.raised_at
+            self._change(alarm, **asdict(cause), raised_at=now, first_raised_at=first_raised_at, **RAISED_AGAIN)
         elif alarm.acknowledged_at:
             self._open[key] = alarm.model_copy(update={"cause": cause.cause})
         else:

@@ -38,6 +38,7 @@ class Health:
     expired_announcements: int
     ids_missed: int
     database_damage: str | None
+    outdated_corrections: list[tuple[str, str]]  # the product and the name of each
     recording_problem: str | None
     latest_seq_with_frames: int | None
 

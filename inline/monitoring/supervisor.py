@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from inline.config.station import StationConfig
-from inline.domain.advice import ON_FAULTS
+from inline.domain.advice import ON_FAULTS, ON_MANUAL_PARTS
 from inline.domain.alarm import Cause
 from inline.domain.clock import Clock
 from inline.domain.events import Event, ResultPublished
+from inline.domain.reasons import Reason
 from inline.domain.result import Result
 from inline.monitoring.alarms import Alarms
 from inline.monitoring.health import Monitored
@@ -147,6 +148,11 @@ class Supervisor:
         if health.database_damage:
             words = f"The database is damaged: {health.database_damage}"
             causes["database"] = Cause("station", "high", words, "Check the disk, and restore a backup.")
+        for product, name in health.outdated_corrections:
+            words = f"The correction of {name} for {product} was made for another model, so those parts are manual"
+            causes[f"correction {product} {name}"] = Cause(
+                "station", "high", words, ON_MANUAL_PARTS[Reason.outdated_correction]
+            )
         if health.recording_problem:
             causes["recording"] = Cause("station", "low", "Parts are not being recorded", health.recording_problem)
         belt_since_s = self._belt_running_since_s

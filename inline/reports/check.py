@@ -33,7 +33,10 @@ def check_report(check: Check, config: StationConfig, sums: Sums) -> Assessment:
     return Assessment(
         title=f"Daily check {check.id}",
         findings=findings + check.findings,
-        notes=signature(check, config.name, config.plant.time_zone),
+        notes=[
+            *([] if check.passed else ["A check ends at the first step that fails."]),
+            *signature(check, config.name, config.plant.time_zone),
+        ],
         tables={"The parts in doubt": _by_lot(parts, sums) if parts else [], "The reference plate": bands},
         pictures=check.pictures,
     )

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
-from typing import Any
 
 from inline.config.folder import StationFolder
 from inline.config.plant import PlantConfig
@@ -18,12 +17,12 @@ from inline.errors import UserError
 from inline.reports.assessment import on_the_plants_clock
 from inline.reports.distributions import Distribution
 from inline.reports.kept_pictures import KeptPictures
+from inline.reports.lot_means import lot_means
 from inline.reports.page import page_text
 from inline.reports.setup_changes import change_in_words
-from inline.reports.totals import mean_of_the_passed
 from inline.store import Store
 from inline.store.filters import Filter
-from inline.store.sums import Passed, Sums
+from inline.store.sums import Sums
 from models.core.training_set import Progress
 
 MOST_PARTS, MOST_NOT_PASSED = 200_000, 20_000  # each of the latter has a picture
@@ -32,14 +31,17 @@ ALL_PRODUCTS, NOT_NAMED = "All", "Not named"
 
 
 def check_reportable(sums: Sums, wanted: Filter) -> None:
-    if (bool(wanted.since), bool(wanted.until)) != (not wanted.lot, not wanted.lot):
+    is_a_lot = wanted.lot and not (wanted.since or wanted.until)
+    is_a_period = wanted.since and wanted.until and not wanted.lot
+    if not (is_a_lot or is_a_period):
         raise UserError("A report is of a lot, or of a period. Give either the lot, or both of the times.")
     counts, _ = sums.by_lot(wanted)
     parts = sum(count.boxes for count in counts)
     not_passed = sum(count.boxes for count in counts if count.verdict != "pass")
     has = f"That {'lot' if wanted.lot else 'period'} has {parts:,} parts"
     if not parts:
-        raise UserError(f"{has}. Check its name, or the times.")
+        mend = "Check its name." if wanted.lot else "Check the times; a date alone means the start of that day."
+        raise UserError(f"{has}. {mend}")
     if parts > MOST_PARTS or not_passed > MOST_NOT_PASSED:
         most = f"A report takes {MOST_PARTS:,} and {MOST_NOT_PASSED:,} at most"
         raise UserError(f"{has}, of which {not_passed:,} did not pass. {most}, so report shorter periods.")
@@ -102,12 +104,13 @@ class LotReport:
             outcomes=OUTCOMES,
             by_product=[*sorted(self._by_product.items()), (ALL_PRODUCTS, self._of_all)],
             on_hold=self._of_all.on_hold,
-            means=self._means(),
+            means=lot_means(self._store.sums, self._wanted),
             plots=dict(sorted(self._distributions.items())),
             not_passed=[(part, pictures.data_url(part)) for part in progress(self._not_passed, "Drawing")],
             holds=self._store.holds.on(self._wanted),
             checks=[
-                (check, self._in_doubt(check)) for check in self._store.checks.around(self._first.seq, self._last.seq)
+                (check, self._in_doubt(check))
+                for check in self._store.checks.around(self._first.seq, self._last.seq, since, until)
             ],
             alarms=self._store.alarms.during(since, until),
             changes=[
@@ -135,19 +138,6 @@ class LotReport:
                 if name in result.measurements:
                     distribution = self._distributions[held or NOT_NAMED, name]
                     distribution.add(result.measurements[name], self._local(result.time), allowed)
-
-    def _means(self) -> list[dict[str, Any]]:
-        groups: defaultdict[tuple[str, str, str], list[Passed]] = defaultdict(list)
-        for passed in self._store.sums.passed_by_lot(self._wanted):
-            groups[passed.lot, passed.product, passed.name].append(passed)
-        means = []
-        for (lot, product, name), own in sorted(groups.items()):
-            mean, is_weighted = mean_of_the_passed(name, own)
-            parts = sum(passed.boxes for passed in own)
-            means.append(
-                {"lot": lot, "product": product, "name": name, "parts": parts, "mean": mean, "is_weighted": is_weighted}
-            )
-        return means
 
     def _in_doubt(self, check: Check) -> int:
         """How many of the report's parts it puts in doubt."""

@@ -32,6 +32,5 @@ def _by_subject(subject: str, logged: Any) -> dict[str, str]:
             how = ", without its interval" if allowed.use_interval is False else ""
             words[f"Limit of {product}, {name}"] = range_in_words(allowed) + how
     for product, name, line in limits.every_correction():
-        formula = f"{line.slope:g} x {line.source} {line.offset:+g}"
-        words[f"Correction of {product}, {name}"] = f"{formula} by {line.samples} analyses"
+        words[f"Correction of {product}, {name}"] = str(line)
     return words

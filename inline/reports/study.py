@@ -79,13 +79,17 @@ def _fitness_for(name: str, allowed: Range, errors: Errors) -> Finding:
         whole_pct < FIT_PCT,
         f"The gauge is {fitness(whole_pct)} for {limit}: its spread is {whole_pct:.1f} % of {of_what}. "
         f"Without the error of seeing only the surface it would be {own_pct:.1f} %, which is {fitness(own_pct)}. "
-        f"A box within {margin} of the limit may get either verdict.",
+        f"Its readings of one box scatter by ± {margin}.",
     )
 
 
 def _of_the_verdicts(study: Study) -> Iterator[Finding]:
-    unmixed = [run for run in study.runs if run.way != "remixed"]
-    for how, runs in (("As they lay and turned", unmixed), ("With the remixed runs too", study.runs)):
+    ever_measured = {run.box for run in study.runs if run.measurements is not None}
+    all_runs = [run for run in study.runs if run.box in ever_measured]  # always being `manual` is no agreement
+    if not all_runs:
+        return
+    unmixed = [run for run in all_runs if run.way != "remixed"]
+    for how, runs in (("As they lay and turned", unmixed), ("With the remixed runs too", all_runs)):
         agreement = agreement_in(runs)
         words = f"{how}, {agreement.agreeing} of {agreement.boxes} boxes always got the same verdict."
         if agreement.contradicting:

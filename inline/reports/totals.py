@@ -2,16 +2,15 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, Literal
 
 from inline.config.plant import PlantConfig
-from inline.domain.correction import Interval, mean_of
+from inline.reports.lot_means import lot_means
 from inline.store.filters import Filter
-from inline.store.sums import Count, Passed, Share, Sums
+from inline.store.sums import Count, Share, Sums
 
 Period = Literal["shift", "day", "lot"]
 
@@ -38,7 +37,7 @@ class _Total:
     # By share: the sum of share times weight, and the weight of the boxes that have that share.
     weighted_shares: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     share_kg: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    passed: defaultdict[str, list[Passed]] = field(default_factory=lambda: defaultdict(list))  # by corrected value
+    means: dict[str, float] = field(default_factory=dict)  # of corrected values
 
     def add_count(self, count: Count) -> None:
         self.counts.update({"boxes": count.boxes, count.verdict: count.boxes, "unweighed": count.boxes - count.weighed})
@@ -61,21 +60,8 @@ class _Total:
             "yield_pct": round(100 * self.kg / period_kg, 3) if period_kg else None,
             **{name: round(amount / self.share_kg[name], 3) for name, amount in self.weighted_shares.items()},
             **{name: self.counts[name] for name in LAST},
-            **{column: cell for name, groups in self.passed.items() for column, cell in _mean_cells(name, groups)},
+            **self.means,
         }
-
-
-def mean_of_the_passed(name: str, groups: Sequence[Passed]) -> tuple[Interval, bool]:
-    """And whether it is by weight. If some box has none, each counts the same."""
-    by_weight = [own.by_weight for own in groups if own.by_weight]
-    is_weighted = len(by_weight) == len(groups)
-    return mean_of(name, by_weight if is_weighted else [own.by_count for own in groups]), is_weighted
-
-
-def _mean_cells(name: str, groups: Sequence[Passed]) -> list[tuple[str, float]]:
-    mean, _ = mean_of_the_passed(name, groups)
-    cells = {"": mean.value, "_low": mean.low, "_high": mean.high, "_boxes": sum(own.boxes for own in groups)}
-    return [(f"passed_{name}{end}", round(cell, 3)) for end, cell in cells.items()]
 
 
 def totals(sums: Sums, wanted: Filter, by: Period, plant: PlantConfig) -> list[dict[str, Any]]:
@@ -95,8 +81,8 @@ def totals(sums: Sums, wanted: Filter, by: Period, plant: PlantConfig) -> list[d
         periods[period_of(count.group)][count.product].add_count(count)
     for share in shares:
         periods[period_of(share.group)][share.product].add_share(share)
-    for passed in sums.passed_by_lot(wanted) if by == "lot" else ():
-        periods[passed.lot][passed.product].passed[passed.name].append(passed)
+    for means in lot_means(sums, wanted) if by == "lot" else ():
+        periods[means.lot][means.product].means |= means.cells()
 
     rows = []
     for period, products in periods.items():

@@ -7,7 +7,6 @@ from inline.domain.alarm import Cause
 from inline.domain.checks import Check, NewCheck
 from inline.domain.clock import Clock
 from inline.store import Store
-from inline.store.state import CHECK_FAILED
 
 
 class CheckGate:
@@ -15,8 +14,9 @@ class CheckGate:
         self._interval_h = config.interval_h if config else None
         self._store = store
         self._clock = clock
-        self._last_time = next((check.time for check in store.checks.latest(1)), None)
-        self.has_failed = bool(store.state.get(CHECK_FAILED))
+        last = next(iter(store.checks.latest(1)), None)
+        self._last_time = last.time if last else None
+        self.has_failed = last is not None and not last.passed
 
     def record(self, new: NewCheck) -> Check:
         """A failure counts even if it cannot be stored, and a pass only once it is."""

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from inline.config.folder import StationFolder
+from inline.domain.checks import Check
 from inline.domain.clock import SYSTEM_CLOCK, Clock
+from inline.domain.record import LARGEST_ID
 from inline.domain.result import PartLabel
 from inline.errors import UserError
 from inline.files.journal import Journal, open_journal
@@ -21,13 +23,7 @@ from inline.store.holds import Hold
 from inline.store.numbering import Numbers
 
 # These describe the line as it is now, and not as it was.
-OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (
-    state.HALTED,
-    state.RUNNING_LABEL,
-    state.PLC_USED_IDS,
-    state.PLC_PRODUCT,
-    state.CHECK_FAILED,
-)
+OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (state.HALTED, state.RUNNING_LABEL, state.PLC_USED_IDS, state.PLC_PRODUCT)
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,7 @@ class _Present:
     used: Numbers
     accounts: list[AccountRow] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # by the key of their slot
+    checks: list[Check] = field(default_factory=list)
     open_holds: list[Hold] = field(default_factory=list)
 
 
@@ -107,7 +104,8 @@ def _read_the_present(folder: StationFolder, journal: Journal) -> _Present:
         with suppress(UserError, StoreError), closing(Store(database, create=False)) as store:
             values = {slot.key: value for slot in OF_THE_PRESENT if (value := store.state.get(slot)) is not None}
             highest = Numbers.highest([used, store.numbering.last()])
-            return _Present(highest, store.accounts.rows(), values, store.holds.latest(released=0))
+            checks, open_holds = store.checks.latest(LARGEST_ID), store.holds.latest(released=0)
+            return _Present(highest, store.accounts.rows(), values, checks, open_holds)
     return _Present(used)
 
 
@@ -122,6 +120,7 @@ def _bring_up_to_date(
     for slot in OF_THE_PRESENT:
         if slot.key in present.values:
             store.state.set(slot, present.values[slot.key])
+    store.checks.take_over(present.checks)
     store.holds.take_over(present.open_holds)
     # The PLC and the webhook have had these long ago.
     store.state.set(state.PLC_ACKNOWLEDGED_SEQ, latest_seq)

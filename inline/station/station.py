@@ -182,6 +182,7 @@ class Station:
             expired_announcements=self._tracker.count_expired(),
             ids_missed=self._tracker.ids_missed,
             database_damage=self._store.damage,
+            outdated_corrections=self.setup.outdated_corrections(),
             recording_problem=self._recorder.problem or self._recorder.pictures.problem,
             latest_seq_with_frames=self._kept_parts.latest_seq,
         )

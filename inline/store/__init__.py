@@ -54,7 +54,7 @@ class Store:
         self.accounts = Accounts(self._database, self.changes, clock)
         self.alarms = AlarmTable(self._database)
         self.laboratory = Laboratory(self._database, self.changes)
-        self.checks = Checks(self._database, self.state)
+        self.checks = Checks(self._database)
         self.studies = Studies(self._database)
         self.holds = Holds(self._database, self.changes, clock)
 

@@ -24,9 +24,8 @@ class AlarmTable:
 
     def during(self, since: str, until: str) -> list[Alarm]:
         """Those that were active at some time between, oldest first."""
-        is_active = (
-            "json_extract(json, '$.raised_at') <= ? AND coalesce(json_extract(json, '$.returned_at') >= ?, true)"
-        )
+        began = "coalesce(json_extract(json, '$.first_raised_at'), json_extract(json, '$.raised_at'))"
+        is_active = f"{began} <= ? AND coalesce(json_extract(json, '$.returned_at') >= ?, true)"
         return self._select(f"{is_active} ORDER BY id", until, since)
 
     def _select(self, condition: str, *values: object) -> list[Alarm]:

@@ -59,8 +59,9 @@ MIGRATIONS = (
     CREATE TABLE arrivals (name_key TEXT PRIMARY KEY, latest TEXT NOT NULL);  -- it outlives their results
     CREATE TABLE checks (
         id INTEGER PRIMARY KEY,
+        time TEXT NOT NULL,
         passed INTEGER NOT NULL,
-        after_seq INTEGER NOT NULL,  -- the latest result at the time
+        after_seq INTEGER NOT NULL,
         json TEXT NOT NULL
     );
     CREATE TABLE studies (id INTEGER PRIMARY KEY, json TEXT NOT NULL);

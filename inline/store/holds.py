@@ -30,7 +30,7 @@ class Held(Record):
         return Filter(lot=self.lot, first_seq=self.first_seq, last_seq=self.last_seq)
 
 
-class Step(Record):
+class Act(Record):
     by: str
     time: str
     reason: str
@@ -39,8 +39,8 @@ class Step(Record):
 class Hold(Record):
     id: int
     held: Held
-    placed: Step
-    released: Step | None
+    placed: Act
+    released: Act | None
 
 
 class Holds:
@@ -51,7 +51,7 @@ class Holds:
 
     def place(self, held: Held, reason: str, who: str) -> Hold:
         """Holds may overlap. A part is free once all of its holds are released."""
-        placed = self._step(reason, who)
+        placed = self._act(reason, who)
         held = self._as_stored(held)
         with self._database.writing():
             hold = self._add(held, placed)
@@ -66,7 +66,7 @@ class Holds:
                 self._add(hold.held, hold.placed)
 
     def release(self, number: int, reason: str, who: str) -> Hold:
-        released = self._step(reason, who)
+        released = self._act(reason, who)
         with self._database.writing() as db:
             if (row := db.execute("SELECT json FROM holds WHERE id = ?", (number,)).fetchone()) is None:
                 raise UserError(f"There is no hold {number}.")
@@ -104,12 +104,12 @@ class Holds:
         query = f"SELECT lot FROM results LEFT JOIN notes USING (seq) WHERE {' AND '.join(conditions)} AND {COUNTS}"
         return next(iter(self._database.read(f"{query} LIMIT 1", *(value for own in values for value in own))), None)
 
-    def _step(self, reason: str, who: str) -> Step:
+    def _act(self, reason: str, who: str) -> Act:
         if not 0 < len(reason.strip()) <= LONGEST_REASON:
             raise UserError(f"Give a reason, of up to {LONGEST_REASON} characters.")
-        return Step(by=who, time=self._clock.stamp(), reason=reason.strip())
+        return Act(by=who, time=self._clock.stamp(), reason=reason.strip())
 
-    def _add(self, held: Held, placed: Step) -> Hold:
+    def _add(self, held: Held, placed: Act) -> Hold:
         insert = "INSERT INTO holds (first_seq, last_seq, spellings, is_open, json) VALUES (?, ?, ?, true, '')"
         with self._database.writing() as db:
             number = db.execute(insert, (held.first_seq, held.last_seq, held.lot and spellings(held.lot))).lastrowid

@@ -73,7 +73,6 @@ class BelievedTime(Record):
 
 ORIGIN: Slot[Origin] = Slot("origin", TypeAdapter(Origin))
 HALTED = Slot("halted", TypeAdapter(bool))
-CHECK_FAILED = Slot("check failed", TypeAdapter(bool))  # apart from its record, which a restore can take back
 RUNNING_LABEL = Slot("running", TypeAdapter(PartLabel))
 SETUP = Slot("setup", TypeAdapter(SetupIds))
 EARLIER_SETUPS = Slot("earlier setups", TypeAdapter(list[SetupIds]))  # what rolling back leads to, the last first

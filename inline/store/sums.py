@@ -15,7 +15,6 @@ _IS_MISLABELLED = f"verdict = 'reject' AND json_extract(json, '$.reason_code') =
 _PRODUCT = f"coalesce(CASE WHEN {_IS_MISLABELLED} THEN json_extract(json, '$.label') ELSE product END, '')"
 _TRUSTED = ", ".join(f"'{reason}'" for reason in sorted(TRUSTED))
 _IS_TRUSTED = f"json_extract(json, '$.reason_code') IN ({_TRUSTED})"
-_IS_A_MEASURED_PASS = f"(verdict = 'pass' OR json_extract(decision, '$.verdict') = 'pass' AND {_IS_TRUSTED})"
 _KG = "coalesce(weight_kg, json_extract(json, '$.weight_kg'))"
 
 
@@ -40,12 +39,13 @@ class Share(NamedTuple):
     kg: float
 
 
-class Passed(NamedTuple):
-    """Of the boxes of one lot that the station or a person passed, and whose value `name` one correction gave."""
+class Corrected(NamedTuple):
+    """Of the validly measured boxes of one lot whose value `name` one correction gave."""
 
     lot: str
     product: str
     name: str
+    have_passed: bool  # by the station, or by a person
     boxes: int
     by_weight: CorrectedSums | None  # None if some box has no weight
     by_count: CorrectedSums
@@ -78,7 +78,7 @@ class Sums:
         names = (measurement + end for end in ("", "_low", "_high"))
         return [MoistPart(*row) for row in self._database.read(query, *names, *values)]
 
-    def passed_by_lot(self, wanted: Filter) -> list[Passed]:
+    def corrected_by_lot(self, wanted: Filter) -> list[Corrected]:
         stored = self._database.read("SELECT id, json FROM limits WHERE json_type(json, '$.corrections') IS NOT NULL")
         limits = {identity: Limits.model_validate_json(text) for identity, text in stored}
         if not limits:
@@ -88,23 +88,23 @@ class Sums:
         query = f"""
             WITH boxes AS MATERIALIZED (
                 SELECT coalesce(lot, '') AS of_lot, {_PRODUCT} AS held, {_KG} AS kg,
+                       'pass' IN (verdict, coalesce(json_extract(decision, '$.verdict'), '')) AS passed,
                        json_extract(json, '$.limits') AS limits, json_extract(json, '$.measurements') AS measurements
-                FROM results LEFT JOIN notes USING (seq)
-                WHERE {condition} AND {_IS_A_MEASURED_PASS}
+                FROM results LEFT JOIN notes USING (seq) WHERE {condition} AND (verdict != 'manual' OR {_IS_TRUSTED})
             )
-            SELECT of_lot, held, limits, key, count(*), count(kg), total(value), total(kg), total(kg * kg),
-                   total(kg * value)
+            SELECT of_lot, held, key, passed, limits, count(*), total(value), total(value * value),
+                   count(kg), total(kg), total(kg * kg), total(kg * value), total(kg * value * value)
             FROM boxes, json_each(measurements) WHERE key IN (SELECT value FROM json_each(?))
-            GROUP BY of_lot, held, limits, key
+            GROUP BY of_lot, held, key, passed, limits
         """
-        passed = []
+        groups = []
         rows = self._database.read(query, *values, json.dumps(sorted(names)))
-        for lot, product, identity, name, boxes, weighed, total, *weighted in rows:
+        for lot, product, name, passed, identity, boxes, total, squares, weighed, *weighted in rows:
             if identity in limits and (correction := limits[identity].corrections_of(product).get(name)):
                 by_weight = CorrectedSums(correction, *weighted) if weighed == boxes else None
-                by_count = CorrectedSums(correction, boxes, boxes, total)
-                passed.append(Passed(lot, product, name, boxes, by_weight, by_count))
-        return passed
+                by_count = CorrectedSums(correction, boxes, boxes, total, squares)
+                groups.append(Corrected(lot, product, name, bool(passed), boxes, by_weight, by_count))
+        return groups
 
     def _by(self, group: str, wanted: Filter) -> tuple[list[Count], list[Share]]:
         """Both lists are in the order in which their entries first appear."""

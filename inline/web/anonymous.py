@@ -22,10 +22,8 @@ def anonymous_result(result: NotedResult) -> NotedResult:
 
 
 def anonymous_hold(hold: Hold) -> Hold:
-    steps = {"placed": hold.placed, "released": hold.released}
-    return hold.model_copy(
-        update={name: step.model_copy(update={"by": SOMEONE}) for name, step in steps.items() if step}
-    )
+    acts = {"placed": hold.placed, "released": hold.released}
+    return hold.model_copy(update={name: act.model_copy(update={"by": SOMEONE}) for name, act in acts.items() if act})
 
 
 def anonymous_version(version: SetupVersion) -> SetupVersion:

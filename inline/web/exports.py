@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from fastapi import HTTPException, Response
+from fastapi.responses import HTMLResponse
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from inline.reports import export_process
+from inline.reports.assessment import Assessment
 from inline.reports.totals import Period
 from inline.station.station import Station
 from inline.store.filters import Filter
@@ -22,7 +24,12 @@ STALLED_S = 60  # a client that takes nothing for so long loses its place
 COMMAND = ("nice", "-n", "10", sys.executable, "-m", export_process.__name__)
 
 
-def as_a_file(name: str) -> dict[str, str]:
+def page_to_save(name: str, assessment: Assessment) -> Response:
+    """It is a download, since the station's own pages may hold no script."""
+    return HTMLResponse(assessment.page(), headers=_as_a_file(name))
+
+
+def _as_a_file(name: str) -> dict[str, str]:
     return {"Content-Disposition": f"attachment; filename={name}"}
 
 
@@ -71,7 +78,7 @@ class Exports:
 class _Download(Response):
     def __init__(self, exports: Exports, name: str, media_type: str, job: export_process.Job) -> None:
         self.media_type = media_type
-        self.init_headers(as_a_file(name))
+        self.init_headers(_as_a_file(name))
         self.status_code = 200
         self.background = None
         self._exports = exports

@@ -3,7 +3,7 @@
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Path, Query
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from inline.domain.clock import typed_time
 from inline.domain.reasons import Verdict
@@ -25,6 +25,11 @@ Text = Annotated[
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Answer(Body):
+    cancel: bool = False
+    question: int | None = Field(None, description="The one that was seen, from `/instrument` or `/guide`")
 
 
 async def _filter(

@@ -37,6 +37,7 @@ def test_a_correction_is_versioned_keeps_the_raw_value_and_is_tied_to_its_model(
     assert proposal["is_warranted"]
     assert (line["slope"], line["offset"]) == pytest.approx((2, 5), rel=0.1)
     assert toy.server.get("correction", product="ribs", name="box_number")["correction"] is None
+    assert http.put("/api/v1/correction", params=OF_THE_NUMBER, json=line | {"scatter": 0.01}).status_code == 409
     http.put("/api/v1/correction", params=OF_THE_NUMBER, json=line).raise_for_status()
 
     # Limits that do not mention it keep it. Boxes 13 to 15 are truly 31, 33 and 35.
@@ -50,6 +51,7 @@ def test_a_correction_is_versioned_keeps_the_raw_value_and_is_tied_to_its_model(
     toy.stop()
     toy.train_another_model()
     http = toy.start().server.http
+    toy.alarm("made for another model")
     assert toy.box()["reason_code"] == "outdated_correction"
     assert http.put("/api/v1/correction", params=OF_THE_NUMBER, json=line).status_code == 409
     again = json.loads(
@@ -96,6 +98,8 @@ def test_a_lot_s_report_export_totals_and_the_plc_s_log_agree_to_the_box(toy, co
     )
     assert totals["passed_lean_pct"] == pytest.approx(np.average(passed[:, 1], weights=passed[:, 0]), abs=0.001)
     assert 0 < totals["passed_lean_pct_high"] - totals["passed_lean_pct"] < np.mean(passed[:, 2] - passed[:, 1])
+
+    assert totals["sampled_lean_pct_boxes"] == counts["pass"] + counts["reject"]
 
     eventually(lambda: len(list(toy.folder.pictures.glob("*/*.jpg"))) == last)
     page = http.get("/api/v1/report.html", params={"lot": "Løt 7"}).raise_for_status().text

@@ -64,20 +64,24 @@ def test_a_missed_piece_stops_passes_also_after_a_restore_and_names_the_parts_in
     run("restore", tmp_path / "backup", folder.path)
     result, status = grade()
     assert (result.verdict, result.reason_code, status.state) == ("manual", "check_failed", "error")
+    assert run_json("daily-check", folder.path, "--show", 2, status=1) == [failed]
     assert len(run("export", folder.path, "--on-hold").stdout.splitlines()) == 1 + len(in_doubt)
     edit(folder.config, PIECES, "[]")
-    run("daily-check", folder.path)
+    assert "foreign matter was not tested" in run("daily-check", folder.path).stdout
     assert grade()[0].verdict == "pass"
 
+    # A shift that begins with a failed check has that in its report, although none of its parts came before it.
+    with closing(Store(folder.database)) as store:
+        assert [check.id for check in store.checks.around(10**15, 10**15, failed["time"], "9999")] == [2, 3]
 
-def test_a_faded_led_fails_and_giving_up_does_not_hide_that(folder):
+
+def test_a_faded_led_fails_before_anyone_can_give_up(folder):
     with pytest.raises(UserError, match="cancelled"):
-        checked_with_a_faded_led(folder, Person("clean part"), output=1)
-    check = checked_with_a_faded_led(folder, Person("clean part"), output=0.95)
-    faded, broken_off = faults_of(check.to_json())
+        checked_with_a_faded_led(folder, Person("Clear the belt"), output=1)
+    check = checked_with_a_faded_led(folder, Person("Clear the belt"), output=0.95)
+    [faded] = faults_of(check.to_json())
     assert (check.id, check.passed) == (1, False)
     assert faded.startswith(f"The {check.bands[3].wavelength_nm:g} nm band reads the plate 5.")
-    assert "broken off" in broken_off
 
 
 def test_a_sand_line_passes_until_an_led_fades(sand_station, tmp_path):

@@ -11,10 +11,10 @@ from inline.commissioning.guide import Plan
 from inline.domain.advice import ON_MANUAL_PARTS
 from inline.monitoring.health import BandHealth
 from inline.pictures.overlay import legend
-from inline.reports.correction import correctable
+from inline.quality.proposal import correctable
 from inline.web.access import AsEngineer
 from inline.web.dependencies import ServiceDep, StationDep
-from inline.web.parameters import Body
+from inline.web.parameters import Answer, Body
 from inline.web.routes.teach import teachable
 from models.estimation.step import Estimate
 from models.sieving.step import Sieve
@@ -30,11 +30,6 @@ class NewCalibration(Body):
     square_mm: float = Field(40, ge=0.1, le=500)
     heights_mm: list[Annotated[float, Field(ge=0, le=800)]] = Field(min_length=1, max_length=5)
     white_reflectance: float = Field(1, gt=0, le=1)
-
-
-class Answer(Body):
-    cancel: bool = False
-    question: int | None = Field(None, description="The one that was seen, from `/instrument` or `/guide`")
 
 
 @router.get("/station")

@@ -1,10 +1,8 @@
 """Daily checks, gauge studies, and the report of a lot. Their reports name people, so they take a credential."""
 
-from collections.abc import Callable
 from typing import TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from inline.commissioning.dialogue import DialogueState
@@ -21,9 +19,8 @@ from inline.service import Service
 from inline.store.filters import Filter
 from inline.web.access import AsAnyone, AsOperator, SignedIn
 from inline.web.dependencies import ExportsDep, LanesDep, ServiceDep
-from inline.web.exports import as_a_file
-from inline.web.parameters import Body, Position, Seq, Text
-from inline.web.routes.instrument import Answer
+from inline.web.exports import page_to_save
+from inline.web.parameters import Answer, Body, Position, Seq, Text
 
 router = APIRouter()
 
@@ -97,7 +94,7 @@ async def check(request: Request, lanes: LanesDep, service: ServiceDep, number: 
 
 @router.get("/checks/{number}/report.html")
 async def check_page(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Response:
-    return await lanes.searches.run(request, page_of(f"check-{number}.html", lambda: _of_a_check(service, number)))
+    return await lanes.searches.run(request, lambda: page_to_save(f"check-{number}.html", _of_a_check(service, number)))
 
 
 @router.post("/studies", status_code=204)
@@ -129,7 +126,7 @@ async def study(request: Request, lanes: LanesDep, service: ServiceDep, number: 
 
 @router.get("/studies/{number}/report.html")
 async def study_page(request: Request, lanes: LanesDep, service: ServiceDep, number: Seq, who: AsAnyone) -> Response:
-    return await lanes.searches.run(request, page_of(f"study-{number}.html", lambda: _of_a_study(service, number)))
+    return await lanes.searches.run(request, lambda: page_to_save(f"study-{number}.html", _of_a_study(service, number)))
 
 
 @router.get("/report.html")
@@ -148,11 +145,6 @@ async def lot_report(
     wanted = service.store.results.so_far(Filter(typed_time(since, zone), typed_time(until, zone), lot=lot))
     await lanes.searches.run(request, lambda: check_reportable(service.store.sums, wanted))
     return exports.report(wanted)
-
-
-def page_of(name: str, assess: Callable[[], Assessment]) -> Callable[[], Response]:
-    """A job for a lane. The page is a download, since the station's own pages may hold no script."""
-    return lambda: HTMLResponse(assess().page(), headers=as_a_file(name))
 
 
 def _of_a_check(service: Service, number: int) -> Assessment:

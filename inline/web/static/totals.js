@@ -1,5 +1,7 @@
 import { lines, table } from "./dom.js";
-import { title, withUnit } from "./words.js";
+import { counted, title, withUnit } from "./words.js";
+
+const MEANS = { passed: "Mean of the passed", sampled: "Mean of all, as samples" };
 
 function manualCell(total) {
   const decided = [
@@ -9,13 +11,13 @@ function manualCell(total) {
   return decided.length ? `${total.manual} (${decided.join(", ")})` : total.manual;
 }
 
-/** The means of the corrected values, over the parts that passed. */
-function means(total) {
-  const keys = Object.keys(total).filter((key) => `${key}_boxes` in total);
+/** The means of the corrected values, of the kind "passed" or "sampled". */
+function means(total, kind) {
+  const keys = Object.keys(total).filter((key) => key.startsWith(`${kind}_`) && `${key}_boxes` in total);
   return keys.map((key) => {
-    const name = key.replace("passed_", "");
+    const name = key.replace(`${kind}_`, "");
     const [mean, low, high] = ["", "_low", "_high"].map((end) => total[key + end].toFixed(2));
-    return `${title(name)} ${withUnit(name, mean)} (${low} to ${high})`;
+    return `${title(name)} ${withUnit(name, mean)} (${low} to ${high}), of ${counted(total[`${key}_boxes`], "part")}`;
   });
 }
 
@@ -32,7 +34,9 @@ export function totalsTable(totals) {
     ["To review", (total) => total.undecided],
     ...ifAny((total) => total.on_hold, ["On hold", (total) => total.on_hold]),
     ...ifAny((total) => total.kg, ["Weight (kg)", (total) => total.kg], ["Yield (%)", (total) => total.yield_pct]),
-    ...ifAny((total) => means(total).length, ["Mean of the passed", (total) => lines(means(total))]),
+    ...Object.entries(MEANS).flatMap(([kind, head]) =>
+      ifAny((total) => means(total, kind).length, [head, (total) => lines(means(total, kind))]),
+    ),
   ];
   const heads = columns.map(([head]) => head);
   const rows = totals.map((total) => columns.map(([, cell]) => cell(total)));

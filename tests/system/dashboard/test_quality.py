@@ -71,7 +71,7 @@ def test_a_correction_a_failed_check_a_hold_a_report_and_a_study(serve, folder, 
     assert_accessible(page)
     page.get_by_label("Lot", exact=True).fill(HTML)
     report = saved_text(page, "Save the report")
-    for words in ("Parts on hold", "Daily check 1 failed", "Means of the parts that passed", "Correction of lean trim"):
+    for words in ("Parts on hold", "Daily check 1 failed", "Of the parts that passed", "Correction of lean trim"):
         assert words in report
     assert "<img src=x" not in report
     rows(page, "Checks").get_by_role("link", name="parts").click()

@@ -64,6 +64,10 @@ function activate({ candidate, nameChanges, samplesHaveChanged }, change) {
   const words = [
     samplesHaveChanged && warning(SAMPLES_CHANGED),
     candidate.findings.some((finding) => !finding.ok) && warning(`${candidate.verdict}.`),
+    live.limits.corrections &&
+      warning(
+        "A correction of this model's values must then be fitted again on Lab. Until then, its parts are manual.",
+      ),
     h("p", "It grades from the next part on. You can roll it back."),
     renaming.length > 0 && [
       h("p", "The limits, the running product and the PLC's numbers follow a new name."),
