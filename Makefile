@@ -13,13 +13,12 @@ demo: .venv/installed
 
 install: .venv/installed
 
-# Compiled once, or each of the tests' many processes would do it where Python is told to write no bytecode.
-test: .venv/installed-dev
-	$(BIN)/python -m compileall -q calibration drivers inline models
-	$(PYTEST) --ignore tests/system --ignore tests/accuracy $(ARGS)
+test: LEFT_OUT := --ignore tests/system --ignore tests/accuracy
 
-test-all: test
-	$(PYTEST) tests/system tests/accuracy $(ARGS)
+# Compiled once, or each of the tests' many processes would do it where Python is told to write no bytecode.
+test test-all: .venv/installed-dev
+	$(BIN)/python -m compileall -q calibration drivers inline models
+	$(PYTEST) $(LEFT_OUT) $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

@@ -24,7 +24,7 @@ def main():
         edit(folder.config, '# keep = "not_passed"', 'keep = "none"')
         prepare_demo(folder, "meat", quietly)
         with Server("demo", "--dir", folder.path, "--rate", 50) as server:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium-headless-shell")).new_page()
             page.goto(server.url)
             tools = page.context.new_cdp_session(page)
             for parts in range(PARTS // 10, PARTS + 1, PARTS // 10):

@@ -25,6 +25,11 @@ def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
 
 
+def pytest_collection_modifyitems(items):
+    """The slow ones start first, so that the quick ones can fill the workers' gaps at the end."""
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{slow}") for slow in ("system", "accuracy")])
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if reporter and reporter.stats.get("skipped") and session.config.getoption("--fail-on-skip"):
@@ -109,7 +114,7 @@ def browser():
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+        yield playwright.chromium.launch(executable_path=program("chromium-headless-shell"), args=quiet)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from inline.demo.laid_parts import LaidParts
 from inline.domain.clock import SYSTEM_CLOCK
 from inline.quality.box_study import errors_in, readings_of
 
-LAID_AGAIN_PCT, TURNED_PCT, SURFACE_PCT = 0.3, 0.6, 0.8  # what is put in, in points of moisture
+LAID_AGAIN_PCT, TURNED_PCT, SURFACE_PCT = 0.5, 1.5, 0.8  # what is put in, in points of moisture
 
 
 class _KnownParts:
@@ -51,15 +51,15 @@ def put_in(truths):
 
 
 def study_of_sand(folder, setup, boxes, repeats):
-    """Each dish seems wetter or drier by chance: as it is laid down, as it is turned, and after each remix."""
+    """Each dish is wetter when it is turned, and wetter or drier by chance at each run and after each remix."""
     rng = np.random.default_rng(0)
 
     def scene_and_truth(box):
         own = np.random.default_rng(box.number)
         bucket = sand.bucket(own, curve="medium")
-        first_surface, *sides = own.normal(0, [SURFACE_PCT, TURNED_PCT, TURNED_PCT])
+        first_surface = own.normal(0, SURFACE_PCT)
         surface = rng.normal(0, SURFACE_PCT) if box.way == "remixed" else first_surface
-        moisture_pct = own.uniform(4, 6) + surface + sides[box.way == "turned"] + rng.normal(0, LAID_AGAIN_PCT)
+        moisture_pct = own.uniform(4, 5) + surface + TURNED_PCT * (box.way == "turned") + rng.normal(0, LAID_AGAIN_PCT)
         return sand.sand_scene(own, replace(bucket, moisture_pct=moisture_pct)), moisture_pct
 
     of_moisture = replace(setup, models={"moisture": setup.models["moisture"]})

@@ -56,11 +56,11 @@ def run_json(*arguments, status=0):
     return [json.loads(line) for line in run(*arguments, "--json", status=status).stdout.splitlines()]
 
 
-def eventually(condition, timeout_s=60):
+def eventually(condition, timeout_s=60, every_s=0.03):
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.03)
+        time.sleep(every_s)
     return value
 
 

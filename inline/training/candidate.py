@@ -7,16 +7,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import TypeVar
 
 from inline.config.folder import StationFolder
 from inline.domain.clock import SYSTEM_CLOCK
 from inline.domain.finding import Finding
 from inline.domain.names import listing
-from inline.domain.record import Record
 from inline.domain.renames import Renames
-from inline.domain.result import SetupIds
 from inline.errors import UserError
 from inline.files.atomic import replacing
 from inline.files.bundles import read_model, write_model
@@ -24,42 +21,17 @@ from inline.files.recordings import RecordedPart, read_recording
 from inline.files.setup_archive import read_setup
 from inline.reports import fitness
 from inline.reports import training as report
-from inline.reports.figures import Figure
-from inline.reports.page import Facts, Tables
 from inline.store import Store
 from inline.training.collecting import follow_laboratory
-from inline.training.comparison import Comparison, compare
+from inline.training.comparison import compare
+from inline.training.order import REFUSED, CandidateReport, Order
 from inline.training.trainer import Options, train_recipe
 from inline.training.workspace import Workspace, for_training
 from models.core.model import Model
 from models.estimation.step import Estimate
 from models.sieving.step import Sieve
 
-REFUSED = 3  # the exit status when the samples will not do
-
 Item = TypeVar("Item")
-
-
-class Order(Record):
-    station: Path
-    workspace: Path
-    name: str  # of the model
-    in_force: SetupIds
-
-
-class CandidateReport(Record):
-    id: str
-    trained_at: str
-    samples: str
-    """The fingerprint of what it learned from."""
-    against: SetupIds
-    """What was in force when it was compared."""
-    verdict: str | None
-    findings: list[Finding]
-    comparison: Comparison
-    facts: Facts
-    tables: Tables
-    scatter: Figure | None
 
 
 def main() -> None:

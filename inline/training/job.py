@@ -11,10 +11,10 @@ from inline.config.folder import StationFolder
 from inline.domain.record import Record
 from inline.domain.result import SetupIds
 from inline.errors import UserError
-from inline.training.candidate import REFUSED, CandidateReport, Order
+from inline.training.order import REFUSED, CandidateReport, Order
 from inline.training.workspace import Workspace
 
-COMMAND = ("nice", "-n", "19", sys.executable, "-m", Order.__module__)
+COMMAND = ("nice", "-n", "19", sys.executable, "-m", "inline.training.candidate")
 
 
 class TrainingState(Record):

@@ -76,7 +76,7 @@ def test_tls_and_the_demos_link(serve, folder):
 
 
 def test_schemathesis_finds_no_server_error(serve, folder, tmp_path):
-    server = serve("demo", "--dir", folder.path, "--rate", 0.5)
+    server = serve("demo", "--dir", folder.path, "--rate", 0.1)
     server.results(1)
     options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1 --no-color"
     options += " --request-timeout 120"  # an export gives way to all else on the machine

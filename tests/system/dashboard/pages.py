@@ -6,6 +6,8 @@ import io
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support import eventually
+
 PASSWORD = "a long password"
 HTML = '<img src=x onerror="document.title=1"> & <b>co</b>'
 PHONE = (390, 844)
@@ -41,6 +43,17 @@ def exported(page, button):
     with page.expect_download() as download:
         press(page, button)
     return list(csv.DictReader(io.StringIO(download.value.path().read_text(encoding="utf-8-sig"))))
+
+
+def train(page, server, name):
+    """Training has the lowest priority, so on a busy machine a page that polls would cost more than it does."""
+    with page.expect_response("**/train"):
+        press(page, "Train")
+    debugger = page.context.new_cdp_session(page)
+    debugger.send("Debugger.enable")
+    debugger.send("Debugger.pause")
+    eventually(lambda: server.get(f"teach/{name}")["job"]["stage"] != "training", 900, every_s=2)
+    debugger.detach()
 
 
 def drawn(chart):

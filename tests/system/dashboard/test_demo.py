@@ -33,6 +33,7 @@ def test_results_arrive_an_alarm_is_acknowledged_and_every_page_is_accessible(se
         "#history": "Newest",
         "#alarms": "640 nm",
         "#laboratory": "B1",
+        "#quality": "Nothing has been held",
         "#limits": "Fat (%)",
         "#versions": "In force",
         "#teach": "Add part",

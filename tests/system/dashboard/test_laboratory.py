@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from inline.config.folder import StationFolder
 from inline.files.tables import read_table
 from tests.support import edit, eventually
-from tests.system.dashboard.pages import assert_accessible, confirm, dialog, drawn, go, press, rows
+from tests.system.dashboard.pages import assert_accessible, confirm, dialog, drawn, go, press, rows, train
 
 SAMPLES = 14
 
@@ -87,8 +87,8 @@ def test_laboratory_values_train_a_model_that_outlives_a_restart_and_is_rolled_b
     server.http.put("/api/v1/limits", json={"limits": loose}).raise_for_status()
     go(page, "Teach")
     expect(page.locator("main")).to_contain_text(f"takes in {SAMPLES} laboratory samples")
-    press(page, "Train")
-    expect(page.locator("main")).to_contain_text("It is typically off by", timeout=500_000)
+    train(page, server, "moisture")
+    expect(page.locator("main")).to_contain_text("It is typically off by")
     expect(page.get_by_text("Chosen method")).to_be_hidden()
     assert read_table(folder.training / "moisture" / "samples.csv").texts("laboratory_id") == list(oven)
 

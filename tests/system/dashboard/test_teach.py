@@ -9,7 +9,7 @@ from inline.files.tables import read_table, write_table
 from inline.files.training_folders import read_training_folder
 from inline.training.workspace import Workspace
 from tests.support import edit, eventually
-from tests.system.dashboard.pages import HTML, assert_accessible, confirm, dialog, go, press, region, rows
+from tests.system.dashboard.pages import HTML, assert_accessible, confirm, dialog, go, press, region, rows, train
 
 
 def stroke(page, down):
@@ -101,8 +101,8 @@ def test_a_new_product_is_taught_another_is_renamed_and_names_stay_text(serve, f
         press(page, "Undo")
     overlay_before = page.locator("img.unsure").get_attribute("src")
     assert_accessible(page)
-    press(page, "Train")
-    expect(page.locator("h3.notice")).to_contain_text("The model is", timeout=500_000)
+    train(page, server, "meat")
+    expect(page.locator("h3.notice")).to_contain_text("The model is")
     expect(region(page, "Changes")).to_contain_text(HTML)
     expect(page.locator("main")).to_contain_text("belly")
     expect(page.locator("img.unsure")).not_to_have_attribute("src", overlay_before)
@@ -112,9 +112,8 @@ def test_a_new_product_is_taught_another_is_renamed_and_names_stay_text(serve, f
     dialog(page).get_by_label("Product").select_option("belly")
     dialog(page).get_by_label("New name").fill("Streaky")
     confirm(page, "Rename")
-    press(page, "Train")
-    expect(page.locator("h3.notice")).to_be_hidden()
-    expect(page.locator("h3.notice")).to_be_visible(timeout=500_000)
+    train(page, server, "meat")
+    expect(page.locator("main")).not_to_contain_text("The samples have changed")
     press(page, "Activate…")
     expect(dialog(page).get_by_label("belly is")).to_have_value("Streaky")
     confirm(page, "Activate")
