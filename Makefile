@@ -1,7 +1,9 @@
 PYTHON ?= python3
 export OPENBLAS_NUM_THREADS ?= 1
+# Or each of the tests' many processes would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable
 # One worker more than a small machine has cores, since many tests wait. Files keep their order, or those with one long
 # test would come last and leave the other workers idle.
 PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
@@ -15,9 +17,7 @@ install: .venv/installed
 
 test: LEFT_OUT := --ignore tests/system --ignore tests/accuracy
 
-# Compiled once, or each of the tests' many processes would do it where Python is told to write no bytecode.
 test test-all: .venv/installed-dev
-	$(BIN)/python -m compileall -q calibration drivers inline models
 	$(PYTEST) $(LEFT_OUT) $(ARGS)
 
 lint: .venv/installed-dev node_modules/installed

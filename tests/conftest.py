@@ -108,8 +108,9 @@ def serve():
         yield lambda *arguments, **options: stack.enter_context(Server(*arguments, **options))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the session, since no other event loop can run on this thread beside Playwright's."""
     from playwright.sync_api import sync_playwright
 
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

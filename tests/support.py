@@ -20,6 +20,7 @@ from inline.cli import app
 from inline.cli.lines import line_of
 from inline.domain.clock import SYSTEM_CLOCK
 from inline.domain.result import NewResult, PartLabel
+from inline.files.tables import read_table, write_table
 from inline.service import Service, running_service
 from inline.station.hardware import Hardware
 
@@ -56,11 +57,13 @@ def run_json(*arguments, status=0):
     return [json.loads(line) for line in run(*arguments, "--json", status=status).stdout.splitlines()]
 
 
-def eventually(condition, timeout_s=60, every_s=0.03):
-    deadline = time.monotonic() + timeout_s
+def eventually(condition, timeout_s=60, most_rest_s=0.4):
+    """It asks less often the longer it waits, or the asking would take the time from what it waits for."""
+    started_s = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(every_s)
+        waited_s = time.monotonic() - started_s
+        assert waited_s < timeout_s, "the condition never came true"
+        time.sleep(min(0.03 + waited_s / 15, most_rest_s))
     return value
 
 
@@ -180,6 +183,14 @@ def fill_database(path, count, origin="simulated", **fields):
     result = a_result(origin=origin, weight_kg=21.4, measurements=measurements, steady=False, **fields)
     with closing(sqlite3.connect(path)) as db, db:
         db.execute(FILL, {"count": count, "now": time.time(), "result": result.model_dump_json()})
+
+
+def half_of(training, target):
+    """A copy of a training folder that lists half of its samples, which trains more quickly."""
+    shutil.copytree(training, target)
+    table = read_table(target / "samples.csv")
+    write_table(target / "samples.csv", table.columns, list(zip(*table.cells.values(), strict=True))[: len(table) // 2])
+    return target
 
 
 def page(name):

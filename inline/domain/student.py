@@ -1,4 +1,4 @@
-"""Student's t, without the second that SciPy would take to load beside the grading."""
+"""Student's t for 95 % intervals, from a table, so that grading needs no SciPy."""
 
 import math
 

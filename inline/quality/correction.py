@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
+from scipy.special import fdtrc
 
 from inline.domain.correction import Correction
-from inline.quality.gauge import SIGNIFICANT
+from inline.quality.gauge import SIGNIFICANT, two_sided_p
 from inline.quality.lab_pairs import Pair
 
 FEWEST_ANALYSES = 10
@@ -64,17 +64,13 @@ def fit_line(pairs: Sequence[Pair], source: str, model_id: str) -> Fit | None:
     return Fit(
         correction,
         bias=float(differences.mean()),
-        bias_p=_two_sided_p(float(differences.mean()) / bias_error, analyses - 1),
+        bias_p=two_sided_p(float(differences.mean()) / bias_error, analyses - 1),
         error_before=math.sqrt(np.mean(differences**2)),
-        change_p=float(scipy.special.fdtrc(2, analyses - 2, max(explained, 0) / 2 / scatter**2)),
-        follows_p=_two_sided_p(slope / slope_error, analyses - 2),
+        change_p=float(fdtrc(2, analyses - 2, max(explained, 0) / 2 / scatter**2)),
+        follows_p=two_sided_p(slope / slope_error, analyses - 2),
         slope_error=slope_error,
         outliers=[pair.id for pair, is_one in zip(pairs, _are_outliers(raw, residuals), strict=True) if is_one],
     )
-
-
-def _two_sided_p(t: float, degrees: int) -> float:
-    return float(2 * scipy.special.stdtr(degrees, -abs(t)))
 
 
 def _are_outliers(raw: np.typing.NDArray[np.float64], residuals: np.typing.NDArray[np.float64]) -> list[bool]:

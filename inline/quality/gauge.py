@@ -4,13 +4,17 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
+from scipy.special import fdtrc, stdtr
 
 SIGNIFICANT = 0.05
 SPREAD_SIGMAS = 6
 TYPE_1_SHARE = 0.2  # of the tolerance, which a gauge's spread may take up
 CATEGORY_WIDTH = 1.41  # of the gauge's sigmas, as the manual rounds the square root of 2
+
+
+def two_sided_p(t: float, degrees: int) -> float:
+    return float(2 * stdtr(degrees, -abs(t)))
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class Source:
         return self.squares / self.freedom if self.freedom else 0.0
 
     def p_against(self, error: "Source") -> float:
-        return float(scipy.stats.f.sf(self.mean_square / error.mean_square, self.freedom, error.freedom))
+        return float(fdtrc(self.freedom, error.freedom, self.mean_square / error.mean_square))
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ class Type1Study:
     def bias_p(self) -> float | None:
         if self.bias is None:
             return None
-        return float(2 * scipy.stats.t.sf(abs(self.bias) * math.sqrt(self.count) / self.sigma, self.count - 1))
+        return two_sided_p(self.bias * math.sqrt(self.count) / self.sigma, self.count - 1)
 
     @property
     def cg(self) -> float | None:

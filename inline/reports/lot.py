@@ -9,8 +9,8 @@ from inline.config.folder import StationFolder
 from inline.config.plant import PlantConfig
 from inline.domain.checks import Check
 from inline.domain.clock import SYSTEM_CLOCK
-from inline.domain.limits import Limits
-from inline.domain.reasons import VALIDLY_MEASURED, Reason
+from inline.domain.limits import Limits, Range
+from inline.domain.reasons import VALIDLY_MEASURED, Reason, Verdict
 from inline.domain.release import RELEASE
 from inline.domain.result import NotedResult, SetupIds
 from inline.errors import UserError
@@ -22,15 +22,23 @@ from inline.reports.page import page_text
 from inline.reports.setup_changes import change_in_words
 from inline.store import Store
 from inline.store.filters import Filter
-from inline.store.sums import Sums
+from inline.store.sums import Count, Sums
 from models.core.training_set import Progress
 
 MOST_PARTS, MOST_NOT_PASSED = 200_000, 20_000  # each of the latter has a picture
-OUTCOMES = ("Passed", "Passed by a person", "Rejected", "Rejected by a person", "Not yet decided")
+# By the verdict, and a person's decision.
+OUTCOMES: dict[tuple[Verdict, Verdict | None], str] = {
+    ("pass", None): "Passed",
+    ("manual", "pass"): "Passed by a person",
+    ("reject", None): "Rejected",
+    ("manual", "reject"): "Rejected by a person",
+    ("manual", None): "Not yet decided",
+}
 ALL_PRODUCTS, NOT_NAMED = "All", "Not named"
 
 
-def check_reportable(sums: Sums, wanted: Filter) -> None:
+def reportable_counts(sums: Sums, wanted: Filter) -> list[Count]:
+    """Those of the totals. It refuses what cannot be reported."""
     is_a_lot = wanted.lot and not (wanted.since or wanted.until)
     is_a_period = wanted.since and wanted.until and not wanted.lot
     if not (is_a_lot or is_a_period):
@@ -45,6 +53,7 @@ def check_reportable(sums: Sums, wanted: Filter) -> None:
     if parts > MOST_PARTS or not_passed > MOST_NOT_PASSED:
         most = f"A report takes {MOST_PARTS:,} and {MOST_NOT_PASSED:,} at most"
         raise UserError(f"{has}, of which {not_passed:,} did not pass. {most}, so report shorter periods.")
+    return counts
 
 
 @dataclass
@@ -54,11 +63,12 @@ class _Outcomes:
     unweighed: int = 0
     on_hold: int = 0
 
-    def add(self, result: NotedResult) -> None:
-        self.parts[_outcome(result)] += 1
-        self.kg[_outcome(result)] += result.weight_kg or 0
-        self.unweighed += result.weight_kg is None
-        self.on_hold += result.on_hold
+    def add(self, count: Count) -> None:
+        outcome = OUTCOMES[count.verdict, count.decision]
+        self.parts[outcome] += count.boxes
+        self.kg[outcome] += count.kg
+        self.unweighed += count.boxes - count.weighed
+        self.on_hold += count.on_hold
 
 
 class LotReport:
@@ -70,11 +80,7 @@ class LotReport:
         self._zone = plant.time_zone
         self._store = store
         self._wanted = store.results.so_far(wanted)
-        self._ranges = cache(
-            lambda identity, product: Limits.model_validate(store.results.limits(identity) or {}).narrowest_ranges(
-                product
-            )
-        )
+        self._ranges = cache(self._read_ranges)
         self._by_product: defaultdict[str, _Outcomes] = defaultdict(_Outcomes)
         self._of_all = _Outcomes()
         self._distributions: defaultdict[tuple[str, str], Distribution] = defaultdict(Distribution)
@@ -83,7 +89,9 @@ class LotReport:
         self._origins: set[str] = set()
         self._local = partial(on_the_plants_clock, zone=self._zone)
 
-        check_reportable(store.sums, self._wanted)
+        for count in reportable_counts(store.sums, self._wanted):
+            self._by_product[count.product or NOT_NAMED].add(count)
+            self._of_all.add(count)
         parts = (result for result in store.results.every(self._wanted) if result.counts)
         self._first = self._last = next(parts)
         self._earliest = self._latest = self._first.time  # a clock may have jumped
@@ -101,7 +109,7 @@ class LotReport:
             period=(self._local(since), self._local(until), self._zone.key),
             release=RELEASE,
             written=self._local(SYSTEM_CLOCK.stamp()),
-            outcomes=OUTCOMES,
+            outcomes=OUTCOMES.values(),
             by_product=[*sorted(self._by_product.items()), (ALL_PRODUCTS, self._of_all)],
             on_hold=self._of_all.on_hold,
             means=lot_means(self._store.sums, self._wanted),
@@ -124,8 +132,6 @@ class LotReport:
 
     def _add(self, result: NotedResult) -> None:
         held = result.label if result.reason_code is Reason.mislabelled else result.product
-        self._by_product[held or NOT_NAMED].add(result)
-        self._of_all.add(result)
         self._last = result
         self._earliest, self._latest = min(self._earliest, result.time), max(self._latest, result.time)
         self._origins.add(result.origin)
@@ -138,6 +144,9 @@ class LotReport:
                 if name in result.measurements:
                     distribution = self._distributions[held or NOT_NAMED, name]
                     distribution.add(result.measurements[name], self._local(result.time), allowed)
+
+    def _read_ranges(self, limits_id: str, product: str | None) -> dict[str, Range]:
+        return Limits.model_validate(self._store.results.limits(limits_id) or {}).narrowest_ranges(product)
 
     def _in_doubt(self, check: Check) -> int:
         """How many of the report's parts it puts in doubt."""
@@ -152,12 +161,3 @@ class LotReport:
 
 def _judged_by(result: NotedResult) -> tuple[object, ...]:
     return result.release, result.calibration, result.models, result.limits, result.only_for
-
-
-def _outcome(result: NotedResult) -> str:
-    passed, passed_by_hand, rejected, rejected_by_hand, undecided = OUTCOMES
-    if result.verdict != "manual":
-        return passed if result.verdict == "pass" else rejected
-    if result.decision is None:
-        return undecided
-    return passed_by_hand if result.decision.verdict == "pass" else rejected_by_hand

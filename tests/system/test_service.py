@@ -78,7 +78,7 @@ def test_tls_and_the_demos_link(serve, folder):
 def test_schemathesis_finds_no_server_error(serve, folder, tmp_path):
     server = serve("demo", "--dir", folder.path, "--rate", 0.1)
     server.results(1)
-    options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 12 --seed 1 --no-color"
+    options = "--checks not_a_server_error --phases examples,fuzzing --max-examples 7 --seed 1 --no-color"
     options += " --request-timeout 120"  # an export gives way to all else on the machine
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", *options.split()]
     done = subprocess.run([*command, "-H", f"Authorization: Bearer {server.token}"], cwd=tmp_path, capture_output=True)

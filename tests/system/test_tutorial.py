@@ -6,12 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import code_blocks, edit, page
+from tests.support import code_blocks, edit, half_of, page
 
 
 def test_the_tutorial_runs_without_the_station(serve, folder, meat_training, tmp_path):
     demo = shutil.copytree(folder.path, tmp_path / "demo-meat")
-    shutil.copytree(meat_training, demo / "training" / "meat")
+    half_of(meat_training, demo / "training" / "meat")
     edit(demo / "station.toml", '# keep = "not_passed"', 'keep = "all"')
     server = serve("demo", "--dir", demo)
     server.results(12)

@@ -13,7 +13,7 @@ from inline.domain.names import SOMEONE
 from inline.domain.record import LARGEST_ID, Record
 from inline.reports.assessment import Assessment
 from inline.reports.check import check_report
-from inline.reports.lot import check_reportable
+from inline.reports.lot import reportable_counts
 from inline.reports.study import study_report
 from inline.service import Service
 from inline.store.filters import Filter
@@ -143,7 +143,7 @@ async def lot_report(
     """Of a `lot`, or of the period from `since` to `until`."""
     zone = service.station.config.plant.time_zone
     wanted = service.store.results.so_far(Filter(typed_time(since, zone), typed_time(until, zone), lot=lot))
-    await lanes.searches.run(request, lambda: check_reportable(service.store.sums, wanted))
+    await lanes.searches.run(request, lambda: reportable_counts(service.store.sums, wanted))
     return exports.report(wanted)
 
 

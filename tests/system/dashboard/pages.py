@@ -52,7 +52,7 @@ def train(page, server, name):
     debugger = page.context.new_cdp_session(page)
     debugger.send("Debugger.enable")
     debugger.send("Debugger.pause")
-    eventually(lambda: server.get(f"teach/{name}")["job"]["stage"] != "training", 900, every_s=2)
+    eventually(lambda: server.get(f"teach/{name}")["job"]["stage"] != "training", 900, most_rest_s=3)
     debugger.detach()
 
 

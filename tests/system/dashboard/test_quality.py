@@ -60,6 +60,7 @@ def test_a_correction_a_failed_check_a_hold_a_report_and_a_study(serve, folder, 
 
     http.patch("/api/v1/simulation", json={"buried_piece": True}).raise_for_status()
     go(page, "Quality")
+    expect(page.get_by_role("button", name="Check the view and resume")).to_be_visible()
     press(page, "Start the check")
     do_as_asked(page, CHECK)
     expect(rows(page, "Checks")).to_contain_text("“blue plastic, 20 mm” was missed")

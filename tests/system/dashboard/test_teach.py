@@ -1,14 +1,12 @@
 """Painting, training and activating."""
 
-import shutil
 
 import numpy as np
 from playwright.sync_api import expect
 
-from inline.files.tables import read_table, write_table
 from inline.files.training_folders import read_training_folder
 from inline.training.workspace import Workspace
-from tests.support import edit, eventually
+from tests.support import edit, eventually, half_of
 from tests.system.dashboard.pages import HTML, assert_accessible, confirm, dialog, go, press, region, rows, train
 
 
@@ -68,9 +66,7 @@ def test_two_painters_keep_each_others_strokes_and_classes_can_change(serve, fol
 
 
 def test_a_new_product_is_taught_another_is_renamed_and_names_stay_text(serve, folder, meat_training, visit):
-    training = shutil.copytree(meat_training, folder.training / "meat")
-    table = read_table(training / "samples.csv")  # half of them make the training quicker
-    write_table(training / "samples.csv", table.columns, list(zip(*table.cells.values(), strict=True))[:25])
+    training = half_of(meat_training, folder.training / "meat")
     edit(folder.config, "[simulation]", "[simulation]\nflawed_share = 0")
     edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
     server = serve("demo", "--dir", folder.path, "--rate", 2)

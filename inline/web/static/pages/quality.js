@@ -19,10 +19,6 @@ const CHECKS_PAGE = 30;
 
 const numbers = (least, most) => Array.from({ length: most - least + 1 }, (_, place) => String(least + place));
 
-function needAHalt() {
-  if (live.status.state !== "halted") throw new InputError("Halt the station first, and clear the belt.");
-}
-
 function checkList(version, afterAHold) {
   let before = null;
 
@@ -104,7 +100,6 @@ function atTheCameras(afterAHold) {
   });
 
   async function start(path, plan) {
-    needAHalt();
     await send("POST", path, plan);
     await loader.reload();
     progress.node.scrollIntoView({ block: "nearest" });
