@@ -1,6 +1,5 @@
 """Painting, training and activating."""
 
-
 import numpy as np
 from playwright.sync_api import expect
 
