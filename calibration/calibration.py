@@ -7,6 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from calibration.alignment import Aligner
+from calibration.flat_field import FlatField
 from calibration.geometry import Geometry, Grid
 from calibration.lens import Lens
 from calibration.rectifier import Rectifier
@@ -32,7 +33,7 @@ class Calibration:
         return Rectifier(self.geometry, self.references)
 
     def to_parts(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-        geometry, references = self.geometry, self.references
+        geometry = self.geometry
         arrays: dict[str, NDArray[Any]] = {"homographies": geometry.homographies}
         facts: dict[str, Any] = {
             "frame_shape": geometry.frame_shape,
@@ -43,10 +44,8 @@ class Calibration:
             "sequential": self.sequential,
             "instrument": self.instrument,
         }
-        if references:
-            arrays |= {"dark": references.dark, "gain": references.gain, "light": references.light}
-            facts |= {"saturated_at": references.saturated_at, "white_heights_mm": references.heights_mm}
-        return arrays, facts
+        their_arrays, their_facts = self.references.to_parts() if self.references else ({}, {})
+        return arrays | their_arrays, facts | their_facts
 
     @classmethod
     def from_parts(cls, arrays: dict[str, NDArray[Any]], facts: dict[str, Any]) -> Self:
@@ -57,9 +56,9 @@ class Calibration:
             arrays["homographies"],
             Grid(**facts["grid"]),
         )
-        references = None
-        if "gain" in arrays:
-            heights_mm = tuple(facts["white_heights_mm"])
-            references = References(arrays["dark"], arrays["gain"], facts["saturated_at"], heights_mm, arrays["light"])
+        references = References.from_parts(arrays, facts) if "gain" in arrays else None
         wavelengths_nm = tuple(facts["wavelengths_nm"]) if facts["wavelengths_nm"] else None
         return cls(geometry, references, wavelengths_nm, facts["sequential"], facts["instrument"])
+
+
+AnyCalibration = Calibration | FlatField  # files can be measured with either; a station needs the geometry

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -39,6 +39,15 @@ class References:
         is_a_count = self.saturated_at % 1 == 0 and self.saturated_at < 2**32
         return int(self.saturated_at) if is_a_count else self.saturated_at
 
+    def to_parts(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        arrays = {"dark": self.dark, "gain": self.gain, "light": self.light}
+        return arrays, {"saturated_at": self.saturated_at, "white_heights_mm": self.heights_mm}
+
+    @classmethod
+    def from_parts(cls, arrays: dict[str, NDArray[Any]], facts: dict[str, Any]) -> Self:
+        heights_mm = tuple(facts["white_heights_mm"])
+        return cls(arrays["dark"], arrays["gain"], facts["saturated_at"], heights_mm, arrays["light"])
+
 
 def saturation_level(counts: Sequence[NDArray[Any]]) -> float:
     """The top count of a sensor of 8, 10, 12, 14 or 16 bits, also where those sit at the top of the word."""
@@ -58,10 +67,12 @@ def fit_references(
     white_reflectance: ArrayLike = 1.0,
     black_reflectance: ArrayLike = 0.0,
     saturated_at: float | None = None,
+    keep_saturated: bool = False,
 ) -> References:
     """Average captures (band, y, x) of a bright plate at each height, and of a dark one at the first.
 
-    Reflectances are one number or one a band, so two greys serve as well as white and black.
+    Reflectances are one number or one a band, so two greys serve as well as white and black. With
+    `keep_saturated`, a clipped white is used as it is, and what lies under it then reads too bright.
     """
     first = next(iter(whites.values()))
     check_reflectances(white_reflectance, black_reflectance)
@@ -76,7 +87,8 @@ def fit_references(
     black = _mean(blacks)
     span = _mean(first) - black
     usable = np.stack([_responds(*pair) for pair in zip(span, black, strict=True)])
-    usable &= _unsaturated(first, saturated_at)
+    distrusted_from = np.inf if keep_saturated else saturated_at
+    usable &= _unsaturated(first, distrusted_from)
     for band, share in enumerate(usable.mean(axis=(1, 2)), 1):
         if share < 0.5:
             raise CalibrationError(
@@ -90,7 +102,7 @@ def fit_references(
             "the black plate is far darker than its stated reflectance; give that from 0 to 1, such as 0.005 for 0.5 %"
         )
     light = [
-        _light_field((_mean(captures) - dark) * gain / bright, _unsaturated(captures, saturated_at), height_mm)
+        _light_field((_mean(captures) - dark) * gain / bright, _unsaturated(captures, distrusted_from), height_mm)
         for height_mm, captures in whites.items()
     ]
     return References(dark, gain, saturated_at, tuple(whites), np.stack(light))

@@ -15,6 +15,7 @@ from inline.cli import (
     quality_commands,
     recording_commands,
     station_commands,
+    study_commands,
 )
 from inline.errors import UserError
 
@@ -28,6 +29,7 @@ for commands in (
     station_commands,
     calibration_commands,
     model_commands,
+    study_commands,
     recording_commands,
     data_commands,
     chart_commands,

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,10 +54,16 @@ def calibrate(
     saturated_at: Annotated[float | None, typer.Option(min=1, help="Top count; by default from the data.")] = None,
     mm_per_px: Annotated[float | None, typer.Option(min=1e-6, help="By default the cameras' own.")] = None,
     sequential: Annotated[bool, typer.Option("--sequential", help="Parts will move between the bands.")] = False,
+    line_scan: Annotated[
+        bool | None, typer.Option("--line-scan/--frames", help="Without --board. By default the plates' shape tells.")
+    ] = None,
+    keep_saturated: Annotated[
+        bool, typer.Option("--keep-saturated", help="Without --board: use a clipped white, which reads too bright.")
+    ] = False,
     wavelengths: Wavelengths = None,
     report: Report = None,
 ) -> None:
-    """Make a calibration from captures of a checkerboard and of white and black plates, or from live cameras."""
+    """Make a calibration from captures of a checkerboard and of plates, of plates alone, or from live cameras."""
     from calibration.corners import Board
     from calibration.errors import CalibrationError
     from calibration.ranges import check_reflectances
@@ -76,6 +82,15 @@ def calibrate(
         check_reflectances(bright)  # before anyone has laid a plate
     except CalibrationError as error:
         raise UserError(f"--white-reflectance: {error}.") from None
+
+    def plates() -> fitting.Plates:
+        dim = numbers("--black-reflectance", black_reflectance)
+        whites, blacks = shots(white or []), shots([*map(str, black or [])])
+        return fitting.Plates(whites, blacks, bright, dim, saturated_at, keep_saturated)
+
+    made: fitting.Calibrated[Any]
+    if (line_scan is not None or keep_saturated) and (station or board):
+        raise UserError("--line-scan, --frames and --keep-saturated are for --white and --black alone. Leave them out.")
     if station and not (board or white or black or output):
         from inline.cli.guided import calibrate_station
         from inline.config.folder import StationFolder
@@ -85,15 +100,16 @@ def calibrate(
         output = folder.calibration
         report = report or folder.calibration_report
     elif board and square_mm and output and not station:
-        dim = numbers("--black-reflectance", black_reflectance)
-        plates = fitting.Plates(shots(white or []), shots([*map(str, black or [])]), bright, dim, saturated_at)
         pattern = Board(*corner_counts(corners), square_mm)
-        made = fitting.calibrate(shots(board), pattern, plates, mm_per_px, sequential)
+        made = fitting.calibrate(shots(board), pattern, plates(), mm_per_px, sequential)
+        write_calibration(output, made.calibration)
+    elif (white or black) and output and not (station or board or sequential):
+        made = fitting.calibrate_without_a_board(plates(), mm_per_px, line_scan)
         write_calibration(output, made.calibration)
     else:
-        raise UserError("Give either --station DIR, or --board, --corners, --square-mm and -o.")
+        raise UserError("Give --station DIR; or --board, --corners, --square-mm and -o; or --white, --black and -o.")
     print_table(made.bands)
-    for name, value in [*made.facts(), ("Wrote", output)]:
+    for name, value in [*made.facts, ("Wrote", output)]:
         print(f"{name}: {shown(value)}")
     for text in made.notes:
         note(text)
@@ -121,14 +137,13 @@ def rectify(
     output: Output,
 ) -> None:
     """Turn a raw capture into a cube: aligned reflectance, as a float32 TIFF."""
-    from inline.files.bundles import read_calibration
-    from inline.files.images import write_image
+    from inline.files.bundles import read_any_calibration
+    from inline.files.images import checked_tiff_name, write_image
     from inline.grading.cube import read_cube
 
     refuse_to_overwrite(output, [capture, calibration])
-    if output.suffix.lower() not in (".tif", ".tiff"):
-        raise UserError(f"A cube is written as TIFF. Name it {output.with_suffix('.tif')}.")
-    cube = read_cube(capture, read_calibration(calibration).content)
+    checked_tiff_name(output)
+    cube = read_cube(capture, read_any_calibration(calibration).content)
     write_image(output, cube.as_image())
     if cube.heights:
         print(f"fill_height_mm: {shown(cube.heights.middle_mm)}")

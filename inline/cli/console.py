@@ -19,7 +19,8 @@ from inline.domain.names import listing
 from inline.errors import UserError
 
 if TYPE_CHECKING:
-    from calibration.calibration import Calibration
+    from calibration.calibration import AnyCalibration
+    from inline.reports.assessment import Assessment
 
 Item = TypeVar("Item")
 
@@ -33,16 +34,18 @@ Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The station's fo
 Moment = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-03-02T06:00, on the plant's clock.")]
 Seq = Annotated[int | None, typer.Option(metavar="SEQ", min=1, max=LARGEST_NUMBER, help="A part's number.")]
 CalibrationFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Rectify raw captures with this.")]
+Bands = Annotated[str | None, typer.Option(metavar="NM,...", help="Use only these bands.")]
+Target = Annotated[str | None, typer.Option(metavar="COLUMN", help="What to learn.")]
+Features = Annotated[str | None, typer.Option(metavar="GLOB", help="The columns of a table to learn from.")]
+Group = Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that validation keeps together.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Wavelengths = Annotated[str | None, typer.Option(metavar="NM,...", help="Of all bands, if the files lack them.")]
 
 
 def _checked_scale(mm_per_px: float | None) -> float | None:
-    from inline.domain.quantities import SCALES_MM
+    from inline.domain.quantities import checked_scale
 
-    least, most = SCALES_MM
-    if mm_per_px is not None and not least <= mm_per_px <= most:
-        raise UserError(f"--mm-per-px {mm_per_px:g} is no scale. Divide the view's width in mm by its pixels.")
-    return mm_per_px
+    return checked_scale(mm_per_px)
 
 
 Scale = Annotated[
@@ -112,15 +115,36 @@ def numbers(option: str, text: str) -> tuple[float, ...]:
     return values
 
 
-def calibration_in(path: Path | None) -> "Calibration | None":
-    from inline.files.bundles import read_calibration
+def calibration_in(path: Path | None) -> "AnyCalibration | None":
+    from inline.files.bundles import read_any_calibration
 
-    return read_calibration(path).content if path else None
+    return read_any_calibration(path).content if path else None
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | None]) -> None:
     if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"{output} is also an input. Write to another file.")
+
+
+def check_page_name(path: Path | None) -> None:
+    """So that a slip cannot cost an input, or a station one of its files."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{path} is no name for a page. End it in .html.")
+
+
+def tell(assessment: "Assessment", report: Path | None, figures: object) -> None:
+    """Print the figures as JSON if there are any, and otherwise the assessment."""
+    from inline.files.atomic import write_text
+
+    if figures:
+        print_json(figures)
+    else:
+        print(*(finding.text for finding in assessment.findings), *assessment.notes, sep="\n")
+        for title, rows in assessment.tables.items():
+            if rows:
+                print_table(rows, f"\n{title}")
+    if report:
+        write_text(report, assessment.page())
 
 
 def who() -> str:

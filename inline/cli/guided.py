@@ -8,6 +8,7 @@ from functools import partial
 
 import typer
 
+from calibration.calibration import Calibration
 from calibration.corners import Board
 from inline.cli.console import note, numbers
 from inline.cli.lines import line_of
@@ -55,7 +56,7 @@ def calibrate_station(
     white_reflectance: Sequence[float],
     views: int,
     mm_per_px: float | None,
-) -> Calibrated:
+) -> Calibrated[Calibration]:
     config = folder.read_config()
     line = line_of(folder, config)
     person = TerminalOperator(only_watches=line.simulation is not None)

@@ -1,17 +1,22 @@
 """recipes, train, evaluate, inspect."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from inline.cli import console
 from inline.cli.console import (
+    Bands,
     CalibrationFile,
+    Features,
+    Group,
     Json,
     Output,
     Report,
     Scale,
+    Seed,
+    Target,
     Wavelengths,
     optional_numbers,
     progress,
@@ -21,12 +26,14 @@ from inline.errors import UserError
 
 if TYPE_CHECKING:
     from inline.domain.result import Outcome
+    from inline.training.scoring import Scored
 
 app = typer.Typer()
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL")]
 DATA_HELP = "A folder with samples.csv, one of class folders, or a table."
 Data = Annotated[Path, typer.Argument(metavar="DATA", help=DATA_HELP)]
+PixelMap = Annotated[Path | None, typer.Option(metavar="MODEL", help="Sort pixels as this model does.")]
 
 
 @app.command()
@@ -50,21 +57,22 @@ def train(
     *,
     output: Output,
     calibration: CalibrationFile = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    seed: Seed = 0,
     as_json: Json = False,
     report: Report = None,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to learn.")] = None,
-    features: Annotated[str | None, typer.Option(metavar="GLOB", help="The columns of a table to learn from.")] = None,
-    pixel_map: Annotated[Path | None, typer.Option(metavar="MODEL", help="Sort pixels as this model does.")] = None,
-    group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Rows that validation keeps together.")] = None,
+    target: Target = None,
+    features: Features = None,
+    pixel_map: PixelMap = None,
+    group: Group = None,
     wavelengths: Wavelengths = None,
-    bands: Annotated[str | None, typer.Option(metavar="NM,...", help="Use only these bands.")] = None,
+    bands: Bands = None,
     mm_per_px: Scale = None,
 ) -> None:
     """Train a recipe, and print its cross-validated figures."""
-    from inline.files.bundles import read_model, write_model
+    from inline.files.bundles import read_model, refuse_unless_a_model, write_model
     from inline.files.recipes import read_recipe
-    from inline.training.trainer import Options, train_recipe
+    from inline.training.trainer import train_recipe
+    from inline.training.training_data import Options
 
     console.refuse_to_overwrite(output, [data, Path(recipe), calibration])
     options = Options(
@@ -78,27 +86,9 @@ def train(
         seed,
         mm_per_px,
     )
-    if output.exists():
-        _refuse_unless_a_model(output)
-    model, figures = train_recipe(read_recipe(recipe), data, options, progress)
-    _show({"model": str(output), "id": write_model(output, model)} | figures, as_json, report)
-
-
-def _refuse_unless_a_model(output: Path) -> None:
-    """A slip in -o must not cost the user an input."""
-    if output.suffix.lower() in (
-        ".tif",
-        ".tiff",
-        ".png",
-        ".jpg",
-        ".csv",
-        ".xlsx",
-        ".toml",
-        ".npy",
-        ".mat",
-        ".calibration",
-    ):
-        raise UserError(f"{output} exists and is no model. Write to another file.")
+    refuse_unless_a_model(output)
+    trained = train_recipe(read_recipe(recipe), data, options, progress)
+    _show(trained, output, write_model(output, trained.model), as_json, report)
 
 
 @app.command()
@@ -117,15 +107,17 @@ def evaluate(
 
     saved = read_model(model)
     named = optional_numbers("--wavelengths", wavelengths)
-    figures = scoring.evaluate(saved.content, data, console.calibration_in(calibration), named, progress, mm_per_px)
-    _show({"model": str(model), "id": saved.id} | figures, as_json, report)
+    scored = scoring.evaluate(saved.content, data, console.calibration_in(calibration), named, progress, mm_per_px)
+    _show(scored, model, saved.id, as_json, report)
 
 
-def _show(figures: dict[str, Any], as_json: bool, report: Path | None) -> None:
+def _show(scored: "Scored", model_file: Path, model_id: str, as_json: bool, report: Path | None) -> None:
     from inline.reports.training import facts, tables, write_report
+    from inline.training.illustrations import illustrations
 
+    figures = {"model": str(model_file), "id": model_id} | scored.figures
     if report:
-        write_report(report, figures)
+        write_report(report, figures, illustrations(scored, progress))
     if as_json:
         console.print_json(figures)
         return
@@ -143,47 +135,57 @@ def inspect(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...")],
     calibration: CalibrationFile = None,
     limits: Annotated[Path | None, typer.Option(metavar="FILE", help="A station.toml, or its limits.")] = None,
-    labels: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each pixel's class here.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each pixel's class or estimate here.")
+    ] = None,
     as_json: Json = False,
     wavelengths: Wavelengths = None,
     mm_per_px: Scale = None,
     report: Report = None,
 ) -> None:
     """Measure images, CT scans or videos with a model. An input that cannot be read does not stop the others."""
+    from inline.pictures.overlay import legend
+    from inline.reports.inspections import MOST_PICTURED, ShownPart, write_inspections
     from inline.training.inspector import Inspector
+    from inline.training.label_folder import LabelFolder
 
     inspector = Inspector.load(model, calibration, limits, optional_numbers("--wavelengths", wavelengths), mm_per_px)
     if report:
         console.refuse_to_overwrite(report, [model, calibration, limits, *inputs])
-    if labels:
-        inspector.check_label_files(inputs, labels)
+    label_folder = LabelFolder(labels, inspector.model) if labels else None
+    if label_folder:
+        label_folder.check(inputs)
     failed = False
-    reported = []
+    reported: list[ShownPart] = []
     for path in inputs:
         try:
-            for inspected in inspector.inspect(path, labels):
-                reported += [(inspected.source, inspected.outcome)] if report else []
+            for inspected in inspector.inspect(path):
+                if label_folder:
+                    label_folder.write(path, inspected)
+                if report:
+                    reported.append(inspected.shown(with_pictures=len(reported) < MOST_PICTURED))
                 if as_json:
                     console.print_json(inspected.to_json())
                 else:
                     print(f"{inspected.source}: {_in_words(inspected.outcome)}")
+                    if inspected.map_in_words:
+                        print(f"  {inspected.map_in_words}")
         except UserError as error:
             console.note(f"Error: {error}")
             failed = True
     if report:
-        from inline.reports.curves import write_inspections
-
-        write_inspections(report, reported, inspector.limits)
+        write_inspections(report, reported, inspector.limits, legend(inspector.model))
     if failed:
         raise typer.Exit(1)
 
 
 def _in_words(outcome: "Outcome") -> str:
-    """A grading curve is too long for one line, so it follows as a list."""
+    """A grading curve or a set of colours is too long for one line, so it follows as a list."""
+    from models.color.step import AXES
     from models.sieving.analysis import MODULUS, is_of_a_curve
 
     values = outcome.measurements
-    listed = [name for name in values if is_of_a_curve(name) or name == MODULUS]
+    listed = [name for name in values if is_of_a_curve(name) or name == MODULUS or name.endswith(AXES)]
     others = [name for name in values if name.removesuffix("_low").removesuffix("_high") not in listed]
     words = [outcome.label, *(f"{name} {shown(values[name])}" for name in others)]
     verdict = f" - {outcome.verdict}: {outcome.reason}" if outcome.verdict else ""

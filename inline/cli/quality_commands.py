@@ -14,7 +14,6 @@ from inline.errors import UserError
 if TYPE_CHECKING:
     from inline.config.folder import StationFolder
     from inline.config.station import StationConfig
-    from inline.reports.assessment import Assessment
     from inline.store import Store
 
 app = typer.Typer()
@@ -41,10 +40,10 @@ def gauge(
     """Say whether a gauge is fit: by a crossed study of several parts, or a type-1 study of one."""
     from inline.reports.gauge import study_table
 
-    _check_page_name(report)
+    console.check_page_name(report)
     studied = study_table(table, column, tolerance, reference)
     console.note_columns("Studying", [studied.readings.column], studied.readings.left_out)
-    _tell(studied.assessment, report, studied.figures if as_json else None)
+    console.tell(studied.assessment, report, studied.figures if as_json else None)
 
 
 @app.command()
@@ -64,7 +63,7 @@ def study(
     from inline.commissioning.study import StudyPlan
     from inline.reports.study import study_report
 
-    _check_page_name(report)
+    console.check_page_name(report)
     with _opened(directory) as (folder, config, store):
         if listing:
             studies = store.studies.latest(LISTED)
@@ -75,7 +74,7 @@ def study(
         if made is None:
             raise UserError(f"There is no study {show}. See --list.")
         assessment = study_report(made, config, store)
-    _tell(
+    console.tell(
         assessment, report, made.to_json() | assessment.model_dump(include={"findings", "tables"}) if as_json else None
     )
 
@@ -93,7 +92,7 @@ def daily_check(
     from inline.cli.guided import check_station
     from inline.reports.check import check_report
 
-    _check_page_name(report)
+    console.check_page_name(report)
     with _opened(directory) as (folder, config, store):
         if listing:
             checks = store.checks.latest(LISTED)
@@ -106,7 +105,7 @@ def daily_check(
             raise UserError(f"There is no check {show}. See --list.")
         assessment = check_report(check, config, store.sums)
     figures = check.model_dump(mode="json", exclude={"pictures"}) | {"passed": check.passed}
-    _tell(assessment, report, figures if as_json else None)
+    console.tell(assessment, report, figures if as_json else None)
     if parts := check.in_doubt:
         run = f"--first-seq {parts.first_seq} --last-seq {parts.last_seq}"
         console.note(f"`inline export {directory} {run}` lists the parts in doubt, and `inline hold` takes the same.")
@@ -130,7 +129,7 @@ def correct(
     from inline.reports.correction import correction_report
     from inline.station.setup_checks import load_setup, write_limits
 
-    _check_page_name(report)
+    console.check_page_name(report)
     if apply and remove:
         raise UserError("Give either --apply or --remove.")
     with _opened(directory) as (folder, config, store):
@@ -145,7 +144,7 @@ def correct(
                 "is_warranted": proposal.is_warranted,
                 **assessment.model_dump(include={"findings"}),
             }
-            _tell(assessment, report, figures if as_json else None)
+            console.tell(assessment, report, figures if as_json else None)
             if not apply:
                 return
             write_limits(folder, config, setup, proposal.applied_to(setup.limits))
@@ -203,7 +202,7 @@ def report(
     from inline.reports.lot import LotReport
     from inline.store.filters import Filter
 
-    _check_page_name(output)
+    console.check_page_name(output)
     with _opened(directory) as (folder, config, store):
         zone = config.plant.time_zone
         wanted = Filter(typed_time(since, zone), typed_time(until, zone), lot=lot)
@@ -223,24 +222,3 @@ def _opened(directory: Path) -> Iterator[tuple["StationFolder", "StationConfig",
 
 def _who(by: str | None) -> str:
     return f"{by.strip()} ({console.who()})" if by and by.strip() else console.who()
-
-
-def _check_page_name(path: Path | None) -> None:
-    """So that a slip cannot cost an input, or a station one of its files."""
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{path} is no name for a page. End it in .html.")
-
-
-def _tell(assessment: "Assessment", report: Path | None, figures: object) -> None:
-    """Print the figures as JSON if there are any, and otherwise the assessment."""
-    from inline.files.atomic import write_text
-
-    if figures:
-        console.print_json(figures)
-    else:
-        print(*(finding.text for finding in assessment.findings), *assessment.notes, sep="\n")
-        for title, rows in assessment.tables.items():
-            if rows:
-                console.print_table(rows, f"\n{title}")
-    if report:
-        write_text(report, assessment.page())

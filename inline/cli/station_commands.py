@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from inline.cli.console import Directory, note, print_table, progress
+from inline.cli.console import Directory, note, optional_numbers, print_table, progress
 from inline.errors import UserError
 
 app = typer.Typer()
@@ -41,6 +41,7 @@ def init(
     sequential: Annotated[bool, typer.Option("--sequential", help="One camera, and LED bands in turn.")] = False,
     color: Annotated[bool, typer.Option("--color", "--colour", help="One colour camera, under white light.")] = False,
     watch: Annotated[Path | None, typer.Option(metavar="FOLDER", help="No cameras: grade what arrives here.")] = None,
+    bands: Annotated[str | None, typer.Option(metavar="NM,...", help="Of its filters or LEDs.")] = None,
 ) -> None:
     """Make a station folder with a commented station.toml."""
     from inline.config.folder import StationFolder
@@ -48,13 +49,13 @@ def init(
 
     if sequential and color:
         raise UserError("Choose either --sequential or --color.")
-    if watch and (sequential or color or driver != "simulated"):
+    if watch and (sequential or color or bands or driver != "simulated"):
         raise UserError("A station that watches a folder has no cameras. Give --watch alone.")
-    folder = StationFolder(directory)
+    folder, bands_nm = StationFolder(directory), optional_numbers("--bands", bands)
     if watch:
         write_watching_toml(folder, watch)
     else:
-        write_station_toml(folder, driver=driver, sequential=sequential, color=color)
+        write_station_toml(folder, driver=driver, sequential=sequential, color=color, bands_nm=bands_nm)
     note(f"Wrote {folder.config}. Edit it, then run `inline check {directory}`.")
 
 

@@ -1,9 +1,10 @@
-"""A calibration from captures of a checkerboard and of white and black plates."""
+"""A calibration from captures of a checkerboard, of white and black plates, or of both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from calibration.board_checks import shows_its_way_round
 from calibration.calibration import Calibration
 from calibration.corners import Board
 from calibration.errors import CalibrationError
+from calibration.flat_field import FlatField, look_like_lines
 from calibration.geometry import BoardView, fit_geometry
 from calibration.lens import FULL_MODEL_COVERAGE
 from calibration.quality import edge_width_px, noise_pct
@@ -24,6 +26,8 @@ from inline.reports.page import Facts, write_page
 
 LEAST_PARALLAX = 0.002  # in mm for each mm of height: that of two lenses 5 mm apart and 1.3 m up
 ONE_HEIGHT = "One camera cannot measure height. Give one height: that of the product's surface."
+
+Made = TypeVar("Made", Calibration, FlatField)
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,13 @@ class Plates:
     white_reflectance: Sequence[float] = (1.0,)  # one, or one a band
     black_reflectance: Sequence[float] = (0.0,)
     saturated_at: float | None = None
+    keep_saturated: bool = False
 
 
 @dataclass(frozen=True)
-class Calibrated:
-    calibration: Calibration
+class Calibrated(Generic[Made]):
+    calibration: Made
+    facts: Facts
     bands: list[dict[str, Any]]  # figures of quality
     notes: list[str]
     findings: list[Finding]
@@ -57,16 +63,8 @@ class Calibrated:
     def verdict(self) -> str:
         return "The calibration is good" if self.is_good else "The calibration is not good"
 
-    def facts(self) -> Facts:
-        geometry = self.calibration.geometry
-        grid = geometry.grid
-        return [
-            ("Grid", f"{grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel"),
-            ("Heights (mm)", sorted(geometry.heights_mm)),
-        ]
-
     def facts_and_notes(self) -> Facts:
-        return [*self.facts(), *(("Note", text) for text in self.notes)]
+        return [*self.facts, *(("Note", text) for text in self.notes)]
 
     def write_report(self, path: Path) -> None:
         page = {"facts": self.facts_and_notes(), "tables": {"Bands": self.bands}, "findings": self.findings}
@@ -75,7 +73,7 @@ class Calibrated:
 
 def calibrate(
     boards: Sequence[Shot], board: Board, plates: Plates, mm_per_px: float | None = None, sequential: bool = False
-) -> Calibrated:
+) -> Calibrated[Calibration]:
     first = boards[0]
     _check_alike([*boards, *plates.whites, *plates.blacks])
     try:
@@ -86,7 +84,6 @@ def calibrate(
         raise UserError(f"{error}.") from None
 
     wavelengths_nm = first.image.wavelengths_nm
-    names = [f"{nm:g} nm" for nm in wavelengths_nm] if wavelengths_nm else [str(n + 1) for n in range(len(fits))]
     bands: list[dict[str, Any]] = [
         {
             "band": name,
@@ -94,18 +91,10 @@ def calibrate(
             "coverage_pct": 100 * fit.coverage,
             "edge_width_px": edge_width_px(frame, fit.corners),
         }
-        for name, fit, frame in zip(names, fits, first.image.data, strict=True)
+        for name, fit, frame in zip(_band_names(first.image), fits, first.image.data, strict=True)
     ]
     if references:
-        whites = [shot.image.data for shot in plates.whites if shot.height_mm == plates.whites[0].height_mm]
-        figures = {
-            "saturated_pct": 100 * (whites[0] >= references.saturated_at).mean(axis=(1, 2)),
-            "invalid_pct": 100 * np.isnan(references.gain).mean(axis=(1, 2)),
-        }
-        if len(whites) > 1:
-            figures["noise_pct"] = noise_pct(whites, references.gain)
-        for index, band in enumerate(bands):
-            band.update({name: float(values[index]) for name, values in figures.items()})
+        bands = [band | figures for band, figures in zip(bands, _white_figures(plates, references), strict=True)]
         if len(geometry.heights_mm) > 1 and len(references.heights_mm) < 2:
             raise UserError(
                 "The boards lie at several heights, but the white plate at one. Product nearer the lights is "
@@ -139,12 +128,69 @@ def calibrate(
     has_no_parallax = aligner and aligner.finds_height and aligner.parallax_mm_per_mm < LEAST_PARALLAX
     if has_no_parallax and all(finding.ok for finding in of_the_heights):  # a misplaced board shows none either
         raise UserError(f"All bands look from the same place. {ONE_HEIGHT}")
-    return Calibrated(calibration, bands, notes, findings)
+    grid = geometry.grid
+    facts: Facts = [
+        ("Grid", f"{grid.columns} x {grid.rows} at {grid.mm_per_px:.4g} mm per pixel"),
+        ("Heights (mm)", sorted(geometry.heights_mm)),
+    ]
+    return Calibrated(calibration, facts, bands, notes, findings)
+
+
+def calibrate_without_a_board(plates: Plates, mm_per_px: float | None, line_scan: bool | None) -> Calibrated[FlatField]:
+    """Where `line_scan` is None, the shapes of the captures decide it."""
+    shots = [*plates.whites, *plates.blacks]
+    if any(shot.height_mm is not None for shot in shots):
+        raise UserError("Heights need a board. Give --board too, or the plates without @HEIGHT_MM.")
+    if len({shot.image.first_column for shot in shots} - {None}) > 1:
+        raise UserError("The references were cropped from different columns. Crop them alike, or not at all.")
+    if shots and (look_like_lines([shot.image.data for shot in shots]) if line_scan is None else line_scan):
+        plates = replace(plates, whites=_line_by_line(plates.whites), blacks=_line_by_line(plates.blacks))
+    _check_alike([*plates.whites, *plates.blacks])
+    try:
+        references = _references(plates, 0.0)
+    except CalibrationError as error:
+        raise UserError(f"{error}.") from None
+
+    white = shots[0].image
+    flat_field = FlatField(references, white.wavelengths_nm, mm_per_px, white.first_column or 0)
+    named = zip(_band_names(white), _white_figures(plates, references), strict=True)
+    bands = [{"band": name} | figures for name, figures in named]
+    _, rows, columns = references.dark.shape
+    covers = f"scans {columns} pixels wide" if flat_field.is_of_lines else f"frames of {columns} x {rows} pixels"
+    notes = ["Without --board this is white and dark alone: enough for files, not for a station."]
+    findings = list(assessment.of_the_bands(bands))
+    return Calibrated(flat_field, [("Corrects", covers)], bands, notes, findings)
+
+
+def _line_by_line(shots: Sequence[Shot]) -> list[Shot]:
+    """Each line is a capture of its own, so they are averaged as captures are."""
+    return [
+        Shot(shot.name, replace(shot.image, data=line))
+        for shot in shots
+        for line in np.split(shot.image.data, shot.image.data.shape[1], axis=1)
+    ]
+
+
+def _band_names(image: Image) -> list[str]:
+    if image.wavelengths_nm:
+        return [f"{nm:g} nm" for nm in image.wavelengths_nm]
+    return [str(number + 1) for number in range(len(image.data))]
+
+
+def _white_figures(plates: Plates, references: References) -> list[dict[str, float]]:
+    """For each band."""
+    whites = [shot.image.data for shot in plates.whites if shot.height_mm == plates.whites[0].height_mm]
+    figures = {
+        "saturated_pct": 100 * (whites[0] >= references.saturated_at).mean(axis=(1, 2)),
+        "invalid_pct": 100 * np.isnan(references.gain).mean(axis=(1, 2)),
+    }
+    if len(whites) > 1:
+        figures["noise_pct"] = noise_pct(whites, references.gain)
+    return [{name: float(values[band]) for name, values in figures.items()} for band in range(len(references.gain))]
 
 
 def _check_alike(shots: Sequence[Shot]) -> None:
-    first = shots[0]
-    for shot in shots:
+    for first, shot in pairwise(shots):
         if shot.image.data.shape != first.image.data.shape:
             this, that = ("{0} bands of {2} x {1}".format(*either.image.data.shape) for either in (shot, first))
             raise UserError(f"{shot.name} has {this} pixels, but {first.name} has {that}. Capture all alike.")
@@ -154,7 +200,7 @@ def _check_alike(shots: Sequence[Shot]) -> None:
 
 def _references(plates: Plates, plane_mm: float) -> References:
     if not plates.whites or not plates.blacks:
-        raise UserError("A reference needs both plates. Give --white and --black, or neither.")
+        raise UserError("A reference needs both plates. Give both --white and --black.")
     bands = len(plates.whites[0].image.data)
     if {len(plates.white_reflectance), len(plates.black_reflectance)} - {1, bands}:
         raise UserError(f"Give a plate's reflectance as one number, or as {bands}: one a band.")
@@ -162,4 +208,5 @@ def _references(plates: Plates, plane_mm: float) -> References:
     for shot in plates.whites:
         whites.setdefault(plane_mm if shot.height_mm is None else shot.height_mm, []).append(shot.image.data)
     blacks = [shot.image.data for shot in plates.blacks]
-    return fit_references(whites, blacks, plates.white_reflectance, plates.black_reflectance, plates.saturated_at)
+    reflectances = plates.white_reflectance, plates.black_reflectance
+    return fit_references(whites, blacks, *reflectances, plates.saturated_at, plates.keep_saturated)

@@ -29,7 +29,9 @@ class Plan:
     earlier: Calibration | None = None  # the calibration before, to hold the new one against
 
 
-def guided_calibration(hardware: Hardware, plan: Plan, operator: Operator) -> tuple[Calibrated, StationConfig]:
+def guided_calibration(
+    hardware: Hardware, plan: Plan, operator: Operator
+) -> tuple[Calibrated[Calibration], StationConfig]:
     """Returns the config too, with the exposures and LED levels that were found. Nothing is written."""
     board = plan.board
     has_one_camera = len(hardware.cameras) == 1

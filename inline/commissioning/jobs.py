@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
+from calibration.calibration import Calibration
 from inline.commissioning.daily_check import check_config, daily_check
 from inline.commissioning.dialogue import Dialogue, DialogueState
 from inline.commissioning.fitting import Calibrated
@@ -50,7 +51,7 @@ class CalibrationJob:
                     dialogue.state = _report(made, "done")
 
 
-def _report(made: Calibrated, stage: Literal["doubting", "done"]) -> DialogueState:
+def _report(made: Calibrated[Calibration], stage: Literal["doubting", "done"]) -> DialogueState:
     return DialogueState(
         stage=stage, text=made.verdict, findings=made.findings, facts=made.facts_and_notes(), bands=made.bands
     )

@@ -6,8 +6,10 @@ import tomlkit
 from jinja2 import Environment, PackageLoader
 
 from inline.config.folder import StationFolder
+from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.atomic import replacing
+from inline.files.images.raster import could_be_wavelengths
 
 FILTERED_NM = (470, 540, 585, 640, 850, 950)
 IN_TURN_NM = (428, 472, 503, 515, 592, 612, 630, 875, 940)
@@ -21,12 +23,15 @@ def write_station_toml(
     driver: str = "simulated",
     sequential: bool = False,
     color: bool = False,
+    bands_nm: tuple[float, ...] | None = None,
 ) -> None:
     """The driver "emulated" is the Basler driver on pylon's emulator, over the simulated line."""
     is_real = driver not in ("simulated", "emulated")
-    wavelengths_nm: tuple[int, ...] = COLOR_NM if color else FILTERED_NM
+    wavelengths_nm: tuple[float, ...] = COLOR_NM if color else FILTERED_NM
     if sequential:
         wavelengths_nm = IN_TURN_ON_EIGHT_CHANNELS_NM if is_real else IN_TURN_NM
+    if bands_nm:
+        wavelengths_nm = _checked(bands_nm, color)
     _write(
         folder,
         "station.toml.j2",
@@ -37,6 +42,14 @@ def write_station_toml(
         color=color,
         wavelengths_nm=wavelengths_nm,
     )
+
+
+def _checked(bands_nm: tuple[float, ...], color: bool) -> tuple[float, ...]:
+    if not could_be_wavelengths(bands_nm) or len(set(bands_nm)) < len(bands_nm):
+        raise UserError(f"--bands {listing(bands_nm)} must be distinct, and from 200 to 2600 nm. Mend the list.")
+    if color and len(bands_nm) != len(COLOR_NM):
+        raise UserError("A colour camera has three bands. Give those, or leave out --color.")
+    return bands_nm
 
 
 def write_watching_toml(folder: StationFolder, watched: Path) -> None:

@@ -1,6 +1,7 @@
 """What a measurement's name says: it ends in its unit."""
 
 import math
+import re
 from collections.abc import Collection
 
 from inline.errors import UserError
@@ -24,7 +25,13 @@ def unit_of(name: str) -> str:
 
 def in_words(name: str) -> str:
     subject, unit = split(name)
-    return (name if unit == "count" else subject).replace("_", " ")
+    words = (name if unit == "count" else subject).replace("_", " ")
+    return re.sub(r"\b([lab]) star$", lambda axis: f"{axis[1].replace('l', 'L')}*", words)
+
+
+def without_interval_ends(measurements: dict[str, float]) -> dict[str, float]:
+    ends = {name + end for name in measurements for end in ("_low", "_high")}
+    return {name: value for name, value in measurements.items() if name not in ends}
 
 
 def possible_range(name: str) -> tuple[float, float]:
@@ -38,6 +45,13 @@ def check_possible(name: str, value: float, whose: str) -> None:
         bound = "below 0" if value < least else f"above {most:g}"
         amount = f"{value:g} {unit_of(name)}".strip()
         raise UserError(f"{whose}: {amount} is not possible, since {in_words(name)} is never {bound}.")
+
+
+def checked_scale(mm_per_px: float | None) -> float | None:
+    least, most = SCALES_MM
+    if mm_per_px is not None and not least <= mm_per_px <= most:
+        raise UserError(f"--mm-per-px {mm_per_px:g} is no scale. Divide the view's width in mm by its pixels.")
+    return mm_per_px
 
 
 def measurement_named(typed: str, known: Collection[str]) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from calibration.calibration import Calibration
+from calibration.calibration import AnyCalibration, Calibration
+from calibration.flat_field import FlatField
 from inline.domain.correction import INTERVAL_ENDS, RAW
 from inline.domain.limits import EVERY_PRODUCT, Limits
 from inline.domain.names import folded, listing
@@ -115,15 +116,17 @@ def check_only_for(setup: Setup, where: object) -> None:
                 )
 
 
-def measured_by(calibration: Calibration | None, models: Mapping[str, Model]) -> list[str]:
+def measured_by(calibration: AnyCalibration | None, models: Mapping[str, Model]) -> list[str]:
     """The measurements that rectifying yields. A calibration that is yet to come may yield any."""
-    if any(model.reads != "cube" for model in models.values()):
+    if isinstance(calibration, FlatField) or any(model.reads != "cube" for model in models.values()):
         return []
     finds_height = calibration is None or (calibration.aligner and calibration.aligner.finds_height)
     return [HEIGHT, VOLUME] if finds_height else []
 
 
-def check_limits(limits: Limits, models: Mapping[str, Model], calibration: Calibration | None, where: object) -> None:
+def check_limits(
+    limits: Limits, models: Mapping[str, Model], calibration: AnyCalibration | None, where: object
+) -> None:
     """Refuse models that clash, and limits that they could never be held to."""
     owners = dict.fromkeys(measured_by(calibration, models), "calibration")
     for model_name, model in models.items():

@@ -9,7 +9,8 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from calibration.calibration import Calibration
+from calibration.calibration import AnyCalibration, Calibration
+from calibration.flat_field import FlatField
 from inline.domain.setup import Saved
 from inline.errors import UserError
 from inline.files.atomic import replacing
@@ -19,12 +20,25 @@ from models.core.errors import ModelError
 from models.core.model import Model
 from models.migrations import migrated
 
-FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 1}
+FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 2}
 ID_DIGITS = 16
+_OF_INPUTS = (".tif", ".tiff", ".png", ".jpg", ".csv", ".xlsx", ".toml", ".npy", ".mat", ".hips", ".calibration")
+
+
+def refuse_unless_a_model(output: Path) -> None:
+    """A slip in the name must not cost the user an input."""
+    if output.suffix.lower() in _OF_INPUTS and output.exists():
+        raise UserError(f"{output} exists and is no model. Write to another file.")
 
 
 def write_model(path: Path, model: Model) -> str:
-    return _write(path, "model", *storage.to_parts(model))
+    return _write(path, "model", storage.FORMAT_VERSION, *storage.to_parts(model))
+
+
+def id_of(content: Model | AnyCalibration) -> str:
+    """The id that it will have once it is written."""
+    arrays, facts = storage.to_parts(content) if isinstance(content, Model) else content.to_parts()
+    return _digest(arrays, json.dumps(facts))[:ID_DIGITS]
 
 
 def read_model(path: Path) -> Saved[Model]:
@@ -44,27 +58,35 @@ def copy_model(path: Path, model: Saved[Model]) -> None:
         temporary.write_bytes(model.stored)
 
 
-def write_calibration(path: Path, calibration: Calibration) -> str:
-    return _write(path, "calibration", *calibration.to_parts())
+def write_calibration(path: Path, calibration: AnyCalibration) -> str:
+    """Only one without a board needs format 2, so the first release can still read every station's."""
+    return _write(path, "calibration", 2 if isinstance(calibration, FlatField) else 1, *calibration.to_parts())
 
 
 def with_id(calibration: Calibration) -> Saved[Calibration]:
-    """The calibration with the id that it will have once it is written."""
-    arrays, facts = calibration.to_parts()
-    return Saved(calibration, _digest(arrays, json.dumps(facts))[:ID_DIGITS])
+    return Saved(calibration, id_of(calibration))
+
+
+def read_any_calibration(path: Path) -> Saved[AnyCalibration]:
+    with reading(path):
+        arrays, header = _read(path, "calibration")
+        kind = Calibration if "homographies" in arrays else FlatField
+        return Saved(kind.from_parts(arrays, json.loads(header["facts"])), header["sha256"][:ID_DIGITS])
 
 
 def read_calibration(path: Path) -> Saved[Calibration]:
-    with reading(path):
-        arrays, header = _read(path, "calibration")
-        return Saved(Calibration.from_parts(arrays, json.loads(header["facts"])), header["sha256"][:ID_DIGITS])
+    """One that a station can use."""
+    saved = read_any_calibration(path)
+    if isinstance(saved.content, FlatField):
+        raise UserError(f"{path} holds white and dark alone, and a station needs more. Calibrate again with --board.")
+    return Saved(saved.content, saved.id)
 
 
-def _write(path: Path, kind: str, arrays: storage.Arrays, facts: dict[str, Any]) -> str:
+def _write(path: Path, kind: str, version: int, arrays: storage.Arrays, facts: dict[str, Any]) -> str:
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = json.dumps(facts, allow_nan=False)
     digest = _digest(arrays, text)
-    header = {"kind": kind, "format_version": str(FORMAT_VERSIONS[kind]), "sha256": digest, "facts": text}
+    header = {"kind": kind, "format_version": str(version), "sha256": digest, "facts": text}
     with replacing(path) as temporary:
         temporary.write_bytes(save(arrays, header))
     return digest[:ID_DIGITS]

@@ -10,8 +10,11 @@ import numpy as np
 from inline.domain.names import folded, listing, unify
 from inline.errors import UserError
 from inline.files.columns import is_numeric, select
+from inline.files.images.read import nearest_bands
+from inline.files.spectral_columns import spectra_among, the_spectrum
 from inline.files.tables import SUFFIXES, Table, read_table
-from models.core.training_set import Truth, TruthColumns
+from models.core.sources import Inputs
+from models.core.training_set import FeatureRows, Truth, TruthColumns
 
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?)(?:$|[ T])")
 _BATCH = re.compile(r"(date|day|week|batch|lot|bucket|pit|sample|specimen)[ _.-]?(id|no\.?|nr\.?|number|name|#)?")
@@ -30,6 +33,12 @@ class FeatureTable:
     values: np.ndarray  # (rows, features) float64, all finite
     truths: Truths
     left_out: list[str]  # columns and rows, with why
+    spectra: Inputs | None  # if the features are the bands of a spectrum: the cubes that have those bands
+
+    @property
+    def rows(self) -> FeatureRows:
+        sources = [f"{self.table.path}:{line}" for line in self.table.lines]
+        return FeatureRows(sources, self.truths.rows, self.names, self.values)
 
 
 def read_truths(table: Table, target: str | None, group: str | None, numeric: bool = True) -> Truths:
@@ -80,8 +89,14 @@ def read_features(
     target: str | None = None,
     group: str | None = None,
     numeric: bool = True,
+    wavelengths_nm: tuple[float, ...] | None = None,
+    bands_nm: tuple[float, ...] | None = None,
+    spectrum_only: bool = False,
 ) -> FeatureTable:
-    """Read a table to train on. `features` is a glob, or several with commas between them."""
+    """Read a table to train on. `features` is a glob, or several with commas between them.
+
+    Giving wavelengths or bands also asks for the columns of the spectrum only.
+    """
     table = read_table(path)
     reserved = ("label", "value", "group", folded(target or ""), folded(group or ""))
     selection = select(table, [name for name in table.columns if name not in reserved], features)
@@ -89,9 +104,27 @@ def read_features(
     truths = read_truths(table, target, group, numeric)
     if not names:
         raise UserError(f"{path} has no numeric column to learn from among {listing(table.columns)}. Add features.")
+    left_out = selection.left_out
+    if spectrum_only or wavelengths_nm or bands_nm:
+        names, spectra = _bands_of(path, names, wavelengths_nm, bands_nm)
+        if others := [name for name in selection.used if name not in names]:
+            left_out = [*left_out, f"{listing(others)}: not among the bands"]
+    else:
+        whole = [spectrum for spectrum in spectra_among(names) if spectrum.columns == names]
+        spectra = Inputs(len(names), whole[0].wavelengths_nm, None, None) if whole else None
     values = np.column_stack([table.numbers(name) for name in names])
     gaps = np.argwhere(np.isnan(values))
     if len(gaps):
         row, column = gaps[0]
         raise table.error(row, f"`{names[column]}` has no value. Fill it in, delete the row, or pick with --features.")
-    return FeatureTable(table, names, values, truths, selection.left_out)
+    return FeatureTable(table, names, values, truths, left_out, spectra)
+
+
+def _bands_of(
+    path: Path, columns: list[str], given_nm: tuple[float, ...] | None, bands_nm: tuple[float, ...] | None
+) -> tuple[list[str], Inputs | None]:
+    spectrum = the_spectrum(path, columns, given_nm)
+    all_nm = spectrum.wavelengths_nm or ()
+    picks = nearest_bands(path, all_nm, bands_nm) if bands_nm else range(len(all_nm))
+    inputs = Inputs(len(picks), tuple(all_nm[pick] for pick in picks), None, None, all_nm if bands_nm else None)
+    return [spectrum.columns[pick] for pick in picks], inputs

@@ -1,7 +1,7 @@
 """Training folders: a samples.csv with the files that it lists, or one folder for each class."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from inline.domain.quantities import SCALES_MM
 from inline.errors import UserError
 from inline.files import videos
 from inline.files.feature_tables import Truths, read_truths
-from inline.files.images import image_files
+from inline.files.images import image_files, is_an_image
 from inline.files.masks import MaskClass, read_classes
 from inline.files.reading import entries, reading
 from inline.files.sieve_analyses import read_analyses
@@ -28,6 +28,7 @@ class Sample:
     mask: Path | None
     mm_per_px: float | None = None
     scene: Scene | None = None  # of a video, each of whose scenes is a sample
+    cells: dict[str, str] = field(default_factory=dict, compare=False)  # what else its row of samples.csv says
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def read_training_folder(
 
     With `analyses`, the truths are sieve analyses, and `target` may name several columns with commas between them.
     """
+    if kind == "cube" and path.is_file() and is_an_image(path):
+        return _unlabelled([path])
     is_one_video = kind == "clip" and path.suffix.lower() in videos.SUFFIXES
     with reading(path):
         index = _find(path, "samples.csv") if path.is_dir() else path
@@ -119,7 +122,9 @@ def _read_listed(table: Table, truths: Truths) -> TrainingFolder:
     if mask_column and not classes:
         raise UserError(f"{table.path} lists masks, but no classes.csv is beside it. Add one with `name,color`.")
     scales = _scales(table)
-    samples = tuple(Sample(images[row], masks.get(row), scales[row]) for row in images)
+    others = [name for name in table.columns if name not in ("image", "mask", "mm_per_px")]
+    cells = [{name: table.cells[name][row] for name in others} for row in range(len(table))]
+    samples = tuple(Sample(images[row], masks.get(row), scales[row], cells=cells[row]) for row in images)
     return TrainingFolder(samples, read_classes(classes) if classes else (), truths)
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.alignment import Alignment
-from calibration.calibration import Calibration
+from calibration.calibration import AnyCalibration, Calibration
 from calibration.errors import CalibrationError
+from calibration.flat_field import FlatField
 from calibration.height_map import HeightMap
 from calibration.ranges import check_capture
 from calibration.rectifier import CubeView
@@ -54,6 +55,19 @@ class Cube:
     def as_image(self) -> Image:
         return Image(self.data, self.wavelengths_nm, self.mm_per_px)
 
+    def with_scale(self, mm_per_px: float | None) -> "Cube":
+        """A cube that has a scale keeps its own."""
+        return self if self.mm_per_px else replace(self, mm_per_px=mm_per_px)
+
+    def named_as(self, inputs: Inputs | None) -> "Cube":
+        """A cube that states no wavelengths is taken to have those of a model's training files, or the model's own."""
+        if self.wavelengths_nm or inputs is None:
+            return self
+        fitting = [
+            nm for nm in (inputs.picked_from_nm, inputs.wavelengths_nm) if nm and len(nm) == self.planes.shape[0]
+        ]
+        return replace(self, wavelengths_nm=fitting[0]) if fitting else self
+
     def with_bands(self, wavelengths_nm: tuple[float, ...]) -> "Cube":
         if wavelengths_nm == self.wavelengths_nm:
             return self
@@ -63,42 +77,58 @@ class Cube:
 
 def read_cube(
     path: Path,
-    calibration: Calibration | None,
+    calibration: AnyCalibration | None,
     wavelengths_nm: tuple[float, ...] | None = None,
     map_tiles: Map = in_parallel,
     mm_per_px: float | None = None,
 ) -> Cube:
     """`wavelengths_nm` and `mm_per_px` are for a file that states none."""
     with naming(path):
-        cube = cube_of(read_image(path, wavelengths_nm), calibration, map_tiles)
-    return cube if cube.mm_per_px else replace(cube, mm_per_px=mm_per_px)
+        return cube_of(read_image(path, wavelengths_nm), calibration, map_tiles).with_scale(mm_per_px)
 
 
-def cube_of(image: Image, calibration: Calibration | None = None, map_tiles: Map = in_parallel) -> Cube:
+def cube_of(image: Image, calibration: AnyCalibration | None = None, map_tiles: Map = in_parallel) -> Cube:
     """With a calibration the image is a raw capture; without, it is a cube already."""
     if calibration is not None:
-        return _from_capture(image, calibration, map_tiles)
+        try:
+            return _from_capture(image, calibration, map_tiles)
+        except CalibrationError as error:
+            raise UserError(f"The image does not fit: {error}.") from None
     data = image.data.astype(np.float32)
     counts = image.data.dtype.kind in "iu"
     saturated = image.data == np.iinfo(image.data.dtype).max if counts else np.isinf(data)
     data[saturated] = np.nan
+    if image.white != 1:
+        data /= image.white
     values: Values = "counts" if counts else "reflectance"
     return Cube(data, image.wavelengths_nm, image.mm_per_px, values, orientation=image.orientation)
 
 
-def _from_capture(image: Image, calibration: Calibration, map_tiles: Map) -> Cube:
+def _from_capture(image: Image, calibration: AnyCalibration, map_tiles: Map) -> Cube:
+    """A station's cameras are held to their calibration by their settings. A file has only its counts to go by."""
     wanted = calibration.wavelengths_nm
-    if image.mm_per_px:
+    if image.mm_per_px and image.data.dtype.kind == "f":
         raise UserError("The image is rectified already. Leave out --calibration.")
     if wanted and image.wavelengths_nm and wanted != image.wavelengths_nm:
         image = select_bands(image, wanted)
-    # A station's cameras are held to their calibration by their settings. A file has only its counts to go by.
+    if isinstance(calibration, FlatField):
+        return _flat_fielded(image, calibration)
     if (references := calibration.references) and image.data.shape == references.dark.shape:
-        try:
-            check_capture(image.data, references.dark, references.saturated_at)
-        except CalibrationError as error:
-            raise UserError(f"The image does not fit: {error}.") from None
+        check_capture(image.data, references.dark, references.saturated_at)
     return rectified(image.data, wanted or image.wavelengths_nm, calibration, map_tiles)
+
+
+def _flat_fielded(image: Image, flat_field: FlatField) -> Cube:
+    columns = flat_field.columns_under(image.data, image.first_column)
+    dark = np.broadcast_to(flat_field.references.dark[..., columns], image.data.shape)
+    check_capture(image.data, dark, flat_field.references.saturated_at)
+    return Cube(
+        flat_field.reflectance(image.data, columns),
+        flat_field.wavelengths_nm or image.wavelengths_nm,
+        flat_field.mm_per_px or image.mm_per_px,
+        "reflectance",
+        orientation=image.orientation,
+    )
 
 
 def rectified(
@@ -126,8 +156,11 @@ def rectified(
 def conform(cube: Cube, inputs: Inputs | None) -> Cube:
     """The model's own bands of the cube. Errors do not name the file."""
     if inputs is None:
-        raise UserError("The model was trained on a table of features, and reads no images. Give it such a table.")
-    if cube.values != inputs.values:
+        raise UserError(
+            "The model was trained on a table of features, and reads no images. Give it such a table, "
+            "or train it on the columns of a spectrum alone."
+        )
+    if inputs.values and cube.values != inputs.values:
         mend = "Give its --calibration." if cube.values == "counts" else "Give the same kind, or train anew."
         raise UserError(f"The image holds {_VALUES[cube.values]}, but the model knows {_VALUES[inputs.values]}. {mend}")
     if inputs.mm_per_px and not cube.mm_per_px:
@@ -140,8 +173,7 @@ def conform(cube: Cube, inputs: Inputs | None) -> Cube:
             f"The image has {cube.mm_per_px:.4g} mm per pixel, but the model knows {inputs.mm_per_px:.4g}. "
             f"Photograph at that scale, or calibrate with --mm-per-px {inputs.mm_per_px:.4g}, or train anew."
         )
-    if cube.wavelengths_nm is None and cube.planes.shape[0] == len(inputs.picked_from_nm or ()):
-        cube = replace(cube, wavelengths_nm=inputs.picked_from_nm)
+    cube = cube.named_as(inputs)
     if inputs.wavelengths_nm and cube.wavelengths_nm:
         return cube.with_bands(inputs.wavelengths_nm)
     cube = _grey_in_either_form(cube, inputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from calibration.calibration import Calibration
+from calibration.calibration import AnyCalibration
 from inline.errors import UserError
 from inline.files.videos import Video
 from inline.grading.cube import Cube, read_cube
@@ -21,7 +21,7 @@ KINDS = {"cube": "images", "volume": "CT scans", "clip": "videos"}
 @dataclass(frozen=True)
 class PartReader:
     kind: SourceKind
-    calibration: Calibration | None = None
+    calibration: AnyCalibration | None = None
     wavelengths_nm: tuple[float, ...] | None = None
     mm_per_px: float | None = None
     needs_both_ends: bool = False  # of a scan

@@ -20,11 +20,15 @@ WAIT_STEP_S = 0.005
 _thread = threading.local()  # its `depth` is 1 in the first pool, 2 in the pool that those threads use, and so on
 
 
-@cache
-def _pool(depth: int) -> ThreadPoolExecutor:
-    # Tiles are small enough to stay in cache, and splitting them again inside a library only makes threads fight.
+def keep_libraries_to_one_thread() -> None:
+    """Tiles are small enough to stay in cache, and splitting them again inside a library only makes threads fight."""
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
+
+
+@cache
+def _pool(depth: int) -> ThreadPoolExecutor:
+    keep_libraries_to_one_thread()
     threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
     return ThreadPoolExecutor(threads, "grading", lambda: setattr(_thread, "depth", depth))
 

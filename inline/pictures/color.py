@@ -6,17 +6,11 @@ import cv2
 import numpy as np
 
 from inline.grading.cube import Cube
+from models.color.cie import observer
 from models.core.arrays import Bytes
 
 VISIBLE_NM = (380, 720)
 
-# The CIE 1931 observer as lopsided Gaussians (weight, peak, left width, right width), after Wyman, Sloan and
-# Shirley (2013).
-_OBSERVER = (
-    ((1.056, 599.8, 37.9, 31.0), (0.362, 442.0, 16.0, 26.7), (-0.065, 501.1, 20.4, 26.2)),
-    ((0.821, 568.8, 46.9, 40.5), (0.286, 530.9, 16.3, 31.1)),
-    ((1.217, 437.0, 11.8, 36.0), (0.681, 459.0, 26.0, 13.8)),
-)
 _XYZ_TO_SRGB = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
 
 
@@ -28,17 +22,10 @@ def color_weights(wavelengths_nm: Sequence[float] | None, bands: int) -> np.typi
             return np.eye(3)  # an ordinary photograph
         return np.eye(bands)[[bands // 2, bands // 4, 0]]  # false colour
     nm = np.arange(*VISIBLE_NM, 2.0)
-    observer = [
-        sum(
-            weight * np.exp(-0.5 * ((nm - peak) / np.where(nm < peak, left, right)) ** 2)
-            for weight, peak, left, right in lobes
-        )
-        for lobes in _OBSERVER
-    ]
     # The spectrum between the bands is taken to be a straight line.
     known_nm, order = zip(*visible, strict=True)
     spread = np.array([np.interp(nm, known_nm, np.equal(order, band).astype(float)) for band in range(bands)])
-    weights = _XYZ_TO_SRGB @ np.array(observer) @ spread.T
+    weights = _XYZ_TO_SRGB @ observer(nm) @ spread.T
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
@@ -48,7 +35,7 @@ def true_color(cube: Cube) -> Bytes:
     linear = cv2.merge(list(np.tensordot(weights, cube.data, axes=1)))
     invalid = np.isnan(linear[..., 0])
     cv2.patchNaNs(linear, 0)
-    if cube.values == "counts":
+    if cube.values == "counts" or linear[::16, ::16].mean() > 1:  # floats may be per cent, or absorbance
         linear /= max(float(np.percentile(linear[::4, ::4], 99.5)), 1.0)
     picture = grey(linear)
     # Single dead pixels would pepper the picture; larger holes stay black.

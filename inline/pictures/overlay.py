@@ -1,5 +1,6 @@
 """What a model found, drawn over a picture of the part."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import cv2
@@ -23,9 +24,9 @@ def object_color(model: Model, label: str | None) -> tuple[int, ...]:
 
 def legend(model: Model) -> list[dict[str, Any]]:
     """The colours of the overlay."""
-    tinted = [entry for entry in mask_classes(model) if entry.name not in model.about.background]
-    colors = {entry.name: display_color(entry) for entry in tinted}
-    if tinted:
+    shown = [entry for entry in mask_classes(model) if entry.name not in model.about.background]
+    colors = {entry.name: display_color(entry) for entry in shown}
+    if shown:
         colors["unknown"] = UNKNOWN_RGB
     if model.finds_objects:
         colors |= {label or "not classified": object_color(model, label) for label in (*model.labels(), None)}
@@ -51,7 +52,8 @@ def overlay(picture: Bytes, findings: Findings, model: Model) -> Bytes:
     """The picture with each tissue tinted in its mask colour, and objects and foreign matter outlined."""
     drawn = picture.copy()
     if findings.pixels:
-        drawn = _tinted(picture, class_map(findings.cube, findings.pixels, findings.map_tiles), model)
+        classes = class_map(findings.cube, findings.pixels, findings.map_tiles)
+        drawn = tinted(picture, classes, mask_classes(model), model.about.background)
     line_px = 1 + drawn.shape[1] // 700
     for found in findings.objects or ():
         cv2.polylines(drawn, [found.outline], True, object_color(model, found.label), line_px, cv2.LINE_AA)
@@ -60,12 +62,12 @@ def overlay(picture: Bytes, findings: Findings, model: Model) -> Bytes:
     return drawn
 
 
-def _tinted(picture: Bytes, classes: Bytes, model: Model) -> Bytes:
-    """Backgrounds are dimmed, and all else gets its class's colour over the picture's grey."""
+def tinted(picture: Bytes, classes: Bytes, colors: Sequence[MaskClass], dimmed: Collection[str]) -> Bytes:
+    """Each class that is not dimmed gets its colour over the picture's grey."""
     palette = np.zeros((256, 3), np.uint8)
-    palette[: len(model.about.classes)] = [display_color(entry) for entry in mask_classes(model)]
+    palette[: len(colors)] = [display_color(entry) for entry in colors]
     palette[UNKNOWN] = UNKNOWN_RGB
-    backgrounds = [index for index, name in enumerate(model.about.classes) if name in model.about.background]
+    backgrounds = [index for index, entry in enumerate(colors) if entry.name in dimmed]
     plain = without_color(picture)
     tints = cv2.applyColorMap(classes, palette[:, None])
     colored = cv2.addWeighted(tints, 0.8, plain, 0.2, 0)

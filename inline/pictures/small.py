@@ -29,11 +29,11 @@ def small_picture(cube: Cube, findings: Sequence[Findings] = ()) -> bytes:
     return jpeg(picture, QUALITY)
 
 
-def shrunk(picture: Image) -> bytes:
+def shrunk(picture: Image, side_px: int = WIDTH_PX, quality: int = QUALITY) -> bytes:
     """A JPEG of a picture that has been drawn already."""
-    scale = WIDTH_PX / max(picture.shape)
+    scale = side_px / max(picture.shape)
     size = [max(round(scale * side), 1) for side in picture.shape[1::-1]]
-    return jpeg(np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA)), QUALITY)
+    return jpeg(np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA)), quality)
 
 
 def data_url(picture: bytes) -> str:

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from inline.domain.limits import Limits
 from inline.domain.result import Outcome
 from inline.reports.figures import BLUE, GREY, RED, Figure
-from inline.reports.page import write_page
 from models.sieving.analysis import per_cent_of, sieve_of
 
 BAND = "rgba(31, 95, 139, 0.18)"
@@ -64,14 +62,6 @@ def inside_its_envelope(outcome: Outcome, limits: Limits | None) -> Figure | Non
     shown = [math.log10(min(sizes_mm)) - 0.08, math.log10(max(sizes_mm)) + 0.08]
     layout = LAYOUT | {"xaxis": LAYOUT["xaxis"] | {"range": shown}}
     return {"data": [*_estimate(sorted(curve), sorted(low), sorted(high)), *envelope], "layout": layout}
-
-
-def write_inspections(path: Path, outcomes: Sequence[tuple[str, Outcome]], limits: Limits | None) -> None:
-    parts = [
-        {"source": source, "outcome": outcome, "curve": inside_its_envelope(outcome, limits)}
-        for source, outcome in outcomes
-    ]
-    write_page(path, "inspections.html", title="Measurements", parts=parts, plots=any(part["curve"] for part in parts))
 
 
 def _estimate(curve: Sequence[Place], low: Sequence[Place], high: Sequence[Place]) -> list[dict[str, Any]]:

@@ -35,16 +35,26 @@ def predicted_against_measured(
 ) -> Figure:
     ends = [min(*measured, *predicted), max(*measured, *predicted)]
     perfect = {"x": ends, "y": ends, "mode": "lines", "line": {"color": GREY, "width": 1}, "hoverinfo": "skip"}
-    samples = {
-        "x": measured,
-        "y": predicted,
+    samples = _samples(names, measured, predicted, "measured %{x:.4g}, predicted %{y:.4g}")
+    axes = {"xaxis": axis(f"Measured {quantity}"), "yaxis": axis(f"Predicted {quantity}")}
+    return {"data": [perfect, samples], "layout": axes}
+
+
+def residuals(quantity: str, names: Sequence[str], measured: Sequence[float], predicted: Sequence[float]) -> Figure:
+    samples = _samples(names, measured, np.subtract(predicted, measured).tolist(), "measured %{x:.4g}, off by %{y:.3g}")
+    about_zero = axis("Predicted less measured") | {"zeroline": True, "zerolinecolor": GREY}
+    return {"data": [samples], "layout": {"xaxis": axis(f"Measured {quantity}"), "yaxis": about_zero}}
+
+
+def _samples(names: Sequence[str], x: Sequence[float], y: Sequence[float], hover: str) -> dict[str, Any]:
+    return {
+        "x": x,
+        "y": y,
         "text": [html.escape(name, quote=False) for name in names],  # Plotly reads tags and links in its texts
         "mode": "markers",
         "marker": {"color": BLUE, "size": 8, "opacity": 0.7},
-        "hovertemplate": "%{text}<br>measured %{x:.4g}, predicted %{y:.4g}<extra></extra>",
+        "hovertemplate": f"%{{text}}<br>{hover}<extra></extra>",
     }
-    axes = {"xaxis": axis(f"Measured {quantity}"), "yaxis": axis(f"Predicted {quantity}")}
-    return {"data": [perfect, samples], "layout": axes}
 
 
 def axis(title: str) -> dict[str, Any]:

@@ -42,6 +42,10 @@ def _of_validation(figures: dict[str, Any]) -> Iterator[Finding]:
         unit = f" {unit_of(estimated(figures))}".rstrip()
         words = f"It is typically off by {error:.2g}{unit}, and guessing by {guessing:.2g}{unit}."
         yield Finding(error < guessing, f"{words} A part within about twice its error of a limit will be manual.")
+    if "r2" in figures:
+        yield Finding(
+            figures["r2"] > 0, "Its R² is {r2:.3f}, its RPD {rpd:.1f} and its bias {bias:+.2g}.".format(**figures)
+        )
     if (error := figures.get("d50_error_pct")) is not None:
         yield _at_most(error, MOST_D50_ERROR_PCT, f"Its D50 is typically off by {error:.0f} %")
     if (error := figures.get("passing_rmse")) is not None:

@@ -1,13 +1,17 @@
 """The figures of `train` and `evaluate`, laid out for a terminal or as a page."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from inline.domain.quantities import in_words, unit_of
 from inline.reports import fitness
 from inline.reports.curves import against_the_analysis
-from inline.reports.figures import Figure, predicted_against_measured
+from inline.reports.figures import Figure, predicted_against_measured, residuals
+from inline.reports.gallery import Gallery
 from inline.reports.page import Facts, Tables, write_page
+from inline.reports.spectra import band_weights
 
 Figures = dict[str, Any]
 
@@ -24,6 +28,7 @@ WORDS = {
     "wavelengths_nm": "Wavelengths (nm)",
     "direction": "Direction of the traffic",
     "chart": "Control chart",
+    "color": "Colour",
     "classes": "Painted classes",
     "not_painted": "Contaminants that no mask shows",
     "unlabelled_pixels": "Pixels in unlisted colours",
@@ -39,6 +44,9 @@ WORDS = {
     "accuracy_pct": "Labels right (%)",
     "baseline_accuracy_pct": "Always guessing the commonest (%)",
     "rmse": "Error (RMS)",
+    "bias": "Bias (predicted less measured)",
+    "r2": "R²",
+    "rpd": "RPD (the truths' deviation over the error)",
     "d50_error_pct": "Median error of the D50 (%)",
     "passing_rmse": "Error of what passes (points RMS)",
     "too_fine_to_report": "Too fine for the pixels to report",
@@ -52,6 +60,13 @@ WORDS = {
 }
 
 
+@dataclass(frozen=True)
+class Illustrations:
+    spectra: Figure | None = None
+    gallery: Gallery = field(default_factory=Gallery)
+    neurons: list[dict[str, Any]] = field(default_factory=list)  # of the Kohonen map
+
+
 def _flat(figures: Figures) -> Figures:
     return figures | (figures.get("validation") or {})
 
@@ -63,8 +78,7 @@ def facts(figures: Figures) -> Facts:
 
 def tables(figures: Figures) -> Tables:
     figures = _flat(figures)
-    confusion = figures.get("confusion", {})
-    guesses = list(dict.fromkeys([*confusion, *(guess for row in confusion.values() for guess in row)]))
+    confusion = _matrix(figures.get("confusion", {}))
     found = {
         "Steps left out": [{"step": step, "why": why} for step, why in figures.get("steps_left_out", {}).items()],
         "Columns and rows left out": [{"why": why} for why in figures.get("not_used", ())],
@@ -78,7 +92,8 @@ def tables(figures: Figures) -> Tables:
         SEPARATION: figures.get("separation", []),
         "Samples left out": figures.get("left_out", []),
         "Truth (rows) against best guess": [
-            {"": truth} | {guess: row.get(guess, 0) for guess in guesses} for truth, row in confusion.items()
+            {"": truth} | dict(zip(confusion["given"], counts, strict=True))
+            for truth, counts in confusion["rows"].items()
         ],
         "Samples": [
             {
@@ -97,12 +112,18 @@ def tables(figures: Figures) -> Tables:
     return {title: _without_empty_columns(rows) for title, rows in found.items() if rows}
 
 
+def _matrix(confusion: dict[str, dict[str, int]]) -> dict[str, Any]:
+    """The labels that were given, with the true ones first, and each truth's count of them."""
+    given = list(dict.fromkeys([*confusion, *(label for row in confusion.values() for label in row)]))
+    return {"given": given, "rows": {truth: [row.get(label, 0) for label in given] for truth, row in confusion.items()}}
+
+
 def _without_empty_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     return [{name: row[name] for name in used} for row in rows]
 
 
-def scatter(figures: Figures) -> Figure | None:
+def scatter(figures: Figures, draw: Callable[..., Figure] = predicted_against_measured) -> Figure | None:
     samples = _flat(figures).get("per_sample", ())
     valued = [one for one in samples if isinstance(one["truth"], float) and isinstance(one["guess"], float)]
     if not valued:
@@ -110,17 +131,34 @@ def scatter(figures: Figures) -> Figure | None:
     names = [Path(one["source"]).name for one in valued]
     name = valued[0].get("measurement") or fitness.estimated(figures)
     quantity = f"{in_words(name)} ({unit_of(name)})".removesuffix(" ()")
-    return predicted_against_measured(
-        quantity, names, [one["truth"] for one in valued], [one["guess"] for one in valued]
-    )
+    return draw(quantity, names, [one["truth"] for one in valued], [one["guess"] for one in valued])
 
 
-def write_report(path: Path, figures: Figures) -> None:
-    found = fitness.findings(figures)
-    details = {"facts": facts(figures), "tables": tables(figures), "scatter": scatter(figures)}
-    drawn = _flat(figures).get("curves", ())[:MOST_CURVES]
-    curves = {one["source"]: against_the_analysis(one) for one in drawn}
-    title = Path(figures["model"]).name
+def write_report(path: Path, figures: Figures, illustrations: Illustrations) -> None:
+    found, flat = fitness.findings(figures), _flat(figures)
+    weights = flat.get("band_weights")
+    plots = {
+        "Predicted against measured": scatter(figures),
+        "Residuals": scatter(figures, residuals),
+        "The weight of each band": band_weights(flat["wavelengths_nm"], weights) if weights else None,
+        "Mean spectra, and where 90 % lie": illustrations.spectra,
+        **{one["source"]: against_the_analysis(one) for one in flat.get("curves", ())[:MOST_CURVES]},
+    }
+    confusions = {
+        "True labels (rows), and the best guess": flat.get("confusion"),
+        "Painted pixels (rows), and what they were called": flat.get("pixel_confusion"),
+    }
     write_page(
-        path, "report.html", title=title, verdict=fitness.verdict(found), findings=found, plots=curves, **details
+        path,
+        "report.html",
+        title=Path(figures["model"]).name,
+        verdict=fitness.verdict(found),
+        findings=found,
+        plots={heading: figure for heading, figure in plots.items() if figure},
+        confusions={heading: _matrix(counts) for heading, counts in confusions.items() if counts},
+        neurons=illustrations.neurons,
+        gallery=illustrations.gallery,
+        is_of_training="recipe" in figures,
+        facts=facts(figures),
+        tables=tables(figures),
     )

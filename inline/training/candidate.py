@@ -25,7 +25,8 @@ from inline.store import Store
 from inline.training.collecting import follow_laboratory
 from inline.training.comparison import compare
 from inline.training.order import REFUSED, CandidateReport, Order
-from inline.training.trainer import Options, train_recipe
+from inline.training.trainer import train_recipe
+from inline.training.training_data import Options
 from inline.training.workspace import Workspace, for_training
 from models.core.model import Model
 from models.estimation.step import Estimate
@@ -57,7 +58,8 @@ def _make(order: Order) -> None:
         workspace.recipe_file.write_text(active.about.recipe, encoding="utf-8")
 
     recipe = workspace.recipe(order.name, active)
-    model, figures = train_recipe(recipe, workspace.path, _options(workspace, active), _progress)
+    trained = train_recipe(recipe, workspace.path, _options(workspace, active), _progress)
+    model, figures = trained.model, trained.figures
     # The candidate before it stays until this one is whole.
     with replacing(workspace.candidate_file) as model_file, replacing(workspace.report_file) as report_file:
         write_model(model_file, model)

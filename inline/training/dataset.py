@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inline.errors import UserError
-from inline.files.masks import class_names, read_mask
+from inline.files.masks import MaskClass, class_names, display_color, read_mask
 from inline.files.reading import naming
 from inline.files.training_folders import TrainingFolder
 from inline.grading.cube import Cube, conform, read_cube
@@ -39,6 +39,14 @@ class Dataset:
         """The first colour of each class."""
         classes = self.folder.classes
         return {name: next(entry.color for entry in classes if entry.name == name) for name in class_names(classes)}
+
+    @property
+    def mask_classes(self) -> list[MaskClass]:
+        return [MaskClass(name, color) for name, color in self.colors.items()]
+
+    @property
+    def display_colors(self) -> dict[str, tuple[int, ...]]:
+        return {entry.name: display_color(entry) for entry in self.mask_classes}
 
     @property
     def stated_roles(self) -> dict[str, Role]:

@@ -1,6 +1,6 @@
 """How well a model does on samples whose truth is known."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.calibration import Calibration
+from calibration.calibration import AnyCalibration
 from inline.domain.names import folded
 from inline.errors import UserError
-from inline.files import videos
-from inline.files.feature_tables import is_feature_table, read_truths
+from inline.files.feature_tables import FeatureTable, is_feature_table, read_truths
 from inline.files.reading import naming
-from inline.files.tables import read_table
+from inline.files.tables import SUFFIXES, read_table
 from inline.files.training_folders import read_training_folder
 from inline.grading.cube import Cube
 from inline.grading.measure import findings_of
@@ -22,7 +21,7 @@ from inline.grading.parts import Part, PartReader
 from inline.training import curve_scoring
 from inline.training.dataset import Dataset
 from inline.training.inspector import measured_rows
-from models.core.findings import Findings
+from models.core.findings import UNKNOWN, Findings
 from models.core.model import Model
 from models.core.training_set import Progress, Truth
 from models.estimation.step import Estimate
@@ -31,6 +30,15 @@ from models.sieving.analysis import points_of
 from models.sieving.step import GRADING, Sieve
 
 Figures = dict[str, Any]  # as `train --json` and `evaluate --json` print them
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A model with its figures, and the samples that they come from."""
+
+    model: Model
+    figures: Figures
+    samples: Dataset | FeatureTable | None = None
 
 
 @dataclass(frozen=True)
@@ -44,21 +52,22 @@ class Score:
     pixel_accuracy_pct: float | None = None  # of painted product pixels, by the best guess
     gated_pixel_accuracy_pct: float | None = None  # the same, with unknown counted as wrong
     measurements: dict[str, float] = field(default_factory=dict)
+    pixel_confusion: dict[str, dict[str, int]] = field(default_factory=dict)  # by the painted class, then the given
 
 
 def evaluate(
     model: Model,
     data: Path,
-    calibration: Calibration | None,
+    calibration: AnyCalibration | None,
     wavelengths_nm: tuple[float, ...] | None,
     progress: Progress,
     mm_per_px: float | None = None,
-) -> Figures:
+) -> Scored:
     reader = PartReader(model.reads, calibration, wavelengths_nm, mm_per_px)
     if model.step(Sieve) and not model.step(Estimate):
         analysed = Dataset(data, read_training_folder(data, analyses=True), reader)
-        return _evaluate_sieve(model, analysed, progress)
-    listing_file = data if data.is_file() and data.suffix.lower() not in videos.SUFFIXES else data / "samples.csv"
+        return Scored(model, _evaluate_sieve(model, analysed, progress), analysed)
+    listing_file = data if data.is_file() and data.suffix.lower() in SUFFIXES else data / "samples.csv"
     columns = read_table(listing_file).columns if listing_file.exists() else []
     estimate = model.step(Estimate)
     target = estimate.target if estimate and estimate.target in columns else None
@@ -66,10 +75,12 @@ def evaluate(
     if is_feature_table(data):
         table, measured = measured_rows(model, data)
         rows = zip(measured, read_truths(table, target, None, numeric).rows, strict=True)
-        return summary([_score_part(model, source, findings, truth) for (source, findings), truth in rows])
+        scores = [_score_part(model, source, findings, truth) for (source, findings), truth in rows]
+        return Scored(model, summary(scores))
     folder = read_training_folder(data, kind=model.reads, target=target, numeric=numeric)
     dataset = Dataset(data, folder, reader)
-    return summary([score(model, dataset, index) for index in progress(range(len(dataset)), "Scoring")])
+    scores = [score(model, dataset, index) for index in progress(range(len(dataset)), "Scoring")]
+    return Scored(model, summary(scores), dataset)
 
 
 def _evaluate_sieve(model: Model, dataset: Dataset, progress: Progress) -> Figures:
@@ -119,12 +130,18 @@ def _with_pixel_accuracy(
     own = model.about.classes
     truth = np.array([own.index(name) if name in own else -1 for name in names])[mask[painted]]
     guessed = best_guess(findings.cube[:, :, :][:, painted].T, findings.pixels)
-    gated = class_map(findings.cube, findings.pixels)[painted]
+    given = class_map(findings.cube, findings.pixels)
     return replace(
         of_the_part,
         pixel_accuracy_pct=100 * float(np.mean(guessed == truth)),
-        gated_pixel_accuracy_pct=100 * float(np.mean(gated == truth)),
+        gated_pixel_accuracy_pct=100 * float(np.mean(given[painted] == truth)),
+        pixel_confusion={name: _counted(given[mask == index], own) for index, name in enumerate(names)},
     )
+
+
+def _counted(classes: NDArray[np.uint8], names: tuple[str, ...]) -> dict[str, int]:
+    counts = np.bincount(classes)
+    return {"unknown" if index == UNKNOWN else names[index]: int(counts[index]) for index in np.flatnonzero(counts)}
 
 
 def _score_part(model: Model, source: str, findings: Findings, truth: Truth) -> Score:
@@ -146,7 +163,14 @@ def summary(scores: list[Score]) -> Figures:
         if values := [getattr(one, name) for one in scores if getattr(one, name) is not None]:
             figures[name] = float(np.mean(values))
     figures["manual_pct"] = 100 * float(np.mean([one.manual is not None for one in scores]))
-    return figures | {"per_sample": [asdict(one) for one in scores]}
+    pixel_confusion: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    per_sample = [asdict(one) for one in scores]
+    for sample in per_sample:
+        for painted, given in sample.pop("pixel_confusion").items():
+            pixel_confusion[painted].update(given)
+    if pixel_confusion:
+        figures["pixel_confusion"] = {painted: dict(given) for painted, given in pixel_confusion.items() if given}
+    return figures | {"per_sample": per_sample}
 
 
 def _label_figures(scores: list[Score]) -> Figures:
@@ -167,7 +191,11 @@ def _value_figures(scores: list[Score]) -> Figures:
     if not valued:
         return {}
     truth, guess, low, high = np.array([(one.truth, one.guess, one.low, one.high) for one in valued], float).T
-    figures = {"rmse": float(np.sqrt(np.mean((guess - truth) ** 2))), "baseline_rmse": float(truth.std())}
+    errors = guess - truth
+    rmse = float(np.sqrt(np.mean(errors**2)))
+    figures = {"rmse": rmse, "baseline_rmse": float(truth.std()), "bias": float(errors.mean())}
+    if rmse and truth.std():
+        figures |= {"r2": float(1 - rmse**2 / truth.var()), "rpd": float(truth.std(ddof=1) / rmse)}
     has_interval = np.isfinite(low)
     if has_interval.any():
         covered = (low <= truth) & (truth <= high)

@@ -7,8 +7,10 @@ import numpy as np
 from inline.training.dataset import Dataset
 from inline.training.scoring import Figures, Score, score, summary
 from models.core.errors import ModelError
+from models.core.findings import band_names
 from models.core.folds import group_folds
 from models.core.model import Model
+from models.core.sources import Inputs
 from models.core.training_set import Progress, TrainingSet
 from models.estimation.estimator import validate
 from models.estimation.separation import separation
@@ -69,7 +71,23 @@ def validate_estimate(estimate: Estimate, settings: EstimateSettings, training: 
         "feature_count": f"{len(estimator.features)} of {len(examples.names)}",
         "features": estimator.features,
         "contributions": dict(estimator.contributions[:SHOWN_CONTRIBUTIONS]),
+        "band_weights": _band_weights(estimate, training.inputs),
         "comparison": estimator.comparison,
         "separation": separation(examples, estimator.features) if shows_separation else [],
         "validation": validation,
     }
+
+
+def _band_weights(estimate: Estimate, inputs: Inputs | None) -> list[float]:
+    """Each band's share in the answer. A feature's weight is divided among the bands that it is made of."""
+    contributions = dict(estimate.estimator.contributions)
+    if estimate.spectrum:
+        return [contributions.get(column, 0.0) for column in estimate.spectrum]
+    if inputs is None:
+        return []
+    names = band_names(inputs.wavelengths_nm, inputs.bands)
+    weights = np.zeros(inputs.bands)
+    for feature, share in contributions.items():
+        is_in_it = np.array([f"_{name}_" in feature for name in names])
+        weights += share * is_in_it / max(is_in_it.sum(), 1)
+    return weights.tolist() if weights.any() else []

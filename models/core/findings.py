@@ -158,9 +158,7 @@ class Findings:
 
     @property
     def band_names(self) -> tuple[str, ...]:
-        if self.wavelengths_nm:
-            return tuple(f"{nm:g}".replace(".", "_") for nm in self.wavelengths_nm)
-        return tuple(f"b{number + 1}" for number in range(self.cube.shape[0]))
+        return band_names(self.wavelengths_nm, self.cube.shape[0])
 
     @cached_property
     def region(self) -> Region:
@@ -182,6 +180,13 @@ class Findings:
     def overview(self, array: NDArray[Any]) -> NDArray[Any]:
         """An array (..., y, x), thinned out by `overview_stride`."""
         return np.ascontiguousarray(array[..., :: self.overview_stride, :: self.overview_stride])
+
+
+def band_names(wavelengths_nm: tuple[float, ...] | None, bands: int) -> tuple[str, ...]:
+    """As they stand in the names of features."""
+    if wavelengths_nm:
+        return tuple(f"{nm:g}".replace(".", "_") for nm in wavelengths_nm)
+    return tuple(f"b{number + 1}" for number in range(bands))
 
 
 def measurement_name(subject: str, unit: str) -> str:

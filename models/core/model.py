@@ -31,11 +31,16 @@ class Description:
     left_out: dict[str, str] = field(default_factory=dict)  # each step of the recipe that the model lacks, and why
     unfit: str | None = None  # why no part may pass on this model's word
 
+    @property
+    def painted_tissues(self) -> list[str]:
+        return [name for name in self.painted if name not in self.background + self.foreign]
+
 
 @dataclass(frozen=True)
 class Model:
     about: Description
     steps: dict[str, Step]  # by name, in the order in which they run
+    computes_all_features: bool = False  # and not only those that a step reads
 
     def measure(
         self, source: Source, mm_per_px: float | None = None, map_tiles: Map = map, heights: Heights | None = None
@@ -60,6 +65,11 @@ class Model:
         """Only the steps that come before any features are computed, which is all that most pictures need."""
         steps = takewhile(lambda named: "features" not in named[1].gives, self.steps.items())
         return replace(self, steps=dict(steps))
+
+    def describing(self) -> "Model":
+        """Without the steps that read features, and with every feature computed."""
+        steps = {name: step for name, step in self.steps.items() if "features" not in step.needs + step.uses}
+        return Model(self.about, steps, computes_all_features=True)
 
     def measurement_names(self) -> list[str]:
         return [name for step in self.steps.values() for name in step.measurement_names()]
@@ -109,6 +119,8 @@ class Model:
 
     @cached_property
     def _wanted_features(self) -> frozenset[str] | None:
+        if self.computes_all_features:
+            return None
         wanted: set[str] = set()
         for step in self.steps.values():
             if "features" in step.needs + step.uses:

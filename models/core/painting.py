@@ -82,14 +82,14 @@ def _painted_spectra(cube: Floats, mask: NDArray[np.int16], classes: tuple[str, 
     valid = np.isfinite(cube).all(axis=0)
     painted = {}
     for index, name in enumerate(classes):
-        places = np.flatnonzero(_without_rough_border(mask == index) & valid)
+        places = np.flatnonzero(without_rough_border(mask == index) & valid)
         if len(places) >= LEAST_PAINTED_PIXELS:
             picks = np.random.default_rng(0).choice(places, min(len(places), PIXELS_PER_CLASS), replace=False)
             painted[name] = cube.reshape(len(cube), -1)[:, picks].T.copy()
     return painted
 
 
-def _without_rough_border(painted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def without_rough_border(painted: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The border of broad painting laps onto other things. Fine strokes are taken as they are."""
     square = np.ones((2 * ROUGH_BORDER_PX + 1,) * 2, np.uint8)
     core = cv2.erode(painted.astype(np.uint8), square) > 0

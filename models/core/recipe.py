@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from models.core.errors import ModelError
 from models.core.registry import step_named
 from models.core.sources import SOURCE_KINDS, SourceKind
-from models.core.step import Step, StepSettings, kind_read_by
+from models.core.step import MaskStep, Step, StepSettings, kind_read_by
 
 # Those of a recipe that lists none.
 USUAL_TISSUES = ("meat", "lean", "fat", "bone", "white bone", "red bone", "cartilage", "rind", "skin", "sand")
@@ -40,6 +40,11 @@ class RecipeStep:
     def is_optional(self) -> bool:
         return self.kind.is_optional(self.settings)
 
+    @property
+    def does_without_masks(self) -> bool:
+        """Whether it learns from masks, and is left out where there are none."""
+        return issubclass(self.kind, MaskStep) and self.kind.if_left_out is not None
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -56,7 +61,7 @@ class Recipe:
     @property
     def works_untrained(self) -> bool:
         """Without samples, the steps that learn from masks are left out, and the whole image counts."""
-        others = [step for step in self.steps.values() if "pixels" not in step.kind.gives and not step.is_optional]
+        others = [step for step in self.steps.values() if not (step.is_optional or step.does_without_masks)]
         return bool(others) and all(step.kind.works_untrained for step in others)
 
     @property

@@ -13,6 +13,7 @@ BUILT_IN = {
     "identify_product": "models.pixels.identify_product:IdentifyProduct",
     "tissue_shares": "models.pixels.tissue_shares:TissueShares",
     "foreign_patches": "models.pixels.foreign_patches:ForeignPatches",
+    "color": "models.color.step:Color",
     "band_statistics": "models.features.bands:BandStatistics",
     "band_histograms": "models.features.bands:BandHistograms",
     "scale_space": "models.features.texture:ScaleSpace",

@@ -83,7 +83,7 @@ class Inputs:
 
     bands: int
     wavelengths_nm: tuple[float, ...] | None
-    values: Literal["counts", "reflectance"]
+    values: Literal["counts", "reflectance"] | None  # a table of spectra does not say which
     mm_per_px: float | None
     picked_from_nm: tuple[float, ...] | None = None  # all bands of the training files, if only some were used
     exact_scale: bool = False  # texture and sizes in pixels mean something at this scale only

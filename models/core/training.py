@@ -28,11 +28,13 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
     if about.tissues and not recipe.gives("product"):
         whose = "the model of --pixel-map names" if pixel_map else "the examples name"
         raise ModelError(f"{whose} products, but the recipe has no step 'identify_product'")
+    training.tissues = {name: about.classes.index(name) for name in about.painted_tissues}
 
     left_out: dict[str, str] = {}
     for name, planned in recipe.steps.items():
-        if training.ready_features and not planned.kind.works_on_features_alone():
-            left_out[name] = "the table holds ready features, so the model reads such tables and no images"
+        is_taken_over = pixel_map is not None and issubclass(planned.kind, MaskStep)
+        if training.ready_features and not (planned.kind.works_on_features_alone() or is_taken_over):
+            left_out[name] = _why_a_table_has_no_use_for(planned, training)
             continue
         try:
             training.earlier_steps[name] = _trained(name, planned, training, pixel_map)
@@ -79,6 +81,14 @@ def _trained(name: str, planned: RecipeStep, training: TrainingSet, pixel_map: M
     fitted = planned.kind.fit(planned.settings, training)
     check_storable(name, fitted)
     return fitted
+
+
+def _why_a_table_has_no_use_for(planned: RecipeStep, training: TrainingSet) -> str:
+    if training.inputs is None:
+        return "the table holds ready features, so the model reads such tables and no images"
+    if planned.does_without_masks:
+        return f"a table has no masks, so {planned.kind.if_left_out}"
+    return "the table holds spectra, so the model reads an image's spectra"
 
 
 def _with_painted_classes(painting: Painting, about: Description) -> Description:

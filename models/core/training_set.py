@@ -75,13 +75,14 @@ class TrainingSet:
     samples: Sequence[TrainingSample] = ()
     columns: TruthColumns = field(default_factory=TruthColumns)
     masks: Painting | None = None
-    ready_features: FeatureRows | None = None  # in place of samples
+    ready_features: FeatureRows | None = None  # in place of samples; with `inputs` they are spectra, a band each
     kind: SourceKind = "cube"
     seed: int = 0
     progress: Progress = quietly
     map_samples: Map = map  # may spread the computing of features over threads
 
     recipe_name: str = field(default="", init=False)
+    tissues: dict[str, int] = field(default_factory=dict, init=False)  # each one's index among the model's classes
     earlier_steps: dict[str, Step] = field(default_factory=dict, init=False)
     unmeasurable: dict[str, str] = field(default_factory=dict, init=False)  # the samples passed over, and why
     for_validation: dict[str, Any] = field(default_factory=dict, init=False)  # what a step need not work out again
@@ -103,8 +104,10 @@ class TrainingSet:
 
     def has(self, finding: str) -> bool:
         """Whether the samples, or a step that has been trained so far, give this finding."""
-        own = "features" if self.ready_features else self.kind
-        return finding == own or any(finding in step.gives for step in self.earlier_steps.values())
+        own = ["features"] if self.ready_features else []
+        if self.inputs or not self.ready_features:
+            own.append(self.kind)
+        return finding in own or any(finding in step.gives for step in self.earlier_steps.values())
 
     def after_earlier_steps(self, findings: Findings) -> Findings:
         findings.in_training = True

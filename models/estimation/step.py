@@ -1,7 +1,7 @@
 """The step `estimate`: from features to a value with its interval, or to a label."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,10 @@ from models.core.step import Step
 from models.core.training_set import TrainingSet
 from models.estimation.estimator import Estimator, fit
 from models.estimation.examples import Examples
+from models.estimation.prediction_map import PixelSpectra, PredictionMap
 from models.estimation.settings import EstimateSettings
+
+NEGLIGIBLE = 0.25  # of an interval's half width
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Estimate(Step):
     of_objects: bool
     recipe_name: str
     is_a_guess: bool = False  # by its validation
+    spectrum: list[str] = field(default_factory=list)  # of one that learned from spectra: its feature for each band
 
     @classmethod
     def is_optional(cls, settings: EstimateSettings) -> bool:
@@ -43,11 +47,12 @@ class Estimate(Step):
             raise NothingToLearnError("the samples have fewer than two labels")
         if not training.has("features"):
             raise ModelError("no step gives features to estimate from; add one, or train on a table of features")
-        target, learns_value = _target(settings, training)
+        target, learns_value = target_of(settings, training)
         if of_objects and learns_value:
             raise ModelError("objects are classified, so they need labels and no values; leave out --target")
         examples, _ = examples_for(settings, training)
-        return cls(fit(settings, examples, training.seed), target, of_objects, training.recipe_name)
+        spectrum = training.ready_features.names if training.ready_features and training.inputs else []
+        return cls(fit(settings, examples, training.seed), target, of_objects, training.recipe_name, spectrum=spectrum)
 
     def value_names(self) -> list[str]:
         """Of a regression: the estimate and the ends of its interval."""
@@ -65,13 +70,48 @@ class Estimate(Step):
         return self.estimator.inputs
 
     def apply(self, findings: Findings) -> None:
-        if findings.objects is None:
+        if self.spectrum and findings.source is not None:
+            self._estimate_from_spectra(findings)
+        elif findings.objects is None:
             self._estimate(findings)
         else:
             self._classify_objects(findings, findings.objects)
         if self.is_a_guess:
             reason = f"in validation, '{self.recipe_name}' did no better than guessing"
             findings.doubts.append(Doubt("no_better_than_guessing", reason))
+
+    def prediction_map(self, findings: Findings) -> PredictionMap | None:
+        """Only pictures and studies need one, so it is worked out on request. It takes a model of spectra."""
+        if not self.spectrum or findings.source is None:
+            return None
+        try:
+            spectra = PixelSpectra(findings.region, self.estimator, self.spectrum)
+        except UnmeasurableError:
+            return None
+        window = findings.pixels.window if findings.pixels else np.s_[:, :]
+        values = np.full(findings.cube.shape[1:], np.nan, np.float32)
+        product = np.zeros(values.shape, bool)
+        values[window], product[window] = spectra.estimates(), findings.region.mask
+        return PredictionMap(measurement_name(self.target, ""), values, product, self.labels(), spectra.window_px)
+
+    def _estimate_from_spectra(self, findings: Findings) -> None:
+        """Each row of its table was a whole sample, so the mean spectrum is what must be like its training."""
+        spectra = PixelSpectra(findings.region, self.estimator, self.spectrum)
+        findings.features |= dict(zip(self.spectrum, spectra.mean().tolist(), strict=True))
+        half_width = max((regressor.half_width for regressor in self.estimator.regressors), default=0)
+        if findings.pixels is None and spectra.unlike_pixels_matter(NEGLIGIBLE * half_width):
+            raise UnmeasurableError(
+                f"part or all of the image is like nothing that '{self.recipe_name}' was trained on", "unlike_training"
+            )
+        self._estimate(findings)
+        names = self.value_names()
+        if names and names[0] in findings.measurements and (mean := spectra.mean_of_the_estimates()) is not None:
+            # On an uneven part the two ways differ, unless the fit is linear. The interval then holds both.
+            _, low, high = (findings.measurements[name] for name in names)
+            least = 0 if self.estimator.is_never_negative else -np.inf
+            ends = max(min(low, mean - half_width), least), max(high, mean + half_width)
+            findings.measurements |= dict(zip(names, (mean, *ends), strict=True))
+            findings.best_value = mean
 
     def _estimate(self, findings: Findings) -> None:
         predicted = self.estimator.predict(np.array([[findings.features[name] for name in self.estimator.inputs]]))
@@ -111,7 +151,7 @@ class Estimate(Step):
 
 def examples_for(settings: EstimateSettings, training: TrainingSet) -> tuple[Examples, list[str]]:
     """The rows of features whose target is known, and their names."""
-    _, learns_value = _target(settings, training)
+    _, learns_value = target_of(settings, training)
     table, columns = training.feature_table, training.columns
     all_targets: list[Any] = [truth.value if learns_value else truth.label for truth in table.truths]
     # A blank is a laboratory value that has not come back yet.
@@ -133,7 +173,7 @@ def examples_for(settings: EstimateSettings, training: TrainingSet) -> tuple[Exa
     return examples.with_likely_groups(batches), sources
 
 
-def _target(settings: EstimateSettings, training: TrainingSet) -> tuple[str, bool]:
+def target_of(settings: EstimateSettings, training: TrainingSet) -> tuple[str, bool]:
     """The column to learn, and whether it holds values. Labels come first, unless the user named the values."""
     label = training.columns.label if settings.classification else None
     value = training.columns.value if settings.regression else None

@@ -1,9 +1,10 @@
 """A class for every pixel. Only pictures and validation need that, so it is worked out on request."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
-from models.core.findings import Map, Pixels
+from models.core.findings import Findings, Map, Pixels
 from models.core.sources import Planes
 from models.pixels import regions
 
@@ -21,6 +22,14 @@ def class_map(cube: Planes, pixels: Pixels, map_tiles: Map = map) -> Bytes:
 
     list(map_tiles(name_the_tissues, [rows for rows, _ in pixels.logs]))
     return classes
+
+
+def product_mask(findings: Findings) -> NDArray[np.bool_]:
+    """(y, x) over the whole view, all of which counts if no step has sorted the pixels."""
+    product = np.full(findings.cube.shape[1:], findings.pixels is None)
+    if findings.pixels:
+        product[findings.pixels.window] = findings.pixels.product > 0
+    return product
 
 
 def best_guess(spectra: Floats, pixels: Pixels) -> Bytes:

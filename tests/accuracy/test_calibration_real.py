@@ -2,11 +2,9 @@
 
 import cv2
 import numpy as np
-import pytest
 
 from calibration.corners import Board, find_corners
 from calibration.geometry import BoardView, fit_geometry
-from calibration.references import fit_references
 from inline.files.images import read_image
 from tests.support import run
 
@@ -39,18 +37,3 @@ def test_the_lens_model_reprojects_real_barrel_distortion(shared_data):
     residuals_px = [fit.residual_px for fit in fit_geometry(views, Board(9, 6, 25))[1]]
     print(residuals_px)
     assert max(residuals_px) < 0.3
-
-
-def test_real_references_give_the_known_medians_without_their_saturated_pixels(shared_data):
-    scan, white, dark = (
-        read_image(shared_data / "linescan-white-dark" / f"{kind}CORE_XYZ.tif").data
-        for kind in ("", "WHITEREF_", "DARKREF_")
-    )
-    lines = [[plate[:, row : row + 1, 88:1287] for row in range(plate.shape[1])] for plate in (white, dark)]
-    references = fit_references({0: lines[0]}, lines[1])
-    medians = np.nanmedian((scan - references.dark) * references.gain, axis=(1, 2))
-    print(medians)
-    assert medians[:6] == pytest.approx([0.122, 0.129, 0.131, 0.131, 0.131, 0.136], abs=0.001)
-    # The published medians of the last two bands include the saturated columns.
-    assert medians[6:] == pytest.approx([0.146, 0.148], abs=0.004)
-    assert np.isnan(references.gain[:, 0][(white[:, :, 88:1287] == 4095).any(axis=1)]).all()

@@ -46,7 +46,14 @@ def read_mat(path: Path, bands: int | None) -> Image:
     return Image(np.atleast_3d(values.astype(kind, casting="same_kind", copy=False)).transpose(order))
 
 
-def _axis_order(path: Path, shape: tuple[int, ...], dtype: np.dtype, bands: int | None) -> tuple[int, ...]:
+def image_of_array(name: str, values: np.ndarray, bands: int | None) -> Image:
+    order = _axis_order(name, values.shape, values.dtype, bands)
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise UserError(f"{name} is masked, and its mask would be lost. Give floats, with NaN where it is masked.")
+    return Image(np.ascontiguousarray(np.atleast_3d(values).transpose(order), values.dtype.newbyteorder("=")))
+
+
+def _axis_order(path: Path | str, shape: tuple[int, ...], dtype: np.dtype, bands: int | None) -> tuple[int, ...]:
     """The transposition to (band, y, x) of an array whose bands come first or last. Also checks its size."""
     if len(shape) not in (2, 3):
         raise UserError(f"{path} holds an array of shape {shape}, not one cube. Save it as (band, y, x).")

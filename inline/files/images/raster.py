@@ -30,9 +30,18 @@ class Image:
     wavelengths_nm: tuple[float, ...] | None = None
     mm_per_px: float | None = None
     orientation: int = UPRIGHT  # a TIFF's pixels stay as they are stored, which is how a calibration knows them
+    white: float = 1.0  # of reflectance: the value that stands for 100 %
+    first_column: int | None = None  # of a cropped line scan: where its left edge lay on the sensor
+
+    def __repr__(self) -> str:
+        """Without the pixels, which would fill a notebook."""
+        bands, rows, columns = self.data.shape
+        span = f" from {min(self.wavelengths_nm):g} to {max(self.wavelengths_nm):g} nm" if self.wavelengths_nm else ""
+        scale = f", {self.mm_per_px:.4g} mm per pixel" if self.mm_per_px else ""
+        return f"<Image of {columns} x {rows} pixels of {self.data.dtype} in {bands} bands{span}{scale}>"
 
 
-def check_size(path: Path, bands: int, height: int, width: int, dtype: np.dtype) -> None:
+def check_size(path: Path | str, bands: int, height: int, width: int, dtype: np.dtype) -> None:
     """Refuse an image by what its header says, before memory is spent on it."""
     size = f"{width} x {height} pixels in {bands} bands"
     if dtype.kind not in "buif":
@@ -66,6 +75,10 @@ def _guessed_unit(values: Sequence[float]) -> str:
     return "um" if has_fractions and max(values) < _MOST_UM_IN_A_HEADER else ""
 
 
+def could_be_wavelengths(numbers_in_names: Sequence[float]) -> bool:
+    return min(numbers_in_names) >= _LEAST_NM_IN_A_NAME and max(numbers_in_names) <= _MOST_NM_IN_A_NAME
+
+
 def stated_wavelength(name: str) -> float | None:
     """The number before "nm" in a name."""
     match = re.search(r"(\d+(?:\.\d+|,\d\d?)?)[ _-]?nm(?![a-z])", name, re.IGNORECASE)
@@ -84,7 +97,6 @@ def wavelengths_in(names: Sequence[str]) -> tuple[float, ...] | None:
         steps = np.diff(sorted(values))
         is_counter = any(number.startswith("0") for number in numbers) or 1 in steps
         all_differ = len(values) > 1 and steps.all()
-        in_range = min(values) >= _LEAST_NM_IN_A_NAME and max(values) <= _MOST_NM_IN_A_NAME
-        if all_differ and in_range and not is_counter:
+        if all_differ and could_be_wavelengths(values) and not is_counter:
             candidates.append(values)
     return candidates[0] if len(candidates) == 1 else None

@@ -10,6 +10,7 @@ from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.images.arrays import read_mat, read_npy
 from inline.files.images.envi import DATA_SUFFIXES, header_of, read_envi
+from inline.files.images.hips import read_hips
 from inline.files.images.pictures import read_picture
 from inline.files.images.raster import Image, check_size, in_nanometres, stated_wavelength, wavelengths_in
 from inline.files.images.tiff import read_tiff
@@ -27,7 +28,7 @@ def read_image(path: Path, wavelengths_nm: Sequence[float] | None = None) -> Ima
         bands = None if wavelengths_nm is None else len(wavelengths_nm)
         image = _read_folder(path) if path.is_dir() else _read_file(path, bands)
         image = replace(image, data=np.ascontiguousarray(image.data, image.data.dtype.newbyteorder("=")))
-    return image if wavelengths_nm is None else _with_wavelengths(path, image, wavelengths_nm)
+    return image if wavelengths_nm is None else with_wavelengths(path, image, wavelengths_nm)
 
 
 def select_bands(image: Image, wavelengths_nm: Sequence[float]) -> Image:
@@ -38,23 +39,31 @@ def select_bands(image: Image, wavelengths_nm: Sequence[float]) -> Image:
             f"The image does not state its wavelengths, so {listing(wavelengths_nm)} nm cannot be picked. "
             f"Give those of its {len(image.data)} bands with --wavelengths."
         )
-    distances = np.abs(np.subtract.outer(wavelengths_nm, own))
-    missing = [nm for nm, row in zip(wavelengths_nm, distances, strict=True) if not row.min() <= BAND_TOLERANCE_NM]
+    picks = nearest_bands("The image", own, wavelengths_nm)
+    return replace(image, data=image.data[picks], wavelengths_nm=tuple(own[pick] for pick in picks))
+
+
+def nearest_bands(whose: Path | str, own_nm: Sequence[float], wanted_nm: Sequence[float]) -> list[int]:
+    distances = np.abs(np.subtract.outer(wanted_nm, own_nm))
+    missing = [nm for nm, row in zip(wanted_nm, distances, strict=True) if not row.min() <= BAND_TOLERANCE_NM]
     if missing:
         raise UserError(
-            f"The image has no band within {BAND_TOLERANCE_NM:g} nm of {listing(missing)} nm; it has "
-            f"{listing(own)} nm. Pick from those, or use an image with the wanted bands."
+            f"{whose} has no band within {BAND_TOLERANCE_NM:g} nm of {listing(missing)} nm; it has "
+            f"{listing(own_nm)} nm. Pick from those, or use a file with the wanted bands."
         )
-    picks = distances.argmin(axis=1).tolist()
-    if shared := [nm for nm, pick in zip(wavelengths_nm, picks, strict=True) if picks.count(pick) > 1]:
+    picks: list[int] = distances.argmin(axis=1).tolist()
+    if shared := [nm for nm, pick in zip(wanted_nm, picks, strict=True) if picks.count(pick) > 1]:
         raise UserError(f"{listing(shared)} nm would pick the same band twice. Ask for each band once.")
-    return replace(image, data=image.data[picks], wavelengths_nm=tuple(own[pick] for pick in picks))
+    return picks
 
 
 def image_files(folder: Path) -> list[Path]:
     """The images in a folder, in natural order. An ENVI pair counts once, by its header."""
-    suffixes = (*_PICTURES, *_TIFFS, ".npy", ".mat", ".hdr")
-    return [path for path in entries(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
+    return [path for path in entries(folder) if is_an_image(path) and not path.is_dir()]
+
+
+def is_an_image(path: Path) -> bool:
+    return path.suffix.lower() in (*_PICTURES, *_TIFFS, ".npy", ".mat", ".hdr", ".hips")
 
 
 def _read_file(path: Path, bands: int | None) -> Image:
@@ -69,7 +78,9 @@ def _read_file(path: Path, bands: int | None) -> Image:
         return read_mat(path, bands)
     if suffix == ".hdr":
         return read_envi(path)
-    if suffix != ".hips" and (header := header_of(path)):
+    if suffix == ".hips":
+        return read_hips(path)
+    if header := header_of(path):
         return read_envi(header, path)
     if suffix in DATA_SUFFIXES:
         raise UserError(f"{path} has no ENVI header. Put {path.stem}.hdr beside it, or export it as TIFF.")
@@ -129,21 +140,26 @@ def _read_band(file: Path) -> np.ndarray:
     return band
 
 
-def _with_wavelengths(path: Path, image: Image, wavelengths_nm: Sequence[float]) -> Image:
-    given = tuple(float(nm) for nm in wavelengths_nm)
-    if len(given) != len(image.data):
+def with_wavelengths(path: Path | str, image: Image, wavelengths_nm: Sequence[float]) -> Image:
+    return replace(image, wavelengths_nm=given_wavelengths(path, len(image.data), image.wavelengths_nm, wavelengths_nm))
+
+
+def given_wavelengths(
+    path: Path | str, bands: int, own_nm: tuple[float, ...] | None, given_nm: Sequence[float]
+) -> tuple[float, ...]:
+    """A file's own wavelengths are kept, and those that the user gives must agree with them."""
+    given = tuple(float(nm) for nm in given_nm)
+    if len(given) != bands:
         raise UserError(
-            f"{path} has {len(image.data)} bands, but {len(given)} wavelengths were given. "
+            f"{path} has {bands} bands, but {len(given)} wavelengths were given. "
             "Give one for each band, in the file's order."
         )
     if len(set(given)) < len(given) or in_nanometres(given, "nm") is None:
         raise UserError(f"{path}: the wavelengths {listing(given)} must be positive and distinct. Mend the list.")
-    if image.wavelengths_nm is None:
-        return replace(image, wavelengths_nm=given)
-    for band, (own, nm) in enumerate(zip(image.wavelengths_nm, given, strict=True), 1):
+    for band, (own, nm) in enumerate(zip(own_nm or given, given, strict=True), 1):
         if abs(own - nm) > BAND_TOLERANCE_NM:
             raise UserError(
                 f"{path} says that band {band} is {own:g} nm, but {nm:g} nm was given. "
-                "Leave out --wavelengths, or use an image with those bands."
+                "Leave out --wavelengths, or use a file with those bands."
             )
-    return image
+    return own_nm or given

@@ -32,17 +32,24 @@ def _collect(record: logging.LogRecord) -> bool:
 tifffile.logger().addFilter(_collect)
 
 
+def checked_tiff_name(path: Path) -> Path:
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        raise UserError(f"A cube is written as TIFF. Name it {path.with_suffix('.tif')}.")
+    return path
+
+
 def write_image(path: Path, image: Image) -> None:
     """Write one uncompressed page a band, with the wavelengths and the scale in the description."""
     wavelengths = None if image.wavelengths_nm is None else [float(nm) for nm in image.wavelengths_nm]
     scale = None if image.mm_per_px is None else float(image.mm_per_px)
+    ours = {"wavelengths_nm": wavelengths, "mm_per_px": scale} | ({} if image.white == 1 else {"white": image.white})
     with replacing(path) as temporary:
         tifffile.imwrite(
             temporary,
             image.data,
             photometric="minisblack",
             ome=False,
-            metadata={"axes": "CYX", "inline": {"wavelengths_nm": wavelengths, "mm_per_px": scale}},
+            metadata={"axes": "CYX", "inline": ours},
             resolution=(10 / scale, 10 / scale) if scale else None,  # pixels a centimetre
             resolutionunit="centimeter" if scale else None,
         )
@@ -59,12 +66,22 @@ def read_tiff(path: Path) -> Image:
             wavelengths = ours.get("wavelengths_nm") or _wavelengths(tiff) or ()
             promised_pages = (tiff.imagej_metadata or {}).get("images", 1)
             orientation = int(tiff.pages.first.tags.valueof("Orientation", UPRIGHT))
+            first_column = _first_column(tiff.pages.first)
     finally:
         _complaints.reset(token)
     if len(data) < promised_pages or any(record.levelno >= logging.ERROR for record in complaints):
         raise damaged(path)
     wavelengths_nm = tuple(wavelengths) if len(wavelengths) == len(data) else None
-    return Image(data, wavelengths_nm, ours.get("mm_per_px"), orientation)
+    return Image(data, wavelengths_nm, ours.get("mm_per_px"), orientation, ours.get("white", 1.0), first_column)
+
+
+def _first_column(page: tifffile.TiffPage) -> int | None:
+    """Programs that treat a scan as a map count in pixels, and its tie point then says where a crop began."""
+    scale, tie_point = page.tags.valueof("ModelPixelScaleTag"), page.tags.valueof("ModelTiepointTag")
+    if not (scale and tie_point and scale[0] == 1):
+        return None
+    in_the_file, on_the_map = tie_point[0], tie_point[3]
+    return round(float(on_the_map - in_the_file))
 
 
 def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:

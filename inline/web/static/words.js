@@ -10,11 +10,15 @@ const TITLES = {
   "t2 score": "T² score",
 };
 const ENDS = { low: "lower end", high: "upper end", raw: "uncorrected" };
-const NAME = new RegExp(`\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count)(?:_low|_high|_raw)?\\b`, "g");
+const NAME = new RegExp(
+  `\\b[a-z][a-z0-9_]*_(?:${Object.keys(UNITS).join("|")}|count|star)(?:_low|_high|_raw)?\\b`,
+  "g",
+);
 const NUMBER = /(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?(?![\w]|\.\d)/g;
 const MOST_LISTED = 12;
 
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** CIELAB's a* and b* keep their small letters. */
+export const capitalised = (text) => (/^[ab]\*/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 
 /** The sieve of "passing_500um_pct" in micrometres, and the 50 of "d50_um". Other names give 0. */
 export const sieveOf = (name) => Number(name.match(/^passing_(\d+)um_pct$/)?.[1] ?? 0);
@@ -23,6 +27,8 @@ export const perCentOf = (name) => Number(name.match(/^d(\d\d?)_um$/)?.[1] ?? 0)
 const ofACurve = (subject) =>
   subject.replace(/^d(?=\d\d?$)/, "D").replace(/^passing (\d+)um$/, (_, um) => `passing ${um / 1000}\u00a0mm`);
 
+const ofAColor = (subject) => subject.replace(/\bl star$/, "L*").replace(/\b([ab]) star$/, "$1*");
+
 /** "red_bone_pct" gives "red bone" and "%". */
 function parts(name) {
   const words = name.split("_");
@@ -30,7 +36,7 @@ function parts(name) {
   const ratio = words.length > 2 && /^[mµu]?g$/.test(words.at(-2)) ? words.splice(-2).join("/") : null;
   const unit = ratio ?? (words.length > 1 && Object.hasOwn(UNITS, words.at(-1)) ? UNITS[words.pop()] : "");
   const subject = words.join(" ");
-  const text = Object.hasOwn(TITLES, subject) ? TITLES[subject] : ofACurve(subject);
+  const text = Object.hasOwn(TITLES, subject) ? TITLES[subject] : ofAColor(ofACurve(subject));
   return { text: end ? `${text}, ${end}` : text, unit };
 }
 

@@ -139,8 +139,8 @@ def test_a_table_that_is_merely_sorted_by_its_target_is_not_cut_into_blocks(trai
 
 
 def test_options_for_images_are_refused_for_a_table(trained, rng):
-    with pytest.raises(UserError, match="--bands is for images"):
-        trained(options=("--bands", "470"), x=rng.normal(size=9), value=rng.normal(size=9))
+    with pytest.raises(UserError, match="--mm-per-px is for images"):
+        trained(options=("--mm-per-px", "1"), x=rng.normal(size=9), value=rng.normal(size=9))
 
 
 def test_histograms_refuse_what_cannot_be_reflectance(tmp_path, rng):

@@ -269,7 +269,7 @@ def write_huge_tiff(path):
         ("a.mat", lambda p: scipy.io.savemat(p, {"raw": CUBE, "white": CUBE}), "2 cubes.*raw, white"),
         ("a.mat", lambda p: p.write_bytes(b"MATLAB 7.3".ljust(124) + b"\0\2IM"), "-v7"),
         ("a.raw", lambda p: p.write_text("x"), "no ENVI header"),
-        ("a.hips", lambda p: p.write_text("HIPS"), "not supported.*TIFF or ENVI"),
+        ("a.psd", lambda p: p.write_text("8BPS"), "not supported.*TIFF or ENVI"),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, name, write, message):

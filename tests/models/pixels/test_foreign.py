@@ -229,6 +229,6 @@ def test_a_class_of_no_known_role_is_refused_with_the_mend(painted):
 
 def test_a_foreign_class_needs_a_step_that_looks_for_it(painted, tmp_path):
     text = run("recipes", "meat").stdout
-    (tmp_path / "blind.toml").write_text(text[: text.rindex("[[steps]]")])
+    (tmp_path / "blind.toml").write_text(text[: text.index('[[steps]]\nstep = "foreign_patches"')])
     with pytest.raises(UserError, match="add the step 'foreign_patches'"):
         painted("foreign", "foreign", tmp_path / "blind.toml")

@@ -1,0 +1,1 @@
+"""Choosing a few bands from many."""

@@ -1,0 +1,1 @@
+"""Colour, as a colorimeter would measure it."""
