@@ -18,22 +18,27 @@ class FlatField:
     """The references of a line scanner have one row, which serves every line of a scan."""
 
     references: References
-    wavelengths_nm: tuple[float, ...] | None = None
+    wavelengths_nm: tuple[float, ...] | None = None  # of a capture
     mm_per_px: float | None = None
     first_column: int = 0  # where the references' left edge lay on the sensor
+    dropped_bands: tuple[int, ...] = ()  # those of a capture that the references could not serve
 
     @property
     def is_of_lines(self) -> bool:
         return bool(self.references.dark.shape[1] == 1)
 
+    def without_dropped_bands(self, counts: NDArray[Any]) -> NDArray[Any]:
+        bands = len(self.references.dark) + len(self.dropped_bands)
+        if len(counts) != bands:
+            raise CalibrationError(f"the references have {bands} bands, but this capture has {len(counts)}")
+        return np.delete(counts, self.dropped_bands, axis=0) if self.dropped_bands else counts
+
     def columns_under(self, counts: NDArray[Any], first_column: int | None) -> slice:
         """The columns of the references that a capture (band, y, x) covers."""
-        bands, rows, columns = self.references.dark.shape
-        own_bands, own_rows, own_columns = counts.shape
+        _, rows, columns = self.references.dark.shape
+        _, own_rows, own_columns = counts.shape
         left = 0 if first_column is None or own_columns == columns else first_column - self.first_column
         is_a_known_crop = first_column is not None and 0 <= left <= columns - own_columns
-        if own_bands != bands:
-            raise CalibrationError(f"the references have {bands} bands, but this capture has {own_bands}")
         if not self.is_of_lines and (own_rows, own_columns) != (rows, columns):
             raise CalibrationError(
                 f"the references have {columns} x {rows} pixels, but this capture has {own_columns} x {own_rows}; "
@@ -58,12 +63,13 @@ class FlatField:
     def to_parts(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         arrays, facts = self.references.to_parts()
         own = {"wavelengths_nm": self.wavelengths_nm, "mm_per_px": self.mm_per_px, "first_column": self.first_column}
-        return arrays, facts | own
+        return arrays, facts | own | {"dropped_bands": self.dropped_bands}
 
     @classmethod
     def from_parts(cls, arrays: dict[str, NDArray[Any]], facts: dict[str, Any]) -> Self:
         wavelengths_nm = tuple(facts["wavelengths_nm"]) if facts["wavelengths_nm"] else None
-        return cls(References.from_parts(arrays, facts), wavelengths_nm, facts["mm_per_px"], facts["first_column"])
+        references = References.from_parts(arrays, facts)
+        return cls(references, wavelengths_nm, facts["mm_per_px"], facts["first_column"], tuple(facts["dropped_bands"]))
 
 
 def look_like_lines(captures: Sequence[NDArray[Any]]) -> bool:

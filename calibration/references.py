@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from calibration.errors import CalibrationError
+from calibration.errors import CalibrationError, UnusableBandsError
 from calibration.ranges import check_plates, check_reflectances, clipping_level
 
 Floats = NDArray[np.float32]
@@ -89,12 +89,13 @@ def fit_references(
     usable = np.stack([_responds(*pair) for pair in zip(span, black, strict=True)])
     distrusted_from = np.inf if keep_saturated else saturated_at
     usable &= _unsaturated(first, distrusted_from)
-    for band, share in enumerate(usable.mean(axis=(1, 2)), 1):
-        if share < 0.5:
-            raise CalibrationError(
-                f"only {share:.0%} of band {band} is usable: its white reference is saturated, or hardly "
-                "brighter than the black one; set the exposure so that white reaches about 80 % of full scale"
-            )
+    shares = usable.mean(axis=(1, 2))
+    if unusable := np.flatnonzero(shares < 0.5).tolist():
+        raise UnusableBandsError(
+            f"only {shares[unusable[0]]:.0%} of band {unusable[0] + 1} is usable: its white reference is saturated, or "
+            "hardly brighter than the black one; set the exposure so that white reaches about 80 % of full scale",
+            unusable,
+        )
     gain = (bright - dim) / np.where(usable, span, np.nan)
     dark = np.where(usable, black - dim / gain, black)
     if np.nanmedian(dark * gain) < -MOST_BELOW_ZERO:  # no light would then give fewer counts than none

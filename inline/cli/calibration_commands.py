@@ -68,7 +68,7 @@ def calibrate(
     from calibration.errors import CalibrationError
     from calibration.ranges import check_reflectances
     from inline.commissioning import fitting
-    from inline.files.bundles import write_calibration
+    from inline.files.bundles import refuse_to_replace_an_input, write_calibration
     from inline.files.images import read_image
 
     def shots(texts: list[str]) -> list[fitting.Shot]:
@@ -89,6 +89,7 @@ def calibrate(
         return fitting.Plates(whites, blacks, bright, dim, saturated_at, keep_saturated)
 
     made: fitting.Calibrated[Any]
+    refuse_to_replace_an_input(output or Path(), "calibration")
     if (line_scan is not None or keep_saturated) and (station or board):
         raise UserError("--line-scan, --frames and --keep-saturated are for --white and --black alone. Leave them out.")
     if station and not (board or white or black or output):

@@ -126,12 +126,6 @@ def refuse_to_overwrite(output: Path, inputs: Iterable[Path | None]) -> None:
         raise UserError(f"{output} is also an input. Write to another file.")
 
 
-def check_page_name(path: Path | None) -> None:
-    """So that a slip cannot cost an input, or a station one of its files."""
-    if path and path.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{path} is no name for a page. End it in .html.")
-
-
 def tell(assessment: "Assessment", report: Path | None, figures: object) -> None:
     """Print the figures as JSON if there are any, and otherwise the assessment."""
     from inline.files.atomic import write_text

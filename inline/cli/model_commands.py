@@ -69,7 +69,7 @@ def train(
     mm_per_px: Scale = None,
 ) -> None:
     """Train a recipe, and print its cross-validated figures."""
-    from inline.files.bundles import read_model, refuse_unless_a_model, write_model
+    from inline.files.bundles import read_model, refuse_to_replace_an_input, write_model
     from inline.files.recipes import read_recipe
     from inline.training.trainer import train_recipe
     from inline.training.training_data import Options
@@ -86,7 +86,7 @@ def train(
         seed,
         mm_per_px,
     )
-    refuse_unless_a_model(output)
+    refuse_to_replace_an_input(output, "model")
     trained = train_recipe(read_recipe(recipe), data, options, progress)
     _show(trained, output, write_model(output, trained.model), as_json, report)
 
@@ -188,8 +188,8 @@ def _in_words(outcome: "Outcome") -> str:
     listed = [name for name in values if is_of_a_curve(name) or name == MODULUS or name.endswith(AXES)]
     others = [name for name in values if name.removesuffix("_low").removesuffix("_high") not in listed]
     words = [outcome.label, *(f"{name} {shown(values[name])}" for name in others)]
-    verdict = f" - {outcome.verdict}: {outcome.reason}" if outcome.verdict else ""
-    lines = [", ".join(filter(None, words)) + verdict]
+    verdict = outcome.verdict and f"{outcome.verdict}: {outcome.reason}"
+    lines = [" - ".join(filter(None, [", ".join(filter(None, words)), verdict]))]
     for name in listed:
         value, low, high = (shown(float(f"{values[name + end]:.3g}")) for end in ("", "_low", "_high"))
         lines.append(f"  {name:<20}{value:>7}  ({low} to {high})")

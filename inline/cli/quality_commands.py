@@ -10,6 +10,7 @@ import typer
 from inline.cli import console
 from inline.cli.console import LARGEST_NUMBER, Directory, Json, Moment, Output, Report, Seq
 from inline.errors import UserError
+from inline.files.atomic import check_page_name
 
 if TYPE_CHECKING:
     from inline.config.folder import StationFolder
@@ -40,7 +41,7 @@ def gauge(
     """Say whether a gauge is fit: by a crossed study of several parts, or a type-1 study of one."""
     from inline.reports.gauge import study_table
 
-    console.check_page_name(report)
+    check_page_name(report)
     studied = study_table(table, column, tolerance, reference)
     console.note_columns("Studying", [studied.readings.column], studied.readings.left_out)
     console.tell(studied.assessment, report, studied.figures if as_json else None)
@@ -63,7 +64,7 @@ def study(
     from inline.commissioning.study import StudyPlan
     from inline.reports.study import study_report
 
-    console.check_page_name(report)
+    check_page_name(report)
     with _opened(directory) as (folder, config, store):
         if listing:
             studies = store.studies.latest(LISTED)
@@ -92,7 +93,7 @@ def daily_check(
     from inline.cli.guided import check_station
     from inline.reports.check import check_report
 
-    console.check_page_name(report)
+    check_page_name(report)
     with _opened(directory) as (folder, config, store):
         if listing:
             checks = store.checks.latest(LISTED)
@@ -129,7 +130,7 @@ def correct(
     from inline.reports.correction import correction_report
     from inline.station.setup_checks import load_setup, write_limits
 
-    console.check_page_name(report)
+    check_page_name(report)
     if apply and remove:
         raise UserError("Give either --apply or --remove.")
     with _opened(directory) as (folder, config, store):
@@ -202,7 +203,7 @@ def report(
     from inline.reports.lot import LotReport
     from inline.store.filters import Filter
 
-    console.check_page_name(output)
+    check_page_name(output)
     with _opened(directory) as (folder, config, store):
         zone = config.plant.time_zone
         wanted = Filter(typed_time(since, zone), typed_time(until, zone), lot=lot)

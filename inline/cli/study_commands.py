@@ -23,6 +23,7 @@ from inline.cli.console import (
 )
 from inline.cli.model_commands import Data, PixelMap
 from inline.errors import UserError
+from inline.files.atomic import check_page_name
 
 app = typer.Typer()
 
@@ -46,7 +47,7 @@ def bands(
     from inline.training.band_study import study_bands
     from inline.training.training_data import Options
 
-    console.check_page_name(report)
+    check_page_name(report)
     options = Options(
         calibration=console.calibration_in(calibration),
         wavelengths_nm=optional_numbers("--wavelengths", wavelengths),

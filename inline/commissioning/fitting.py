@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from calibration.board_checks import shows_its_way_round
 from calibration.calibration import Calibration
 from calibration.corners import Board
-from calibration.errors import CalibrationError
+from calibration.errors import CalibrationError, UnusableBandsError
 from calibration.flat_field import FlatField, look_like_lines
 from calibration.geometry import BoardView, fit_geometry
 from calibration.lens import FULL_MODEL_COVERAGE
@@ -20,6 +20,7 @@ from calibration.quality import edge_width_px, noise_pct
 from calibration.references import References, fit_references
 from inline.commissioning import assessment
 from inline.domain.finding import Finding
+from inline.domain.names import listing
 from inline.errors import UserError
 from inline.files.images import Image
 from inline.reports.page import Facts, write_page
@@ -147,19 +148,50 @@ def calibrate_without_a_board(plates: Plates, mm_per_px: float | None, line_scan
         plates = replace(plates, whites=_line_by_line(plates.whites), blacks=_line_by_line(plates.blacks))
     _check_alike([*plates.whites, *plates.blacks])
     try:
-        references = _references(plates, 0.0)
+        plates, references, dropped = _references_of_the_usable_bands(plates)
     except CalibrationError as error:
         raise UserError(f"{error}.") from None
 
-    white = shots[0].image
-    flat_field = FlatField(references, white.wavelengths_nm, mm_per_px, white.first_column or 0)
-    named = zip(_band_names(white), _white_figures(plates, references), strict=True)
-    bands = [{"band": name} | figures for name, figures in named]
+    named = next((shot.image for shot in shots if shot.image.wavelengths_nm), shots[0].image)
+    flat_field = FlatField(
+        references, named.wavelengths_nm, mm_per_px, shots[0].image.first_column or 0, tuple(dropped)
+    )
+    names = _band_names(named)
+    kept_names = [name for band, name in enumerate(names) if band not in dropped]
+    bands = [{"band": name} | own for name, own in zip(kept_names, _white_figures(plates, references), strict=True)]
     _, rows, columns = references.dark.shape
     covers = f"scans {columns} pixels wide" if flat_field.is_of_lines else f"frames of {columns} x {rows} pixels"
     notes = ["Without --board this is white and dark alone: enough for files, not for a station."]
+    if dropped:
+        why = "since their white is saturated or hardly brighter than their black"
+        notes.append(f"Its cubes lack {len(dropped)} bands, {why}: {listing([names[band] for band in dropped], 8)}.")
     findings = list(assessment.of_the_bands(bands))
     return Calibrated(flat_field, [("Corrects", covers)], bands, notes, findings)
+
+
+def _references_of_the_usable_bands(plates: Plates) -> tuple[Plates, References, list[int]]:
+    """A lamp seldom reaches both ends of a spectral camera's range. The bands that it misses come last."""
+    try:
+        return plates, _references(plates, 0.0), []
+    except UnusableBandsError as error:
+        if len(dropped := error.bands) > len(plates.whites[0].image.data) / 2:
+            raise
+
+    def fewer(shots: Sequence[Shot]) -> list[Shot]:
+        return [Shot(shot.name, Image(np.delete(shot.image.data, dropped, axis=0))) for shot in shots]
+
+    bright, dim = (
+        np.delete(values, dropped).tolist() if len(values) > 1 else values
+        for values in (plates.white_reflectance, plates.black_reflectance)
+    )
+    plates = replace(
+        plates,
+        whites=fewer(plates.whites),
+        blacks=fewer(plates.blacks),
+        white_reflectance=bright,
+        black_reflectance=dim,
+    )
+    return plates, _references(plates, 0.0), dropped
 
 
 def _line_by_line(shots: Sequence[Shot]) -> list[Shot]:

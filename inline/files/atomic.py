@@ -38,6 +38,12 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
+def check_page_name(path: Path | None) -> None:
+    """So that a slip cannot cost an input, or a station one of its files."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{path} is no name for a page. End it in .html.")
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")

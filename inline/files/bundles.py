@@ -22,13 +22,14 @@ from models.migrations import migrated
 
 FORMAT_VERSIONS = {"model": storage.FORMAT_VERSION, "calibration": 2}
 ID_DIGITS = 16
-_OF_INPUTS = (".tif", ".tiff", ".png", ".jpg", ".csv", ".xlsx", ".toml", ".npy", ".mat", ".hips", ".calibration")
+_OF_IMAGES = (".tif", ".tiff", ".png", ".jpg", ".npy", ".mat", ".hips", ".hdr", ".raw")
+_OF_INPUTS = (*_OF_IMAGES, ".csv", ".xlsx", ".toml", ".calibration", ".model")
 
 
-def refuse_unless_a_model(output: Path) -> None:
-    """A slip in the name must not cost the user an input."""
-    if output.suffix.lower() in _OF_INPUTS and output.exists():
-        raise UserError(f"{output} exists and is no model. Write to another file.")
+def refuse_to_replace_an_input(output: Path, kind: str) -> None:
+    """A slip in the name of a model or a calibration must not cost the user an input."""
+    if output.suffix.lower() in _OF_INPUTS and output.suffix.lower() != f".{kind}" and output.exists():
+        raise UserError(f"{output} exists and is no {kind}. Write to another file.")
 
 
 def write_model(path: Path, model: Model) -> str:

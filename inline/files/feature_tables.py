@@ -111,12 +111,13 @@ def read_features(
             left_out = [*left_out, f"{listing(others)}: not among the bands"]
     else:
         whole = [spectrum for spectrum in spectra_among(names) if spectrum.columns == names]
-        spectra = Inputs(len(names), whole[0].wavelengths_nm, None, None) if whole else None
+        spectra = Inputs(len(names), whole[0].wavelengths_nm, None, None, exact_bands=True) if whole else None
     values = np.column_stack([table.numbers(name) for name in names])
     gaps = np.argwhere(np.isnan(values))
     if len(gaps):
         row, column = gaps[0]
-        raise table.error(row, f"`{names[column]}` has no value. Fill it in, delete the row, or pick with --features.")
+        mend = "Fill it in, or delete the row" if spectra else "Fill it in, delete the row, or pick with --features"
+        raise table.error(row, f"`{names[column]}` has no value. {mend}.")
     return FeatureTable(table, names, values, truths, left_out, spectra)
 
 
@@ -126,5 +127,6 @@ def _bands_of(
     spectrum = the_spectrum(path, columns, given_nm)
     all_nm = spectrum.wavelengths_nm or ()
     picks = nearest_bands(path, all_nm, bands_nm) if bands_nm else range(len(all_nm))
-    inputs = Inputs(len(picks), tuple(all_nm[pick] for pick in picks), None, None, all_nm if bands_nm else None)
+    picked_nm = tuple(all_nm[pick] for pick in picks)
+    inputs = Inputs(len(picks), picked_nm, None, None, all_nm if bands_nm else None, exact_bands=True)
     return [spectrum.columns[pick] for pick in picks], inputs

@@ -40,7 +40,7 @@ def the_spectrum(path: Path, columns: list[str], given_nm: tuple[float, ...] | N
     if spectrum.wavelengths_nm is None:
         raise UserError(
             f"{path}: the names {listing(spectrum.columns, 3)} are no wavelengths. "
-            f"Give those of the {len(spectrum.columns)} columns with --wavelengths."
+            f"Give those of the {len(spectrum.columns)} columns with --wavelengths, in nm."
         )
     return spectrum
 

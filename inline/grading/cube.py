@@ -21,6 +21,7 @@ from inline.domain.reasons import Reason
 from inline.errors import UserError
 from inline.files.images import Image, read_image, select_bands
 from inline.files.images.orientation import UPRIGHT
+from inline.files.images.resampling import resampled
 from inline.files.reading import naming
 from inline.grading.workers import in_parallel
 from models.core.arrays import Floats
@@ -68,10 +69,10 @@ class Cube:
         ]
         return replace(self, wavelengths_nm=fitting[0]) if fitting else self
 
-    def with_bands(self, wavelengths_nm: tuple[float, ...]) -> "Cube":
+    def with_bands(self, wavelengths_nm: tuple[float, ...], exactly: bool = False) -> "Cube":
         if wavelengths_nm == self.wavelengths_nm:
             return self
-        picked = select_bands(self.as_image(), wavelengths_nm)
+        picked = (resampled if exactly else select_bands)(self.as_image(), wavelengths_nm)
         return replace(self, planes=picked.data, wavelengths_nm=picked.wavelengths_nm)
 
 
@@ -119,12 +120,14 @@ def _from_capture(image: Image, calibration: AnyCalibration, map_tiles: Map) -> 
 
 
 def _flat_fielded(image: Image, flat_field: FlatField) -> Cube:
-    columns = flat_field.columns_under(image.data, image.first_column)
-    dark = np.broadcast_to(flat_field.references.dark[..., columns], image.data.shape)
-    check_capture(image.data, dark, flat_field.references.saturated_at)
+    counts = flat_field.without_dropped_bands(image.data)
+    columns = flat_field.columns_under(counts, image.first_column)
+    dark = np.broadcast_to(flat_field.references.dark[..., columns], counts.shape)
+    check_capture(counts, dark, flat_field.references.saturated_at)
+    all_nm = flat_field.wavelengths_nm or image.wavelengths_nm or ()
     return Cube(
-        flat_field.reflectance(image.data, columns),
-        flat_field.wavelengths_nm or image.wavelengths_nm,
+        flat_field.reflectance(counts, columns),
+        tuple(nm for band, nm in enumerate(all_nm) if band not in flat_field.dropped_bands) or None,
         flat_field.mm_per_px or image.mm_per_px,
         "reflectance",
         orientation=image.orientation,
@@ -158,7 +161,7 @@ def conform(cube: Cube, inputs: Inputs | None) -> Cube:
     if inputs is None:
         raise UserError(
             "The model was trained on a table of features, and reads no images. Give it such a table, "
-            "or train it on the columns of a spectrum alone."
+            "or train the recipe `moisture` on the columns of a spectrum alone."
         )
     if inputs.values and cube.values != inputs.values:
         mend = "Give its --calibration." if cube.values == "counts" else "Give the same kind, or train anew."
@@ -175,7 +178,7 @@ def conform(cube: Cube, inputs: Inputs | None) -> Cube:
         )
     cube = cube.named_as(inputs)
     if inputs.wavelengths_nm and cube.wavelengths_nm:
-        return cube.with_bands(inputs.wavelengths_nm)
+        return cube.with_bands(inputs.wavelengths_nm, inputs.exact_bands)
     cube = _grey_in_either_form(cube, inputs)
     if cube.planes.shape[0] != inputs.bands:
         named = f" ({listing(inputs.wavelengths_nm)} nm)" if inputs.wavelengths_nm else ""

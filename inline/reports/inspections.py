@@ -38,6 +38,8 @@ def map_in_words(found: PredictionMap) -> str:
         figures = ", ".join(f"{label} {summary[f'{label}_pct']:.1f} %" for label in found.labels)
     else:
         figures = "mean {mean:.4g}, deviation {sd:.3g}, and 90 % from {p05:.4g} to {p95:.4g}".format(**summary)
-    unlike = f"Of {summary['pixels']:,} pixels, {summary['unlike_pct']:.1f} % are unlike the training spectra"
+    unlike = (
+        f"Of {summary['pixels']:,} pixels, {summary['unlike_pct']:.1f} % are invalid or unlike the training spectra"
+    )
     averaged = f", after averaging over {found.window_px} x {found.window_px}" if found.window_px > 1 else ""
     return f"Map of {found.name}: {figures}. {unlike}{averaged}."

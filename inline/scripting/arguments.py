@@ -1,5 +1,6 @@
 """Arguments as scripts give them, in the forms that the command line hands on."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -7,12 +8,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from inline.errors import UserError
+from inline.files.atomic import check_page_name
 
 File = str | PathLike[str]
 
 
 def path_of(file: File) -> Path:
+    if not isinstance(file, str | PathLike):
+        raise UserError(f"The path of a file or a folder is needed here, and this is a {type(file).__name__}.")
     return Path(file).expanduser()  # as a shell would have
+
+
+def optional_path(file: File | None) -> Path | None:
+    return None if file is None else path_of(file)
+
+
+def page_path(file: File) -> Path:
+    check_page_name(path := path_of(file))
+    return path
+
+
+def globs(features: str | Sequence[object] | None) -> str | None:
+    return features if features is None or isinstance(features, str) else ",".join(map(str, features))
 
 
 def numbers(name: str, values: ArrayLike) -> tuple[float, ...]:

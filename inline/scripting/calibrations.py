@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from calibration.calibration import AnyCalibration
 from calibration.corners import Board
+from calibration.flat_field import FlatField
 from inline.commissioning import fitting
 from inline.domain.finding import Finding
 from inline.domain.quantities import checked_scale
 from inline.errors import UserError
-from inline.files.bundles import id_of, read_any_calibration, write_calibration
+from inline.files.bundles import id_of, read_any_calibration, refuse_to_replace_an_input, write_calibration
 from inline.files.images import Image
 from inline.files.reading import naming
 from inline.grading.cube import cube_of
@@ -45,6 +46,7 @@ class Calibration:
 
     def save(self, path: File) -> str:
         """Gives its id."""
+        refuse_to_replace_an_input(path_of(path), "calibration")
         return write_calibration(path_of(path), self.content)
 
     def __repr__(self) -> str:
@@ -52,7 +54,11 @@ class Calibration:
 
     def _repr_html_(self) -> str:
         title = f"Calibration {id_of(self.content)}"
-        return page_text("notebook.html", title=title, findings=self.findings, rows=self.bands)
+        facts = [
+            ("Wavelengths (nm)", self.content.wavelengths_nm),
+            ("With a board", not isinstance(self.content, FlatField)),
+        ]
+        return page_text("notebook.html", title=title, facts=facts, findings=self.findings, rows=self.bands)
 
 
 def calibrate(

@@ -13,7 +13,6 @@ from inline.files.images.arrays import image_of_array
 from inline.files.images.read import with_wavelengths
 from inline.scripting.arguments import File, numbers, optional_numbers, path_of
 from models.color.colorimeter import colorimeter
-from models.color.step import BRIGHTEST
 from models.core.errors import ModelError
 
 __all__ = ["Image", "Source", "cielab", "image_of", "name_of", "read_image", "write_image"]
@@ -43,13 +42,11 @@ def cielab(spectra: ArrayLike, wavelengths: ArrayLike) -> tuple[NDArray[np.float
             f"The spectra have the shape {values.shape}, but {len(wavelengths_nm)} wavelengths were given. "
             "Put the bands on the last axis."
         )
-    if np.mean(values > BRIGHTEST) > 1 / 2:
-        raise UserError("Colour needs reflectance from 0 to 1. If these are per cent, divide them by 100.")
     try:
         meter = colorimeter(wavelengths_nm)
+        return meter.lab(values), meter.delta_e
     except ModelError as error:
         raise UserError(f"{str(error).capitalize()}.") from None
-    return meter.lab(values), meter.delta_e
 
 
 def image_of(source: Source, wavelengths_nm: tuple[float, ...] | None = None, likely_bands: int | None = None) -> Image:

@@ -100,8 +100,8 @@ class Inspection:
             result.label,
             *(f"{name} {value:.4g}" for name, value in without_interval_ends(result.measurements).items()),
         ]
-        verdict = f" - {result.verdict}: {result.reason}" if result.verdict else ""
-        return f"<Inspection: {', '.join(filter(None, words))}{verdict}>"
+        verdict = result.verdict and f"{result.verdict}: {result.reason}"
+        return f"<Inspection: {' - '.join(filter(None, [', '.join(filter(None, words)), verdict]))}>"
 
     def _repr_html_(self) -> str:
         inspected = self._inspected

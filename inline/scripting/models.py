@@ -1,18 +1,18 @@
 """Training, loading and using a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from inline.domain.quantities import checked_scale
 from inline.domain.setup import Saved
 from inline.errors import UserError
-from inline.files.bundles import copy_model, id_of, refuse_unless_a_model, write_model
+from inline.files.bundles import copy_model, id_of, refuse_to_replace_an_input, write_model
 from inline.files.images import Image
 from inline.files.reading import naming
 from inline.files.recipes import read_recipe
@@ -22,7 +22,7 @@ from inline.pictures.overlay import kohonen_map
 from inline.reports import fitness
 from inline.reports import training as report
 from inline.reports.page import page_text
-from inline.scripting.arguments import File, optional_numbers, path_of
+from inline.scripting.arguments import File, globs, optional_numbers, optional_path, page_path, path_of
 from inline.scripting.calibrations import Calibration, content_of
 from inline.scripting.images import Source, image_of, name_of
 from inline.scripting.inspections import Inspection
@@ -32,6 +32,7 @@ from inline.training.inspector import Inspector, model_or_untrained
 from inline.training.trainer import train_recipe
 from inline.training.training_data import Options
 from models.core import model as core
+from models.core.sources import Inputs
 from models.core.training_set import quietly
 
 
@@ -81,9 +82,12 @@ class Model:
             raise UserError(f"{source} holds several rows or scenes. Use `inspect_each`.")
         return Inspection(first)
 
-    def inspect_each(self, path: File, *, limits: File | None = None) -> Iterator[Inspection]:
-        """Measure each row of a table, or each scene of a video."""
-        return map(Inspection, self._inspector(None, None, None, limits).inspect(path_of(path)))
+    def inspect_each(self, source: File | NDArray[np.generic], *, limits: File | None = None) -> Iterator[Inspection]:
+        """Measure each row of a table, each scene of a video, or each spectrum of an array (sample, band)."""
+        inspector = self._inspector(None, None, None, limits)
+        if isinstance(source, np.ndarray):
+            return map(Inspection, inspector.inspect_spectra(np.atleast_2d(source).astype(float)))
+        return map(Inspection, inspector.inspect(path_of(source)))
 
     def evaluate(
         self,
@@ -100,13 +104,13 @@ class Model:
             self.content, path_of(data), reader.calibration, reader.wavelengths_nm, quietly, reader.mm_per_px
         )
         if report:
-            self._write_report(path_of(report), scored)
+            self._write_report(page_path(report), scored)
         return scored.figures
 
     def save(self, path: File) -> None:
         if not self.id:
             raise UserError(f"The recipe '{self.content.about.recipe_name}' has not been trained. Use `inline.train`.")
-        refuse_unless_a_model(path_of(path))
+        refuse_to_replace_an_input(path_of(path), "model")
         if self._saved.stored:
             copy_model(path_of(path), self._saved)
         else:
@@ -114,7 +118,7 @@ class Model:
 
     def write_report(self, path: File) -> None:
         """The page of `inline train --report`."""
-        self._write_report(path_of(path), self._training)
+        self._write_report(page_path(path), self._training)
 
     def __repr__(self) -> str:
         return f"<Model {self.id or 'untrained'} of '{self.content.about.recipe_name}'>"
@@ -146,15 +150,15 @@ class Model:
     ) -> Inspector:
         wavelengths_nm = optional_numbers("wavelengths", wavelengths)
         reader = PartReader(self.content.reads, content_of(calibration), wavelengths_nm, checked_scale(mm_per_px))
-        return Inspector.of(self._saved, self.content.about.recipe_name, reader, path_of(limits) if limits else None)
+        return Inspector.of(self._saved, self.content.about.recipe_name, reader, optional_path(limits))
 
     def _inspect_in_memory(self, source: Image | np.ndarray, inspector: Inspector) -> Inspection:
         reader, inputs = inspector.reader, self.content.about.inputs
         if reader.kind != "cube":
             raise UserError(f"The model measures {KINDS[reader.kind]}. Give the path of one.")
-        ends = np.shape(source)[::2] if isinstance(source, np.ndarray) else ()
-        counts = (len(inputs.picked_from_nm or ()), inputs.bands) if inputs else ()
-        image = image_of(source, reader.wavelengths_nm, next((count for count in counts if count in ends), None))
+        if isinstance(source, np.ndarray) and source.ndim < 3 and inputs and inputs.exact_bands:
+            raise UserError("The array is no cube. For spectra, use `inspect_each`.")
+        image = image_of(source, reader.wavelengths_nm, _likely_bands(source, inputs))
         with naming(name_of(source)):
             cube = cube_of(image, reader.calibration).with_scale(reader.mm_per_px)
             return Inspection(inspector.inspect_part(name_of(source), cube))
@@ -164,6 +168,14 @@ class Model:
         report.write_report(path, figures, illustrations(scored, quietly))
 
 
+def _likely_bands(source: Image | np.ndarray, inputs: Inputs | None) -> int | None:
+    """The count of the training files' bands, or of the model's, if an array's first or last axis is so long."""
+    if inputs is None or isinstance(source, Image) or source.ndim != 3:
+        return None
+    first, _, last = source.shape
+    return next((count for count in (len(inputs.picked_from_nm or ()), inputs.bands) if count in (first, last)), None)
+
+
 def train(
     recipe: File,
     data: File | None = None,
@@ -171,7 +183,7 @@ def train(
     wavelengths: ArrayLike | None = None,
     bands: ArrayLike | None = None,
     target: str | None = None,
-    features: str | None = None,
+    features: str | Sequence[object] | None = None,
     group: str | None = None,
     calibration: Calibration | File | None = None,
     pixel_map: Model | File | None = None,
@@ -180,8 +192,8 @@ def train(
 ) -> Model:
     """Train a built-in recipe, or one in a TOML file, on a folder or a table, as `inline train` does."""
     options = options_of(wavelengths, bands, calibration, pixel_map, mm_per_px, seed)
-    options = replace(options, target=target, features=features, group=group)
-    scored = train_recipe(read_recipe(str(path_of(recipe))), path_of(data) if data else None, options, quietly)
+    options = replace(options, target=target, features=globs(features), group=group)
+    scored = train_recipe(read_recipe(str(path_of(recipe))), optional_path(data), options, quietly)
     return Model(Saved(scored.model, id_of(scored.model)), scored)
 
 

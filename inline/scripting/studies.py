@@ -1,14 +1,16 @@
 """Tables of features, and the choice of bands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from inline.domain.names import listing
 from inline.files.atomic import write_text
 from inline.reports.bands import BandStudy
 from inline.reports.page import page_text
-from inline.scripting.arguments import File, optional_numbers, path_of
+from inline.scripting.arguments import File, globs, optional_numbers, page_path, path_of
 from inline.scripting.calibrations import Calibration
 from inline.scripting.models import Model, options_of
 from inline.training.band_study import study_bands
@@ -30,15 +32,16 @@ class BandChoice:
         return self._study.to_json()
 
     def write_report(self, path: File) -> None:
-        write_text(path_of(path), self._study.assessment().page())
+        write_text(page_path(path), self._study.assessment().page())
 
     def __repr__(self) -> str:
-        return f"<BandChoice: {self._study.assessment().findings[0].text}>"
+        return f"<BandChoice: {listing(self.bands_nm)} nm>"
 
     def _repr_html_(self) -> str:
         assessment = self._study.assessment()
-        counts, *_ = assessment.tables.values()
-        return page_text("notebook.html", title=assessment.title, findings=assessment.findings, rows=counts)
+        return page_text(
+            "notebook.html", title=assessment.title, findings=assessment.findings, rows=self._study.counts()
+        )
 
 
 def choose_bands(
@@ -49,14 +52,14 @@ def choose_bands(
     wavelengths: ArrayLike | None = None,
     between: ArrayLike | None = None,
     target: str | None = None,
-    features: str | None = None,
+    features: str | Sequence[object] | None = None,
     group: str | None = None,
     calibration: Calibration | File | None = None,
     seed: int = 0,
 ) -> BandChoice:
     """As `inline bands` does."""
     options = replace(
-        options_of(wavelengths, None, calibration, seed=seed), target=target, features=features, group=group
+        options_of(wavelengths, None, calibration, seed=seed), target=target, features=globs(features), group=group
     )
     between_nm = optional_numbers("between", between)
     return BandChoice(study_bands(path_of(data), count, width_nm, options, quietly, between_nm))

@@ -39,8 +39,8 @@ def study_bands(
     if between_nm is not None and len(between_nm) != 2:
         raise UserError("--between takes the two ends of a range. Write it like 450,900.")
     try:
-        read = _from_table if is_feature_table(data) else _from_images
-        spectra = read(data, options, progress).in_rising_order()
+        read = _from_table(data, options) if is_feature_table(data) else _from_images(data, options, progress)
+        spectra = read.in_rising_order()
         filters = Filters.over(np.array(spectra.wavelengths_nm), width_nm, *sorted(between_nm or ()))
         selection = select_bands(spectra, filters, count, options.seed, progress)
     except ModelError as error:
@@ -48,7 +48,7 @@ def study_bands(
     return BandStudy(spectra, width_nm, selection)
 
 
-def _from_table(data: Path, options: Options, progress: Progress) -> Spectra:
+def _from_table(data: Path, options: Options) -> Spectra:
     table = options.table(data, spectrum_only=True)
     assert table.spectra
     return _a_row_each(table.rows, table.truths.columns, table.spectra.wavelengths_nm or (), table.left_out)
@@ -83,9 +83,11 @@ def _a_row_each(
 ) -> Spectra:
     training, settings = TrainingSet(columns=columns, ready_features=rows), EstimateSettings()
     examples, _ = examples_for(settings, training)
-    if columns.group:
-        examples = replace(examples, grouped_by=f"rows with the same `{columns.group}`")
-    return Spectra(examples, wavelengths_nm, target_of(settings, training)[0], left_out)
+    target, _ = target_of(settings, training)
+    if not columns.group:
+        return Spectra(examples, wavelengths_nm, target, left_out)
+    examples = replace(examples, grouped_by=f"rows with the same `{columns.group}`")
+    return Spectra(examples, wavelengths_nm, target, left_out, group_names=examples.groups)
 
 
 def _painted_pixels(
@@ -108,7 +110,7 @@ def _painted_pixels(
     grouped_by = f"images with the same `{column}`" if column else "the pixels of each image"
     names = [f"{nm:g} nm" for nm in wavelengths_nm]
     examples = Examples(names, np.vstack(blocks).astype(np.float64), classes, groups, grouped_by=grouped_by)
-    return Spectra(examples, wavelengths_nm, None, colors=dataset.display_colors, not_product=_not_product(dataset))
+    return Spectra(examples, wavelengths_nm, None, [], dataset.display_colors, _not_product(dataset), groups)
 
 
 def _of_the_product(dataset: Dataset, index: int, cube: Cube) -> np.ndarray:

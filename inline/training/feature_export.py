@@ -67,8 +67,8 @@ def _without_its_estimate(recipe: Recipe, data: Path, options: Options, progress
     with naming(data):
         files = TrainingFiles.read(recipe, data, options, progress)
         training = files.training_set(range(len(files.dataset)), progress)
-        about = train(replace(recipe, steps=steps), training, options.pixel_map).about
-    return Model(about, training.earlier_steps), files.dataset
+        model = train(replace(recipe, steps=steps), training, options.pixel_map, keep_idle_steps=True)
+    return model, files.dataset
 
 
 def _row(model: Model, dataset: Dataset, index: int) -> Row:

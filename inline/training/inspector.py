@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from inline.domain.graded import Context
 from inline.domain.limits import Limits
 from inline.domain.setup import Saved, check_limits
@@ -74,6 +77,17 @@ class Inspector:
                 inspected = self.inspect_part(part_name(path, scene), part)
             yield replace(inspected, scene=scene, latency_ms=round(1000 * (time.monotonic() - started_s)))
             started_s = time.monotonic()
+
+    def inspect_spectra(self, spectra: NDArray[np.float64]) -> Iterator[Inspected]:
+        """Each row of an array (sample, band) is like one of the table that the model learned from."""
+        estimate = self.model.step(Estimate)
+        columns = estimate.spectrum if estimate else []
+        if spectra.ndim != 2 or spectra.shape[1] != len(columns):
+            known = f"spectra of {len(columns)} bands" if columns else "no table of spectra"
+            raise UserError(f"The array has the shape {spectra.shape}, and the model was trained on {known}.")
+        with naming("The array"):
+            found = [self.model.measure_features(dict(zip(columns, row, strict=True))) for row in spectra.tolist()]
+        return (self._judged(f"row {row}", self.model, Measured((findings,))) for row, findings in enumerate(found))
 
     def inspect_part(self, source: str, part: Part) -> Inspected:
         model = self.model

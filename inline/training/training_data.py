@@ -1,7 +1,7 @@
 """What a recipe is trained on, read from a folder or a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from calibration.calibration import AnyCalibration
 from inline.errors import UserError
 from inline.files.feature_tables import FeatureTable, read_features
-from inline.files.images.read import BAND_TOLERANCE_NM
+from inline.files.images.resampling import SAME_BAND_NM
 from inline.files.training_folders import read_training_folder
 from inline.grading.parts import KINDS, PartReader
 from inline.grading.workers import in_parallel
@@ -121,7 +121,7 @@ def read_training_table(
     if options.pixel_map:
         if inputs is None:
             raise UserError(f"--pixel-map is for images, and this model of {data} would read none. Leave it out.")
-        inputs = _check_pixel_map(recipe, inputs, options.pixel_map)
+        inputs = replace(_check_pixel_map(recipe, inputs, options.pixel_map), exact_bands=True)
     columns = table.truths.columns
     return table, TrainingSet(inputs, columns=columns, ready_features=table.rows, seed=options.seed, progress=progress)
 
@@ -174,7 +174,7 @@ def _check_pixel_map(recipe: Recipe, inputs: Inputs | None, other: Model) -> Inp
 def _are_alike(own: Inputs, theirs: Inputs) -> bool:
     if own.values:
         return (theirs.bands, theirs.wavelengths_nm, theirs.values) == (own.bands, own.wavelengths_nm, own.values)
-    # A table's spectra come from another instrument, whose bands need only be near.
+    # A table may not state its wavelengths, or may round them.
     if own.bands != theirs.bands or not (own.wavelengths_nm and theirs.wavelengths_nm):
         return own.bands == theirs.bands
-    return bool(np.abs(np.subtract(own.wavelengths_nm, theirs.wavelengths_nm)).max() <= BAND_TOLERANCE_NM)
+    return bool(np.abs(np.subtract(own.wavelengths_nm, theirs.wavelengths_nm)).max() <= SAME_BAND_NM)

@@ -10,7 +10,8 @@ from scipy.special import softmax
 from models.core.painting import FLOOR_SHARE
 from models.estimation.forms import Array, evenly
 from models.estimation.scaling import class_means
-from models.pixels.spectra import LEAST_SPREAD, SHADE_SPREAD
+from models.pixels.sort_pixels import TOLERANCE
+from models.pixels.spectra import SHADE_SPREAD
 
 RIDGE = 1e-4  # of each band's variance, so that bands which move together can be solved for
 JUDGED_CELLS = 150_000  # held-out rows times candidate bands
@@ -46,7 +47,7 @@ class _Gaussians:
 
 
 class ClassJudge:
-    """Pixels are compared as a station compares them: in logarithms, and allowing for shade.
+    """Pixels are compared as a station compares them: in logarithms, allowing for shade and for another day.
 
     `apart` are the classes that are no product, such as a belt of many colours.
     """
@@ -54,7 +55,7 @@ class ClassJudge:
     def __init__(self, values: Array, y: Array, folds: list[Array], are_pixels: bool, apart: Collection[int]) -> None:
         bands = values.shape[1]
         self._floor = (FLOOR_SHARE * float(np.percentile(np.abs(values), 99)) or 1.0) if are_pixels else None
-        allowance = are_pixels * (SHADE_SPREAD**2 + LEAST_SPREAD**2 * np.eye(bands))
+        allowance = SHADE_SPREAD**2 + TOLERANCE**2 * np.eye(bands) if are_pixels else np.zeros((bands, bands))
         values = self._scaled(values)
         self._whole = _Gaussians.fit(values, y, apart, allowance)
         most = max(JUDGED_CELLS // (bands * len(folds) * len(self._whole.classes)), LEAST_JUDGED_ROWS)

@@ -42,7 +42,7 @@ class ValueJudge:
 
     def _trials(self, sets: Array) -> Iterator[tuple[_Fit, Array]]:
         count, rows = sets.shape[1], len(self._y)
-        for snv in (False, True)[: 1 + (count >= LEAST_BANDS_FOR_SNV)]:
+        for snv in (False, True) if count >= LEAST_BANDS_FOR_SNV else (False,):
             terms = _terms(self._values, sets, rows, snv)
             held_terms = [terms[:, held] for held in self._folds]
             held_y = [self._y[held] for held in self._folds]

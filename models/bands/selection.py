@@ -11,6 +11,7 @@ from models.bands.spectra import Spectra
 from models.core.errors import ModelError
 from models.core.folds import INNER_FOLDS, group_folds, tuning_folds
 from models.core.training_set import Progress
+from models.estimation.examples import FEWEST_LABELS
 from models.estimation.forms import Array, is_classes
 
 MOST_BANDS = 16
@@ -25,6 +26,7 @@ class Choice:
 
     bands_nm: list[float]
     error: float
+    evenly_spaced_nm: list[float]
     evenly_spaced_error: float
     wrong_pct: dict[str, float]  # by class
     bands_in_folds_nm: list[list[float]]
@@ -34,7 +36,7 @@ class Choice:
 @dataclass(frozen=True)
 class Selection:
     choices: list[Choice]  # for one band, for two, and so on
-    folds: int
+    folds: list[Array]  # each is a mask of the rows that it holds out
     keeps_groups_whole: bool
     baseline_error: float  # of guessing
 
@@ -45,8 +47,8 @@ def select_bands(spectra: Spectra, filters: Filters, count: int, seed: int, prog
     examples.check()
     if count > filters.most_at_once:
         raise ModelError(
-            f"only {filters.most_at_once} filters {filters.width_nm:g} nm wide fit into these bands without "
-            "overlapping; ask for fewer, or for narrower ones"
+            f"{count} filters {filters.width_nm:g} nm wide would overlap, since these bands have room for "
+            f"{filters.most_at_once}; ask for fewer, or for narrower ones"
         )
     seen, y, groups = examples.values @ filters.weights, examples.y, examples.group_numbers()
     apart = np.unique(y[np.isin(examples.targets, spectra.not_product)]).tolist() if spectra.not_product else []
@@ -75,6 +77,7 @@ def select_bands(spectra: Spectra, filters: Filters, count: int, seed: int, prog
         Choice(
             filters.centres_nm[bands].tolist(),
             _error(y, chosen[place]),
+            filters.centres_nm[even_sets[place]].tolist(),
             _error(y, even[place]),
             dict(zip(names, _wrong_pct(y, chosen[place]), strict=True)) if is_classes(y) else {},
             [filters.centres_nm[sets[place]].tolist() for sets in sets_in_folds],
@@ -82,14 +85,14 @@ def select_bands(spectra: Spectra, filters: Filters, count: int, seed: int, prog
         )
         for place, bands in enumerate(best)
     ]
-    return Selection(choices, len(folds), keeps_groups_whole, _error(y, guess))
+    return Selection(choices, folds, keeps_groups_whole, _error(y, guess))
 
 
 def _folds(groups: Array, y: Array, seed: int) -> tuple[list[Array], bool]:
-    """Folds, and whether they keep groups whole. They cannot if some class lies in only one group."""
+    """Folds, and whether they keep groups whole. They cannot if too little, or none of some class, would be left."""
     strata = y if is_classes(y) else np.zeros(len(y), int)
     folds = group_folds(groups, strata, INNER_FOLDS, seed)
-    if all(set(strata[~held]) == set(strata) for held in folds):
+    if all(set(strata[~held]) == set(strata) and (~held).sum() >= FEWEST_LABELS for held in folds):
         return folds, True
     return tuning_folds(np.zeros(len(y), int), strata, seed), False
 
@@ -97,25 +100,23 @@ def _folds(groups: Array, y: Array, seed: int) -> tuple[list[Array], bool]:
 def _best_sets(judge: Judge, filters: Filters, count: int) -> list[list[int]]:
     """For each count in turn: add the best band, or start from even spacing if that is better, and then swap."""
 
-    def loss(bands: list[int]) -> float:
-        return float(judge.losses(np.array([bands]))[0])
+    def best_of(sets: list[list[int]]) -> list[int]:
+        return sorted(sets[judge.losses(np.array(sets)).argmin()])
 
-    def with_the_best_addition(bands: list[int]) -> list[int]:
-        sets = [[*bands, free] for free in filters.free_beside(bands).tolist()]
-        return sets[judge.losses(np.array(sets)).argmin()] if sets else []
+    def with_one_more(bands: list[int]) -> list[list[int]]:
+        return [[*bands, free] for free in filters.free_beside(bands).tolist()]
 
     best_sets: list[list[int]] = []
     bands: list[int] = []
     for number in range(1, count + 1):
-        bands = min(filter(None, [with_the_best_addition(bands), filters.evenly_spaced(number)]), key=loss)
-        unchanged = 0
-        for _ in range(MOST_PASSES * number):
-            oldest, *others = bands
-            bands = with_the_best_addition(others)
-            unchanged = unchanged + 1 if bands[-1] == oldest else 1
-            if unchanged == number:
+        bands = best_of([*with_one_more(bands), filters.evenly_spaced(number)])
+        for _ in range(MOST_PASSES):
+            before = bands
+            for swapped in before:
+                bands = best_of(with_one_more([band for band in bands if band != swapped]))
+            if bands == before:
                 break
-        best_sets.append(sorted(bands))
+        best_sets.append(bands)
     return best_sets
 
 

@@ -16,6 +16,7 @@ class Spectra:
     left_out: list[str] = field(default_factory=list)  # columns and rows of a table, with why
     colors: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of painted classes
     not_product: list[str] = field(default_factory=list)  # the painted backgrounds and contaminants
+    group_names: list[str] | None = None  # of each row, where its group has a name
 
     @property
     def are_pixels(self) -> bool:

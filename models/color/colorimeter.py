@@ -12,6 +12,7 @@ SURFACES = 2000
 FEATURES_A_SURFACE = 2  # of each kind: absorption edges and absorption bands
 BAND_NOISE = 0.003  # in reflectance; it keeps the weights of close bands from cancelling each other
 COVERAGE = 0.95
+REFLECTANCES = (-0.02, 1.2)  # a surface's mean lies between these, whatever the noise and the gloss
 OBSERVER_ERROR = 0.3  # in ΔE: the formula for the observer only comes so close to the standard's table
 
 
@@ -24,7 +25,13 @@ class Colorimeter:
 
     def lab(self, spectra: Array) -> Array:
         """From reflectance (..., band) to L*, a* and b* (..., 3)."""
-        return lab(spectra[..., self.visible] @ self.weights)
+        seen = spectra[..., self.visible]
+        rows = seen.reshape(-1, len(self.visible))
+        valid = rows[np.isfinite(rows).all(axis=1)]
+        for mean in valid.mean(axis=0).tolist() if len(valid) else ():
+            if not REFLECTANCES[0] <= mean <= REFLECTANCES[1]:
+                raise ModelError(f"colour needs reflectance from 0 to 1, and a band averages {mean:.4g}")
+        return lab(seen @ self.weights)
 
 
 @cache

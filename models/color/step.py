@@ -14,7 +14,6 @@ from models.core.step import Step, StepSettings
 from models.core.training_set import TrainingSet
 
 AXES = ("l_star", "a_star", "b_star")
-BRIGHTEST = 1.2  # reflectance: an object's mean is never higher, so such values are counts or per cent
 LEAST_PIXELS = 30
 
 
@@ -44,14 +43,12 @@ class Color(Step):
         if training.inputs is None:
             return cls(settings, {}, None)
         try:
-            delta_e = _colorimeter_for(settings, training.inputs.wavelengths_nm).delta_e
-            if training.inputs.values == "counts" and settings.white is None:
-                raise ModelError("colour needs reflectance, and the images hold counts")
-            if training.samples:
-                _reflectance(settings, _spectra(training.samples[0].read()))
+            meter = _colorimeter_for(settings, training.inputs.wavelengths_nm, training.inputs.values == "counts")
+            if training.samples:  # floats need not be reflectance
+                _lab(meter, settings, _spectra(training.samples[0].read()))
         except ModelError as error:
             raise NothingToLearnError(str(error)) from None
-        return cls(settings, dict(training.tissues) if training.has("pixels") else {}, delta_e)
+        return cls(settings, dict(training.tissues) if training.has("pixels") else {}, meter.delta_e)
 
     def measurement_names(self) -> list[str]:
         return [measurement_name(subject, axis) for subject in ("", *self.tissues) for axis in AXES]
@@ -61,28 +58,28 @@ class Color(Step):
 
     def apply(self, findings: Findings) -> None:
         spectra = _spectra(findings)
-        try:
-            meter = _colorimeter_for(self.settings, findings.wavelengths_nm)
-            reflectance = _reflectance(self.settings, spectra)
-        except ModelError as error:
-            raise UnmeasurableError(str(error), "missing_measurement") from None
-        by_subject = {"": reflectance}
+        by_subject = {"": spectra}
         if pixels := findings.pixels:
             classes = (pixels.tissue_map or pixels.pixel_map).guess(spectra)
-            by_subject |= {name: reflectance[classes == index] for name, index in self.tissues.items()}
+            of_tissues = {name: spectra[classes == index] for name, index in self.tissues.items()}
+            by_subject |= {name: own for name, own in of_tissues.items() if len(own) >= LEAST_PIXELS}
+        try:
+            meter = _colorimeter_for(self.settings, findings.wavelengths_nm, findings.holds_counts)
+            colors = {subject: _lab(meter, self.settings, own) for subject, own in by_subject.items()}
+        except ModelError as error:
+            raise UnmeasurableError(str(error), "missing_measurement") from None
+        findings.doubt_a_mean_of_the_valid_pixels()
 
-        for subject, own in by_subject.items():
-            if subject and len(own) < LEAST_PIXELS:
-                continue
-            # A colorimeter averages the light over its aperture, and not the colours.
-            values = meter.lab(own.mean(axis=0, dtype=np.float64))
-            for axis, value, half_width in zip(AXES, values.tolist(), meter.half_widths.tolist(), strict=True):
+        for subject, values in colors.items():
+            for axis, value, half_width in zip(AXES, values, meter.half_widths.tolist(), strict=True):
                 name = measurement_name(subject, axis)
                 ends = {f"{name}_low": value - half_width, f"{name}_high": value + half_width}
                 findings.measurements |= {name: value} | ends
 
 
-def _colorimeter_for(settings: ColorSettings, wavelengths_nm: tuple[float, ...] | None) -> Colorimeter:
+def _colorimeter_for(
+    settings: ColorSettings, wavelengths_nm: tuple[float, ...] | None, holds_counts: bool
+) -> Colorimeter:
     if wavelengths_nm is None:
         raise ModelError("colour needs the bands' wavelengths, which --wavelengths gives")
     meter = colorimeter(wavelengths_nm)
@@ -91,6 +88,8 @@ def _colorimeter_for(settings: ColorSettings, wavelengths_nm: tuple[float, ...] 
             f"these bands would give colour with a mean ΔE of {meter.delta_e:.1f}, "
             f"and `max_delta_e` is {settings.max_delta_e:g}"
         )
+    if holds_counts and settings.white is None:
+        raise ModelError("colour needs reflectance, and the images hold counts; calibrate them, or set `white`")
     return meter
 
 
@@ -105,10 +104,9 @@ def _spectra(findings: Findings) -> Floats:
     return planes[:, counted].T
 
 
-def _reflectance(settings: ColorSettings, spectra: Floats) -> Floats:
+def _lab(meter: Colorimeter, settings: ColorSettings, spectra: Floats) -> list[float]:
+    """A colorimeter averages the light over its aperture, and not the colours."""
     if not len(spectra):
         raise ModelError("no pixel of the product is valid")
-    reflectance = spectra / np.float32(settings.white or 1)
-    if (highest := float(reflectance.mean(axis=0).max())) > BRIGHTEST:
-        raise ModelError(f"colour needs reflectance from 0 to 1, and a band averages {highest:.4g}; set `white`")
-    return reflectance
+    mean = spectra.mean(axis=0, dtype=np.float64) / (settings.white or 1)
+    return [round(value, 3) + 0.0 for value in meter.lab(mean).tolist()]  # so that a grey reads 0, and never -0

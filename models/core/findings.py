@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats, Image
 from models.core.errors import ModelError, UnmeasurableError
-from models.core.sources import Clip, Heights, Planes, Source, Volume
+from models.core.sources import Clip, Heights, Inputs, Planes, Source, Volume
 
 UNKNOWN = 255  # in a map of classes
 OVERVIEW_PIXELS = 90_000
+MOST_INVALID_PCT = 2
 
 Rgb = tuple[int, int, int]
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -116,6 +117,7 @@ class Findings:
     wavelengths_nm: tuple[float, ...] | None = None  # of the model's bands
     wanted_features: frozenset[str] | None = None  # those that later steps read; None asks for all
     in_training: bool = False
+    holds_counts: bool = False  # and not reflectance
 
     # What goes into the result.
     label: str | None = None
@@ -171,6 +173,16 @@ class Findings:
         if not mask.any():
             raise UnmeasurableError("no pixel is valid")
         return Region(planes, mask, self.band_names)
+
+    def take_the_bands_of(self, inputs: Inputs | None) -> None:
+        if inputs:
+            self.wavelengths_nm, self.holds_counts = inputs.wavelengths_nm, inputs.values == "counts"
+
+    def doubt_a_mean_of_the_valid_pixels(self) -> None:
+        """What saturates is the brightest of a part, so the rest is no fair sample. A pixel map has its own limit."""
+        if self.pixels is None and (invalid_pct := 100 * (1 - self.region.mask.mean())) > MOST_INVALID_PCT:
+            reason = f"{invalid_pct:.1f} % of the pixels are saturated or invalid; {MOST_INVALID_PCT} % is allowed"
+            self.doubts.append(Doubt("too_many_unknown", reason))
 
     @property
     def overview_stride(self) -> int:

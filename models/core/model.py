@@ -45,8 +45,8 @@ class Model:
     def measure(
         self, source: Source, mm_per_px: float | None = None, map_tiles: Map = map, heights: Heights | None = None
     ) -> Findings:
-        wavelengths_nm = self.about.inputs.wavelengths_nm if self.about.inputs else None
-        findings = Findings(source, mm_per_px, map_tiles, heights, wavelengths_nm, self._wanted_features)
+        findings = Findings(source, mm_per_px, map_tiles, heights, wanted_features=self._wanted_features)
+        findings.take_the_bands_of(self.about.inputs)
         run_steps(self.steps.values(), findings)
         return self._checked(findings)
 

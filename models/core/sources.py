@@ -87,3 +87,4 @@ class Inputs:
     mm_per_px: float | None
     picked_from_nm: tuple[float, ...] | None = None  # all bands of the training files, if only some were used
     exact_scale: bool = False  # texture and sizes in pixels mean something at this scale only
+    exact_bands: bool = False  # a model of a spectrometer's table hangs on slopes, which a nanometre can change

@@ -17,8 +17,13 @@ from models.core.training_set import TrainingSet
 ADD_MASKS = "add a `mask` column and a classes.csv"
 
 
-def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None) -> Model:
-    """With `pixel_map`, the steps that learn from masks are taken over from that model."""
+def train(
+    recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None, keep_idle_steps: bool = False
+) -> Model:
+    """With `pixel_map`, the steps that learn from masks are taken over from that model.
+
+    Idle steps give features that no other step reads.
+    """
     training.recipe_name = recipe.name
     about = Description(recipe.name, recipe.text, training.inputs)
     if pixel_map:
@@ -50,7 +55,7 @@ def train(recipe: Recipe, training: TrainingSet, pixel_map: Model | None = None)
         raise ModelError(f"no step of '{recipe.name}' can be trained: {next(iter(left_out.values()))}")
 
     steps = dict(training.earlier_steps)
-    if not Model(about, steps).reads_features:
+    if not (keep_idle_steps or Model(about, steps).reads_features):
         idle = [name for name, step in steps.items() if step.gives == ("features",)]
         left_out |= dict.fromkeys(idle, "no step of the model reads its features")
         steps = {name: step for name, step in steps.items() if name not in idle}

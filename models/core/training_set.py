@@ -111,7 +111,7 @@ class TrainingSet:
 
     def after_earlier_steps(self, findings: Findings) -> Findings:
         findings.in_training = True
-        findings.wavelengths_nm = self.inputs.wavelengths_nm if self.inputs else None
+        findings.take_the_bands_of(self.inputs)
         run_steps(self.earlier_steps.values(), findings)
         return findings
 

@@ -16,6 +16,7 @@ from models.estimation.forms import Array, chunks
 WINDOWS_PX = (1, 3, 5, 9, 15)
 SURVEYED_PIXELS = 3000
 NEARLY_ALL = 0.95
+MOST_UNLIKE = 0.1
 WORTH_AVERAGING = 1.15  # times as many known pixels; a wider window gains a few at the product's edge anyway
 
 
@@ -23,7 +24,7 @@ WORTH_AVERAGING = 1.15  # times as many known pixels; a wider window gains a few
 class PredictionMap:
     name: str  # of what is estimated
     values: (
-        Floats  # (y, x): an estimate, or a place in `labels`; NaN beside the product and where it is unlike training
+        Floats  # (y, x): an estimate, or a place in `labels`; NaN beside the product, and if invalid or unlike training
     )
     product: NDArray[np.bool_]  # (y, x)
     labels: list[str]  # empty for a value
@@ -65,9 +66,9 @@ class PixelSpectra:
         return float(found.value[~found.unlike].mean()) if np.mean(~found.unlike) >= NEARLY_ALL else None
 
     def unlike_pixels_matter(self, tolerance: float) -> bool:
-        """Whether the pixels that are unlike training change the label, or the value by over `tolerance`."""
+        """Whether they are many, or change the label, or move the value by over `tolerance`."""
         _, found = self._survey
-        if found.unlike.all():
+        if found.unlike.mean() > MOST_UNLIKE:
             return True
         spectra = self._averaged(self._surveyed, 1)
         both = self.predict(np.array([spectra.mean(axis=0), spectra[~found.unlike].mean(axis=0)]))

@@ -90,41 +90,41 @@ class Estimate(Step):
             return None
         window = findings.pixels.window if findings.pixels else np.s_[:, :]
         values = np.full(findings.cube.shape[1:], np.nan, np.float32)
-        product = np.zeros(values.shape, bool)
-        values[window], product[window] = spectra.estimates(), findings.region.mask
+        product = np.full(values.shape, findings.pixels is None)  # with its invalid pixels
+        values[window] = spectra.estimates()
+        product[window] |= findings.region.mask
         return PredictionMap(measurement_name(self.target, ""), values, product, self.labels(), spectra.window_px)
 
     def _estimate_from_spectra(self, findings: Findings) -> None:
         """Each row of its table was a whole sample, so the mean spectrum is what must be like its training."""
         spectra = PixelSpectra(findings.region, self.estimator, self.spectrum)
         findings.features |= dict(zip(self.spectrum, spectra.mean().tolist(), strict=True))
-        half_width = max((regressor.half_width for regressor in self.estimator.regressors), default=0)
-        if findings.pixels is None and spectra.unlike_pixels_matter(NEGLIGIBLE * half_width):
-            raise UnmeasurableError(
-                f"part or all of the image is like nothing that '{self.recipe_name}' was trained on", "unlike_training"
-            )
-        self._estimate(findings)
-        names = self.value_names()
-        if names and names[0] in findings.measurements and (mean := spectra.mean_of_the_estimates()) is not None:
-            # On an uneven part the two ways differ, unless the fit is linear. The interval then holds both.
-            _, low, high = (findings.measurements[name] for name in names)
-            least = 0 if self.estimator.is_never_negative else -np.inf
-            ends = max(min(low, mean - half_width), least), max(high, mean + half_width)
-            findings.measurements |= dict(zip(names, (mean, *ends), strict=True))
-            findings.best_value = mean
+        findings.doubt_a_mean_of_the_valid_pixels()
+        if findings.pixels is None and spectra.unlike_pixels_matter(NEGLIGIBLE * self._half_width):
+            reason = f"part or all of the image is like nothing that '{self.recipe_name}' was trained on"
+            findings.doubts.append(Doubt("unlike_training", reason))
+        else:
+            self._estimate(findings, None if self.labels() else spectra.mean_of_the_estimates())
 
-    def _estimate(self, findings: Findings) -> None:
+    def _estimate(self, findings: Findings, mean_of_the_map: float | None = None) -> None:
         predicted = self.estimator.predict(np.array([[findings.features[name] for name in self.estimator.inputs]]))
         if self.labels():
             findings.label = str(predicted.label[0])
         else:
-            findings.best_value = float(predicted.value[0])
+            findings.best_value = value = float(predicted.value[0]) if mean_of_the_map is None else mean_of_the_map
         if predicted.unlike[0]:
             reason = f"this is like nothing that '{self.recipe_name}' was trained on"
             findings.doubts.append(Doubt("unlike_training", reason))
         elif not self.labels():
-            values = (float(column[0]) for column in (predicted.value, predicted.low, predicted.high))
-            findings.measurements |= dict(zip(self.value_names(), values, strict=True))
+            ends = [float(predicted.low[0]), float(predicted.high[0])]
+            if mean_of_the_map is not None:  # on an uneven part the two ways differ, and the interval holds both
+                least = 0 if self.estimator.is_never_negative else -np.inf
+                ends += [max(mean_of_the_map - self._half_width, least), mean_of_the_map + self._half_width]
+            findings.measurements |= dict(zip(self.value_names(), (value, min(ends), max(ends)), strict=True))
+
+    @property
+    def _half_width(self) -> float:
+        return max((regressor.half_width for regressor in self.estimator.regressors), default=0)
 
     def _classify_objects(self, findings: Findings, objects: list[PartObject]) -> None:
         """An object that is blurred, or unlike all in training, gets no class."""

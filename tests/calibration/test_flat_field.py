@@ -69,3 +69,15 @@ def test_a_cube_is_not_corrected_twice():
     calibration = inline.calibrate(white=counts(1, 9), black=counts(0, 9))
     with pytest.raises(UserError, match="does not fit"):
         calibration.rectify(calibration.rectify(counts(0.4, 30)))
+
+
+def test_a_band_that_the_lamp_does_not_reach_is_left_out(tmp_path):
+    unlit = RESPONSE * np.array([1, 0, 1])[:, None, None]
+    made = inline.calibrate(white=counts(1, 9, unlit), black=counts(0, 9), wavelengths=[500, 600, 700])
+    made.save(tmp_path / "c.calibration")
+    cube = inline.load_calibration(tmp_path / "c.calibration").rectify(counts(0.4, 30, unlit))
+    assert cube.wavelengths_nm == (500, 700)
+    assert np.abs(cube.data - 0.4).max() < 0.01
+    (tmp_path / "lab.csv").write_text("a,b")
+    with pytest.raises(UserError, match="is no calibration"):
+        made.save(tmp_path / "lab.csv")

@@ -60,6 +60,8 @@ def test_mistakes_have_the_messages_of_the_commands(model, discs, tmp_path):
         "no list of numbers": lambda: inline.train("meat", discs, bands="470,540"),
         "no scale": lambda: inline.read_image(discs / "day1.tif", mm_per_px=0),
         "is no model": lambda: model.save(discs / "samples.csv"),
+        "no name for a page": lambda: model.write_report(discs / "samples.csv"),
+        "this is a dict": lambda: model.inspect(discs / "day1.tif", limits={}),
         "must be trained": lambda: inline.load_model("meat"),
         "has not been trained": lambda: inline.load_model("color").save(tmp_path / "c.model"),
         "does not keep": lambda: inline.load_model(tmp_path / "a.model").figures,
@@ -137,10 +139,23 @@ def test_each_tissue_has_its_colour_and_a_limit_is_judged_with_the_interval(mode
 
 @pytest.mark.parametrize(
     ("scale", "wavelengths", "why"),
-    [(100, NM, "from 0 to 1"), (1, None, "wavelengths"), (1, range(600, 1200, 30), "mean ΔE of")],
+    [
+        (100, NM, "from 0 to 1"),
+        (-1, NM, "from 0 to 1"),
+        (1, None, "wavelengths"),
+        (1, range(600, 1200, 30), "mean ΔE of"),
+    ],
 )
 def test_images_that_cannot_give_colour_give_none(scale, wavelengths, why):
     cube = scale * disc(np.random.default_rng(0))[0]
     result = inline.load_model("color").inspect(cube, wavelengths=wavelengths).result
     assert (result.verdict, result.measurements) == ("manual", {})
     assert why in result.reason
+
+
+def test_counts_and_an_image_that_is_partly_saturated_pass_no_colour():
+    color = inline.load_model("color")
+    assert "counts" in color.inspect(np.ones((50, 50, len(NM)), np.uint16), wavelengths=NM).result.reason
+    cube = disc(np.random.default_rng(0))[0]
+    cube[:9, :, 4] = np.nan
+    assert color.inspect(cube, wavelengths=NM).result.reason_code == "too_many_unknown"

@@ -32,7 +32,7 @@ def test_choosing_among_noise_is_no_better_than_guessing(tmp_path):
 def test_bands_keep_a_width_apart_and_too_many_are_refused(table):
     for count in inline.choose_bands(table, 4, width_nm=100, target="water_pct").figures["counts"]:
         assert (np.diff(count["bands_nm"]) >= 100).all()
-    with pytest.raises(inline.UserError, match="only 4 filters 100 nm wide"):
+    with pytest.raises(inline.UserError, match="have room for 4"):
         inline.choose_bands(table, 5, width_nm=100, target="water_pct")
 
 
@@ -82,3 +82,9 @@ def test_the_columns_of_a_spectrum_as_people_name_them(tmp_path, columns, given,
 def test_columns_that_are_no_clear_spectrum_are_refused(tmp_path, columns, given, words):
     with pytest.raises(inline.UserError, match=words):
         the_spectrum(tmp_path, columns, given)
+
+
+def test_a_group_of_one_row_is_not_held_out_alone(table):
+    header, *rows = table.read_text().splitlines()
+    table.write_text("\n".join([f"{header},group", f"{rows[0]},a", *(f"{row},b" for row in rows[1:])]))
+    assert inline.choose_bands(table, 2, target="water_pct").figures["grouped_by"] is None

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 
 import inline
 from tests.spectral_study import NM, RECIPE, disc, spectra_of
@@ -26,7 +27,7 @@ def test_every_pixel_gets_its_estimate_and_the_part_their_mean(water, tmp_path):
     assert np.isnan(values[3, 4])
     assert np.sqrt(np.nanmean((values - RAMP) ** 2)) < 0.8
     assert result["map"]["mean"] == pytest.approx(20, abs=0.2) == result["measurements"]["water_pct"]
-    assert result["map"]["pixels"] == RAMP.size - 1
+    assert result["map"]["pixels"] == RAMP.size
     assert (tmp_path / "ramp_map.png").exists()
     inputs = (tmp_path / "ramp.tif", tmp_path / "ramp_map.tif")
     with pytest.raises(inline.UserError, match="over an input"):
@@ -79,3 +80,34 @@ def test_a_model_reads_no_cube_if_it_would_lack_a_check_or_a_feature(table, reci
     )
     with pytest.raises(inline.UserError, match="reads no images"):
         inline.train(recipe, table, target="water_pct").inspect(cube)
+
+
+def test_a_part_is_not_judged_by_the_few_pixels_that_are_valid_or_known(water, tmp_path):
+    (limits := tmp_path / "limits.toml").write_text("[limits.all]\nwater_pct = { max = 18 }")
+    saturated, nearly_empty = spectra_of(RAMP, np.random.default_rng(0)), np.zeros((*RAMP.shape, len(NM)))
+    nearly_empty[:2, :3] = saturated[:2, :3]
+    saturated[:, 20:, 3] = np.nan
+    inspection = water.inspect(saturated, limits=limits)
+    assert inspection.result.reason_code == "too_many_unknown"
+    assert inspection.prediction_map.summary()["unlike_pct"] >= 60
+    assert water.inspect(nearly_empty, limits=limits).result.reason_code == "unlike_training"
+
+
+def test_other_wavelengths_are_interpolated_if_they_lie_close_and_otherwise_refused(water):
+    cube = spectra_of(RAMP, np.random.default_rng(0))
+    with pytest.raises(inline.UserError, match="needs a band at 400"):
+        water.inspect(cube, wavelengths=np.add(NM, 3))
+    dense_nm = np.arange(397, 975, 4)
+    dense = CubicSpline(NM, cube, axis=2)(dense_nm)
+    assert water.inspect(dense, wavelengths=dense_nm).prediction_map.values == pytest.approx(
+        water.inspect(cube).prediction_map.values, abs=0.02, nan_ok=True
+    )
+
+
+def test_spectra_in_an_array_are_estimated_one_by_one(water):
+    spectra = spectra_of([12, 27], np.random.default_rng(0))
+    assert [one.result.measurements["water_pct"] for one in water.inspect_each(spectra)] == pytest.approx(
+        [12, 27], abs=1
+    )
+    with pytest.raises(inline.UserError, match="use `inspect_each`"):
+        water.inspect(spectra)
