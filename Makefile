@@ -17,6 +17,8 @@ install: .venv/installed
 
 test: LEFT_OUT := --ignore tests/system --ignore tests/accuracy
 
+test-all: node_modules/installed
+
 test test-all: .venv/installed-dev
 	$(PYTEST) $(LEFT_OUT) $(ARGS)
 
@@ -51,7 +53,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) '.[basler,genicam,cluster,ct,dev]'
+	$(INSTALL) '.[basler,genicam,cluster,ct,opcua,mqtt,dev]'
 	touch $@ .venv/installed
 
 node_modules/installed: package.json package-lock.json

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from inline.commissioning.jobs import CalibrationJob, QualityJob
 from inline.commissioning.operator import Operator
+from inline.connect.extras import check_extras
 from inline.connect.plc.handshake import Handshake
 from inline.connect.webhook import Webhook
 from inline.domain.clock import SYSTEM_CLOCK, Clock
@@ -26,6 +27,9 @@ from inline.station.setup_checks import load_setup
 from inline.station.station import Station
 from inline.store import Store, StoreError, unusable
 from inline.training.job import TrainingJob
+
+if TYPE_CHECKING:
+    from inline.connect.mqtt.sender import MqttSender
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +86,7 @@ def running_service(
     folder, config, origin = line.hardware.folder, line.hardware.config, line.hardware.origin
     with ExitStack() as stack:
         stack.enter_context(folder.sole_use())
+        check_extras(config)
         setup = load_setup(folder, config)
         sort_out_database_files(folder, clock)
         store = stack.enter_context(closing(Store(folder.database, origin, clock)))
@@ -89,7 +94,9 @@ def running_service(
         url = str(config.alarms.webhook) if config.alarms.webhook else None
         try:
             webhook = stack.enter_context(closing(Webhook(url, config.name, origin, store)))
-            alarms = Alarms(store, journal, config.alarms.off_delay_s, webhook.send, clock)
+            alarms = Alarms(store, journal, config.alarms.off_delay_s, clock)
+            alarms.subscribe(webhook.send)
+            mqtt = _mqtt_sender(line.hardware, store, alarms, clock)
             station = Station(line.hardware, setup, store, journal, alarms.report, clock, feed_watchdog)
         except StoreError as error:
             raise unusable(folder.database, error) from None
@@ -103,6 +110,9 @@ def running_service(
         if line.simulation:
             line.simulation.follow(station, drift)
 
+        if mqtt:  # it stops after the station, so that it can still send the last results
+            supervisor.watch(mqtt.causes)
+            stack.enter_context(mqtt.running(station))
         stack.callback(station.keep_house)
         stack.enter_context(station.running())
         stack.enter_context(plc.running())
@@ -133,6 +143,17 @@ def running_service(
             training,
             line.simulation,
         )
+
+
+def _mqtt_sender(hardware: Hardware, store: Store, alarms: Alarms, clock: Clock) -> "MqttSender | None":
+    if (config := hardware.config.mqtt) is None:
+        return None
+    from inline.connect.mqtt.messages import Messages
+    from inline.connect.mqtt.sender import MqttSender
+
+    sender = MqttSender(hardware.folder, config, Messages.of(hardware.config, hardware.origin), store, clock)
+    alarms.subscribe(sender.send_alarm)
+    return sender
 
 
 def _trigger_by_timer(station: Station) -> None:

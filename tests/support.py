@@ -46,9 +46,9 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
-def run(*arguments, status=0):
+def run(*arguments, status=0, typed=None):
     """Run a command in this process. A user's mistake is raised as UserError."""
-    result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(app, [str(argument) for argument in arguments], typed, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
 
@@ -57,13 +57,13 @@ def run_json(*arguments, status=0):
     return [json.loads(line) for line in run(*arguments, "--json", status=status).stdout.splitlines()]
 
 
-def eventually(condition, timeout_s=60, most_rest_s=0.4):
+def eventually(condition, timeout_s=60, most_rest_s=0.4, first_rest_s=0.03):
     """It asks less often the longer it waits, or the asking would take the time from what it waits for."""
     started_s = time.monotonic()
     while not (value := condition()):
         waited_s = time.monotonic() - started_s
         assert waited_s < timeout_s, "the condition never came true"
-        time.sleep(min(0.03 + waited_s / 15, most_rest_s))
+        time.sleep(min(first_rest_s + waited_s / 15, most_rest_s))
     return value
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -37,6 +38,23 @@ for commands in (
     admin_commands,
 ):
     app.add_typer(commands.app)
+
+
+def _print_the_release(is_asked: bool) -> None:
+    if is_asked:
+        from inline.domain.release import RELEASE
+
+        print(f"inline {RELEASE}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_the_release, is_eager=True, help="Print the release.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

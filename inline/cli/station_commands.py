@@ -1,12 +1,16 @@
-"""demo, init, cameras, check, serve."""
+"""demo, init, cameras, check, preflight, serve."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from inline.cli.console import Directory, note, optional_numbers, print_table, progress
 from inline.errors import UserError
+
+if TYPE_CHECKING:
+    from inline.commissioning.checks import Check
 
 app = typer.Typer()
 
@@ -87,8 +91,21 @@ def check(
     from inline.config.folder import StationFolder
 
     folder = StationFolder(directory)
+    _print_checks(check_station(folder, lambda config: line_of(folder, config).hardware, wait, note))
+
+
+@app.command()
+def preflight(directory: Directory) -> None:
+    """Say whether this release can take over a station, which may be running. Nothing is changed."""
+    from inline.commissioning import preflight
+    from inline.config.folder import StationFolder
+
+    _print_checks(preflight.preflight(StationFolder(directory)))
+
+
+def _print_checks(checks: Iterable["Check"]) -> None:
     failed = False
-    for finding in check_station(folder, lambda config: line_of(folder, config).hardware, wait, note):
+    for finding in checks:
         failed |= not finding.ok
         text = finding.text.replace("\n", "\n" + 18 * " ")
         print(f"{'ok' if finding.ok else 'MEND':<6}{finding.subject:<12}{text}", flush=True)

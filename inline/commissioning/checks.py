@@ -9,9 +9,12 @@ from pathlib import Path
 
 from calibration.calibration import Calibration, Instrument
 from inline.commissioning.bench import Bench, open_bench
+from inline.commissioning.budget import of_the_budget
 from inline.commissioning.wiring import check_each_light, check_wiring
 from inline.config.folder import StationFolder
+from inline.config.mqtt import MqttConfig
 from inline.config.station import StationConfig
+from inline.connect.extras import check_extras
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.names import folded, listing
 from inline.domain.setup import Saved, Setup
@@ -19,8 +22,11 @@ from inline.errors import UserError
 from inline.station.hardware import Hardware
 from inline.station.rescue import open_store
 from inline.station.setup_checks import load_setup, misfit, tied_to
+from inline.store.filters import Filter
 from models.core.model import Model
 from models.estimation.step import Estimate
+
+LATEST_PARTS = 1000
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ def check_station(
         yield from _setup(folder, config, setup)
     except UserError as error:
         yield Check("setup", False, str(error))
+    yield from _timing(folder, config)
+    yield from _connections(folder, config)
     if not config.has_cameras:
         return
     try:
@@ -68,6 +76,38 @@ def _disk(folder: StationFolder, config: StationConfig) -> Check:
     return Check("disk", True, f"{free_gb:.1f} GB free")
 
 
+def _timing(folder: StationFolder, config: StationConfig) -> Iterator[Check]:
+    latest = []
+    if folder.database.exists():
+        with closing(open_store(folder)) as store:
+            latest = store.results.history(Filter(), LATEST_PARTS)
+    latencies_ms = [result.latency_ms for result in latest if result.measurements]
+    for finding in of_the_budget(config.plc.gate, config.deadline_ms, latencies_ms):
+        yield Check("timing", finding.ok, finding.text)
+
+
+def _connections(folder: StationFolder, config: StationConfig) -> Iterator[Check]:
+    try:
+        check_extras(config)
+        if config.mqtt:
+            yield _broker(folder, config.mqtt)
+    except UserError as error:
+        yield Check("connections", False, str(error))
+
+
+def _broker(folder: StationFolder, config: MqttConfig) -> Check:
+    from inline.connect.mqtt.broker import BrokerError, Connection, tls_context
+
+    broker = f"{config.host} port {config.broker_port}"
+    try:
+        Connection(config, tls_context(folder, config)).close()
+    except BrokerError as error:
+        return Check("mqtt", False, f"The broker at {broker} cannot be used: {error}.")
+    return Check(
+        "mqtt", True, f"the broker at {broker} accepts the station, {'with' if config.uses_tls else 'without'} TLS"
+    )
+
+
 def _watched_folder(path: Path) -> Check:
     try:
         return Check("folder", True, f"{path} holds {len(list(path.iterdir()))} files and folders")
@@ -84,7 +124,7 @@ def _setup(folder: StationFolder, config: StationConfig, setup: Setup) -> Iterat
         return
     yield Check("models", True, listing([*setup.models]))
     for name, model in setup.loaded_models.items():
-        yield from _steps_left_out(name, model)
+        yield from of_the_steps(name, model)
     products = [label for model in setup.loaded_models.values() for label in model.labels()] or [EVERY_PRODUCT]
     if without_limits := [folded(product) for product in products if not setup.limits.can_pass(product)]:
         yield Check("limits", False, f"{listing(without_limits)} would be manual. Add limits.")
@@ -92,7 +132,7 @@ def _setup(folder: StationFolder, config: StationConfig, setup: Setup) -> Iterat
         yield Check("limits", True, "every product has them")
 
 
-def _steps_left_out(model_name: str, model: Model) -> Iterator[Check]:
+def of_the_steps(model_name: str, model: Model) -> Iterator[Check]:
     for step, why in model.about.left_out.items():
         yield Check("steps", True, f"'{model_name}' runs without {step}: {why}")
     if model.about.unfit:

@@ -61,6 +61,14 @@ class StationFolder:
         return self.path / "tls" / "key.pem"
 
     @property
+    def opcua_certificate(self) -> Path:
+        return self.path / "tls" / "opcua-certificate.pem"
+
+    @property
+    def opcua_key(self) -> Path:
+        return self.path / "tls" / "opcua-key.pem"
+
+    @property
     def recordings(self) -> Path:
         return self.path / "recordings"
 

@@ -12,7 +12,7 @@ from inline.domain.section import Section
 SLOTS = 16
 LARGEST_DINT = 2**31 - 1
 
-Transport = Literal["rest", "modbus"]
+Transport = Literal["rest", "modbus", "opcua"]
 
 
 class ModbusConfig(Section):
@@ -24,12 +24,40 @@ class ModbusConfig(Section):
     """The usual 502 needs a privilege that the service lacks."""
     clients: list[IPvAnyNetwork] = []
     """The only addresses or networks that are served. Beyond loopback they must be listed."""
+    word_order: Literal["high_first", "low_first"] = "high_first"
+    """Which half of a 32-bit field is in its first register. If `test_word` reads 16#03040102, change this."""
 
     @model_validator(mode="after")
     def _knows_its_clients(self) -> Self:
         if not (self.host.is_loopback or self.clients):
             raise ValueError("Modbus has no credentials, so beyond loopback list the PLC's address in `clients`")
         return self
+
+
+class OpcUaConfig(Section):
+    """With this table, the handshake and the results are served over [OPC UA](../integrate/opcua.md) too."""
+
+    host: IPvAnyAddress = IPv4Address("127.0.0.1")
+    """The address to listen on."""
+    port: int = Field(4840, ge=0, le=65535)
+    """With 0, a free one is picked."""
+    anonymous_read: bool = False
+    """If true, anyone who can reach the port may read without an account. Writing always needs one."""
+    unencrypted: bool = False
+    """If true, a client may also connect with the security policy None, and anyone on the way can alter a verdict."""
+
+
+class GateConfig(Section):
+    """With this table, `inline check` holds the station to its [timing budget](../integrate/gate.md)."""
+
+    distance_mm: float = Field(gt=0, le=1_000_000)
+    """From the photo-eye to where the PLC decides on the box."""
+    belt_mm_s: float = Field(gt=0, le=20_000)
+    """The belt's highest speed."""
+    capture_ms: float = Field(100, ge=0)
+    """From the trigger to the last frame's arrival."""
+    poll_ms: float = Field(20, ge=0)
+    """From one of the PLC's reads to the next."""
 
 
 class SlotConfig(Section):
@@ -39,13 +67,15 @@ class SlotConfig(Section):
     """Which of `value_1` to `value_16` holds it."""
     scale: float = Field(100, gt=0)
     """It is multiplied by this, and rounded."""
+    type: Literal["integer", "float"] = "integer"
+    """With "float", its Modbus registers hold a `REAL`, unscaled. Over REST and OPC UA the slot stays an integer."""
 
 
 class PlcConfig(Section):
     """The handshake with the PLC that owns the diverter."""
 
     acknowledge: Transport | None = None
-    """The one transport that may acknowledge results. By default Modbus where it is on, or else REST."""
+    """The one transport that may acknowledge results. By default the first that is on of Modbus, OPC UA and REST."""
     queue_depth: int = Field(1000, ge=1, le=5000)
     """How many results may wait for the PLC's acknowledgement."""
     testing: bool = False
@@ -58,11 +88,13 @@ class PlcConfig(Section):
     """The PLC's number for each product, such as `{ "lean trim" = 1 }`."""
     measurements: dict[str, SlotConfig] = {}
     modbus: ModbusConfig | None = None
+    opcua: OpcUaConfig | None = None
+    gate: GateConfig | None = None
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
-        if self.acknowledge == "modbus" and not self.modbus:
-            raise ValueError('`acknowledge = "modbus"` needs the table `[plc.modbus]`')
+        if self.acknowledge and self.acknowledge not in self._transports:
+            raise ValueError(f'`acknowledge = "{self.acknowledge}"` needs the table `[plc.{self.acknowledge}]`')
         names, numbers = set(map(folded, self.products)), set(self.products.values())
         if min(len(names), len(numbers)) < len(self.products):
             raise ValueError("two `products` have the same name or number")
@@ -82,4 +114,9 @@ class PlcConfig(Section):
 
     @property
     def acknowledger(self) -> Transport:
-        return self.acknowledge or ("modbus" if self.modbus else "rest")
+        return self.acknowledge or self._transports[0]
+
+    @property
+    def _transports(self) -> list[Transport]:
+        is_on: dict[Transport, object] = {"modbus": self.modbus, "opcua": self.opcua, "rest": True}
+        return [transport for transport, table in is_on.items() if table]

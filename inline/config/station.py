@@ -16,6 +16,7 @@ from inline.config.hardware import (
     SimulationConfig,
     TriggerConfig,
 )
+from inline.config.mqtt import MqttConfig
 from inline.config.plant import AlarmsConfig, CheckConfig, DriftConfig, InstrumentConfig, PartsConfig, PlantConfig
 from inline.config.plc import PlcConfig
 from inline.domain.limits import Limits
@@ -122,6 +123,7 @@ class StationConfig(Limits):
     alarms: AlarmsConfig = AlarmsConfig()
     web: WebConfig = WebConfig()
     plc: PlcConfig = PlcConfig()
+    mqtt: MqttConfig | None = None
     simulation: SimulationConfig = SimulationConfig()
     replay: ReplayConfig | None = None
     watch: WatchConfig | None = None

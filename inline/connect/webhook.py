@@ -5,20 +5,18 @@ import json
 import logging
 import threading
 import urllib.request
-from collections import deque
-from contextlib import suppress
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
 
+from inline.connect.outbox import Outbox
 from inline.domain.alarm import ShownAlarm
 from inline.domain.result import Origin
-from inline.store import Store, StoreError
+from inline.store import Store
 from inline.store.state import WAITING_POSTS
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 1000
 TIMEOUT_S = 5
 RETRIES_S = (1, 2, 5, 15, 30, 60)  # the last one goes on for ever
 NEVER_TAKEN = (400, 413, 422)  # statuses that blame the post itself, which must not hold up those behind it
@@ -38,25 +36,24 @@ class Webhook:
     def __init__(self, url: str | None, station_name: str, origin: Origin, store: Store) -> None:
         self._url = url
         self._sender = {"station": station_name, "origin": origin}
-        self._store = store
-        self._stored = store.state.get(WAITING_POSTS) or []
-        self._waiting = deque(self._stored, MOST_WAITING)
+        self._outbox = Outbox(store, WAITING_POSTS)
         self._changed = threading.Condition()
-        self._saving = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(url,), name="webhook", daemon=True)
-        self.dropped = 0
+        self._refused = 0
         if url:
             self._thread.start()
+
+    @property
+    def dropped(self) -> int:
+        return self._refused + self._outbox.pushed_out
 
     def send(self, alarm: ShownAlarm) -> None:
         if not self._url:
             return
+        self._outbox.add(alarm)
         with self._changed:
-            self.dropped += len(self._waiting) == MOST_WAITING
-            self._waiting.append(alarm)
             self._changed.notify()
-        self._save()
 
     def close(self) -> None:
         with self._changed:
@@ -64,7 +61,7 @@ class Webhook:
             self._changed.notify()
         if self._url:
             self._thread.join(1)  # a post that takes longer is sent again after the restart
-            self._save()
+            self._outbox.save()
 
     def _run(self, url: str) -> None:
         failures = 0  # of the post in hand
@@ -75,19 +72,19 @@ class Webhook:
                 log.warning("the webhook failed, and will be tried again: %s", failure)
             if isinstance(failure, int) and failure in NEVER_TAKEN and failures >= TRIES_OF_A_REFUSED_POST:
                 log.error("the webhook refuses the post of alarm %d, with the status %d", alarm.id, failure)
-                self.dropped += 1
+                self._refused += 1
                 failures = 0
-            if not failures:
-                self._forget(alarm)
-            self._save()
             if failures:
+                self._outbox.save()
                 self._stopping.wait(RETRIES_S[min(failures, len(RETRIES_S)) - 1])
+            else:
+                self._outbox.forget(alarm)
 
     def _next(self) -> ShownAlarm | None:
         """Waits for one. None means stop."""
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._stopping.is_set())
-            return None if self._stopping.is_set() else self._waiting[0]
+            self._changed.wait_for(lambda: self._outbox.oldest() or self._stopping.is_set())
+            return None if self._stopping.is_set() else self._outbox.oldest()
 
     def _post(self, url: str, alarm: ShownAlarm) -> int | str | None:
         """If it failed, returns the status or the kind of error, but never the URL, which may hold a secret."""
@@ -99,20 +96,6 @@ class Webhook:
         except Exception as error:
             return type(getattr(error, "reason", error)).__name__
         return None
-
-    def _forget(self, alarm: ShownAlarm) -> None:
-        with self._changed:
-            if self._waiting[0] is alarm:  # unless it has been pushed out meanwhile
-                self._waiting.popleft()
-
-    def _save(self) -> None:
-        with self._saving, suppress(StoreError):  # it is posted all the same, and saved after the next try
-            with self._changed:
-                waiting = list(self._waiting)
-            if waiting != self._stored:
-                with self._store.transaction(synced=False):
-                    self._store.state.set(WAITING_POSTS, waiting)
-                self._stored = waiting
 
 
 def _request(url: str, body: bytes) -> urllib.request.Request:

@@ -20,24 +20,25 @@ RAISED_AGAIN = {"returned_at": None, "acknowledged_at": None, "acknowledged_by":
 
 
 class Alarms:
-    """`tell` gets each alarm whose state has changed, unless it is shelved.
+    """Subscribers get each alarm whose state has changed, unless it is shelved.
 
     Alarms are raised in memory and stored afterwards, since a store that fails is itself a cause for one.
     """
 
-    def __init__(
-        self, store: Store, journal: Journal, off_delay_s: float, tell: Callable[[ShownAlarm], None], clock: Clock
-    ) -> None:
+    def __init__(self, store: Store, journal: Journal, off_delay_s: float, clock: Clock) -> None:
         self._store = store
         self._journal = journal
         self._off_delay_s = off_delay_s
-        self._tell = tell
+        self._subscribers: list[Callable[[ShownAlarm], None]] = []
         self._clock = clock
         self._lock = threading.Lock()
         self._open = {alarm.key: alarm for alarm in store.alarms.not_closed()}
         self._last_seen_s = dict.fromkeys(self._open, clock.monotonic())
         self._unsaved: dict[int, Alarm] = {}  # by id
         journal.alarm_id = max([journal.alarm_id, *(alarm.id for alarm in store.alarms.latest(1))])
+
+    def subscribe(self, subscriber: Callable[[ShownAlarm], None]) -> None:
+        self._subscribers.append(subscriber)
 
     def current(self) -> list[ShownAlarm]:
         """All that are not closed, most urgent first."""
@@ -128,6 +129,10 @@ class Alarms:
                 self._store.changes.add(who, f"alarm {number}: {new.cause}", old.state_at(now), new.state_at(now))
             self._unsaved.pop(number, None)
             self._tell(self._remember(new))
+
+    def _tell(self, alarm: ShownAlarm) -> None:
+        for subscriber in self._subscribers:
+            subscriber(alarm)
 
     def _save_changes(self) -> None:
         if self._unsaved:

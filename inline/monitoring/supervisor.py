@@ -90,7 +90,12 @@ class Supervisor:
         self._lasting_labels = LastingLabels(station.lasting_troubles, earlier)
         self._withheld_passes = 0
         self._overruns = 0
+        self._watched: list[Callable[[], dict[str, Cause]]] = []
         self._rises = {key: _Rise() for key in MISHAPS}
+
+    def watch(self, causes: Callable[[], dict[str, Cause]]) -> None:
+        """`causes` tells what is wrong with a connection to another system, by the key of its alarm."""
+        self._watched.append(causes)
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, ResultPublished):
@@ -114,6 +119,8 @@ class Supervisor:
     def check_alarms(self) -> None:
         unwatched = self._station.unwatched_causes() | ({"fault"} if self._is_starting else set())
         causes = self._drift.causes() | self._station.instrument_causes() | self._station_causes()
+        for watched in self._watched:
+            causes |= watched()
         self._alarms.update(causes | self._lasting_labels.causes(), unwatched)
 
     @property

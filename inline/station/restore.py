@@ -19,6 +19,7 @@ from inline.station.recovery import used_numbers
 from inline.station.renumbering import renumber
 from inline.store import Store, StoreError, state
 from inline.store.accounts import AccountRow
+from inline.store.backup import LATEST_FORMAT, format_of, take_back_to
 from inline.store.holds import Hold
 from inline.store.numbering import Numbers
 
@@ -32,6 +33,7 @@ class Restored:
     running: PartLabel
     dropped_accounts: list[str]
     replaced: Path | None = None  # holds what was in the station's folder
+    dropped_holds: int = 0  # open ones, which an earlier format cannot keep
 
 
 @dataclass
@@ -46,21 +48,30 @@ class _Present:
 
 
 def restore(
-    backup: StationFolder, folder: StationFolder, keep_accounts: bool, who: str, clock: Clock = SYSTEM_CLOCK
+    backup: StationFolder,
+    folder: StationFolder,
+    keep_accounts: bool,
+    who: str,
+    clock: Clock = SYSTEM_CLOCK,
+    keep_format: bool = False,
 ) -> Restored:
+    """With `keep_format`, the release that made the backup can serve the station."""
     _check_places(backup, folder)
     staged = StationFolder(folder.path / ".restoring")
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.sole_use():
             try:
-                _stage(backup, staged)
+                its_format = _stage(backup, staged)
                 journal = open_journal(folder.journal)
                 present = _read_the_present(folder, journal)
                 with closing(Store(staged.database, clock=clock)) as store, store.transaction():
                     places = {backup.path.resolve().parent, folder.path.resolve().parent}
                     restored = _bring_up_to_date(store, present, places, keep_accounts, clock)
                     store.changes.add(who, "restored from a backup", None, backup.path.resolve().name)
+                if keep_format and its_format < LATEST_FORMAT:
+                    take_back_to(staged.database, its_format)
+                    restored = replace(restored, dropped_holds=len(present.open_holds))
                 replaced = _swap_in(staged, folder, clock)
                 journal.count_from(restored.next_seq - 1, lost=journal.triggers_beyond(present.used.result))
                 return replace(restored, replaced=replaced)
@@ -81,8 +92,8 @@ def _check_places(backup: StationFolder, folder: StationFolder) -> None:
         raise UserError(f"{folder.path} holds files, but no station. Name the station's folder, or a new one.")
 
 
-def _stage(backup: StationFolder, staged: StationFolder) -> None:
-    """Copy the backup, and check the copy, before anything of the station is touched."""
+def _stage(backup: StationFolder, staged: StationFolder) -> int:
+    """Copy the backup, and check the copy, before anything of the station is touched. Gives its database's format."""
     shutil.rmtree(staged.path, ignore_errors=True)
     staged.path.mkdir()
     copier = Copier(backup, staged.path, reserve_gb=0)
@@ -91,11 +102,13 @@ def _stage(backup: StationFolder, staged: StationFolder) -> None:
     copier.copy(files)
     for path in staged.path.rglob("*"):  # a backup may have been made read-only
         path.chmod(path.stat().st_mode | 0o200)
+    its_format = format_of(staged.database)
     try:
         check_whole(staged)
     except UserError as error:
         words = str(error).replace(str(staged.path), str(backup.path))
         raise UserError(f"The backup is not whole, so nothing was restored. {words}") from None
+    return its_format
 
 
 def _read_the_present(folder: StationFolder, journal: Journal) -> _Present:
@@ -122,9 +135,10 @@ def _bring_up_to_date(
             store.state.set(slot, present.values[slot.key])
     store.checks.take_over(present.checks)
     store.holds.take_over(present.open_holds)
-    # The PLC and the webhook have had these long ago.
+    # The PLC, the webhook and the broker have had these long ago.
     store.state.set(state.PLC_ACKNOWLEDGED_SEQ, latest_seq)
     store.state.set(state.WAITING_POSTS, [])
+    store.state.set(state.MQTT_ALARMS, [])
 
     accounts_then = store.accounts.rows()
     accounts = accounts_then if keep_accounts else present.accounts
@@ -136,7 +150,7 @@ def _bring_up_to_date(
 def _swap_in(staged: StationFolder, folder: StationFolder, clock: Clock) -> Path | None:
     """station.toml leaves first and arrives last, so that a restore that is cut short leaves nothing to serve."""
     stays = {own for own, brought in zip(folder.expiring, staged.expiring, strict=True) if not brought.exists()}
-    if folder.certificate.exists() and not staged.certificate.exists():  # clients trust it
+    if folder.certificate.parent.exists() and not staged.certificate.parent.exists():  # clients trust these
         stays.add(folder.certificate.parent)
     replaced = None
     if old := set(_contents(folder)) - stays:

@@ -83,6 +83,10 @@ class Accounts:
     def rows(self) -> list[AccountRow]:
         return self._database.read("SELECT * FROM accounts")
 
+    def row_of(self, name: str) -> AccountRow | None:
+        """It is another once the account has been replaced."""
+        return next(iter(self._database.read("SELECT * FROM accounts WHERE name = ?", name)), None)
+
     def by_token(self, token: str) -> Account | None:
         return self._one("SELECT name, role FROM accounts WHERE token = ?", _token_hash(token))
 

@@ -76,6 +76,20 @@ MIGRATIONS = (
     CREATE INDEX open_holds ON holds (last_seq, first_seq) WHERE is_open;
     """,
 )
+# By format: what takes a database back to the one before, for a station that returns to an earlier release.
+UNDOINGS = {
+    2: """
+    ALTER TABLE notes DROP COLUMN withheld;
+    DROP INDEX results_by_lot;
+    DROP INDEX results_by_part_id;
+    CREATE INDEX results_by_lot ON results (lot) WHERE lot IS NOT NULL;
+    CREATE INDEX results_by_part_id ON results (part_id) WHERE part_id IS NOT NULL;
+    DROP TABLE arrivals;
+    DROP TABLE checks;
+    DROP TABLE studies;
+    DROP TABLE holds;
+    """,
+}
 
 
 @contextmanager

@@ -140,6 +140,11 @@ class Results:
             db.executemany(upsert, reasons.items())
             db.executemany("UPDATE results SET verdict = 'manual' WHERE seq = ?", [(seq,) for seq in reasons])
 
+    def withheld(self, after: int, up_to: int, limit: int) -> list[tuple[int, str]]:
+        """The numbers of those passes, and why."""
+        query = "SELECT seq, withheld FROM notes WHERE seq > ? AND seq <= ? AND withheld NOT NULL ORDER BY seq LIMIT ?"
+        return self._database.read(query, after, up_to, limit)
+
     def weigh(self, part_id: str, weight_kg: float) -> None:
         """Give the latest part with this id its weight."""
         with self._database.writing() as db:

@@ -71,6 +71,13 @@ class BelievedTime(Record):
     last_far_behind_s: float = 0  # the believed time at which it last said so by over a day
 
 
+class MqttCursor(Record):
+    """The broker has taken all up to these numbers."""
+
+    result_seq: int
+    withheld_seq: int
+
+
 ORIGIN: Slot[Origin] = Slot("origin", TypeAdapter(Origin))
 HALTED = Slot("halted", TypeAdapter(bool))
 RUNNING_LABEL = Slot("running", TypeAdapter(PartLabel))
@@ -91,6 +98,8 @@ FIRST_SHARPNESS = Slot("vitals {calibration} {reference} sharpness", TypeAdapter
 IS_A_BACKUP = Slot("is a backup", TypeAdapter(bool))  # until a station runs on it
 BELIEVED_TIME = Slot("believed time", TypeAdapter(BelievedTime))
 WAITING_POSTS = Slot("webhook", TypeAdapter(list[ShownAlarm]))
+MQTT_CURSOR = Slot("mqtt cursor", TypeAdapter(MqttCursor))
+MQTT_ALARMS = Slot("mqtt alarms", TypeAdapter(list[dict[str, Any]]))  # the messages that wait
 
 PLC_ACKNOWLEDGED_SEQ = Slot("plc cursor", TypeAdapter(int))
 PLC_USED_IDS = Slot("plc ids", TypeAdapter(list[int]))

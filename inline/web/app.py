@@ -7,6 +7,7 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
+from inline.connect.attempts import Attempts
 from inline.grading.workers import GivingWay
 from inline.quality.lab_pairs import LabPairs
 from inline.reports.page import plotly_script
@@ -54,7 +55,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.lanes = Lanes.giving_way_to(service.station)
     app.state.exports = Exports(service.station)
-    app.state.attempts = session.Attempts(service.clock)
+    app.state.attempts = Attempts(service.clock)
     answer_with_problems(app)
     web = service.station.config.web
     app.add_middleware(Guard, names=[web.host, *web.names], clock=service.clock)

@@ -11,7 +11,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from inline.config.folder import StationFolder
 from inline.config.plc import ModbusConfig
+from inline.connect.opcua.link import OpcUaLink
+from inline.connect.opcua.requests import Start
 from inline.connect.plc.modbus import serving_modbus
 from inline.connect.systemd import Notifier
 from inline.errors import UserError
@@ -40,6 +43,7 @@ def serve_station(line: Line, port: int | None = None, with_sign_in_link: bool =
         running_service(line, feed_watchdog=systemd.ping) as service,
         _listen(config.web.host, config.web.port if port is None else port, "--port") as listener,
         _modbus(service, config.plc.modbus),
+        _opcua(service, line.hardware.folder),
     ):
         signal.signal(signal.SIGHUP, lambda *_: threading.Thread(target=_reload, args=(service.station,)).start())
         address, port_number = listener.getsockname()[:2]
@@ -76,6 +80,17 @@ def _modbus(service: Service, config: ModbusConfig | None) -> Iterator[None]:
             listener = stack.enter_context(_listen(str(config.host), config.port, "`plc.modbus.port`"))
             stack.enter_context(serving_modbus(service.plc, config, listener, service.clock))
             print(f"Modbus TCP is at {config.host} port {listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        yield
+
+
+@contextmanager
+def _opcua(service: Service, folder: StationFolder) -> Iterator[None]:
+    config = service.station.config
+    with ExitStack() as stack:
+        if own := config.plc.opcua:
+            start = Start(folder.path, own, config.name, config.web.names)
+            port = stack.enter_context(OpcUaLink(start, service.station, service.plc, service.alarms).running())
+            print(f"OPC UA is at {own.host} port {port}", file=sys.stderr, flush=True)
         yield
 
 

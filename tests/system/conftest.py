@@ -6,8 +6,8 @@ from tests.toy_line.line import Plc, ToyLine, build_kit
 
 
 @pytest.fixture(scope="session")
-def toy_kit(tmp_path_factory):
-    return build_kit(tmp_path_factory.mktemp("kit"))
+def toy_kit(made_once):
+    return made_once("toy", build_kit)
 
 
 @pytest.fixture

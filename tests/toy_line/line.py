@@ -124,6 +124,9 @@ class ToyLine:
     def configure(self, table, keys):
         edit(self.folder.config, f"[{table}]\n", f"[{table}]\n{keys}\n")
 
+    def add_table(self, text):
+        self.folder.config.write_text(f"{self.folder.config.read_text()}\n{text}\n")
+
     def inline(self, *arguments, status=0):
         command = [*INLINE, *map(str, arguments)]
         done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
@@ -145,6 +148,7 @@ class ToyLine:
         self.server = Server("serve", self.folder.path, env=environment, **options).__enter__()
         self.server.http.headers.update(bearer(self.token if signed_in else None))
         self.modbus_port = int(re.search(r"Modbus TCP is at \S+ port (\d+)", self.server.log)[1])
+        self.opcua_port = (found := re.search(r"OPC UA is at \S+ port (\d+)", self.server.log)) and int(found[1])
         eventually(lambda: "connecting" not in self.fault_codes())
         return self
 
@@ -258,9 +262,10 @@ class Plc:
     def read(self):
         return _fields(self._client.read_holding_registers(0, count=2 * len(OUTPUTS)).registers)
 
-    def exchange(self, acknowledge, part_id):
-        """One cycle of a PLC: write both, and read."""
-        words = [*divmod(acknowledge, 2**16), *divmod(part_id, 2**16)]
+    def exchange(self, acknowledge, part_id, **others):
+        """One cycle of a PLC: write the inputs, and read."""
+        inputs = Inputs(acknowledge=acknowledge, part_id=part_id, **others).model_dump(exclude_unset=not others)
+        words = [word for value in inputs.values() for word in divmod(value, 2**16)]
         reply = self._client.readwrite_registers(read_count=2 * len(OUTPUTS), write_address=FIRST_INPUT, values=words)
         return _fields(reply.registers)
 

@@ -1,11 +1,13 @@
 """The numbers that cross to and from a PLC. Each is a signed 32-bit integer, and order fixes its register."""
 
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from inline.config.plc import LARGEST_DINT, SLOTS
+from inline.config.plc import LARGEST_DINT, SLOTS, PlcConfig
+from inline.domain.result import Result
 
 MAP_VERSION = 1
 TEST_WORD = 0x01020304
@@ -86,6 +88,13 @@ OUTPUTS |= {
     "batch_water_g": "All the water in the batch",
     "batch_free_water_g": "The free water in it",
 }
+
+
+@dataclass(frozen=True)
+class Reply:
+    fields: dict[str, int]  # all of `OUTPUTS`
+    result: Result | None  # the one that they show
+    config: PlcConfig  # with the names of the setup in force
 
 
 class Inputs(BaseModel):

@@ -8,10 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-from inline.config.plc import LARGEST_DINT, Transport
+from inline.config.plc import LARGEST_DINT, PlcConfig, Transport
 from inline.connect.plc.backlog import Backlog, Head
 from inline.connect.plc.batch import Batch
-from inline.connect.plc.fields import MAP_VERSION, ORIGINS, OUTPUTS, STATES, TEST_WORD, Refusal, Withheld
+from inline.connect.plc.fields import MAP_VERSION, ORIGINS, OUTPUTS, STATES, TEST_WORD, Refusal, Reply, Withheld
 from inline.connect.plc.labels import Labels
 from inline.connect.plc.numbering import NO_RESULT, result_fields
 from inline.connect.plc.saver import Saver
@@ -69,6 +69,9 @@ class Handshake:
             self._saver.stop()
 
     def read(self, transport: Transport | None, is_surely_the_plc: bool = True) -> dict[str, int]:
+        return self.reply(transport, is_surely_the_plc).fields
+
+    def reply(self, transport: Transport | None, is_surely_the_plc: bool = True) -> Reply:
         """Only a result that the acknowledging transport has read can be acknowledged."""
         status = self._station.status()
         store_fails = self._saver.is_failing or FaultCode.store_failed in [fault.code for fault in status.fault_details]
@@ -78,8 +81,8 @@ class Handshake:
             head = Head()
             store_fails = True
         state = "error" if store_fails and status.state != "halted" else status.state
-        reply = dict.fromkeys(OUTPUTS, 0) | NO_RESULT | self.batch.fields()
-        reply |= {
+        fields = dict.fromkeys(OUTPUTS, 0) | NO_RESULT | self.batch.fields()
+        fields |= {
             "map_version": MAP_VERSION,
             "test_word": TEST_WORD,
             "boot_id": self._boot_id,
@@ -95,7 +98,9 @@ class Handshake:
             "overrun": int(head.overrun),
         }
         may_acknowledge = transport == self._config.acknowledger
-        return reply | self._result_fields(head, store_fails, may_acknowledge, is_surely_the_plc)
+        config = self._station.plc_config
+        fields |= self._result_fields(head, config, store_fails, may_acknowledge, is_surely_the_plc)
+        return Reply(fields, head.result if fields["seq"] else None, config)
 
     def write(
         self, inputs: dict[str, int], arrived_s: float, transport: Transport, who: str, connection: object = None
@@ -158,7 +163,7 @@ class Handshake:
         self._labels.save()
 
     def _result_fields(
-        self, head: Head, store_fails: bool, may_acknowledge: bool, is_surely_the_plc: bool
+        self, head: Head, config: PlcConfig, store_fails: bool, may_acknowledge: bool, is_surely_the_plc: bool
     ) -> dict[str, int]:
         result, times = head.result, head.times
         if result is None:
@@ -170,9 +175,7 @@ class Handshake:
             withheld = self._backlog.tell(result, withheld, is_surely_the_plc)
             self._head_follows_an_overrun = head.overrun
         age_s = self._clock.monotonic() - times.triggered_s if times else None
-        return result_fields(
-            result, withheld or self._why_it_was_graded_manual(result), age_s, self._station.plc_config
-        )
+        return result_fields(result, withheld or self._why_it_was_graded_manual(result), age_s, config)
 
     def _why_a_pass_is_withheld(self, result: Result, times: PartTimes | None, store_fails: bool) -> Withheld | None:
         causes = {

@@ -4,6 +4,7 @@
 
 import asyncio
 import logging
+import math
 import socket
 import struct
 import threading
@@ -18,7 +19,7 @@ from pymodbus.framer import FramerSocket
 from pymodbus.pdu import DecodePDU, ExceptionResponse, ModbusPDU
 
 from inline.config.plc import ModbusConfig
-from inline.connect.plc.fields import FIRST_INPUT, OUTPUTS, Inputs
+from inline.connect.plc.fields import ABSENT, FIRST_INPUT, OUTPUTS, Inputs, Reply
 from inline.connect.plc.handshake import Handshake
 from inline.domain.addresses import is_among
 from inline.domain.clock import Clock
@@ -49,29 +50,34 @@ class _Request:
 class _Registers:
     """Takes the place of pymodbus's datastore for one request, so that each read is one fresh snapshot."""
 
-    def __init__(self, handshake: Handshake, arrived_s: float, connection: object) -> None:
+    def __init__(self, handshake: Handshake, config: ModbusConfig, arrived_s: float, connection: object) -> None:
         self._handshake = handshake
+        # Packing the fields and the registers alike puts the low word first, and leaves each word's bytes as they are.
+        self._order = ">" if config.word_order == "high_first" else "<"
         self._arrived_s = arrived_s
         self._connection = connection
 
     async def async_getValues(self, unit: int, function: int, address: int, count: int) -> list[int] | ExcCodes:
         if address + count <= 2 * len(OUTPUTS):
             reads_the_verdict = address <= VERDICT < address + count  # only then may it acknowledge that result
-            reply = await asyncio.to_thread(self._handshake.read, "modbus" if reads_the_verdict else None)
-            values = list(reply.values())
+            reply = await asyncio.to_thread(self._handshake.reply, "modbus" if reads_the_verdict else None)
+            values: list[float] = list((reply.fields | _floats(reply)).values())
         elif 0 <= address - FIRST_INPUT <= 2 * len(INPUTS) - count:
             address -= FIRST_INPUT
             values = [self._handshake.inputs.get(name, 0) for name in INPUTS]
         else:
             return ExcCodes.ILLEGAL_ADDRESS
-        return list(struct.unpack_from(f">{count}H", struct.pack(f">{len(values)}i", *values), 2 * address))
+        packed = b"".join(
+            struct.pack(self._order + ("f" if isinstance(value, float) else "i"), value) for value in values
+        )
+        return list(struct.unpack_from(f"{self._order}{count}H", packed, 2 * address))
 
     async def async_setValues(self, unit: int, function: int, address: int, words: list[int]) -> ExcCodes | None:
         first = address - FIRST_INPUT
         count = len(words)
         if first % 2 or count % 2 or not 0 <= first <= 2 * len(INPUTS) - count:  # half an id is another id
             return ExcCodes.ILLEGAL_ADDRESS
-        values = struct.unpack(f">{count // 2}i", struct.pack(f">{count}H", *words))
+        values = struct.unpack(f"{self._order}{count // 2}i", struct.pack(f"{self._order}{count}H", *words))
         if min(values) < 0:
             return ExcCodes.ILLEGAL_VALUE
         inputs = dict(zip(INPUTS[first // 2 :], values, strict=False))
@@ -80,10 +86,20 @@ class _Registers:
         return None
 
 
+def _floats(reply: Reply) -> dict[str, float]:
+    """The slots that hold a float. One that is not valid is NaN."""
+    slots = {name: place.slot for name, place in reply.config.measurements.items() if place.type == "float"}
+    measurements = reply.result.measurements if reply.result else {}
+    return {
+        f"value_{slot}": math.nan if reply.fields[f"value_{slot}"] == ABSENT else float(measurements[name])
+        for name, slot in slots.items()
+    }
+
+
 class _Server:
     def __init__(self, handshake: Handshake, config: ModbusConfig, clock: Clock) -> None:
         self._handshake = handshake
-        self._clients = config.clients
+        self._config = config
         self._clock = clock
         self._decoder = DecodePDU(is_server=True)
         self._framer = FramerSocket(self._decoder)
@@ -106,7 +122,8 @@ class _Server:
 
     def _is_listed(self, writer: asyncio.StreamWriter) -> bool:
         peer = writer.get_extra_info("peername")
-        return not self._clients or (bool(peer) and is_among(peer[0], self._clients))
+        clients = self._config.clients
+        return not clients or (bool(peer) and is_among(peer[0], clients))
 
     def _admit(self, writer: asyncio.StreamWriter) -> None:
         """A PLC that reconnects must always get in, so the connection that has been quiet for longest makes room."""
@@ -145,7 +162,7 @@ class _Server:
         function = request.pdu[0]
         if function not in FUNCTIONS:
             return ExceptionResponse(function & 0x7F, ExcCodes.ILLEGAL_FUNCTION)
-        registers = cast(Any, _Registers(self._handshake, request.arrived_s, connection))
+        registers = cast(Any, _Registers(self._handshake, self._config, request.arrived_s, connection))
         try:
             return await self._decoder.decode(request.pdu).datastore_update(registers, request.unit)
         except ModbusException:

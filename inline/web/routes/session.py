@@ -1,67 +1,18 @@
 """Signing in and out."""
 
-import asyncio
-import logging
-from collections import Counter, deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
-from weakref import WeakValueDictionary
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import Field
 
-from inline.domain.clock import Clock
+from inline.connect.attempts import Attempts, TooManyAttemptsError
 from inline.store.accounts import SESSION_HOURS, Account, Accounts
 from inline.web.access import SignedIn, cookie_name
 from inline.web.dependencies import LanesDep, StoreDep
 from inline.web.parameters import Body, Text
 
-log = logging.getLogger(__name__)
-
 router = APIRouter()
-
-FAILURES_A_MINUTE = 5  # for one name at one address
-MOST_IN_LINE = 20  # at one address
-
-
-class Attempts:
-    """Limits the guessing of passwords, without locking out another person or another screen.
-
-    Passwords are checked one at a time, and the addresses take turns.
-    """
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._failures: deque[tuple[float, str, str]] = deque()  # when, the address and the name
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._in_line: Counter[str] = Counter()
-
-    @asynccontextmanager
-    async def turn(self, address: str, name: str) -> AsyncIterator[None]:
-        if self._in_line[address] >= MOST_IN_LINE:
-            raise _too_many()
-        self._in_line += Counter([address])
-        try:
-            async with self._turns.setdefault(address, asyncio.Lock()):
-                if self._recent_failures(address, name) >= FAILURES_A_MINUTE:
-                    raise _too_many()
-                yield
-        finally:
-            self._in_line -= Counter([address])  # which also drops an address that is down to none
-
-    def count_failure(self, address: str, name: str) -> None:
-        self._failures.append((self._clock.monotonic(), address, name))
-
-    def _recent_failures(self, address: str, name: str) -> int:
-        while self._failures and self._failures[0][0] < self._clock.monotonic() - 60:
-            self._failures.popleft()
-        return sum(failure[1:] == (address, name) for failure in list(self._failures))
-
-
-def _too_many() -> HTTPException:
-    return HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"})
 
 
 class Credentials(Body):
@@ -90,14 +41,15 @@ async def sign_in(
 
     def check() -> None:
         if (account := accounts.by_password(name, credentials.password)) is None:
-            attempts.count_failure(client, name)
-            # What is no account's name may be a password, typed into the wrong field.
-            log.warning("a sign-in as %r from %s failed", name if accounts.exists(name) else "an unknown name", client)
+            attempts.count_failure(client, name, accounts.exists(name))
             raise HTTPException(401, "The name or the password is wrong.", {"WWW-Authenticate": "Bearer"})
         _start(request, response, accounts, account)
 
-    async with attempts.turn(client, name):
-        await lanes.passwords.run(request, check)
+    try:
+        async with attempts.turn(client, name):
+            await lanes.passwords.run(request, check)
+    except TooManyAttemptsError:
+        raise HTTPException(429, "Too many failed attempts. Wait a minute.", {"Retry-After": "60"}) from None
 
 
 @router.delete("/api/v1/session", status_code=204)

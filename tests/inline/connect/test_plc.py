@@ -1,3 +1,4 @@
+import math
 import socket
 import sqlite3
 import struct
@@ -264,3 +265,24 @@ def test_a_bad_config_stops_the_start(folder, started, old, new, words):
     edit(folder.config, old, new)
     with pytest.raises(UserError, match=words), started():
         pass
+
+
+@pytest.mark.parametrize(("word_order", "as_pymodbus_calls_it"), [("high_first", "big"), ("low_first", "little")])
+def test_modbus_has_either_word_order_and_floats(folder, started, word_order, as_pymodbus_calls_it):
+    configure(folder, f'testing = true\n[plc.modbus]\nword_order = "{word_order}"')
+    edit(folder.config, "{ slot = 3 }", '{ slot = 3, type = "float" }')
+    with started() as plc, modbus_port(plc) as port, ModbusTcpClient("127.0.0.1", port=port) as client:
+
+        def read(name, kind=client.DATATYPE.INT32):
+            words = client.read_holding_registers(2 * list(OUTPUTS).index(name), count=2).registers
+            return client.convert_from_registers(words, kind, as_pymodbus_calls_it)
+
+        assert read("test_word") == 0x01020304
+        assert math.isnan(read("value_3", client.DATATYPE.FLOAT32))
+        client.write_registers(
+            FIRST_INPUT + 2, client.convert_to_registers(1, client.DATATYPE.INT32, as_pymodbus_calls_it)
+        )
+        result = plc.box()
+        assert (result.part_id, read("part_id")) == ("1", 1)
+        assert read("value_2") == round(100 * result.measurements["fat_pct"])
+        assert read("value_3", client.DATATYPE.FLOAT32) == pytest.approx(result.measurements["meat_pct"])

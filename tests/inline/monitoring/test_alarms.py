@@ -16,13 +16,15 @@ def states(alarms):
 
 def test_the_life_cycle_of_an_alarm(store, clock):
     told = []
-    alarms = Alarms(store, Journal(), 0, told.append, clock)
+    alarms = Alarms(store, Journal(), 0, clock)
+    alarms.subscribe(told.append)
     alarms.update(FOG)
     alarms.update({})
     assert states(alarms) == ["returned"]
     alarms.update(FOG)
     alarms.acknowledge(1, "ann")
-    alarms = Alarms(store, Journal(), 0, told.append, clock)  # a restart
+    alarms = Alarms(store, Journal(), 0, clock)  # a restart
+    alarms.subscribe(told.append)
     assert states(alarms) == ["acknowledged"]
     alarms.shelve(1, 30, "bo")
     clock.advance(30 * 60 - 1)
@@ -38,7 +40,8 @@ def test_the_life_cycle_of_an_alarm(store, clock):
 
 def test_a_chattering_cause_is_one_alarm(store, clock):
     told = []
-    alarms = Alarms(store, Journal(), 5, told.append, clock)
+    alarms = Alarms(store, Journal(), 5, clock)
+    alarms.subscribe(told.append)
     for causes in 20 * [FOG, {}]:
         clock.advance(4)
         alarms.update(causes)
@@ -75,11 +78,11 @@ def drifted(way, size):
 
 @pytest.mark.parametrize(("later", "is_news"), [(("down", 2.3), False), (("down", 2.5), True), (("up", 0.5), True)])
 def test_an_acknowledgement_covers_only_what_was_acknowledged(store, clock, later, is_news):
-    alarms = Alarms(store, Journal(), 0, lambda _: None, clock)
+    alarms = Alarms(store, Journal(), 0, clock)
     alarms.update(drifted("down", 0.5))
     alarms.update(drifted("down", 1.2))
     alarms.acknowledge(1, "ann")
-    alarms = Alarms(store, Journal(), 0, lambda _: None, clock)  # a restart
+    alarms = Alarms(store, Journal(), 0, clock)  # a restart
     clock.advance(600)
     alarms.update(drifted(*later))
     [alarm] = alarms.current()
