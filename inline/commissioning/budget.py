@@ -16,9 +16,9 @@ def of_the_budget(gate: GateConfig | None, deadline_ms: float, latencies_ms: Seq
     """`latencies_ms` are those of the latest results, from the last frame to the verdict."""
     allowed_ms = deadline_ms
     if gate:
-        travel_ms = 1000 * gate.distance_mm / gate.belt_mm_s
-        allowed_ms = min(deadline_ms, left_ms := travel_ms - 2 * gate.poll_ms)  # a read may just miss the result
-        yield _of_the_deadline(travel_ms, left_ms, deadline_ms)
+        left_ms = gate.travel_ms - 2 * gate.poll_ms  # a read may just miss the result
+        allowed_ms = min(deadline_ms, left_ms)
+        yield _of_the_deadline(gate.travel_ms, left_ms, deadline_ms)
     before_and_after_ms = (gate.capture_ms if gate else 0) + STORING_MS
     if len(latencies_ms) >= LEAST_PARTS:
         needed_ms = before_and_after_ms + float(np.percentile(latencies_ms, 99))

@@ -15,6 +15,7 @@ from inline.config.folder import StationFolder
 from inline.config.mqtt import MqttConfig
 from inline.config.station import StationConfig
 from inline.connect.extras import check_extras
+from inline.connect.opcua.identity import read_identity
 from inline.domain.limits import EVERY_PRODUCT
 from inline.domain.names import folded, listing
 from inline.domain.setup import Saved, Setup
@@ -89,6 +90,9 @@ def _timing(folder: StationFolder, config: StationConfig) -> Iterator[Check]:
 def _connections(folder: StationFolder, config: StationConfig) -> Iterator[Check]:
     try:
         check_extras(config)
+        if (opcua := config.plc.opcua) and opcua.certificate and opcua.key:
+            identity = read_identity(folder.file(opcua.certificate), folder.file(opcua.key))
+            yield Check("opcua", True, f"the certificate is that of {identity.application_uri}")
         if config.mqtt:
             yield _broker(folder, config.mqtt)
     except UserError as error:

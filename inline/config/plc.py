@@ -45,19 +45,33 @@ class OpcUaConfig(Section):
     """If true, anyone who can reach the port may read without an account. Writing always needs one."""
     unencrypted: bool = False
     """If true, a client may also connect with the security policy None, and anyone on the way can alter a verdict."""
+    certificate: str | None = None
+    """A PEM file with the plant's certificate for this server. Without one, the station makes its own."""
+    key: str | None = None
+    """That certificate's private key, as a PEM file."""
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if bool(self.certificate) != bool(self.key):
+            raise ValueError("give both `certificate` and `key`")
+        return self
 
 
 class GateConfig(Section):
-    """With this table, `inline check` holds the station to its [timing budget](../integrate/gate.md)."""
+    """With this table, the station is held to a [timing budget](../integrate/gate.md)."""
 
     distance_mm: float = Field(gt=0, le=1_000_000)
-    """From the photo-eye to where the PLC decides on the box."""
+    """The least that the belt runs from a box's trigger to the PLC's decision on it."""
     belt_mm_s: float = Field(gt=0, le=20_000)
     """The belt's highest speed."""
     capture_ms: float = Field(100, ge=0)
     """From the trigger to the last frame's arrival."""
     poll_ms: float = Field(20, ge=0)
-    """From one of the PLC's reads to the next."""
+    """From one of the PLC's reads to the next. For a subscription, its publishing interval and 20 ms."""
+
+    @property
+    def travel_ms(self) -> float:
+        return 1000 * self.distance_mm / self.belt_mm_s
 
 
 class SlotConfig(Section):
@@ -95,6 +109,8 @@ class PlcConfig(Section):
     def _is_unambiguous(self) -> Self:
         if self.acknowledge and self.acknowledge not in self._transports:
             raise ValueError(f'`acknowledge = "{self.acknowledge}"` needs the table `[plc.{self.acknowledge}]`')
+        if self.modbus and self.opcua and self.modbus.port == self.opcua.port != 0:
+            raise ValueError("Modbus and OPC UA need a port each")
         names, numbers = set(map(folded, self.products)), set(self.products.values())
         if min(len(names), len(numbers)) < len(self.products):
             raise ValueError("two `products` have the same name or number")

@@ -20,6 +20,7 @@ from inline.files.reading import reading
 # Clients trust this very certificate, so an expiry or a wrong clock could only stop the line. See RFC 5280, 4.1.2.5.
 VALID_FROM = datetime(2000, 1, 1, tzinfo=UTC)
 VALID_UNTIL = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
+SUBJECT_START = "inline on "
 SIOCGIFADDR = 0x8915  # from linux/sockios.h
 
 # What OPC UA asks of a self-signed application's certificate, in its part 6.
@@ -52,6 +53,9 @@ def own_certificate(
             covered = names_in(certificate)
         if all(name in covered for name in needed):
             return certificate
+        if not _is_a_station_s(certificate):
+            mend = "Move it and its key elsewhere, and name them as `certificate` and `key` in station.toml."
+            raise UserError(f"{file} is not a station's own, and lacks a name that this one goes by. {mend}")
     others = _general_names([socket.gethostname(), "localhost", "127.0.0.1", "::1", *_own_addresses()])
     names = list(dict.fromkeys(needed + others))
     key: Key = rsa.generate_private_key(65537, 2048) if application_uri else ec.generate_private_key(ec.SECP256R1())
@@ -66,16 +70,21 @@ def own_certificate(
     return certificate
 
 
-def names_in(certificate: x509.Certificate) -> x509.SubjectAlternativeName:
-    return certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+def names_in(certificate: x509.Certificate) -> list[x509.GeneralName]:
+    values = (extension.value for extension in certificate.extensions)
+    return [name for value in values if isinstance(value, x509.SubjectAlternativeName) for name in value]
 
 
 def fingerprint(certificate: x509.Certificate) -> str:
     return certificate.fingerprint(hashes.SHA256()).hex(":").upper()
 
 
+def _is_a_station_s(certificate: x509.Certificate) -> bool:
+    return certificate.issuer == certificate.subject and SUBJECT_START in certificate.subject.rfc4514_string()
+
+
 def _self_signed(key: Key, names: list[x509.GeneralName], application_uri: str | None) -> x509.Certificate:
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"inline on {socket.gethostname()}"[:64])])
+    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"{SUBJECT_START}{socket.gethostname()}"[:64])])
     public_key = key.public_key()
     builder = x509.CertificateBuilder(
         subject, subject, public_key, x509.random_serial_number(), VALID_FROM, VALID_UNTIL

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from inline.domain.clock import Clock, stamp
 from inline.errors import UserError
@@ -14,7 +14,7 @@ from inline.store.changes import ChangeLog
 from inline.store.database import Database
 
 Role = Literal["viewer", "operator", "quality", "plc", "engineer"]
-AccountRow = tuple[str, Role, str | None, str | None]  # with the hashes of its password and its token
+HANDSHAKE_ROLES: tuple[Role, ...] = ("plc", "engineer")
 
 SESSION_HOURS = 12
 LEAST_PASSWORD = 10
@@ -33,6 +33,13 @@ def _token_hash(token: str) -> str:
 def _password_hash(password: str, salt: str) -> str:
     digest = hashlib.scrypt(password.encode(errors="replace"), salt=salt.encode(), n=2**14, r=8, p=5)
     return f"{salt}${digest.hex()}"
+
+
+class AccountRow(NamedTuple):
+    name: str
+    role: Role
+    password_hash: str | None
+    token_hash: str | None
 
 
 class Accounts:
@@ -81,11 +88,13 @@ class Accounts:
             db.executemany("INSERT INTO accounts VALUES (?, ?, ?, ?)", rows)
 
     def rows(self) -> list[AccountRow]:
-        return self._database.read("SELECT * FROM accounts")
+        return [AccountRow(*row) for row in self._database.read("SELECT * FROM accounts")]
 
     def row_of(self, name: str) -> AccountRow | None:
         """It is another once the account has been replaced."""
-        return next(iter(self._database.read("SELECT * FROM accounts WHERE name = ?", name)), None)
+        return next(
+            (AccountRow(*row) for row in self._database.read("SELECT * FROM accounts WHERE name = ?", name)), None
+        )
 
     def by_token(self, token: str) -> Account | None:
         return self._one("SELECT name, role FROM accounts WHERE token = ?", _token_hash(token))

@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from inline.domain.addresses import is_among, is_loopback
-from inline.store.accounts import Account, Role
+from inline.store.accounts import HANDSHAKE_ROLES, Account, Role
 from inline.web.dependencies import StationDep, StoreDep
 
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip")
@@ -68,6 +68,6 @@ def _acting_as(*roles: Role) -> Callable[[Request, Account | None], str]:
 AsEngineer = Annotated[str, Depends(_acting_as("engineer"))]
 AsQuality = Annotated[str, Depends(_acting_as("quality", "engineer"))]
 AsOperator = Annotated[str, Depends(_acting_as("operator", "quality", "engineer"))]
-AsPlc = Annotated[str, Depends(_acting_as("plc", "engineer"))]
+AsPlc = Annotated[str, Depends(_acting_as(*HANDSHAKE_ROLES))]
 AsController = Annotated[str, Depends(_acting_as("plc", "operator", "quality", "engineer"))]
 AsAnyone = Annotated[str, Depends(_acting_as(*get_args(Role)))]

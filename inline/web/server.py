@@ -13,8 +13,9 @@ from contextlib import ExitStack, contextmanager
 
 from inline.config.folder import StationFolder
 from inline.config.plc import ModbusConfig
+from inline.connect.opcua.identity import identity_of
 from inline.connect.opcua.link import OpcUaLink
-from inline.connect.opcua.requests import Start
+from inline.connect.opcua.messages import Start
 from inline.connect.plc.modbus import serving_modbus
 from inline.connect.systemd import Notifier
 from inline.errors import UserError
@@ -88,8 +89,12 @@ def _opcua(service: Service, folder: StationFolder) -> Iterator[None]:
     config = service.station.config
     with ExitStack() as stack:
         if own := config.plc.opcua:
-            start = Start(folder.path, own, config.name, config.web.names)
-            port = stack.enter_context(OpcUaLink(start, service.station, service.plc, service.alarms).running())
+            identity = identity_of(folder, own, config.web.names)
+            log.info("the OPC UA certificate has the SHA-256 fingerprint %s", identity.fingerprint)
+            start = Start(folder.database, own, config.name, identity)
+            link = OpcUaLink(start, service.station, service.plc, service.alarms)
+            service.supervisor.watch(link.causes)
+            port = stack.enter_context(link.running())
             print(f"OPC UA is at {own.host} port {port}", file=sys.stderr, flush=True)
         yield
 

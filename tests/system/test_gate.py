@@ -10,10 +10,10 @@ from inline.connect.plc.fields import OUTPUTS
 from tests.support import eventually
 from tests.toy_line.plugins import Kind
 from tests.toy_line.transports import TRANSPORTS, LostError
-from tests.toy_line.twin import Sorter
+from tests.toy_line.twin import BOX_MM, GATE_MM, Sorter
 
 BOXES = 1000
-PITCH_MM, IN_FLIGHT, SLACK_MM = 500, 5, 100
+PITCH_MM, IN_FLIGHT = 2000, 5  # so wide that each box has left the gate before the next event
 KINDS = {Kind.lean: 80, Kind.fat: 15, Kind.spoiled: 5}
 
 # By the first box that each one strikes.
@@ -33,7 +33,7 @@ class Belt:
     def __init__(self, toy, transport):
         self.toy, self._transport = toy, transport
         self._token = toy.token_for("plc", "plc")
-        self.sorter = Sorter(IN_FLIGHT * PITCH_MM, SLACK_MM)
+        self.sorter = Sorter(IN_FLIGHT * PITCH_MM)
         self.link = None
         self.rx = dict.fromkeys(OUTPUTS, 0)
         self.belt_mm = 0
@@ -66,7 +66,11 @@ class Belt:
         eventually(lambda: self.exchange() or len(self.read) >= results, first_rest_s=0.001)
 
     def is_let_through(self):
+        """Of what reaches the gate's sensor now."""
         self.scan(gate=True)
+        self.belt_mm += BOX_MM
+        self.scan()
+        self.belt_mm += GATE_MM - BOX_MM
         self.scan()
         return self.sorter.let_through
 
@@ -96,22 +100,22 @@ def test_the_twin_lets_through_just_what_the_station_passed(toy, transport):
                 toy.start()
             elif box == PLC_RESTART:
                 belt.exchange()
-                belt.sorter = Sorter(IN_FLIGHT * PITCH_MM, SLACK_MM, belt.sorter.box_id)
+                belt.sorter = Sorter(IN_FLIGHT * PITCH_MM, belt.sorter.box_id)
             if box in (CABLE_OUT.stop, KILL.stop, STOP.stop, PLC_RESTART):
                 belt.connect()
                 belt.read_on(results)
 
-            belt.belt_mm += PITCH_MM / 2
             if box == LAID_ON:
+                belt.belt_mm = (box - 0.5) * PITCH_MM
                 assert not belt.is_let_through(), "nobody has seen this box"
-            belt.belt_mm += PITCH_MM / 2
+            belt.belt_mm = box * PITCH_MM
+            belt.scan(entry=box <= BOXES)
             if (at_the_gate := box - IN_FLIGHT) > 0 and at_the_gate != TAKEN_OFF and belt.is_let_through():
                 let_through.add(at_the_gate)
             if box > BOXES:
                 continue
 
             [kinds[box]] = rng.choices(list(KINDS), list(KINDS.values()))
-            belt.scan(entry=True)
             belt.exchange()
             is_unseen = box == MISSED_TRIGGER or box in KILL or box in STOP
             for _ in range(0 if is_unseen else 1 + (box == DOUBLED_TRIGGER)):

@@ -14,6 +14,7 @@ import psutil
 import pytest
 from asyncua import Client, ua
 
+from inline.connect.opcua.sessions import MOST_READERS
 from inline.connect.plc.fields import OUTPUTS
 from tests.support import ROOT, code_blocks, eventually, page, program, run
 from tests.toy_line.line import PASS, REJECT, ToyLine
@@ -21,6 +22,7 @@ from tests.toy_line.plugins import Kind
 from tests.toy_line.transports import node, opcua_client
 
 PASSWORD = "a long enough password"
+LOST_SOURCE = ua.StatusCodes.BadCommunicationError
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,9 @@ def test_a_plc_reads_subscribes_and_acknowledges(line):
         )
         event = await events.next(bool)
         assert (event.Verdict, event.PartId, json.loads(event.Json)) == ("pass", "70000", stored)
+        assert await node(client, "Handshake.Block").read_array_dimensions() == [len(OUTPUTS)]
         fat = node(client, "LatestResult.Measurements.fat_pct")
+        assert await fat.read_type_definition() == ua.NodeId(ua.ObjectIds.AnalogUnitType)
         unit = await (await fat.get_child("0:EngineeringUnits")).read_value()
         assert (await fat.read_value(), unit.DisplayName.Text, unit.UnitId) == (10, "%", 20529)
         await node(client, "Inputs.acknowledge").write_value(block["seq"])
@@ -121,8 +125,12 @@ def test_only_the_plc_s_role_writes_and_only_whole_requests(line):
             await node(viewer, "Inputs.halt").write_value(1)
         with pytest.raises(ua.uaerrors.BadUserAccessDenied):
             await viewer.nodes.objects.add_object(2, "mine")
+        rights = [await node(client, "Inputs.halt").get_user_access_level() for client in (viewer, plc)]
+        assert [ua.AccessLevel.CurrentWrite in own for own in rights] == [False, True]
         for path, value, refusal in (
             ("Handshake.verdict", 1, "BadNotWritable"),
+            ("Inputs.nothing", 1, "BadNodeIdUnknown"),
+            ("Inputs.part_id", ua.DataValue(7, StatusCode=ua.StatusCode(LOST_SOURCE)), "BadWriteNotSupported"),
             ("Inputs.part_id", -1, "BadOutOfRange"),
             ("Inputs.part_id", 1.5, "BadTypeMismatch"),
         ):
@@ -130,11 +138,13 @@ def test_only_the_plc_s_role_writes_and_only_whole_requests(line):
             assert [status.name for status in statuses] == ["BadOperationAbandoned", refusal]
         assert await node(plc, "Inputs.halt").read_value() == 0
 
+        _, subscription = await subscribed(plc)
+        await subscription.unsubscribe(await subscription.subscribe_data_change(node(plc, "Handshake.verdict")))
         seq = box_with_an_id(line)["seq"]
         while await node(viewer, "Handshake.seq").read_value() != seq:
             await asyncio.sleep(0.05)
         assert await node(viewer, "Handshake.verdict").read_value() == PASS
-        await node(plc, "Inputs.acknowledge").write_value(seq)  # a viewer's read does not make it acknowledgeable
+        await node(plc, "Inputs.acknowledge").write_value(seq)  # neither that nor an ended watch counts as told
         fields = [node(plc, f"Handshake.{name}") for name in ("seq", "refused", "verdict")]
         assert await plc.read_values(fields) == [seq, 1, PASS]
         await node(plc, "Inputs.acknowledge").write_value(seq)
@@ -211,24 +221,31 @@ def test_a_password_signs_in_until_its_account_is_revoked_and_alarms_are_events(
     asyncio.run(session())
 
 
-def test_a_server_that_hangs_delays_no_verdict_and_one_that_dies_comes_back(line):
+def test_a_server_that_hangs_delays_no_verdict_and_is_replaced(line):
     eventually(lambda: not line.fault_codes())
     [server] = psutil.Process(line.server.process.pid).children()
     server.suspend()
     assert [line.box()["measurements"]["fat_pct"] for _ in range(3)] == [10, 10, 10]
-    server.kill()
+    line.alarm("OPC UA server is down")
 
     def listens():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", line.opcua_port)) == 0
 
+    async def latest_seq():
+        client = await opcua_client(line, "scada", line.viewer_token)
+        seq = await node(client, "LatestResult.Seq").read_value()
+        await client.disconnect()
+        return seq
+
     eventually(lambda: "is started again" in line.server.log and listens())
+    assert asyncio.run(latest_seq()) == line.server.get("status")["latest_seq"]
     [server] = psutil.Process(line.server.process.pid).children()
     line.server.kill()
     eventually(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
 
 
-def test_a_port_in_use_is_named_and_a_station_that_is_opened_up_lets_anyone_read_and_nobody_write(toy):
+def test_a_port_in_use_is_named_and_a_station_that_is_opened_up_lets_many_read_and_only_the_plc_write(toy):
     toy.configure("plc", 'acknowledge = "opcua"')
     with socket.create_server(("127.0.0.1", 0)) as taken:
         toy.add_table(f"[plc.opcua]\nport = {taken.getsockname()[1]}\nunencrypted = true\nanonymous_read = true")
@@ -242,6 +259,11 @@ def test_a_port_in_use_is_named_and_a_station_that_is_opened_up_lets_anyone_read
         assert await node(client, "Station.Name").read_value() == "Toy line"
         with pytest.raises(ua.uaerrors.BadUserAccessDenied):
             await node(client, "Inputs.halt").write_value(1)
-        await client.disconnect()
+        readers = [client, *[await opcua_client(toy, encrypted=False) for _ in range(MOST_READERS - 1)]]
+        with pytest.raises(ua.uaerrors.BadTooManySessions):
+            await opcua_client(toy, encrypted=False)
+        plc = await opcua_client(toy, "plc", toy.token_for("plc", "plc"))
+        await node(plc, "Inputs.belt_running").write_value(True)
+        await asyncio.gather(*(own.disconnect() for own in (*readers, plc)))
 
     asyncio.run(session())

@@ -10,7 +10,7 @@ from asyncua.crypto.permission_rules import User, UserRole
 from inline.config.plc import OpcUaConfig
 from inline.connect.attempts import Attempts, TooManyAttemptsError
 from inline.domain.clock import SYSTEM_CLOCK
-from inline.store.accounts import AccountRow, Accounts
+from inline.store.accounts import HANDSHAKE_ROLES, AccountRow, Accounts
 
 
 @dataclass
@@ -22,11 +22,11 @@ class Caller(User):
 
     @property
     def may_write(self) -> bool:
-        return self.account is not None and self.account[1] in ("plc", "engineer")
+        return self.account is not None and self.account.role in HANDSHAKE_ROLES
 
     @property
     def is_the_plc(self) -> bool:
-        return self.account is not None and self.account[1] == "plc"
+        return self.account is not None and self.account.role == "plc"
 
 
 class Doorkeeper:

@@ -6,7 +6,7 @@ from typing import Any
 
 from asyncua import Node, Server, ua
 
-from inline.connect.opcua.requests import Block, News
+from inline.connect.opcua.messages import Fields, News
 from inline.connect.plc.fields import OUTPUTS, Inputs
 from inline.domain.quantities import split, unit_of
 from inline.domain.result import Result
@@ -71,6 +71,7 @@ class StationNodes:
         """Gives the node of the station, under which all others lie."""
         await self._server.register_namespace(NAMESPACE_URI)
         station = await self._server.nodes.objects.add_object(node_id("Station"), _name("Station"))
+        await self._server.nodes.server.add_reference(station, ua.ObjectIds.HasNotifier)
         for name, kind in OF_THE_STATUS.items():
             await self._add_variable(f"Station.{name}", kind)
         for path in ("Handshake", "Inputs", "LatestResult"):
@@ -78,7 +79,9 @@ class StationNodes:
         for parent in ("Handshake", "LatestResult"):
             await self._node(parent).add_object(node_id(f"{parent}.Measurements"), _name("Measurements"))
 
-        await self._add_variable("Handshake.Block", Type.Int32, "All the fields, in their order", len(OUTPUTS) * [0])
+        block = await self._add_variable("Handshake.Block", Type.Int32, "All the fields, in order", len(OUTPUTS) * [0])
+        await block.write_value_rank(ua.ValueRank.OneDimension)
+        await block.write_array_dimensions([len(OUTPUTS)])
         for name, meaning in OUTPUTS.items():
             await self._add_variable(f"Handshake.{name}", Type.Int32, meaning)
         for name, field in Inputs.model_fields.items():
@@ -88,12 +91,12 @@ class StationNodes:
         await self._set(dict.fromkeys(self._types))
         return station
 
-    async def show_block(self, block: Block) -> None:
-        fields = block.reply.fields
+    async def show_fields(self, shown: Fields) -> None:
+        fields = shown.reply.fields
         values: dict[str, Any] = {"Handshake.Block": list(fields.values())}
         values |= {f"Handshake.{name}": value for name, value in fields.items()}
-        values |= {f"Inputs.{name}": block.inputs.get(name, 0) for name in Inputs.model_fields}
-        await self._set(values | self._measurements("Handshake", block.reply.result))
+        values |= {f"Inputs.{name}": shown.inputs.get(name, 0) for name in Inputs.model_fields}
+        await self._set(values | self._measurements("Handshake", shown.reply.result))
 
     async def show_news(self, news: News) -> None:
         for name in news.measurement_names:
@@ -128,6 +131,8 @@ class StationNodes:
                 unit = ua.EUInformation(UNECE_URI, int.from_bytes(code.encode()), symbol, symbol)
                 standard_name = ua.QualifiedName("EngineeringUnits", 0)
                 await variable.add_property(node_id(f"{path}.EngineeringUnits"), standard_name, unit)
+                await variable.delete_reference(ua.ObjectIds.BaseDataVariableType, ua.ObjectIds.HasTypeDefinition)
+                await variable.add_reference(ua.ObjectIds.AnalogUnitType, ua.ObjectIds.HasTypeDefinition)
         self._measurement_names.append(name)
 
     async def _add_variable(self, path: str, kind: ua.VariantType, meaning: str = "", first: Any = None) -> Node:
@@ -148,7 +153,7 @@ class StationNodes:
             self._values[path] = value
             status = ua.StatusCode(ua.StatusCodes.BadNoData if value is None else ua.StatusCodes.Good)
             variant = ua.Variant() if value is None else ua.Variant(value, self._types[path])
-            data = ua.DataValue(variant, StatusCode=status, SourceTimestamp=now)
+            data = ua.DataValue(variant, StatusCode=status, SourceTimestamp=now, ServerTimestamp=now)
             await self._server.write_attribute_value(node_id(path), data)
 
     def _node(self, path: str) -> Node:

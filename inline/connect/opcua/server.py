@@ -2,31 +2,23 @@
 
 import asyncio
 import logging
-import socket
 import sys
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 from typing import Any
-from urllib.parse import quote
 
 from asyncua import Server, ua
-from cryptography import x509
 
-from inline.config.folder import StationFolder
-from inline.connect.certificates import fingerprint, names_in, own_certificate
 from inline.connect.opcua.access import Doorkeeper
 from inline.connect.opcua.events import Events
+from inline.connect.opcua.messages import AskForNews, News, Read, Request, Start, Write
 from inline.connect.opcua.nodes import StationNodes
-from inline.connect.opcua.requests import AskForNews, News, Read, Request, Start, Write
 from inline.connect.opcua.sessions import StationServer
 from inline.domain.release import RELEASE
 from inline.domain.result import Result
 from inline.errors import UserError
-from inline.files.reading import reading
 from inline.store import Store, StoreError
-
-log = logging.getLogger("inline.connect.opcua")
 
 NEWS_S = 0.1
 FOR_THE_PLC_S = 0.02  # while it is subscribed to the verdict
@@ -42,6 +34,7 @@ class OpcUaServer:
     def __init__(self, start: Start, station: Connection, store: Store) -> None:
         self._start = start
         self._station = station
+        self._store = store
         self._sessions = StationServer(Doorkeeper(store.accounts, start.config), self._exchange)
         self._server = Server(self._sessions)
         self._nodes = StationNodes(self._server)
@@ -54,22 +47,17 @@ class OpcUaServer:
         await asyncio.gather(self._follow_the_news(events), self._follow_the_handshake())
 
     async def _secure(self) -> None:
-        server, start = self._server, self._start
-        folder, names = StationFolder(start.folder), [*start.host_names, str(start.config.host)]
-        uri = f"urn:{quote(socket.gethostname())}:inline:{quote(folder.path.resolve().name)}"
-        certificate = own_certificate(folder.opcua_certificate, folder.opcua_key, names, uri)
-        with reading(folder.opcua_key):
-            await server.load_certificate(folder.opcua_certificate)
-            await server.load_private_key(folder.opcua_key)
-        with reading(folder.opcua_certificate):  # it may have been made on another machine, or by the plant
-            await server.set_application_uri(
-                names_in(certificate).get_values_for_type(x509.UniformResourceIdentifier)[0]
-            )
-        log.info("the OPC UA certificate has the SHA-256 fingerprint %s", fingerprint(certificate))
-        server.set_security_policy([*ENCRYPTED, *([ua.SecurityPolicyType.NoSecurity] * start.config.unencrypted)])
-        server.set_identity_tokens(
-            [ua.UserNameIdentityToken, *([ua.AnonymousIdentityToken] * start.config.anonymous_read)]
-        )
+        server, identity, config = self._server, self._start.identity, self._start.config
+        await server.load_certificate(identity.certificate_pem, format="pem")
+        await server.load_private_key(identity.key_pem, format="pem")
+        await server.set_application_uri(identity.application_uri)
+        policies, tokens = [*ENCRYPTED], [ua.UserNameIdentityToken]
+        if config.unencrypted:
+            policies.append(ua.SecurityPolicyType.NoSecurity)
+        if config.anonymous_read:
+            tokens.append(ua.AnonymousIdentityToken)
+        server.set_security_policy(policies)
+        server.set_identity_tokens(tokens)
 
     async def _listen(self) -> int:
         server, host, port = self._server, self._start.config.host, self._start.config.port
@@ -87,9 +75,15 @@ class OpcUaServer:
         return server.bserver.port
 
     async def _follow_the_news(self, events: Events) -> None:
+        before_the_start = None
+        with suppress(StoreError):
+            before_the_start = self._store.results.latest()
         while True:
             news: News = self._ask(AskForNews())
             await self._nodes.show_news(news)
+            if before_the_start:
+                await self._nodes.show_result(before_the_start)
+                before_the_start = None
             for event in news.events:
                 if isinstance(event, Result):
                     await self._nodes.show_result(event)
@@ -107,7 +101,7 @@ class OpcUaServer:
             await asyncio.sleep(FOR_THE_PLC_S if read.may_acknowledge else NEWS_S)
 
     async def _exchange(self, request: Read | Write) -> None:
-        await self._nodes.show_block(self._ask(request))
+        await self._nodes.show_fields(self._ask(request))
 
     def _ask(self, request: Request) -> Any:
         """It blocks the loop, so that no other answer can come between this one and the read that asked for it."""
@@ -122,7 +116,7 @@ def main() -> None:
     with Connection(sys.stdin.fileno()) as station, suppress(EOFError, ConnectionError):
         start: Start = station.recv()
         try:
-            with closing(Store(StationFolder(start.folder).database, create=False)) as store:
+            with closing(Store(start.database, create=False)) as store:
                 asyncio.run(OpcUaServer(start, station, store).run())
         except UserError as error:
             station.send(str(error))

@@ -1,9 +1,9 @@
 """What a client's reads and writes do. No public hook of asyncua knows the session, so this extends its classes."""
 
+import logging
 import secrets
 import time
 from contextvars import ContextVar
-from functools import partial
 from typing import Any, Protocol
 
 from asyncua import ua
@@ -14,14 +14,18 @@ from asyncua.server.internal_session import InternalSession
 from asyncua.server.internal_subscription import InternalSubscription
 from asyncua.server.user_managers import UserManager
 
-from inline.config.plc import LARGEST_DINT
 from inline.connect.opcua.access import Caller, Doorkeeper
+from inline.connect.opcua.messages import Read, Write
 from inline.connect.opcua.nodes import INPUT_NAMES, VERDICTS, is_of_the_handshake
-from inline.connect.opcua.requests import Read, Write
+from inline.connect.opcua.subscriber import Subscriber
+from inline.connect.opcua.writes import inputs_in, refusal
+
+log = logging.getLogger(__name__)
 
 Codes = ua.StatusCodes
-MOST_CONNECTIONS = 64
-ASKS_AGAIN_S = 1  # a subscriber that is there asks for its next news as soon as it has the last
+MOST_READERS = 48
+MOST_CONNECTIONS = 128  # the rest is for accounts that may write, and for clients that are signing in
+READ_ONLY = ua.DataValue(ua.Variant(ua.AccessLevel.CurrentRead.mask, ua.VariantType.Byte))
 
 _address: ContextVar[str] = ContextVar("address")  # of the client that is signing in
 
@@ -50,9 +54,15 @@ class StationServer(InternalServer):
         self.max_connections = MOST_CONNECTIONS
 
     def read_for_the_subscribers(self) -> Read:
-        """A subscription to the verdict counts as reading it."""
-        callers = [session.caller for session in self.sessions if session.receives_the_verdict]
-        return Read(any(caller.may_write for caller in callers), any(caller.is_the_plc for caller in callers))
+        """The PLC's subscription to the verdict counts as reading it. An engineer's open browser does not."""
+        is_read = any(session.caller.is_the_plc and session.receives_the_verdict for session in self.sessions)
+        return Read(may_acknowledge=is_read, is_surely_the_plc=is_read)
+
+    def has_room_for(self, newcomer: "Session") -> bool:
+        """No number of readers may keep the PLC out."""
+        others = self.sessions - {newcomer}
+        readers = sum(not (session.caller.may_write or session.subscriber.is_gone) for session in others)
+        return newcomer.caller.may_write or readers < MOST_READERS
 
     async def close_revoked_sessions(self) -> None:
         for session in list(self.sessions):
@@ -77,8 +87,7 @@ class Session(InternalSession):
         self._server = server
         self._address = peer[0]
         self._connection = ""
-        self._watches_the_verdict = False
-        self._unasked_since_s: float | None = None  # since when news has waited for a Publish request
+        self.subscriber = Subscriber()
 
     @property
     def caller(self) -> Caller:
@@ -86,18 +95,20 @@ class Session(InternalSession):
 
     @property
     def receives_the_verdict(self) -> bool:
-        """A session with a subscription outlives its connection by minutes, in which it is told nothing."""
-        is_gone = self._unasked_since_s is not None and time.monotonic() - self._unasked_since_s > ASKS_AGAIN_S
-        return self._watches_the_verdict and not is_gone
+        return self.subscriber.receives_the_verdict(self._subscriptions().values())
 
     async def activate_session(
         self, params: ua.ActivateSessionParameters, peer_certificate: bytes | None
     ) -> ua.ActivateSessionResult:
         _address.set(self._address)
         result = await super().activate_session(params, peer_certificate)
+        if not self._server.has_room_for(self):
+            log.warning("OPC UA has %d readers, so one from %s was refused", MOST_READERS, self._address)
+            await self.close_session()
+            raise ServiceError(Codes.BadTooManySessions)
         self._connection = secrets.token_hex()  # a session that moves to a new connection is activated again
         for subscription in self._subscriptions().values():  # asyncua has just bound them to that connection
-            subscription.pub_request_callback = partial(self._take_a_request, subscription.pub_request_callback)
+            subscription.pub_request_callback = self.subscriber.watching(subscription.pub_request_callback)
         self._server.sessions.add(self)
         return result
 
@@ -109,39 +120,35 @@ class Session(InternalSession):
         """One request gives one snapshot. Only the PLC's is fresh, so that no number of readers burdens the station."""
         nodes = {read.NodeId for read in params.NodesToRead if read.AttributeId == ua.AttributeIds.Value}
         if self.caller.may_write and any(map(is_of_the_handshake, nodes)):
-            await self._server.exchange(Read(bool(nodes & VERDICTS), self.caller.is_the_plc))
-        return await super().read(params)
+            has_the_verdict = bool(nodes & VERDICTS)
+            await self._server.exchange(Read(may_acknowledge=has_the_verdict, is_surely_the_plc=self.caller.is_the_plc))
+        answers = zip(params.NodesToRead, await super().read(params), strict=True)
+        return [READ_ONLY if self._asks_for_a_right_that_it_lacks(read) else value for read, value in answers]
 
     async def write(self, params: ua.WriteParameters) -> list[ua.StatusCode]:
         """The inputs of one request arrive together, or none of them does."""
         arrived_s, writes = time.monotonic(), params.NodesToWrite
         if not (self.caller.may_write and self._server.doorkeeper.is_still_valid(self.caller)):
             return len(writes) * [ua.StatusCode(Codes.BadUserAccessDenied)]
-        refusals = [_refusal(write) for write in writes]
+        refusals = [refusal(write, write.NodeId in self.aspace) for write in writes]
         if any(refusals):
             return [ua.StatusCode(code or Codes.BadOperationAbandoned) for code in refusals]
-        inputs = {INPUT_NAMES[write.NodeId]: int(_value(write)) for write in writes}
-        await self._server.exchange(Write(inputs, arrived_s, f"{self.caller.name}, over OPC UA", self._connection))
+        who = f"{self.caller.name}, over OPC UA"
+        await self._server.exchange(Write(inputs_in(writes), arrived_s, who, self._connection))
         return len(writes) * [ua.StatusCode()]
 
     async def create_subscription(
         self, params: ua.CreateSubscriptionParameters, callback: Any, request_callback: Any = None
     ) -> ua.CreateSubscriptionResult:
-        return await super().create_subscription(params, callback, partial(self._take_a_request, request_callback))
+        return await super().create_subscription(params, callback, self.subscriber.watching(request_callback))
 
     def publish(self, acks: Any = None) -> tuple[int, list[ua.StatusCode]]:
-        self._unasked_since_s = None
+        self.subscriber.note_a_request()
         return super().publish(acks)
 
-    async def create_monitored_items(self, params: ua.CreateMonitoredItemsParameters) -> Any:
-        self._watches_the_verdict |= any(item.ItemToMonitor.NodeId in VERDICTS for item in params.ItemsToCreate)
-        return await super().create_monitored_items(params)
-
     async def delete_subscriptions(self, ids: list[int]) -> list[ua.StatusCode]:
-        own = set(self._subscriptions())
-        results = await super().delete_subscriptions([number if number in own else 0 for number in ids])
-        self._watches_the_verdict &= not own <= set(ids)
-        return results
+        own = self._subscriptions()
+        return await super().delete_subscriptions([number if number in own else 0 for number in ids])
 
     async def transfer_subscriptions(self, params: ua.TransferSubscriptionsParameters, callback: Any) -> Any:
         raise ServiceError(Codes.BadServiceUnsupported)  # asyncua would hand any session's to any other
@@ -150,22 +157,6 @@ class Session(InternalSession):
         of_all = self.subscription_service.subscriptions
         return {number: of_all[number] for number in of_all if of_all[number].session_id == self.session_id}
 
-    def _take_a_request(self, take: Any, subscription_id: int) -> Any:
-        """Each piece of news is the answer to one Publish request."""
-        request = take(subscription_id)
-        if request is None and self._unasked_since_s is None:
-            self._unasked_since_s = time.monotonic()
-        return request
-
-
-def _value(write: ua.WriteValue) -> Any:
-    return write.Value.Value.Value if write.Value.Value else None
-
-
-def _refusal(write: ua.WriteValue) -> int | None:
-    """Any integer type serves, since many clients do not ask for a node's own."""
-    if write.NodeId not in INPUT_NAMES or write.AttributeId != ua.AttributeIds.Value or write.IndexRange:
-        return Codes.BadNotWritable
-    if not isinstance(value := _value(write), int):
-        return Codes.BadTypeMismatch
-    return None if 0 <= value <= LARGEST_DINT else Codes.BadOutOfRange
+    def _asks_for_a_right_that_it_lacks(self, read: ua.ReadValueId) -> bool:
+        is_for_its_rights = read.AttributeId == ua.AttributeIds.UserAccessLevel
+        return is_for_its_rights and read.NodeId in INPUT_NAMES and not self.caller.may_write

@@ -98,6 +98,10 @@ class Backlog:
                 self._note_if_withheld(result.seq)
             return withheld
 
+    def has_told_a_pass(self, seq: int) -> bool:
+        with self._lock:
+            return seq in self._told and self._told[seq] is None
+
     def acknowledge(self, seq: int) -> bool:
         """Whether the queue moved on."""
         with self._lock:

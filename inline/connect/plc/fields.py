@@ -28,6 +28,7 @@ class Withheld(IntEnum):
     not_live = 4
     no_part_id = 5
     unknown_product = 6
+    read_too_late = 7
 
 
 # For the record of a pass that was withheld when it was read. The other causes are known when the part is graded.
@@ -36,6 +37,7 @@ WHY_WITHHELD = {
     Withheld.earlier_boot: "the station restarted before the pass was acknowledged",
     Withheld.late: "the pass was stored after the deadline",
     Withheld.not_live: "the line is not live, and `plc.testing` is off",
+    Withheld.read_too_late: "the PLC read the pass only after its box could have reached the gate",
 }
 
 

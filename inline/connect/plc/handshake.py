@@ -183,8 +183,15 @@ class Handshake:
             Withheld.earlier_boot: times is None,
             Withheld.late: times and 1000 * (times.published_s - times.triggered_s) > self._station.config.deadline_ms,
             Withheld.not_live: result.origin != "live" and not self._config.testing,
+            Withheld.read_too_late: times and self._has_missed_the_gate(result, times),
         }
         return next((cause for cause, holds in causes.items() if holds), None)
+
+    def _has_missed_the_gate(self, result: Result, times: PartTimes) -> bool:
+        """A PLC that was away for so long has diverted the box, and the record must say so."""
+        if self._config.gate is None or self._backlog.has_told_a_pass(result.seq):
+            return False
+        return 1000 * (self._clock.monotonic() - times.triggered_s) > self._config.gate.travel_ms
 
     def _why_it_was_graded_manual(self, result: Result) -> Withheld | None:
         """Where that lay not in the part, but in the handshake."""

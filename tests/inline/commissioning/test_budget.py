@@ -31,7 +31,7 @@ def test_check_prints_the_manual_s_example(tmp_path):
     edit(
         tmp_path / "station.toml",
         "[watch]",
-        "deadline_ms = 2000\n[plc.gate]\ndistance_mm = 800\nbelt_mm_s = 500\n[watch]",
+        "deadline_ms = 2000\n[plc.gate]\ndistance_mm = 1600\nbelt_mm_s = 1000\n[watch]",
     )
     Store(tmp_path / "results.db").results.add(1000 * [a_result(latency_ms=240, measurements={"fat_pct": 1})])
     timing = [line for line in run("check", tmp_path, status=1).stdout.splitlines() if line[6:].startswith("timing")]

@@ -286,3 +286,16 @@ def test_modbus_has_either_word_order_and_floats(folder, started, word_order, as
         assert (result.part_id, read("part_id")) == ("1", 1)
         assert read("value_2") == round(100 * result.measurements["fat_pct"])
         assert read("value_3", client.DATATYPE.FLOAT32) == pytest.approx(result.measurements["meat_pct"])
+
+
+def test_a_pass_that_is_first_read_after_its_box_could_reach_the_gate_is_manual_in_the_record_too(folder, started):
+    configure(folder, "testing = true\ngate = { distance_mm = 30000, belt_mm_s = 1000 }")
+    with started() as plc:
+        plc.box(), plc.box()
+        assert plc.read()["verdict"] == PASS
+        plc.line.clock.advance(31)
+        assert plc.take("verdict", "withheld") == (PASS, 0)
+        assert plc.read()["verdict"] == MANUAL
+        assert plc.take("verdict", "withheld") == (MANUAL, Withheld.read_too_late)
+        history = plc.line.service.store.results.history
+        eventually(lambda: [entry.verdict for entry in history(Filter(), 2)] == ["manual", "pass"])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inline.config.plc import OpcUaConfig
+from inline.connect.opcua.identity import Identity
 from inline.connect.plc.fields import Reply
 from inline.domain.alarm import ShownAlarm
 from inline.domain.result import Result
@@ -14,13 +15,13 @@ from inline.domain.status import Status
 class Start:
     """The station's first message. The server answers with its port, or with why it cannot start."""
 
-    folder: Path
+    database: Path
     config: OpcUaConfig
     name: str
-    host_names: list[str]
+    identity: Identity
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Read:
     may_acknowledge: bool = False  # whoever reads gets the verdict, and may write
     is_surely_the_plc: bool = False
@@ -35,7 +36,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Block:
+class Fields:
     """The answer to a `Read` or a `Write`."""
 
     reply: Reply
