@@ -69,22 +69,27 @@ def restore(
     keep_accounts: Annotated[
         bool, typer.Option("--keep-accounts", help="Use the backup's accounts, also those revoked since.")
     ] = False,
-    keep_format: Annotated[
-        bool, typer.Option("--keep-format", help="For serving it with the earlier release that made the backup.")
-    ] = False,
+    database_format: Annotated[
+        int | None,
+        typer.Option("--format", min=1, help="The database's format, for the earlier release that made the backup."),
+    ] = None,
 ) -> None:
     """Put a backup in the place of a stopped station. What was there is kept, and no number is used twice."""
     from inline.config.folder import StationFolder
     from inline.station.restore import restore
 
-    restored = restore(StationFolder(backup), StationFolder(directory), keep_accounts, who(), keep_format=keep_format)
+    restored = restore(
+        StationFolder(backup), StationFolder(directory), keep_accounts, who(), database_format=database_format
+    )
     note(f"Restored {directory}. Its next result has the number {restored.next_seq}.")
     product, lot = restored.running.expected_product, restored.running.lot
     note(f"Check the running product, which is {product or 'any'}, and the lot, which is {lot or 'none'}.")
     if restored.replaced:
         note(f"What was there before is in {restored.replaced}. Delete that when you no longer need it.")
     if restored.dropped_holds:
-        note(f"{restored.dropped_holds} holds are still open, and that release has none. Hold those parts by hand.")
+        note(f"That release has no holds. Hold by hand the parts of those that were open: {restored.dropped_holds}.")
+    if unsent := restored.unsent_seqs:
+        note(f"The MQTT broker never had results {unsent[0]} to {unsent[-1]}. Export them from that folder.")
     if restored.dropped_accounts:
         note(
             f"These accounts were left out, since they may have been revoked: {', '.join(restored.dropped_accounts)}. "

@@ -95,12 +95,15 @@ def check(
 
 
 @app.command()
-def preflight(directory: Directory) -> None:
+def preflight(
+    directory: Directory,
+    only_open: Annotated[bool, typer.Option("--only-open", help="Do not try how it would grade.")] = False,
+) -> None:
     """Say whether this release can take over a station, which may be running. Nothing is changed."""
     from inline.commissioning import preflight
     from inline.config.folder import StationFolder
 
-    _print_checks(preflight.preflight(StationFolder(directory)))
+    _print_checks(preflight.preflight(StationFolder(directory), only_open))
 
 
 def _print_checks(checks: Iterable["Check"]) -> None:

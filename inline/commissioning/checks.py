@@ -104,11 +104,14 @@ def _broker(folder: StationFolder, config: MqttConfig) -> Check:
 
     broker = f"{config.host} port {config.broker_port}"
     try:
-        Connection(config, tls_context(folder, config)).close()
+        with closing(Connection(config, tls_context(folder, config))) as connection:
+            connection.say_goodbye()
     except BrokerError as error:
         return Check("mqtt", False, f"The broker at {broker} cannot be used: {error}.")
     return Check(
-        "mqtt", True, f"the broker at {broker} accepts the station, {'with' if config.uses_tls else 'without'} TLS"
+        "mqtt",
+        True,
+        f"the broker at {broker} takes the station's sign-in, {'with' if config.uses_tls else 'without'} TLS",
     )
 
 

@@ -10,19 +10,22 @@ from inline.commissioning.checks import Check, of_the_steps
 from inline.config.folder import StationFolder
 from inline.connect.extras import check_extras
 from inline.domain.names import listing
+from inline.domain.reasons import Verdict
 from inline.errors import UserError
-from inline.files.recordings import listed_parts
+from inline.files.recordings import RecordedPart, images_by_seq, listed_parts
 from inline.grading.replay import Replacements, UnreadablePartError, regrade
 from inline.grading.workers import in_turn
 from inline.station.setup_checks import load_setup
 from inline.store import Store, StoreError
 from inline.store.backup import copy_database
 
-REPLAYED_PARTS = 50
+REPLAYED_OF_EACH = 30  # passes, and other parts
+MOST_UNREADABLE = 0.2  # the station may have just deleted some
 MOST_LOST_PASSES = 0.2  # of the replayed ones; parts near a limit may go either way
 
 
-def preflight(folder: StationFolder) -> Iterator[Check]:
+def preflight(folder: StationFolder, only_open: bool = False) -> Iterator[Check]:
+    """With `only_open`, it does not ask how the release would grade."""
     try:
         config = folder.read_config()
         check_extras(config)
@@ -31,11 +34,14 @@ def preflight(folder: StationFolder) -> Iterator[Check]:
         yield Check("setup", False, str(error))
         return
     yield Check("setup", True, "station.toml, the calibration and the models open")
-    for name, model in setup.loaded_models.items():
-        yield from (check for check in of_the_steps(name, model) if not check.ok)
     if folder.database.exists():
         yield _database(folder)
-    yield _replay(folder)
+    if only_open:
+        return
+    for name, model in setup.loaded_models.items():
+        yield from (check for check in of_the_steps(name, model) if not check.ok)
+    if not config.watch:  # which records only pictures
+        yield _replay(folder)
 
 
 def _database(folder: StationFolder) -> Check:
@@ -56,23 +62,46 @@ def _database(folder: StationFolder) -> Check:
 
 
 def _replay(folder: StationFolder) -> Check:
+    see_why = f"See why with `inline replay {folder.path}`."
     try:
-        parts = [part for part in listed_parts(folder.path.absolute()) if part.is_whole][-REPLAYED_PARTS:]
-    except UserError:
-        parts = []
-    verdicts = {}  # then and now, by seq
+        parts = _latest_recorded(folder)
+        verdicts = _verdicts_then_and_now(parts)
+    except UserError as error:
+        return Check("replay", False, f"{error} {see_why}")
+    if not verdicts:
+        return Check("replay", True, "nothing is recorded, so no verdict could be compared")
+
+    of_the_passes = [now for then, now in verdicts.values() if then == "pass"]
+    words = f"of {len(of_the_passes)} recorded passes and {len(verdicts) - len(of_the_passes)} other parts"
+    changed = [f"part {seq} from {then} to {now}" for seq, (then, now) in verdicts.items() if then != now]
+    if not changed:
+        return Check("replay", True, f"{words}, none changes its verdict")
+    words = f"{words}, these change their verdict: {listing(changed, 5)}"
+    loses_passes = sum(now != "pass" for now in of_the_passes) > MOST_LOST_PASSES * len(of_the_passes)
+    gains_a_pass = any(then != "pass" and now == "pass" for then, now in verdicts.values())
+    if loses_passes or gains_a_pass:
+        return Check("replay", False, f"{words.capitalize()}. {see_why}")
+    return Check("replay", True, words)
+
+
+def _latest_recorded(folder: StationFolder) -> list[RecordedPart]:
+    """Passes are picked apart from the others, since a station records few of them."""
+    if not images_by_seq(folder.recordings):
+        return []
+    whole = [part for part in listed_parts(folder.path.absolute()) if part.is_whole]
+    passes = [part for part in whole if part.result.verdict == "pass"]
+    others = [part for part in whole if part.result.verdict != "pass"]
+    return passes[-REPLAYED_OF_EACH:] + others[-REPLAYED_OF_EACH:]
+
+
+def _verdicts_then_and_now(parts: list[RecordedPart]) -> dict[int, tuple[Verdict, Verdict]]:
+    verdicts, errors = {}, []
     for part in parts:
         try:
             replayed = regrade(part, Replacements(), map_tiles=in_turn)
-        except UnreadablePartError:  # the station may have just deleted it
-            continue
-        verdicts[replayed.then.seq] = (replayed.then.verdict, replayed.now.verdict)
-    if not verdicts:
-        return Check("replay", True, "nothing is recorded, so no verdict could be compared")
-    changed = [f"part {seq} from {then} to {now}" for seq, (then, now) in verdicts.items() if then != now]
-    words = f"{len(changed)} of the latest {len(verdicts)} recorded parts change their verdict"
-    of_the_passes = [now for then, now in verdicts.values() if then == "pass"]
-    loses_passes = sum(now != "pass" for now in of_the_passes) > MOST_LOST_PASSES * len(of_the_passes)
-    if loses_passes or ("reject", "pass") in verdicts.values():
-        return Check("replay", False, f"{words}: {listing(changed, 5)}. See why with `inline replay {folder.path}`.")
-    return Check("replay", True, f"{words}: {listing(changed, 5)}" if changed else words)
+            verdicts[replayed.then.seq] = (replayed.then.verdict, replayed.now.verdict)
+        except UnreadablePartError as error:
+            errors.append(error)
+    if len(errors) > MOST_UNREADABLE * len(parts):
+        raise UserError(f"{len(errors)} of {len(parts)} recorded parts cannot be read. {errors[0]}")
+    return verdicts

@@ -1,8 +1,9 @@
 """The table [mqtt] of station.toml."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, SecretStr, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from inline.domain.addresses import is_loopback
 from inline.domain.section import Section
@@ -11,11 +12,11 @@ from inline.domain.section import Section
 class MqttConfig(Section):
     """With this table, results, alarms and the status are sent to an [MQTT broker](../integrate/mqtt.md)."""
 
-    host: str = Field(pattern=r"^[\w.:-]+$", max_length=253)
+    host: str = Field(max_length=253)
     """The broker's name or address, without `mqtt://`."""
     port: int | None = Field(None, ge=1, le=65535)
     """By default 8883 with TLS, and 1883 without."""
-    topic: str | None = Field(None, pattern=r"^[^#+$/\x00-\x1f]([^#+\x00-\x1f]*[^#+/\x00-\x1f])?$", max_length=200)
+    topic: str | None = Field(None, max_length=200)
     """What all its topics start with. By default `inline/` and the station's name, such as `inline/line-1`."""
     tls: bool | None = None
     """By default it is on, unless the broker is on this machine and no certificate is named."""
@@ -29,7 +30,7 @@ class MqttConfig(Section):
     """The station's account at the broker."""
     password: SecretStr | None = None
     """That account's password."""
-    version: Literal["5", "3.1.1"] = "5"
+    version: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
     """Of the protocol. A broker of 3.1.1 cannot say that it has refused a message, which is then lost."""
 
     @model_validator(mode="after")
@@ -40,8 +41,12 @@ class MqttConfig(Section):
             raise ValueError("certificates need TLS, so leave out `tls = false`")
         if self.password and not self.username:
             raise ValueError("a `password` needs a `username`")
-        if self.host.count(":") == 1:
-            raise ValueError("give the broker's port as `port`, and not in `host`")
+        if not re.fullmatch(r"[\w.:-]+", self.host) or self.host.count(":") == 1:
+            raise ValueError("`host` is the broker's name or address alone, without `mqtt://`, a user or the `port`")
+        if self.topic is not None and not all(
+            re.fullmatch(r"[^#+$\x00-\x1f]+", level) for level in self.topic.split("/")
+        ):
+            raise ValueError("`topic` is names with a slash between them, such as `plant/line1`, without #, + or $")
         return self
 
     @property

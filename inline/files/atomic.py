@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from inline.errors import UserError
@@ -26,7 +26,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield temporary
             _sync(temporary)
             if target.exists():
-                shutil.copymode(target, temporary)
+                _copy_the_rights(target, temporary)
             temporary.replace(target)
             _sync(target.parent)
         finally:
@@ -63,6 +63,13 @@ def restored_on_failure(*paths: Path) -> Iterator[None]:
                 with replacing(path) as temporary:
                     temporary.write_bytes(contents)
         raise
+
+
+def _copy_the_rights(source: Path, target: Path) -> None:
+    """The owner too, or a command that root runs would lock the service out of its own file."""
+    shutil.copymode(source, target)
+    with suppress(OSError):  # others may not, and some file systems cannot
+        os.chown(target, source.stat().st_uid, source.stat().st_gid)
 
 
 def _contents(path: Path) -> bytes | None:

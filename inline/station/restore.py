@@ -19,12 +19,18 @@ from inline.station.recovery import used_numbers
 from inline.station.renumbering import renumber
 from inline.store import Store, StoreError, state
 from inline.store.accounts import AccountRow
-from inline.store.backup import LATEST_FORMAT, format_of, take_back_to
+from inline.store.backup import LATEST_FORMAT, take_back_to
 from inline.store.holds import Hold
 from inline.store.numbering import Numbers
 
 # These describe the line as it is now, and not as it was.
-OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (state.HALTED, state.RUNNING_LABEL, state.PLC_USED_IDS, state.PLC_PRODUCT)
+OF_THE_PRESENT: tuple[state.Slot[Any], ...] = (
+    state.HALTED,
+    state.RUNNING_LABEL,
+    state.PLC_USED_IDS,
+    state.PLC_PRODUCT,
+    state.MQTT_ALARMS,
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Restored:
     dropped_accounts: list[str]
     replaced: Path | None = None  # holds what was in the station's folder
     dropped_holds: int = 0  # open ones, which an earlier format cannot keep
+    unsent_seqs: range = range(0)  # of results that neither the backup nor the MQTT broker has
 
 
 @dataclass
@@ -45,6 +52,7 @@ class _Present:
     values: dict[str, Any] = field(default_factory=dict)  # by the key of their slot
     checks: list[Check] = field(default_factory=list)
     open_holds: list[Hold] = field(default_factory=list)
+    unsent_seqs: range = range(0)
 
 
 def restore(
@@ -53,24 +61,24 @@ def restore(
     keep_accounts: bool,
     who: str,
     clock: Clock = SYSTEM_CLOCK,
-    keep_format: bool = False,
+    database_format: int | None = None,
 ) -> Restored:
-    """With `keep_format`, the release that made the backup can serve the station."""
+    """With the `database_format` of the release that made the backup, that release can serve the station."""
     _check_places(backup, folder)
     staged = StationFolder(folder.path / ".restoring")
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.sole_use():
             try:
-                its_format = _stage(backup, staged)
+                _stage(backup, staged)
                 journal = open_journal(folder.journal)
                 present = _read_the_present(folder, journal)
                 with closing(Store(staged.database, clock=clock)) as store, store.transaction():
                     places = {backup.path.resolve().parent, folder.path.resolve().parent}
                     restored = _bring_up_to_date(store, present, places, keep_accounts, clock)
                     store.changes.add(who, "restored from a backup", None, backup.path.resolve().name)
-                if keep_format and its_format < LATEST_FORMAT:
-                    take_back_to(staged.database, its_format)
+                if database_format and database_format < LATEST_FORMAT:
+                    take_back_to(staged.database, database_format)
                     restored = replace(restored, dropped_holds=len(present.open_holds))
                 replaced = _swap_in(staged, folder, clock)
                 journal.count_from(restored.next_seq - 1, lost=journal.triggers_beyond(present.used.result))
@@ -92,8 +100,8 @@ def _check_places(backup: StationFolder, folder: StationFolder) -> None:
         raise UserError(f"{folder.path} holds files, but no station. Name the station's folder, or a new one.")
 
 
-def _stage(backup: StationFolder, staged: StationFolder) -> int:
-    """Copy the backup, and check the copy, before anything of the station is touched. Gives its database's format."""
+def _stage(backup: StationFolder, staged: StationFolder) -> None:
+    """Copy the backup, and check the copy, before anything of the station is touched."""
     shutil.rmtree(staged.path, ignore_errors=True)
     staged.path.mkdir()
     copier = Copier(backup, staged.path, reserve_gb=0)
@@ -102,13 +110,11 @@ def _stage(backup: StationFolder, staged: StationFolder) -> int:
     copier.copy(files)
     for path in staged.path.rglob("*"):  # a backup may have been made read-only
         path.chmod(path.stat().st_mode | 0o200)
-    its_format = format_of(staged.database)
     try:
         check_whole(staged)
     except UserError as error:
         words = str(error).replace(str(staged.path), str(backup.path))
         raise UserError(f"The backup is not whole, so nothing was restored. {words}") from None
-    return its_format
 
 
 def _read_the_present(folder: StationFolder, journal: Journal) -> _Present:
@@ -118,8 +124,13 @@ def _read_the_present(folder: StationFolder, journal: Journal) -> _Present:
             values = {slot.key: value for slot in OF_THE_PRESENT if (value := store.state.get(slot)) is not None}
             highest = Numbers.highest([used, store.numbering.last()])
             checks, open_holds = store.checks.latest(LARGEST_ID), store.holds.latest(released=0)
-            return _Present(highest, store.accounts.rows(), values, checks, open_holds)
+            return _Present(highest, store.accounts.rows(), values, checks, open_holds, _unsent_seqs(store))
     return _Present(used)
+
+
+def _unsent_seqs(store: Store) -> range:
+    cursor, latest = store.state.get(state.MQTT_CURSOR), store.results.latest()
+    return range(cursor.result_seq + 1, latest.seq + 1) if cursor and latest else range(0)
 
 
 def _bring_up_to_date(
@@ -129,22 +140,23 @@ def _bring_up_to_date(
     latest_seq = latest.seq if latest else 0
     last = renumber(store, latest_seq, present.used, places, clock.now())
     store.state.set(state.IS_A_BACKUP, False)
+    # What waited when the backup was made has been dealt with since.
+    store.state.set(state.PLC_ACKNOWLEDGED_SEQ, latest_seq)
+    store.state.set(state.WAITING_POSTS, [])
+    store.state.set(state.MQTT_ALARMS, [])
     running = present.values.get(state.RUNNING_LABEL.key) or store.state.get(state.RUNNING_LABEL)
     for slot in OF_THE_PRESENT:
         if slot.key in present.values:
             store.state.set(slot, present.values[slot.key])
     store.checks.take_over(present.checks)
     store.holds.take_over(present.open_holds)
-    # The PLC, the webhook and the broker have had these long ago.
-    store.state.set(state.PLC_ACKNOWLEDGED_SEQ, latest_seq)
-    store.state.set(state.WAITING_POSTS, [])
-    store.state.set(state.MQTT_ALARMS, [])
 
     accounts_then = store.accounts.rows()
     accounts = accounts_then if keep_accounts else present.accounts
     store.accounts.replace_all(accounts)
     dropped = {name for name, *_ in accounts_then} - {name for name, *_ in accounts}
-    return Restored(last.result + 1, running or PartLabel(), sorted(dropped))
+    unsent_seqs = range(max(present.unsent_seqs.start, latest_seq + 1), present.unsent_seqs.stop)
+    return Restored(last.result + 1, running or PartLabel(), sorted(dropped), unsent_seqs=unsent_seqs)
 
 
 def _swap_in(staged: StationFolder, folder: StationFolder, clock: Clock) -> Path | None:

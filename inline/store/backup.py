@@ -17,19 +17,10 @@ def copy_database(source: Path, target: Path) -> None:
     shutil.copymode(source, target)
 
 
-def format_of(database: Path) -> int:
-    """One that is missing or unreadable holds nothing of a later format than the first."""
-    try:
-        with closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=rw", uri=True)) as db:
-            return max(int(db.execute("PRAGMA user_version").fetchone()[0]), 1)
-    except sqlite3.Error:
-        return 1
-
-
 def take_back_to(database: Path, earlier_format: int) -> None:
-    """It loses whatever the later formats added, so it is for a backup that had the earlier one."""
+    """From the latest format. What that added is lost, so it is for a backup that had the earlier one."""
     with closing(sqlite3.connect(database)) as db:
-        for number in range(format_of(database), earlier_format, -1):
+        for number in range(LATEST_FORMAT, earlier_format, -1):
             db.executescript(f"BEGIN; {UNDOINGS[number]}; PRAGMA user_version = {number - 1}; COMMIT")
 
 

@@ -20,6 +20,15 @@ from tests.support import code_blocks, eventually, page, program
 from tests.toy_line.line import Plc
 
 PASSWORD = "the broker's secret"
+ACL = """
+user station
+topic write inline/#
+user historian
+topic read inline/#
+user no-alarms
+topic write inline/+/results
+topic write inline/+/status
+"""
 
 
 class Broker:
@@ -32,9 +41,9 @@ class Broker:
         self.certificate = place / "broker.pem"
         own_certificate(self.certificate, place / "broker-key.pem", ["localhost"])
         (place / "passwords").touch(0o600)
-        for name in ("station", "historian", "stranger"):
+        for name in ("station", "historian", "stranger", "no-alarms"):
             subprocess.run([program("mosquitto_passwd"), "-b", place / "passwords", name, PASSWORD], check=True)
-        (place / "acl").write_text("user station\ntopic write inline/#\nuser historian\ntopic read inline/#\n")
+        (place / "acl").write_text(ACL)
         (place / "broker.conf").write_text(
             f"user root\nlistener {self.port} 127.0.0.1\ncertfile broker.pem\nkeyfile broker-key.pem\n"
             "password_file passwords\nacl_file acl\npersistence true\nlog_dest none\n"
@@ -56,6 +65,9 @@ class Broker:
     def keys(self, username="station", **others):
         own = {"host": "127.0.0.1", "port": self.port, "ca_certificate": str(self.certificate)}
         return own | {"username": username, "password": PASSWORD} | others
+
+    def table(self, **keys):
+        return "[mqtt]\n" + "\n".join(f"{key} = {json.dumps(value)}" for key, value in self.keys(**keys).items())
 
     def client(self, *arguments):
         address = ["-h", "localhost", "-p", str(self.port), "--cafile", self.certificate]
@@ -100,7 +112,7 @@ def broker(tmp_path):
 
 
 def test_every_result_arrives_in_order_whatever_stops(toy, broker, tmp_path):
-    toy.add_table("[mqtt]\n" + "\n".join(f"{key} = {json.dumps(value)}" for key, value in broker.keys().items()))
+    toy.add_table(broker.table())
     historian = Historian(broker, tmp_path / "heard")
     toy.start()
 
@@ -129,7 +141,7 @@ def test_every_result_arrives_in_order_whatever_stops(toy, broker, tmp_path):
     with historian:
         eventually(lambda: len(historian.heard("results")) == len(stored) and len(historian.heard("withheld")) == 3)
         assert historian.heard("results") == [
-            {"message_id": f"inline/toy-line/result/{own['seq']}"} | own for own in stored
+            {"message_id": f"inline/toy-line/result/{own['seq']}/{own['time']}"} | own for own in stored
         ]
         assert [message["seq"] for message in historian.heard("withheld")] == withheld_seqs == [1, 2, 3]
         eventually(lambda: any("was killed" in message["alarm"]["cause"] for message in historian.heard("alarms")))
@@ -147,7 +159,8 @@ def test_every_result_arrives_in_order_whatever_stops(toy, broker, tmp_path):
         ({"password": "wrong"}, "refused the connection"),
         ({"password": "wrong", "version": "3.1.1"}, "refused the connection"),
         ({"ca_certificate": None, "tls": True}, "certificate is not trusted"),
-        ({"username": "stranger"}, "refused a message: Not authorized"),
+        ({"ca_certificate": None}, "it may want TLS|reset by peer"),
+        ({"username": "stranger"}, "refused a message on inline/a: Not authorized"),
     ],
 )
 def test_what_the_broker_refuses_is_named(broker, tmp_path, keys, words):
@@ -157,6 +170,23 @@ def test_what_the_broker_refuses_is_named(broker, tmp_path, keys, words):
         closing(Connection(config, tls_context(folder, config))) as connection,
     ):
         connection.send([Message("inline/a", {})])
+
+
+def test_a_refused_topic_holds_up_no_other_and_a_restore_names_what_was_never_sent(toy, broker, tmp_path):
+    toy.add_table(broker.table(username="no-alarms"))
+    with Historian(broker, tmp_path / "heard") as historian:
+        toy.start()
+        with toy.locked_database():
+            toy.send_box()
+            eventually(lambda: "refused a message on inline/toy-line/alarms" in toy.server.log)
+        toy.server.results(1)
+        toy.box()
+        eventually(lambda: len(historian.heard("results")) == 2)
+    toy.inline("backup", toy.folder.path, "-o", tmp_path / "backup")
+    broker.close()
+    toy.box(), toy.box()
+    toy.stop()
+    assert "never had results 3 to 4" in toy.inline("restore", tmp_path / "backup", toy.folder.path).stderr
 
 
 def test_a_broker_that_stays_away_is_an_alarm(folder, broker):

@@ -24,13 +24,13 @@ printf '#!%s/bin/python\\nfrom pip._internal.cli.main import main\\nraise System
 chmod +x "$3/bin/pip"
 """
 
-RELEASE_THAT_SEES_NO_FAT = """
+CARELESS_RELEASE = """
 import runpy
 from tests.toy_line.plugins import ReadTheBox
 
 def apply(self, findings, as_before=ReadTheBox.apply):
     as_before(self, findings)
-    findings.measurements["fat_pct"] = 10
+    findings.doubts.clear()
 
 ReadTheBox.apply = apply
 runpy.run_module("inline", run_name="__main__")
@@ -57,8 +57,10 @@ def test_a_station_of_the_first_release_is_upgraded_and_taken_back(tmp_path):
     environment = os.environ | {"DESTDIR": str(root), "PYTHON": str(python), "PIP_NO_COMPILE": "0"}
     command = (root / "opt/inline/bin/inline",)
 
-    def install(clone, *arguments):
-        return subprocess.run([clone / "deploy/install", *arguments], env=environment, capture_output=True, text=True)
+    def install(clone, *arguments, **more):
+        return subprocess.run(
+            [clone / "deploy/install", *arguments], env=environment | more, capture_output=True, text=True
+        )
 
     def inline(*arguments):
         return subprocess.check_output([*command, *arguments], cwd=tmp_path, text=True).strip()
@@ -81,7 +83,7 @@ def test_a_station_of_the_first_release_is_upgraded_and_taken_back(tmp_path):
     good_config = (station / "station.toml").read_text()
     shutil.copy(ROOT / "tests/formats/1/line.model", station / "line.model")
     (station / "station.toml").write_text(f'{good_config}\n[[models]]\nname = "a"\nfile = "line.model"\n')
-    refused = install(ROOT, "line1", "simulated")
+    refused = install(ROOT, "--upgrade")
     assert (refused.returncode, "Nothing was upgraded" in refused.stderr) == (1, True)
     assert "reads no images" in refused.stdout
     assert (schema(station / "results.db"), list((root / "opt/inline-releases").glob("2*"))) == (first_schema, [])
@@ -90,12 +92,20 @@ def test_a_station_of_the_first_release_is_upgraded_and_taken_back(tmp_path):
     upgraded = install(ROOT, "line1", "simulated")
     assert upgraded.returncode == 0, upgraded.stderr
     assert inline("--version") == f"inline {RELEASE}"
-    assert [backup.name for backup in root.glob("var/lib/inline-backups/*/*")] == ["line1"]
+    [backup] = root.glob("var/lib/inline-backups/*/line1")
+    inline("export", backup)  # which brings it to the new format
     between, signs_in = serve(before[-1]["seq"] + 2, token)
     assert (between[: len(before)], between[-1]["release"], signs_in) == (before, RELEASE, True)
     inline("users", station, "--revoke", "ann")
 
-    gone_back = install(ROOT, "--back")
+    assert "installed already" in install(ROOT, "line2", "simulated").stdout
+    assert 'name = "line2"' in (station.parent / "line2/station.toml").read_text()
+    assert "line2 is missing. Nothing was changed" in install(ROOT, "--back", FORCE="1").stderr
+    shutil.rmtree(station.parent / "line2")
+    edit(station / "station.toml", "parts_per_s = 2", "parts_per_s = 3")
+    asked = install(ROOT, "--back")
+    assert (asked.returncode, "-parts_per_s = 3\n+parts_per_s = 2" in asked.stdout) == (1, True)
+    gone_back = install(ROOT, "--back", FORCE="1")
     assert gone_back.returncode == 0, gone_back.stderr
     assert schema(station / "results.db") == first_schema
     after, signs_in = serve(between[-1]["seq"], token)
@@ -107,13 +117,18 @@ def test_a_station_of_the_first_release_is_upgraded_and_taken_back(tmp_path):
     assert "no earlier release" in install(ROOT, "--back").stderr
 
 
-def test_a_release_that_would_pass_a_recorded_reject_fails_its_trial_on_a_running_station(toy):
+def test_a_release_that_would_pass_what_was_stopped_fails_its_trial_on_a_running_station(toy):
     toy.configure("recording", 'keep = "all"')
     toy.start()
-    assert [toy.box(kind)["verdict"] for kind in (Kind.lean, Kind.fat)] == ["pass", "reject"]
+    assert [toy.box(kind)["verdict"] for kind in (Kind.lean, Kind.spoiled)] == ["pass", "manual"]
     eventually(lambda: len(list(toy.folder.recordings.rglob("*.tif"))) == 2)
-    assert "0 of the latest 2 recorded parts change" in toy.inline("preflight", toy.folder.path).stdout
+    assert "1 other parts, none changes" in toy.inline("preflight", toy.folder.path).stdout
 
-    command = [sys.executable, "-c", RELEASE_THAT_SEES_NO_FAT, "preflight", toy.folder.path]
+    command = [sys.executable, "-c", CARELESS_RELEASE, "preflight", toy.folder.path]
     trial = subprocess.run(command, env=toy.environment, capture_output=True, text=True)
-    assert (trial.returncode, "part 2 from reject to pass" in trial.stdout) == (1, True)
+    assert (trial.returncode, "part 2 from manual to pass" in trial.stdout) == (1, True)
+
+    for image in toy.folder.recordings.rglob("*.tif"):
+        image.write_bytes(image.read_bytes()[:100])
+    assert "2 of 2 recorded parts cannot be read" in toy.inline("preflight", toy.folder.path, status=1).stdout
+    assert "replay" not in toy.inline("preflight", "--only-open", toy.folder.path).stdout

@@ -54,6 +54,7 @@ def test_each_scan_is_one_part_also_across_a_kill_and_a_halt(serve, tmp_path):
     server.kill()
     server = serve("serve", folder.path)
     assert server.http.get("/api/v1/results/2/overlay.jpg").content[:2] == b"\xff\xd8"  # from the recordings
+    run("preflight", folder.path)
 
     incoming.rename(tmp_path / "unmounted")
     eventually(lambda: server.get("status")["state"] == "error")
@@ -141,6 +142,6 @@ def test_images_are_graded_and_the_measuring_process_is_replaced(serve, tmp_path
     assert server.results(3)[2]["verdict"] == "pass"
 
     server.kill()
-    edit(folder.config, 'name = "Line 1"', 'name = "Line 1"\ndeadline_ms = 0.001')
+    edit(folder.config, "[watch]", "deadline_ms = 0.001\n[watch]")
     cv2.imwrite(str(incoming / "hangs.png"), picture)
     assert serve("serve", folder.path).results(4)[3]["reason_code"] == "measuring_failed"

@@ -18,10 +18,15 @@ AT_LEAST_ONCE = 1
 KEEPALIVE_S = 20
 ANSWER_S = 15
 LOOP_S = 0.1
+CLOSED = "it closed the connection"
 
 
 class BrokerError(Exception):
     """Why the broker cannot be reached, or does not take a message."""
+
+
+class RefusedError(BrokerError):
+    """The connection still stands."""
 
 
 class Message(NamedTuple):
@@ -34,12 +39,17 @@ def tls_context(folder: StationFolder, config: MqttConfig) -> ssl.SSLContext | N
     if not config.uses_tls:
         return None
     try:
-        authority = folder.file(config.ca_certificate) if config.ca_certificate else None
-        context = ssl.create_default_context(cafile=authority)
-        if config.certificate and config.key:
+        context = ssl.create_default_context(cafile=config.ca_certificate and folder.file(config.ca_certificate))
+    except OSError:
+        raise folder.mistake(f"`mqtt.ca_certificate`, {config.ca_certificate}, is missing or no PEM file") from None
+    if config.certificate and config.key:
+        try:
             context.load_cert_chain(folder.file(config.certificate), folder.file(config.key), password="")
-    except OSError as error:
-        raise folder.mistake(f"the certificates of `[mqtt]` cannot be used: {error}. Give PEM files") from None
+        except OSError:
+            files = f"{config.certificate} and {config.key}"
+            raise folder.mistake(
+                f"{files} must be PEM files, of a certificate and its key without a password"
+            ) from None
     return context
 
 
@@ -64,52 +74,58 @@ class Connection:
             client.will_set(will.topic, json.dumps(will.body), AT_LEAST_ONCE, will.is_retained)
         try:
             client.connect(config.host, config.broker_port, KEEPALIVE_S)
-            self._await([None], "the connection")
+            self._await({None: "the connection"})
         except (OSError, UnicodeError, BrokerError) as error:
-            self.drop()
+            self.close()
             raise BrokerError(_with_a_hint(error, tls)) from None
 
     def send(self, messages: Sequence[Message]) -> None:
         """Returns once the broker has taken them all."""
-        sent = [
-            self._client.publish(message.topic, json.dumps(message.body), AT_LEAST_ONCE, message.is_retained)
-            for message in messages
-        ]
-        self._await([info.mid for info in sent], "a message")
+        subjects: dict[int | None, str] = {}
+        for message in messages:
+            info = self._client.publish(message.topic, json.dumps(message.body), AT_LEAST_ONCE, message.is_retained)
+            subjects[info.mid] = f"a message on {message.topic}"
+        self._await(subjects)
 
     def idle(self, seconds: float = LOOP_S) -> None:
         self._loop_until(lambda: False, seconds)
 
-    def close(self) -> None:
-        """The broker does not publish the will."""
+    def say_goodbye(self) -> None:
+        """The broker then does not publish the will."""
         self._client.disconnect()
-        self.drop()
 
-    def drop(self) -> None:
+    def close(self) -> None:
         if sock := self._client.socket():
             sock.close()
 
-    def _await(self, numbers: Sequence[int | None], subject: str) -> None:
+    def _await(self, subjects: dict[int | None, str]) -> None:
+        """`subjects` says what each number of `_answers` stands for."""
+
         def is_settled() -> bool:
-            return all(number in self._answers for number in numbers)
+            return all(number in self._answers for number in subjects)
 
         if not self._loop_until(is_settled, ANSWER_S):
             raise BrokerError(f"it did not answer within {ANSWER_S} s")
-        for code in [self._answers.pop(number) for number in numbers]:
+        codes = {number: self._answers.pop(number) for number in subjects}
+        for number, code in codes.items():
             if code.is_failure:
-                raise BrokerError(f"it refused {subject}: {code}")
+                raise RefusedError(f"it refused {subjects[number]}: {code}")
 
     def _loop_until(self, is_done: Callable[[], bool], seconds: float) -> bool:
         give_up_s = time.monotonic() + seconds
         while not is_done() and (left_s := give_up_s - time.monotonic()) > 0:
             if self._client.loop(min(left_s, LOOP_S)) and not is_done():
-                raise BrokerError("it closed the connection")
+                raise BrokerError(CLOSED)
         return is_done()
 
 
 def _with_a_hint(error: Exception, tls: ssl.SSLContext | None) -> str:
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted ({error.verify_message}); check `mqtt.ca_certificate` and `mqtt.host`"
+    if isinstance(error, TimeoutError):
+        return "it does not answer"
     if tls and isinstance(error, ssl.SSLError | ConnectionResetError):
         return "TLS failed; if the broker has none on that port, set `mqtt.tls = false`"
+    if str(error) == CLOSED:
+        return f"{CLOSED}; it may want {'a `mqtt.certificate`' if tls else 'TLS'}, or another `mqtt.version`"
     return str(getattr(error, "strerror", None) or error)

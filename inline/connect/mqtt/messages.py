@@ -26,18 +26,24 @@ class Messages:
         return cls((config.mqtt and config.mqtt.topic) or f"inline/{name}", config.name, origin)
 
     def result(self, result: Result) -> Message:
-        return Message(f"{self.prefix}/results", self._identified(f"result/{result.seq}") | result.to_json())
+        return Message(f"{self.prefix}/results", self._id_for(result, "result") | result.to_json())
 
-    def withheld(self, seq: int, reason: str) -> Message:
-        fields = {"seq": seq, "verdict": "manual", "reason_code": "withheld", "reason": reason}
-        return Message(f"{self.prefix}/withheld", self._identified(f"withheld/{seq}") | fields)
+    def withheld(self, result: Result, reason: str) -> Message:
+        fields = {
+            "seq": result.seq,
+            "time": result.time,
+            "verdict": "manual",
+            "reason_code": "withheld",
+            "reason": reason,
+        }
+        return Message(f"{self.prefix}/withheld", self._id_for(result, "withheld") | fields)
 
-    def alarm_body(self, alarm: ShownAlarm, time: str) -> dict[str, Any]:
+    def new_alarm_body(self, alarm: ShownAlarm, time: str) -> dict[str, Any]:
         """Made once for each change and then stored, so that it keeps its id."""
         fields = {"station": self.station, "origin": self.origin, "time": time, "alarm": alarm.to_json()}
-        return self._identified(f"alarm/{uuid.uuid4()}") | fields
+        return {"message_id": f"{self.prefix}/alarm/{uuid.uuid4()}"} | fields
 
-    def alarm(self, body: dict[str, Any]) -> Message:
+    def stored_alarm(self, body: dict[str, Any]) -> Message:
         return Message(f"{self.prefix}/alarms", body)
 
     def online(self, status: Status) -> Message:
@@ -49,5 +55,6 @@ class Messages:
     def _status(self, body: dict[str, Any]) -> Message:
         return Message(f"{self.prefix}/status", body, is_retained=True)
 
-    def _identified(self, own: str) -> dict[str, Any]:
-        return {"message_id": f"{self.prefix}/{own}"}
+    def _id_for(self, result: Result, kind: str) -> dict[str, Any]:
+        """The time keeps apart the results of two stations that were given one name."""
+        return {"message_id": f"{self.prefix}/{kind}/{result.seq}/{result.time}"}
