@@ -137,12 +137,13 @@ def scatter(figures: Figures, draw: Callable[..., Figure] = predicted_against_me
 def write_report(path: Path, figures: Figures, illustrations: Illustrations) -> None:
     found, flat = fitness.findings(figures), _flat(figures)
     weights = flat.get("band_weights")
+    curves = flat.get("curves", ())[:MOST_CURVES]
     plots = {
         "Predicted against measured": scatter(figures),
         "Residuals": scatter(figures, residuals),
         "The weight of each band": band_weights(flat["wavelengths_nm"], weights) if weights else None,
         "Mean spectra, and where 90 % lie": illustrations.spectra,
-        **{one["source"]: against_the_analysis(one) for one in flat.get("curves", ())[:MOST_CURVES]},
+        **{f"Grading curve of {one['source']}": against_the_analysis(one) for one in curves},
     }
     confusions = {
         "True labels (rows), and the best guess": flat.get("confusion"),

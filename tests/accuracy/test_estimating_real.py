@@ -33,7 +33,7 @@ def test_fat_from_tecator_spectra(shared_data, tmp_path):
     assert figures["rmse"] <= 1.5
     assert 90 <= figures["interval_coverage_pct"] <= 99
     assert figures["beats_baseline"]
-    assert report.read_text().count('"tecator.csv:') == 133
+    assert report.read_text().count('"tecator.csv:') == 2 * 133  # predicted against measured, and the residuals
     assert run_json("evaluate", model, table)[0]["rmse"] < 1.5
 
     ordinary, *_ = rows = rows_of(table)[:3]

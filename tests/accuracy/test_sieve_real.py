@@ -32,7 +32,7 @@ def test_trained_it_sizes_a_photo_that_it_has_not_seen(tmp_path):
     assert (validation["folds"], validation["manual_pct"]) == (9, 0)
     assert validation["d50_error_pct"] <= 8
     assert validation["interval_coverage_pct"] >= 90
-    assert (tmp_path / "r.html").read_text().count('aria-label="Grading curve"') == 9
+    assert (tmp_path / "r.html").read_text().count('aria-label="Grading curve of ') == 9
 
     path, sizes_um = grain_data.beach_sands()[3]
     cv2.imwrite(str(tmp_path / "far.png"), cv2.resize(cv2.imread(str(path)), (640, 640), interpolation=cv2.INTER_AREA))
