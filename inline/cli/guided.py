@@ -26,6 +26,8 @@ from inline.domain.clock import SYSTEM_CLOCK
 from inline.domain.setup import Setup
 from inline.errors import UserError
 from inline.files.bundles import read_calibration, write_calibration
+from inline.files.journal import open_journal
+from inline.station.check_record import record_check
 from inline.station.hardware import Hardware
 from inline.station.setup_checks import load_setup
 from inline.store import Store
@@ -83,7 +85,8 @@ def calibrate_station(
 
 def check_station(folder: StationFolder, config: StationConfig, store: Store, who: str) -> Check:
     with _at_the_station(folder, config, store) as (hardware, setup, operator):
-        return daily_check(hardware, setup, operator, store.checks.add, who, SYSTEM_CLOCK)
+        record = partial(record_check, store, open_journal(folder.journal))
+        return daily_check(hardware, setup, operator, record, who, SYSTEM_CLOCK)
 
 
 def study_station(folder: StationFolder, config: StationConfig, store: Store, plan: StudyPlan, who: str) -> Study:

@@ -33,6 +33,7 @@ class Journal(ctypes.LittleEndianStructure):
     batch_first_seq: int
     batch_last_seq: int
     batch_weight_g: int
+    check_failed: int  # the last daily check did, and the database may lack it
 
     _fields_ = [(name, ctypes.c_int64) for name in __annotations__]  # add new ones at the end
 

@@ -6,23 +6,28 @@ from inline.config.plant import CheckConfig
 from inline.domain.alarm import Cause
 from inline.domain.checks import Check, NewCheck
 from inline.domain.clock import Clock
+from inline.files.journal import Journal
+from inline.station.check_record import record_check
 from inline.store import Store
 
 
 class CheckGate:
-    def __init__(self, config: CheckConfig | None, store: Store, clock: Clock) -> None:
+    def __init__(self, config: CheckConfig | None, store: Store, journal: Journal, clock: Clock) -> None:
         self._interval_h = config.interval_h if config else None
         self._store = store
+        self._journal = journal
         self._clock = clock
         last = next(iter(store.checks.latest(1)), None)
         self._last_time = last.time if last else None
-        self.has_failed = last is not None and not last.passed
+        journal.check_failed |= last is not None and not last.passed  # as after a restore
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._journal.check_failed)
 
     def record(self, new: NewCheck) -> Check:
-        """A failure counts even if it cannot be stored, and a pass only once it is."""
-        self.has_failed |= not new.passed
-        check = self._store.checks.add(new)
-        self.has_failed, self._last_time = not check.passed, check.time
+        check = record_check(self._store, self._journal, new)
+        self._last_time = check.time
         return check
 
     def causes(self) -> dict[str, Cause]:

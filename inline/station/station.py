@@ -79,7 +79,7 @@ class Station:
         id_timing = IdTiming(journal, clock.monotonic()) if config.trigger.source == "line" else None
         self._tracker = PartTracker(config.parts, id_timing, clock)
         self._washdown = Washdown(self._devices, self._setups, store, self._subscribers)
-        self._check_gate = CheckGate(config.check, store, clock)
+        self._check_gate = CheckGate(config.check, store, journal, clock)
         self._publisher = Publisher(store, journal, self._kept_parts, self._subscribers, config.deadline_ms, clock)
         self._loop = InspectionLoop(
             self.origin,

@@ -1,6 +1,7 @@
 """The daily check on the simulated lines, and what a station does after one."""
 
 import shutil
+import sqlite3
 import time
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from inline.config.folder import StationFolder
 from inline.domain.clock import SYSTEM_CLOCK
 from inline.errors import UserError
 from inline.station.setup_checks import load_setup
-from inline.store import Store
+from inline.store import Store, StoreError
 from tests.hand_fed import hand_fed
 from tests.support import edit, run, run_json
 
@@ -73,6 +74,16 @@ def test_a_missed_piece_stops_passes_also_after_a_restore_and_names_the_parts_in
     # A shift that begins with a failed check has that in its report, although none of its parts came before it.
     with closing(Store(folder.database)) as store:
         assert [check.id for check in store.checks.around(10**15, 10**15, failed["time"], "9999")] == [2, 3]
+
+
+def test_a_failed_check_that_cannot_be_stored_stops_passes_also_after_a_restart(folder, lean_box):
+    with closing(Store(folder.database)), closing(sqlite3.connect(folder.database)) as db, db:
+        db.execute("CREATE TRIGGER full BEFORE INSERT ON checks BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+    edit(folder.config, "plate_pct = 95", "plate_pct = 80")
+    with pytest.raises((UserError, StoreError), match="disk is full"):
+        run("daily-check", folder.path)
+    with hand_fed(folder, lean_box) as line:
+        assert line.box().reason_code == "check_failed"
 
 
 def test_a_faded_led_fails_before_anyone_can_give_up(folder):
