@@ -108,11 +108,8 @@ def _broker(folder: StationFolder, config: MqttConfig) -> Check:
             connection.say_goodbye()
     except BrokerError as error:
         return Check("mqtt", False, f"The broker at {broker} cannot be used: {error}.")
-    return Check(
-        "mqtt",
-        True,
-        f"the broker at {broker} takes the station's sign-in, {'with' if config.uses_tls else 'without'} TLS",
-    )
+    with_or_without = "with" if config.uses_tls else "without"
+    return Check("mqtt", True, f"the broker at {broker} takes the station's sign-in, {with_or_without} TLS")
 
 
 def _watched_folder(path: Path) -> Check:

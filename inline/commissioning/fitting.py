@@ -170,7 +170,7 @@ def calibrate_without_a_board(plates: Plates, mm_per_px: float | None, line_scan
 
 
 def _references_of_the_usable_bands(plates: Plates) -> tuple[Plates, References, list[int]]:
-    """A lamp seldom reaches both ends of a spectral camera's range. The bands that it misses come last."""
+    """A lamp seldom reaches both ends of a spectral camera's range. Also gives the bands that it misses."""
     try:
         return plates, _references(plates, 0.0), []
     except UnusableBandsError as error:

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field, SecretStr, model_validator
 from inline.domain.addresses import is_loopback
 from inline.domain.section import Section
 
+TOPIC_LEVEL = r"[^/#+$\x00-\x1f]+"
+
 
 class MqttConfig(Section):
     """With this table, results, alarms and the status are sent to an [MQTT broker](../integrate/mqtt.md)."""
@@ -43,9 +45,7 @@ class MqttConfig(Section):
             raise ValueError("a `password` needs a `username`")
         if not re.fullmatch(r"[\w.:-]+", self.host) or self.host.count(":") == 1:
             raise ValueError("`host` is the broker's name or address alone, without `mqtt://`, a user or the `port`")
-        if self.topic is not None and not all(
-            re.fullmatch(r"[^#+$\x00-\x1f]+", level) for level in self.topic.split("/")
-        ):
+        if self.topic is not None and not re.fullmatch(f"{TOPIC_LEVEL}(/{TOPIC_LEVEL})*", self.topic):
             raise ValueError("`topic` is names with a slash between them, such as `plant/line1`, without #, + or $")
         return self
 

@@ -15,7 +15,6 @@ FILTERED_NM = (470, 540, 585, 640, 850, 950)
 IN_TURN_NM = (428, 472, 503, 515, 592, 612, 630, 875, 940)
 IN_TURN_ON_EIGHT_CHANNELS_NM = (428, 472, 515, 592, 612, 630, 875, 940)  # the most that a light controller has
 COLOR_NM = (460, 540, 610)
-MOST_NAME_LETTERS = 60
 
 
 def write_station_toml(
@@ -62,7 +61,7 @@ def _write(station: StationFolder, name: str, **values: object) -> None:
     if station.config.exists():
         raise UserError(f"{station.config} exists already. Edit it, or choose another folder.")
     # Named after its folder, so that two lines never share the source of their results, or their MQTT topics.
-    own_name = tomlkit.string(station.path.resolve().name[:MOST_NAME_LETTERS]).as_string()
+    own_name = tomlkit.string(station.path.resolve().name).as_string()
     loader = PackageLoader("inline.config", ".")
     template = Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True).get_template(name)
     with replacing(station.config) as temporary:

@@ -35,7 +35,7 @@ def _explain(kind: type[Section], error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return f"`{key}` is missing. Add it."
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    may_hold_a_secret = error["type"].startswith("url_") or key.endswith(("password", "mqtt.host"))
+    may_hold_a_secret = error["type"].startswith("url_") or key.endswith("password")
     if isinstance(error["input"], dict | list) or may_hold_a_secret:
         return f"`{key}`: {message}." if key else f"{message}."
     return f"`{key}` is {error['input']!r}, but {message}."

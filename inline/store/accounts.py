@@ -92,9 +92,8 @@ class Accounts:
 
     def row_of(self, name: str) -> AccountRow | None:
         """It is another once the account has been replaced."""
-        return next(
-            (AccountRow(*row) for row in self._database.read("SELECT * FROM accounts WHERE name = ?", name)), None
-        )
+        rows = self._database.read("SELECT * FROM accounts WHERE name = ?", name)
+        return AccountRow(*rows[0]) if rows else None
 
     def by_token(self, token: str) -> Account | None:
         return self._one("SELECT name, role FROM accounts WHERE token = ?", _token_hash(token))

@@ -23,9 +23,8 @@ WORTH_AVERAGING = 1.15  # times as many known pixels; a wider window gains a few
 @dataclass(frozen=True)
 class PredictionMap:
     name: str  # of what is estimated
-    values: (
-        Floats  # (y, x): an estimate, or a place in `labels`; NaN beside the product, and if invalid or unlike training
-    )
+    # (y, x): an estimate, or a place in `labels`. NaN beside the product, and where invalid or unlike training.
+    values: Floats
     product: NDArray[np.bool_]  # (y, x)
     labels: list[str]  # empty for a value
     window_px: int  # each spectrum was averaged over a square of this side
