@@ -79,7 +79,7 @@ def test_a_missed_piece_stops_passes_also_after_a_restore_and_names_the_parts_in
 def test_a_failed_check_that_cannot_be_stored_stops_passes_also_after_a_restart(folder, lean_box):
     with closing(Store(folder.database)), closing(sqlite3.connect(folder.database)) as db, db:
         db.execute("CREATE TRIGGER full BEFORE INSERT ON checks BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
-    edit(folder.config, "plate_pct = 95", "plate_pct = 80")
+    edit(folder.config, PIECES, '["white plastic, 2 mm"]')
     with pytest.raises((UserError, StoreError), match="disk is full"):
         run("daily-check", folder.path)
     with hand_fed(folder, lean_box) as line:
