@@ -44,7 +44,10 @@ def test_fat_from_tecator_spectra(shared_data, tmp_path):
     assert estimate["fat_low"] < estimate["fat"] < estimate["fat_high"]
     assert estimate["fat"] == pytest.approx(float(ordinary["fat"]), abs=3)
     assert [(row["verdict"], row["measurements"]) for row in others] == 2 * [("manual", {})]
-    assert "trained on a table" in run("inspect", model, shared_data / "sieved-sand/sand_355um.jpg", status=1).stderr
+    assert (
+        "has 3 bands, but the model has 100"
+        in run("inspect", model, shared_data / "sieved-sand/sand_355um.jpg", status=1).stderr
+    )
 
 
 def test_soil_moisture_by_day_is_reported_as_poor(shared_data, tmp_path):
