@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import psutil
 
+from inline.files.recordings import images_by_seq
 from tests.passages import passage, write_video
 from tests.phantoms import write_joint
 from tests.support import bearer, edit, eventually, run, token_for
@@ -51,6 +52,7 @@ def test_each_scan_is_one_part_also_across_a_kill_and_a_halt(serve, tmp_path):
         ("413", "reject"),
         ("414", "pass"),
     ]
+    eventually(lambda: 2 in images_by_seq(folder.recordings))  # it is written after its result
     server.kill()
     server = serve("serve", folder.path)
     assert server.http.get("/api/v1/results/2/overlay.jpg").content[:2] == b"\xff\xd8"  # from the recordings
