@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Collection
-from functools import cache
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from models.core.arrays import Floats
 from models.core.describer import Describer
 from models.core.errors import UnmeasurableError
 from models.core.findings import Region
+from models.features.curvelets import magnitudes_by_scale
 from models.features.moments import moments
 from models.features.window import Window, box_sums
 
@@ -20,7 +20,6 @@ B3_SPLINE = np.array([1, 4, 6, 4, 1], np.float32) / 16
 FAINTEST = 1e-5  # contrast below this is rounding
 MIN_SIDE = 64
 RIM = 2  # pixels this near the outline are partly dish
-CURVELET_SCALES = 4  # besides the smooth remainder; a tile's side must be a multiple of 2 to this power
 MIN_KNOWN_SHARE = 0.75  # of a tile; the rest is filled pinholes
 
 
@@ -103,11 +102,10 @@ class Curvelets(Describer):
         corners = self._corners(window)
         plane = window.contrast()
         side = self.tile
-        transforms = [_plan(side).forward(_periodic(plane[y : y + side, x : x + side])) for y, x in corners]
+        tiles = np.array([plane[y : y + side, x : x + side] for y, x in corners])
         features: dict[str, float] = {}
-        for scale in range(1, CURVELET_SCALES + 1):
-            wedges = [wedge.ravel() for transform in transforms for cone in transform[-scale] for wedge in cone]
-            features |= _scale_moments(f"curvelet_{scale}", np.abs(np.concatenate(wedges)))
+        for scale, magnitudes in enumerate(magnitudes_by_scale(tiles), 1):
+            features |= _scale_moments(f"curvelet_{scale}", magnitudes)
         return features
 
     def _corners(self, window: Window) -> list[tuple[int, int]]:
@@ -115,16 +113,16 @@ class Curvelets(Describer):
         side = self.tile
         whole = box_sums(window.inside, side, side) == side**2
         mostly_known = box_sums(window.known, side, side) >= MIN_KNOWN_SHARE * side**2
-        free = np.argwhere(whole & mostly_known)
-        if not len(free):
+        is_free = whole & mostly_known
+        if not is_free.any():
             raise UnmeasurableError(f"no clear area of {side} x {side} pixels to measure texture")
-        rows, columns = free.T.astype(np.int32)
+        rows, columns = np.indices(is_free.shape, np.int16, sparse=True)
         corners: list[tuple[int, int]] = []
-        gaps = np.full(len(free), side * self.window, np.int32)  # from each free corner to the nearest one taken
+        gaps = is_free * np.int16(self.window)  # from each free corner to the nearest one taken
         while len(corners) < self.max_tiles and gaps.max() >= side // 4:
-            y, x = free[gaps.argmax()].tolist()
+            y, x = divmod(int(gaps.argmax()), gaps.shape[1])
             corners.append((y, x))
-            gaps = np.minimum(gaps, np.maximum(np.abs(rows - y), np.abs(columns - x)))
+            np.minimum(gaps, np.maximum(np.abs(rows - y), np.abs(columns - x)), out=gaps)
         return corners
 
 
@@ -146,26 +144,6 @@ def _b3_smooth(plane: Floats, scale: int) -> Floats:
     step = 2 ** (scale - 1)
     kernel = np.zeros(4 * step + 1, np.float32)
     kernel[::step] = B3_SPLINE
-    return np.asarray(cv2.sepFilter2D(plane, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT), np.float32)
-
-
-def _periodic(tile: Floats) -> Floats:
-    """The tile less the smooth image that makes its opposite sides differ (Moisan's decomposition).
-
-    The transform wraps around, and would take that difference for a sharp edge.
-    """
-    jumps = np.zeros_like(tile)
-    for target, source in ((jumps, tile), (jumps.T, tile.T)):
-        target[0] += source[-1] - source[0]
-        target[-1] -= source[-1] - source[0]
-    waves = 2 * np.cos(2 * np.pi * np.fft.fftfreq(len(tile))) - 2
-    laplacian = waves[:, None] + waves[: len(tile) // 2 + 1]
-    laplacian[0, 0] = np.inf
-    return np.asarray(tile - np.fft.irfft2(np.fft.rfft2(jumps) / laplacian), np.float32)
-
-
-@cache
-def _plan(side: int) -> Any:
-    from curvelets.numpy import UDCT
-
-    return UDCT((side, side), num_scales=CURVELET_SCALES + 1, wedges_per_direction=3)
+    # Unlike `sepFilter2D`, this skips the kernel's zeros.
+    along = cv2.filter2D(plane, -1, kernel[None, :], borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.filter2D(along, -1, kernel[:, None], borderType=cv2.BORDER_CONSTANT), np.float32)

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+from curvelets.numpy import UDCT
 
 from models.core.errors import UnmeasurableError
 from models.core.findings import Region
 from models.features.bands import BandHistograms, BandStatistics
+from models.features.curvelets import magnitudes_by_scale
 from models.features.texture import Curvelets, ScaleSpace, Wavelets
 
 TEXTURES = [ScaleSpace(), Wavelets(), Curvelets(max_tiles=4)]
@@ -118,6 +120,30 @@ def test_coarser_grains_move_the_variance_to_coarser_scales(describer, stem):
     found = [describer.describe(region(grains(size)), None) for size in (0.7, 1.4, 2.8)]
     fine, medium, coarse = (one[f"{stem}_4_log_variance"] - one[f"{stem}_2_log_variance"] for one in found)
     assert fine < medium < coarse
+
+
+def without_its_smooth_part(tile):
+    """Moisan's decomposition, as his paper gives it."""
+    jumps = np.zeros_like(tile)
+    for target, source in ((jumps, tile), (jumps.T, tile.T)):
+        target[0] += source[-1] - source[0]
+        target[-1] -= source[-1] - source[0]
+    waves = 2 * np.cos(2 * np.pi * np.fft.fftfreq(len(tile))) - 2
+    laplacian = waves[:, None] + waves
+    laplacian[0, 0] = np.inf
+    return tile - np.fft.ifft2(np.fft.fft2(jumps) / laplacian).real
+
+
+@pytest.mark.parametrize(("side", "count"), [(64, 1), (128, 3), (256, 2)])
+def test_the_curvelets_of_many_tiles_are_those_that_the_package_gives_for_each(side, count):
+    tiles = np.random.default_rng(side).normal(size=(count, side, side)).cumsum(axis=2) / 10
+    by_scale = magnitudes_by_scale(tiles.astype(np.float32))
+    transform = UDCT((side, side), num_scales=5, wedges_per_direction=3)
+    for number, tile in enumerate(tiles):
+        _, *coarsest_first = transform.forward(without_its_smooth_part(tile))
+        for ours, cones in zip(by_scale, reversed(coarsest_first), strict=True):
+            theirs = np.abs(np.concatenate([wedge.ravel() for cone in cones for wedge in cone]))
+            np.testing.assert_allclose(ours[:, number], theirs, atol=1e-4)
 
 
 def test_a_slope_of_light_is_no_edge_to_curvelets():
