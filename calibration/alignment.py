@@ -7,7 +7,6 @@ LEDs in turn sees a part that moves, so the shifts give the belt's travel, which
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import cv2
@@ -18,7 +17,7 @@ from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
 from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Window, aligned, find_parallax
-from calibration.patterns import PatternReader, bands_with_contrast, match
+from calibration.patterns import PatternReader, bands_with_contrast, match, match_far
 from calibration.references import Floats, References
 
 LEAST_CORRELATION = 0.2
@@ -144,8 +143,7 @@ class Aligner:
         # If the middle band matches nothing, it may be the odd one itself.
         middle_bands_first = sorted(edges, key=lambda band: abs(band - bands // 2))
         for base in middle_bands_first[:2]:
-            match_to_base = partial(match, wanted=edges[base], window=middle, reach_px=reach_px)
-            matches = list(map_tiles(match_to_base, edges.values()))
+            matches = match_far(list(edges.values()), list(edges).index(base), middle, reach_px, map_tiles)
             if sum(correlation >= LEAST_CORRELATION for _, correlation in matches) > 1:
                 break
         _require_one_scene(list(edges), [correlation for _, correlation in matches])

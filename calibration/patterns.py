@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from calibration.corners import Points
 from calibration.geometry import Geometry
-from calibration.parallax import CELL_PX
+from calibration.parallax import CELL_PX, Map, Window, shrunk
 from calibration.references import Floats, References
 
 COLUMNS = 600  # about; a finer picture aligns no better
 MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the part there
 BARE_CONTRAST = 0.1  # of the other bands'
 STRONGEST_EDGE = 4  # times the mean, so that a glint or the rim cannot outvote the product
+FINE_REACH_PX = 6  # around a match at half size, which on a heap may be that of another height
 LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
 
 
@@ -56,7 +57,7 @@ class PatternReader:
         contrast = _contrast(values[self.middle])
 
         # From here on the planes are reused, so that they stay in the cache.
-        smooth = np.sqrt(values.clip(0, None, out=values), out=values)
+        smooth = np.sqrt(values.clip(0, np.inf, out=values), out=values)  # thrice as quick as without a top
         cv2.GaussianBlur(smooth, (3, 3), 0.6, smooth)
         along_x, along_y = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
         # The last bit of `cv2.magnitude` depends on where its arrays lie in memory, so a replay would differ.
@@ -77,12 +78,37 @@ def bands_with_contrast(patterns: Sequence[Pattern]) -> list[int]:
     return [band for band, contrast in enumerate(contrasts) if contrast > BARE_CONTRAST * usual]
 
 
-def match(edges: Floats, wanted: Floats, window: tuple[slice, slice], reach_px: int) -> tuple[Points, float]:
-    """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there."""
+def match_far(
+    patterns: Sequence[Floats], base: int, window: Window, reach_px: int, map_tiles: Map
+) -> list[tuple[Points, float]]:
+    """`match` for each pattern against one of them, with a long reach: at half size, then in full around that match."""
+    rows, columns = (slice(side.start // 2, side.stop // 2) for side in window)
+    half_base = shrunk(patterns[base], 2)
+
+    def match_to_base(index: int) -> tuple[Points, float]:
+        if index == base:
+            return np.zeros(2), 1.0
+        roughly, correlation = match(shrunk(patterns[index], 2), half_base, (rows, columns), math.ceil(reach_px / 2))
+        if correlation <= 0:
+            return roughly, correlation
+        x, y = np.rint(2 * roughly).astype(int).tolist()
+        return match(patterns[index], patterns[base], window, FINE_REACH_PX, expected=(x, y))
+
+    return list(map_tiles(match_to_base, range(len(patterns))))
+
+
+def match(
+    edges: Floats, wanted: Floats, window: Window, reach_px: int, expected: tuple[int, int] = (0, 0)
+) -> tuple[Points, float]:
+    """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there.
+
+    It is looked for within `reach_px` of the `expected` shift.
+    """
     rows, columns = window
+    left, top = columns.start + expected[0] - reach_px, rows.start + expected[1] - reach_px
     around = cv2.warpAffine(
         edges,
-        np.array([[1.0, 0, reach_px - columns.start], [0, 1, reach_px - rows.start]]),
+        np.array([[1.0, 0, -left], [0, 1, -top]]),
         (columns.stop - columns.start + 2 * reach_px, rows.stop - rows.start + 2 * reach_px),
         flags=cv2.INTER_NEAREST,
     )
@@ -96,7 +122,7 @@ def match(edges: Floats, wanted: Floats, window: tuple[slice, slice], reach_px: 
         return 0.5 * (after - before) / max(2 * best - before - after, 1e-9)
 
     fine = (x + vertex(scores[y, x - 1], scores[y, x + 1]), y + vertex(scores[y - 1, x], scores[y + 1, x]))
-    return np.array(fine, np.float64) - reach_px, best
+    return np.array(fine, np.float64) - reach_px + expected, best
 
 
 def _middle(side: int, share: float) -> slice:
