@@ -12,6 +12,7 @@ from inline.grading.parts import Part
 from inline.grading.workers import in_parallel
 from models.core.findings import Doubt, Findings, Map, Outline
 from models.core.model import Model
+from models.core.shared_work import SharedWork
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def measure(part: Part, models: Sequence[Model], map_tiles: Map = in_parallel) -
     is_read_again = len(models) > 1 or any(model.reads_features for model in models)
     cube = part.in_memory(map_tiles) if is_read_again else part  # or each reader would rectify it anew
     map_models = map_tiles if len(models) > 1 else map
-    findings = tuple(map_models(partial(findings_of, cube, map_tiles=map_tiles), models))
+    findings = tuple(map_models(partial(findings_of, cube, map_tiles=map_tiles, shared=SharedWork()), models))
     return Measured(findings, cube, fill=_fill(cube, findings))
 
 
@@ -90,10 +91,10 @@ def _by_its_models(setup: Setup, part: Part, expected: str | None, map_tiles: Ma
     return replace(measured, findings=measured.findings + measure(measured.cube or part, further, map_tiles).findings)
 
 
-def findings_of(part: Part, model: Model, map_tiles: Map = in_parallel) -> Findings:
+def findings_of(part: Part, model: Model, map_tiles: Map = in_parallel, shared: SharedWork | None = None) -> Findings:
     if not isinstance(part, Cube):
         return model.measure(part, map_tiles=map_tiles)
-    return model.measure(conform(part, model.about.inputs).planes, part.mm_per_px, map_tiles, part.heights)
+    return model.measure(conform(part, model.about.inputs).planes, part.mm_per_px, map_tiles, part.heights, shared)
 
 
 def _fill(cube: Cube, findings: Sequence[Findings]) -> dict[str, float]:

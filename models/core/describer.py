@@ -1,13 +1,15 @@
 """The easy way to write a step that turns a region of a part into named numbers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from models.core.errors import ModelError, UnmeasurableError
 from models.core.findings import Findings, PartObject, Region
 from models.core.step import Step, StepSettings
-from models.core.training_set import TrainingSet
+
+if TYPE_CHECKING:
+    from models.core.training_set import TrainingSet
 
 
 class Describer(StepSettings, Step):
@@ -32,33 +34,44 @@ class Describer(StepSettings, Step):
         return cls.model_validate(keys)
 
     @classmethod
-    def fit(cls, settings: Self, training: TrainingSet) -> Self:
+    def fit(cls, settings: Self, training: "TrainingSet") -> Self:
         return settings
 
     def apply(self, findings: Findings) -> None:
-        wanted = findings.wanted_features
-        if wanted == frozenset():
-            return
-        if findings.objects is None:
-            self._add(self.describe(findings.region, wanted), findings)
-        elif findings.in_training:
-            if not findings.objects:
-                raise UnmeasurableError("no object was found")
-            self._add(self.describe(findings.objects[0].region, wanted), findings)
-        elif findings.objects:
-            list(findings.map_tiles(partial(self._describe_object, wanted), findings.objects))
-            of_the_largest = findings.objects[0].features
-            findings.features = {} if of_the_largest is None else findings.features | of_the_largest
+        describe_side_by_side([self], findings)
 
-    def _add(self, features: dict[str, float], findings: Findings) -> None:
+
+def describe_side_by_side(describers: Sequence[Describer], findings: Findings) -> None:
+    """The features come in the describers' order, whichever ends first."""
+    wanted = findings.wanted_features
+    if wanted == frozenset():
+        return
+    if findings.objects is None:
+        _describe_region(describers, findings.region, findings)
+    elif findings.in_training:
+        if not findings.objects:
+            raise UnmeasurableError("no object was found")
+        _describe_region(describers, findings.objects[0].region, findings)
+    elif findings.objects:
+        list(findings.map_tiles(partial(_describe_object, describers, wanted), findings.objects))
+        of_the_largest = findings.objects[0].features
+        findings.features = {} if of_the_largest is None else findings.features | of_the_largest
+
+
+def _describe_region(describers: Sequence[Describer], region: Region, findings: Findings) -> None:
+    for features in findings.map_tiles(
+        lambda describer: describer.describe(region, findings.wanted_features), describers
+    ):
         if findings.in_training and (taken := features.keys() & findings.features.keys()):
             raise ModelError(f"two steps both give the feature '{min(taken)}'")
         findings.features |= features
 
-    def _describe_object(self, wanted: Collection[str] | None, part_object: PartObject) -> None:
-        if part_object.features is None:
-            return
-        try:
-            part_object.features |= self.describe(part_object.region, wanted)
-        except UnmeasurableError:
-            part_object.features = None
+
+def _describe_object(describers: Sequence[Describer], wanted: Collection[str] | None, part_object: PartObject) -> None:
+    if part_object.features is None:
+        return
+    try:
+        for describer in describers:
+            part_object.features |= describer.describe(part_object.region, wanted)
+    except UnmeasurableError:
+        part_object.features = None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats, Image
 from models.core.errors import ModelError, UnmeasurableError
+from models.core.shared_work import SharedWork
 from models.core.sources import Clip, Heights, Inputs, Planes, Source, Volume
 
 UNKNOWN = 255  # in a map of classes
@@ -52,7 +53,10 @@ class SpectrumClassifier(Protocol):
 
 @dataclass(frozen=True)
 class Pixels:
-    """A part's pixels, sorted. It covers only `window`, which holds the product. Masks are 0 or 255."""
+    """A part's pixels, sorted. It covers only `window`, which holds the product. Masks are 0 or 255.
+
+    Models with the same map share them, so they are read-only.
+    """
 
     window: tuple[slice, slice]
     # An index into the model's classes, or UNKNOWN. Tissues that every product treats alike share one index.
@@ -60,12 +64,19 @@ class Pixels:
     product: Bytes  # mask of every known tissue
     in_view: Bytes  # mask of all but the invalid margin that rectification leaves
     box: WholeBox | None  # if exactly one stands in view
-    logs: list[tuple[slice, Floats]]  # runs of rows, with their log spectra (band, y, x)
+    tiles: list[slice]  # runs of rows
+    logs: list[tuple[slice, Floats]]  # each tile with its log spectra (band, y, x), if a later step `reads_logs`
     surroundings: Bytes  # the class of belt or box, over the whole view, at every `surroundings_stride`-th pixel
     surroundings_stride: int
     tissues: list[int]  # the classes that are product
     pixel_map: SpectrumClassifier
     tissue_map: SpectrumClassifier | None = None  # the product's own map, which tells its tissues apart better
+
+    def __post_init__(self) -> None:
+        for mask in (self.classes, self.product, self.in_view):
+            mask.flags.writeable = False
+        for _, logs in self.logs:
+            logs.flags.writeable = False
 
     @property
     def contents(self) -> Bytes:
@@ -116,8 +127,10 @@ class Findings:
     heights: Heights | None = None
     wavelengths_nm: tuple[float, ...] | None = None  # of the model's bands
     wanted_features: frozenset[str] | None = None  # those that later steps read; None asks for all
+    wants_logs: bool = True  # whether a later step reads `pixels.logs`
     in_training: bool = False
     holds_counts: bool = False  # and not reflectance
+    shared: SharedWork = field(default_factory=SharedWork)  # with the part's other models
 
     # What goes into the result.
     label: str | None = None

@@ -11,8 +11,10 @@ from models.core.describer import Describer
 from models.core.errors import ModelError
 from models.core.finder import Finder
 from models.core.findings import Doubt, Findings, Map
+from models.core.running import run_steps
+from models.core.shared_work import SharedWork
 from models.core.sources import Heights, Inputs, Source, SourceKind
-from models.core.step import Step, kind_read_by, run_steps
+from models.core.step import Step, kind_read_by
 
 Kind = TypeVar("Kind", bound=Step)
 
@@ -43,9 +45,22 @@ class Model:
     computes_all_features: bool = False  # and not only those that a step reads
 
     def measure(
-        self, source: Source, mm_per_px: float | None = None, map_tiles: Map = map, heights: Heights | None = None
+        self,
+        source: Source,
+        mm_per_px: float | None = None,
+        map_tiles: Map = map,
+        heights: Heights | None = None,
+        shared: SharedWork | None = None,
     ) -> Findings:
-        findings = Findings(source, mm_per_px, map_tiles, heights, wanted_features=self._wanted_features)
+        findings = Findings(
+            source,
+            mm_per_px,
+            map_tiles,
+            heights,
+            wanted_features=self._wanted_features,
+            wants_logs=any(step.reads_logs for step in self.steps.values()),
+            shared=shared or SharedWork(),
+        )
         findings.take_the_bands_of(self.about.inputs)
         run_steps(self.steps.values(), findings)
         return self._checked(findings)

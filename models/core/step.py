@@ -1,15 +1,14 @@
 """A step of a model, and how steps run."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from models.core.errors import ModelError, UnmeasurableError
-from models.core.findings import Doubt, Findings, Rgb
+from models.core.errors import ModelError
+from models.core.findings import Findings, Rgb
 from models.core.sources import SOURCE_KINDS, SourceKind
 
 if TYPE_CHECKING:
@@ -45,6 +44,7 @@ class Step(ABC):
     gives: ClassVar[tuple[str, ...]] = ()
 
     needs_scale: ClassVar[bool] = False  # whether what it finds changes with the millimetres per pixel
+    reads_logs: ClassVar[bool] = False  # whether it reads the log spectra that sorting the pixels can leave
     works_untrained: ClassVar[bool] = False  # whether `fit` gives a useful step without any sample
     runs_in_doubt: ClassVar[bool] = False  # whether it still runs on a part that will be `manual` anyway
     # What a model loses without this step. With None, training fails rather than leave it out.
@@ -114,24 +114,3 @@ class MaskStep(Step):
 def kind_read_by(steps: Iterable[Step | type[Step]]) -> SourceKind:
     needs = {finding for step in steps for finding in step.needs}
     return next((kind for kind in SOURCE_KINDS if kind in needs), "cube")
-
-
-def run_steps(steps: Iterable[Step], findings: Findings) -> None:
-    """Apply the steps in order. They stop early only on a part that is in doubt, so no pass lacks a step."""
-    for step in steps:
-        if findings.doubts and not step.runs_in_doubt:
-            return
-        try:
-            _apply(step, findings)
-        except UnmeasurableError as error:
-            findings.doubts.append(Doubt(error.code, str(error)))
-            return
-
-
-def _apply(step: Step, findings: Findings) -> None:
-    # Every comparison with NaN is false, so a check on such a feature would let the part through.
-    if "features" in step.needs and not (findings.features and all(map(math.isfinite, findings.features.values()))):
-        raise UnmeasurableError("the part's features could not be computed")
-    apply: Callable[[Findings], object] = step.apply
-    if apply(findings) is not None:
-        raise ModelError(f"{type(step).__name__}.apply returned something; it must add to the findings instead")

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from models.core.errors import ModelError, NothingToLearnError, UnmeasurableError
 from models.core.findings import Doubt, Findings, Map
 from models.core.painting import Painting
+from models.core.running import run_steps
 from models.core.sources import Inputs, SourceKind
-from models.core.step import Step, run_steps
+from models.core.step import Step
 
 Item = TypeVar("Item")
 

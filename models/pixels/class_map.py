@@ -20,7 +20,7 @@ def class_map(cube: Planes, pixels: Pixels, map_tiles: Map = map) -> Bytes:
         spectra = planes[:, rows].reshape(len(planes), -1).take(np.flatnonzero(product), axis=1)
         classes[pixels.window][rows][product] = tissues.guess(spectra.T)
 
-    list(map_tiles(name_the_tissues, [rows for rows, _ in pixels.logs]))
+    list(map_tiles(name_the_tissues, pixels.tiles))
     return classes
 
 

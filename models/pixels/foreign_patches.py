@@ -41,6 +41,7 @@ class ForeignPatches(MaskStep):
     needs = ("pixels",)
     uses = ("product",)
     gives = ("foreign matter",)
+    reads_logs = True
 
     settings: PatchSettings
     classes: list[str]

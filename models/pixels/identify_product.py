@@ -46,6 +46,7 @@ class IdentifyProduct(MaskStep):
     Settings = IdentifySettings
     needs = ("pixels",)
     gives = ("product",)
+    reads_logs = True
     if_left_out = "all parts are taken for one product"
 
     settings: IdentifySettings

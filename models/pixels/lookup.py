@@ -70,12 +70,13 @@ class WinnerTable(_Table):
     FINEST_CELL = 0.01  # in tissue spreads
 
     def __init__(self, weights: Floats) -> None:
-        def winners(middles: NDArray[np.float64]) -> Bytes:
-            return (nearest(weights, middles)[0] + 1).astype(np.uint8)
-
+        self._weights = weights
         low = weights.min(axis=0) - self.MARGIN
         high = weights.max(axis=0) + self.MARGIN
-        super().__init__(low, high, self.FINEST_CELL, winners)
+        super().__init__(low, high, self.FINEST_CELL, self._winners)
+
+    def _winners(self, middles: NDArray[np.float64]) -> Bytes:
+        return (nearest(self._weights, middles)[0] + 1).astype(np.uint8)
 
 
 class ClassTable(_Table):

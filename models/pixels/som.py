@@ -9,7 +9,7 @@ STEPS_PER_NEURON = 15
 SETTLING_PASSES = 8
 SETTLING_POINTS = 40_000
 TILE_POINTS = 1024  # keeps the table of distances in cache
-MIN_TILE_POINTS = 4096  # the same, for a small map
+SMALL_MAP_TILE_POINTS = 12_000  # the same, for a map of a few dozen neurons
 
 
 def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
@@ -53,8 +53,8 @@ def distances_to_nearest(weights: Floats, points: Floats) -> Floats:
     scoring = np.column_stack([-2 * weights, np.square(weights).sum(axis=1)])
     with_ones = np.vstack([points, np.ones(points.shape[1], points.dtype)])
     squares = np.einsum("ij,ij->j", points, points)
-    for start in range(0, len(squares), MIN_TILE_POINTS):
-        tile = slice(start, start + MIN_TILE_POINTS)
+    for start in range(0, len(squares), SMALL_MAP_TILE_POINTS):
+        tile = slice(start, start + SMALL_MAP_TILE_POINTS)
         squares[tile] += (scoring @ with_ones[:, tile]).min(axis=0)
     return np.asarray(np.sqrt(squares.clip(0, None, out=squares), out=squares))
 

@@ -1,8 +1,9 @@
 """Step 1 of the meat paper: a Kohonen map sorts pixels into box, product and unknown."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Self
 
@@ -12,7 +13,7 @@ from pydantic import Field
 
 from models.core.arrays import Bytes, Floats
 from models.core.errors import UnmeasurableError
-from models.core.findings import UNKNOWN, Doubt, Findings, Pixels, WholeBox
+from models.core.findings import UNKNOWN, Doubt, Findings, Outline, Pixels, WholeBox
 from models.core.painting import Painting
 from models.core.step import MaskStep, StepSettings
 from models.core.training_set import TrainingSet
@@ -48,6 +49,7 @@ class _Scouted:
     margin: Bytes  # mask of the view's invalid margin
     wanted: Bytes  # mask of what must be sorted in full
     within_the_rim: Bytes  # mask of the one whole box less its outer edge, which mixes with the belt
+    outlines: list[Outline] | None = None  # of all that stands on the belt, where the map and the scale can tell
     box: WholeBox | None = None  # its inside stops well short of its walls
 
 
@@ -142,7 +144,20 @@ class SortPixels(MaskStep):
         return table.classes(places[: axes + 1]).reshape(logs.shape[1:])
 
     def apply(self, findings: Findings) -> None:
-        # A sparse look finds the box. Only what lies in it is then rectified and sorted in full.
+        # A station's models often have the same map, as they learned from the same masks.
+        key = (self._fingerprint, findings.mm_per_px, findings.wants_logs)
+        sort_part = partial(self._sort_part, findings)
+        findings.pixels, findings.outlines = findings.shared.once(findings.source, key, sort_part)
+        self._check_amounts(findings, findings.pixels)
+
+    @cached_property
+    def _fingerprint(self) -> Hashable:
+        """All that `_sort_part` depends on, which leaves out the settings."""
+        arrays = (self.space.rotation, self.space.centre, self.weights, self.classes, self.reach, self.class_groups)
+        return *(array.tobytes() for array in arrays), self.space.floor, tuple(self.tissues), self.background, self.box
+
+    def _sort_part(self, findings: Findings) -> tuple[Pixels, list[Outline] | None]:
+        """A sparse look finds the box. Only what lies in it is then rectified and sorted in full."""
         cube = findings.cube
         stride = SCOUT_STRIDES * findings.overview_stride
         scouted = self._scout(findings, stride)
@@ -153,15 +168,17 @@ class SortPixels(MaskStep):
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
 
-        def sort_tile(tile: slice) -> tuple[slice, Floats]:
+        def sort_tile(tile: slice) -> tuple[slice, Floats] | None:
             logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
             classes[tile], invalid[tile] = self.sort(logs), _invalid(logs)
-            return tile, logs
+            # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
+            return (tile, logs) if findings.wants_logs else None
 
         def in_full(coarse: Bytes) -> Bytes:
             return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
 
-        logs = list(findings.map_tiles(sort_tile, _tiles(shape, cube.shape[0], stride)))
+        tiles = _tiles(shape, cube.shape[0], stride)
+        logs = list(filter(None, findings.map_tiles(sort_tile, tiles)))
         in_view = ~(in_full(scouted.margin) & invalid)
         box = None
         if scouted.box:
@@ -171,20 +188,20 @@ class SortPixels(MaskStep):
         beside_the_product = ~box.inside if box else self._margin_and_scraps(findings, classes, in_view)
         tissue_or_unknown = regions.select(classes, [*self.tissues, UNKNOWN])
         cv2.copyTo(in_full(scouted.surroundings), beside_the_product & tissue_or_unknown, classes)
-        product = regions.select(classes, self.tissues)
-        findings.pixels = Pixels(
+        pixels = Pixels(
             window=(rows, columns),
             classes=classes,
-            product=product,
+            product=regions.select(classes, self.tissues),
             in_view=in_view,
             box=box,
+            tiles=tiles,
             logs=logs,
             surroundings=scouted.surroundings,
             surroundings_stride=stride,
             tissues=self.tissues,
             pixel_map=self,
         )
-        self._check_amounts(findings, cv2.countNonZero(product), int(np.count_nonzero(classes == UNKNOWN)))
+        return pixels, scouted.outlines
 
     def _room(self, findings: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
         """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
@@ -221,10 +238,11 @@ class SortPixels(MaskStep):
             return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         mm_per_px = stride * (findings.mm_per_px or 1)
         boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
-        if findings.mm_per_px:
-            findings.outlines = [outline for outline, _ in boxes]
+        standing = [outline for outline, _ in boxes] if findings.mm_per_px else None
         if len(boxes) != 1 or boxes[0][0].cut_off:
-            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
+            return _Scouted(
+                surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin), outlines=standing
+            )
         [(_, contour)] = boxes
         whole = regions.filled([contour], classes.shape)
         inside = outlines.inside_the_walls(contour, classes.shape)
@@ -234,9 +252,11 @@ class SortPixels(MaskStep):
         near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
         plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
         box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
-        return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, box)
+        return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, standing, box)
 
-    def _check_amounts(self, findings: Findings, product_px: int, unknown_px: int) -> None:
+    def _check_amounts(self, findings: Findings, pixels: Pixels) -> None:
+        product_px = cv2.countNonZero(pixels.product)
+        unknown_px = int(np.count_nonzero(pixels.classes == UNKNOWN))
         least_px = self.settings.min_product_pct / 100 * findings.cube.shape[1] * findings.cube.shape[2]
         if product_px + unknown_px < least_px:
             raise UnmeasurableError(f"there is {'too little' if product_px else 'no'} product in view")

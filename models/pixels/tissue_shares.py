@@ -59,6 +59,7 @@ class TissueShares(MaskStep):
     Settings = SharesSettings
     needs = ("pixels",)
     uses = ("product",)
+    reads_logs = True
 
     maps: list[TissueMap]
 

@@ -9,7 +9,7 @@ import pytest
 from drivers.simulated.piles import Fraction, pile_picture
 from models.core.errors import ModelError
 from models.core.findings import Findings
-from models.core.step import run_steps
+from models.core.running import run_steps
 from models.sieving.analysis import MODULUS_SIEVES_UM, passing_name, points_of
 from models.sieving.correction import Analysed
 from models.sieving.curve import LOG_SIZES, Curve
