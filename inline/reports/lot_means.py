@@ -21,7 +21,7 @@ class LotMeans(NamedTuple):
     name: str
     corrections: list[Correction]
     passed: Mean | None  # of the boxes that leave with the lot
-    sampled: Mean  # of all the material, if the parts are only samples of it
+    sampled: Mean | None  # of all the material, if the parts are only samples of it
 
     def cells(self) -> dict[str, float]:
         cells: dict[str, float] = {}
@@ -41,7 +41,9 @@ def lot_means(sums: Sums, wanted: Filter) -> list[LotMeans]:
         corrections = list(dict.fromkeys(group.by_count.correction for group in own))
         passed = [group for group in own if group.have_passed]
         of_the_passed = _mean(name, passed, as_samples=False) if passed else None
-        means.append(LotMeans(lot, product, name, corrections, of_the_passed, _mean(name, own, as_samples=True)))
+        shows_a_scatter = sum(group.boxes for group in own) > 1  # or the interval would leave out the draw
+        of_the_sampled = _mean(name, own, as_samples=True) if shows_a_scatter else None
+        means.append(LotMeans(lot, product, name, corrections, of_the_passed, of_the_sampled))
     return means
 
 

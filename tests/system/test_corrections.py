@@ -66,6 +66,19 @@ def test_a_correction_is_versioned_keeps_the_raw_value_and_is_tied_to_its_model(
     assert toy.box()["measurements"]["box_number_raw"] == 19
 
 
+def test_one_part_gives_no_mean_of_the_heap_that_it_came_from(toy):
+    toy.start()
+    send_to_the_laboratory(toy, "lean_pct")
+    lean = {"product": "trim", "name": "lean_pct"}
+    line = toy.server.get("correction", **lean, source="box_number")["correction"]
+    toy.server.http.put("/api/v1/correction", params=lean, json=line).raise_for_status()
+    toy.server.http.put("/api/v1/running", json={"lot": "L1"}).raise_for_status()
+    for has_a_mean in (False, True):
+        toy.box()
+        [totals] = toy.server.get("yield", by="lot", lot="L1")["totals"]
+        assert (bool(totals.get("passed_lean_pct")), bool(totals.get("sampled_lean_pct"))) == (True, has_a_mean)
+
+
 def test_a_lot_s_report_export_totals_and_the_plc_s_log_agree_to_the_box(toy, connect):
     toy.start()
     http, plc = toy.server.http, connect()
