@@ -55,7 +55,7 @@ async def _filter(
 Wanted = Annotated[Filter, Depends(_filter)]
 
 
-def or_404(found: Found | None) -> Found:
+def or_404(found: Found | None, what: str = "result") -> Found:
     if found is None:
-        raise HTTPException(404, "There is no such result.")
+        raise HTTPException(404, f"There is no such {what}.")
     return found

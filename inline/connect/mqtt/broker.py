@@ -87,8 +87,8 @@ class Connection:
             subjects[info.mid] = f"a message on {message.topic}"
         self._await(subjects)
 
-    def idle(self, seconds: float = LOOP_S) -> None:
-        self._loop_until(lambda: False, seconds)
+    def idle(self) -> None:
+        self._loop_until(lambda: False, LOOP_S)
 
     def say_goodbye(self) -> None:
         """The broker then does not publish the will."""

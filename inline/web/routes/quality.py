@@ -1,8 +1,7 @@
 """Daily checks, gauge studies, and the report of a lot. Their reports name people, so they take a credential."""
 
-from typing import TypeVar
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from inline.commissioning.dialogue import DialogueState
@@ -20,13 +19,11 @@ from inline.store.filters import Filter
 from inline.web.access import AsAnyone, AsOperator, SignedIn
 from inline.web.dependencies import ExportsDep, LanesDep, ServiceDep
 from inline.web.exports import page_to_save
-from inline.web.parameters import Answer, Body, Position, Seq, Text
+from inline.web.parameters import Answer, Body, Position, Seq, Text, or_404
 
 router = APIRouter()
 
 LISTED = 30
-
-Found = TypeVar("Found")
 
 
 class NewStudy(Body):
@@ -148,14 +145,8 @@ async def lot_report(
 
 
 def _of_a_check(service: Service, number: int) -> Assessment:
-    return check_report(_found(service.store.checks.get(number)), service.station.config, service.store.sums)
+    return check_report(or_404(service.store.checks.get(number), "check"), service.station.config, service.store.sums)
 
 
 def _of_a_study(service: Service, number: int) -> Assessment:
-    return study_report(_found(service.store.studies.get(number)), service.station.config, service.store)
-
-
-def _found(record: Found | None) -> Found:
-    if record is None:
-        raise HTTPException(404, "There is no record with that number.")
-    return record
+    return study_report(or_404(service.store.studies.get(number), "study"), service.station.config, service.store)
