@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
-from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Window, aligned, find_parallax
+from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Search, Window, aligned, find_parallax
 from calibration.patterns import PatternReader, bands_with_contrast, match, match_far
 from calibration.references import Floats, References
 
@@ -26,6 +26,8 @@ LEFTOVER_REACH_PX = 6  # of the patterns' coarse pixels
 HEIGHT_MARGIN = 0.25  # of the calibrated span, beyond either end
 MOST_OUT_OF_RANGE = 0.1  # the share of the middle of the view that may stand higher than that
 SEARCHED_HEIGHTS = 50
+FOR_HEIGHTS = Search(by_correlation=False, refinements=2)  # by correlation, more thin strips in a box are missed
+FOR_TRAVEL = Search(by_correlation=True, refinements=1)  # a second refinement brings the bands hardly closer
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
 RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
 
@@ -99,7 +101,7 @@ class Aligner:
         directions = self._directions[list(edges)]
         least, most = self._parallaxes[[0, -1]].tolist()
         displacement = Displacement(np.zeros_like(directions), directions, least, most)
-        parallax, middles = self._align_locally(edges, displacement, map_tiles)
+        parallax, middles = self._align_locally(edges, displacement, FOR_HEIGHTS, map_tiles)
         leftover_px = self._apart_px(self._leftovers(middles, map_tiles))
 
         heights_mm = np.interp(parallax.cells, self._parallaxes, self._heights_mm).astype(np.float32)
@@ -125,7 +127,7 @@ class Aligner:
         shown = list(edges)  # the bands with contrast
         most = RELIEF_SHARE * longest_px
         displacement = Displacement(travel_px[shown], travel_px[shown] / longest_px, -most, most)
-        parallax, middles = self._align_locally(edges, displacement, map_tiles)
+        parallax, middles = self._align_locally(edges, displacement, FOR_TRAVEL, map_tiles)
 
         # On a heap each band's first match may have settled on another height.
         leftovers_px = np.zeros_like(travel_px)
@@ -156,11 +158,11 @@ class Aligner:
         return np.asarray(travel_px - travel_px[bands // 2])
 
     def _align_locally(
-        self, edges: dict[int, Floats], displacement: Displacement, map_tiles: Map
+        self, edges: dict[int, Floats], displacement: Displacement, search: Search, map_tiles: Map
     ) -> tuple[Parallax, dict[int, Floats]]:
         """The parallax, and each band's pattern around the middle once that has been undone."""
         patterns = list(edges.values())
-        parallax = find_parallax(patterns, displacement, map_tiles)
+        parallax = find_parallax(patterns, displacement, search, map_tiles)
         middles = aligned(patterns, displacement, parallax.cells, self._around_the_middle, map_tiles)
         return parallax, dict(zip(edges, middles, strict=True))
 

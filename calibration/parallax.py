@@ -23,7 +23,6 @@ Window = tuple[slice, slice]
 CELL_PX = 4  # the parallax is found for squares of this side
 SWEEP_STEP_PX = 0.7  # how far the most displaced band moves from one trial to the next
 WINDOW_CELLS = 1.6  # the standard deviation of the window in which the bands are compared
-REFINEMENTS = 2
 STRIP_PIXELS = 60_000  # a strip of all bands stays in the cache
 MOST_CORRECTION_PX = 0.7  # in one refinement; beyond it the straight-line estimate means nothing
 CLEAR_CORRELATION = 0.6  # between the bands' patterns; a place with less counts for less
@@ -41,15 +40,29 @@ class Displacement:
 
 
 @dataclass(frozen=True)
+class Search:
+    """A sweep over the whole range, and then refinements.
+
+    A shift by part of a pixel blurs a pattern and weakens it, so the bands' plain product favours whole pixels.
+    Their correlation does not, and starts nearer the truth.
+    """
+
+    by_correlation: bool
+    refinements: int
+
+
+@dataclass(frozen=True)
 class Parallax:
     cells: Floats  # (y, x)
     weights: Floats  # how much pattern each cell has to go by
 
 
-def find_parallax(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Map = map) -> Parallax:
+def find_parallax(
+    patterns: Sequence[Floats], displacement: Displacement, search: Search, map_tiles: Map = map
+) -> Parallax:
     """`patterns` (y, x) are alike in all bands, around zero, and have sides that are multiples of `CELL_PX`."""
-    found, trust = _sweep(patterns, displacement, map_tiles)
-    for _ in range(REFINEMENTS):
+    found, trust = _sweep(patterns, displacement, search.by_correlation, map_tiles)
+    for _ in range(search.refinements):
         cells, weights = _refine(patterns, displacement, found.cells, map_tiles)
         weights *= trust
         found = Parallax(_filled_in(cells, weights).clip(displacement.least, displacement.most), weights)
@@ -84,7 +97,9 @@ def _enlarged(cells: Floats, window: Window) -> Floats:
     return np.asarray(enlarged[rows.start - first * CELL_PX : rows.stop - first * CELL_PX, columns])
 
 
-def _sweep(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Map) -> tuple[Parallax, Floats]:
+def _sweep(
+    patterns: Sequence[Floats], displacement: Displacement, by_correlation: bool, map_tiles: Map
+) -> tuple[Parallax, Floats]:
     """Try the whole range at half size, and take for each place the trial at which the bands agree best.
 
     Also gives each cell's trust, from 0 to 1: noise has slopes too, but other ones in each band.
@@ -111,12 +126,14 @@ def _sweep(patterns: Sequence[Floats], displacement: Displacement, map_tiles: Ma
         return square_of_sum - sum_of_squares, (len(halves) - 1) * sum_of_squares
 
     scores, perfect = np.array(list(map_tiles(agreement, trials))).swapaxes(0, 1)
-    middle = scores.argmax(axis=0).clip(1, count - 2)
-    before, best, after = (np.take_along_axis(scores, middle[None] + side, axis=0)[0] for side in (-1, 0, 1))
-    # The top of the parabola through those three scores, in steps from the middle one.
+    correlations = scores / np.maximum(perfect, 1e-12)
+    merits = correlations if by_correlation else scores
+    middle = merits.argmax(axis=0).clip(1, count - 2)
+    before, best, after = (np.take_along_axis(merits, middle[None] + side, axis=0)[0] for side in (-1, 0, 1))
+    # The top of the parabola through those three, in steps from the middle one.
     vertex = 0.5 * (after - before) / np.maximum(2 * best - before - after, 1e-9)
     cells = (trials[middle] + step * vertex.clip(-1, 1)).astype(np.float32)
-    correlation = (scores / np.maximum(perfect, 1e-12)).max(axis=0).clip(0)
+    correlation = correlations.max(axis=0).clip(0)
     trust = np.square(correlation / CLEAR_CORRELATION).clip(0, 1)
     weights = trust * np.ptp(scores, axis=0)
     return Parallax(_filled_in(cells, weights), weights), trust

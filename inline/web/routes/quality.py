@@ -1,6 +1,5 @@
 """Daily checks, gauge studies, and the report of a lot. Their reports name people, so they take a credential."""
 
-
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
