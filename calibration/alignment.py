@@ -17,7 +17,7 @@ from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
 from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Search, Window, aligned, find_parallax
-from calibration.patterns import PatternReader, bands_with_contrast, match, match_far
+from calibration.patterns import FarMatcher, Match, PatternReader, bands_with_contrast, match
 from calibration.references import Floats, References
 
 LEAST_CORRELATION = 0.2
@@ -29,6 +29,7 @@ SEARCHED_HEIGHTS = 50
 FOR_HEIGHTS = Search(by_correlation=False, refinements=2)  # by correlation, more thin strips in a box are missed
 FOR_TRAVEL = Search(by_correlation=True, refinements=1)  # a second refinement brings the bands hardly closer
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
+SHAKE_PX = 0.5  # of the patterns' coarse pixels, from one band to the next
 RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
 
 
@@ -145,12 +146,13 @@ class Aligner:
         # If the middle band matches nothing, it may be the odd one itself.
         middle_bands_first = sorted(edges, key=lambda band: abs(band - bands // 2))
         for base in middle_bands_first[:2]:
-            matches = match_far(list(edges.values()), list(edges).index(base), middle, reach_px, map_tiles)
+            matches = _matches_to(base, edges, FarMatcher(edges[base], middle, reach_px), map_tiles)
             if sum(correlation >= LEAST_CORRELATION for _, correlation in matches) > 1:
                 break
         _require_one_scene(list(edges), [correlation for _, correlation in matches])
 
         shifts = np.array([shift for shift, _ in matches])
+        _require_one_way(shifts)
         # The belt moves smoothly, which tells where the bands without contrast saw it.
         motion = np.polyfit(list(edges), shifts, deg=min(2, len(edges) - 1))
         travel_px = np.polyval(motion, np.arange(bands)[:, None])
@@ -170,7 +172,7 @@ class Aligner:
         """(band, 2): how far each band still lies from the others, in the middle of the view."""
         total = sum(middles.values())
 
-        def match_to_the_others(own: Floats) -> tuple[Points, float]:
+        def match_to_the_others(own: Floats) -> Match:
             return match(own, total - own, self._middle, LEFTOVER_REACH_PX)
 
         matches = list(map_tiles(match_to_the_others, middles.values()))
@@ -239,6 +241,21 @@ def _with_a_margin(window: Window, shape: tuple[int, int]) -> tuple[Window, Wind
         for side, grown in zip(window, (rows, columns), strict=True)
     )
     return (rows, columns), (own_rows, own_columns)
+
+
+def _matches_to(base: int, edges: dict[int, Floats], matcher: FarMatcher, map_tiles: Map) -> list[Match]:
+    def of_band(band: int) -> Match:
+        return (np.zeros(2), 1.0) if band == base else matcher.match(edges[band])
+
+    return list(map_tiles(of_band, edges))
+
+
+def _require_one_way(shifts: Points) -> None:
+    """A belt runs straight on, at any speed. Shifts (band, 2) that wander have matched the wrong period of a mesh."""
+    path_px = np.linalg.norm(np.diff(shifts, axis=0), axis=1).sum()
+    straight_px = np.linalg.norm(shifts[-1] - shifts[0])
+    if path_px > (1 + RELIEF_SHARE) * straight_px + SHAKE_PX * len(shifts):
+        raise _MismatchError("the bands do not follow the belt in one direction; a repeating pattern may mislead them")
 
 
 def _require_one_scene(bands: list[int], correlations: list[float]) -> None:

@@ -109,7 +109,7 @@ def _sweep(
 
     farthest_px = np.abs(displacement.offsets).max() + np.abs(trials).max()
     border = int(farthest_px / 2) + 2
-    halves = list(map_tiles(lambda pattern: np.pad(shrunk(pattern, 2), border), patterns))
+    halves = list(map_tiles(lambda pattern: np.pad(_shrunk(pattern, 2), border), patterns))
     shape = (patterns[0].shape[0] // 2, patterns[0].shape[1] // 2)
 
     def agreement(parallax: float) -> tuple[Floats, Floats]:
@@ -121,8 +121,8 @@ def _sweep(
             moved = _shifted(half, shift, shape)
             total += moved
             cv2.accumulateSquare(moved, squares)
-        square_of_sum = _windowed(shrunk(total * total, CELL_PX // 2))
-        sum_of_squares = _windowed(shrunk(squares, CELL_PX // 2))
+        square_of_sum = _windowed(_shrunk(total * total, CELL_PX // 2))
+        sum_of_squares = _windowed(_shrunk(squares, CELL_PX // 2))
         return square_of_sum - sum_of_squares, (len(halves) - 1) * sum_of_squares
 
     scores, perfect = np.array(list(map_tiles(agreement, trials))).swapaxes(0, 1)
@@ -161,7 +161,7 @@ def _refine(
         divergence = _slope(moment_x, axis=1) + _slope(moment_y, axis=0)
         pull = (slope_x * moment_x + slope_y * moment_y - total * divergence) / 2
         stiffness = slope_x * (xx * slope_x + 2 * xy * slope_y) + yy * slope_y * slope_y
-        return [shrunk(plane[strip.start - top : strip.stop - top], CELL_PX) for plane in (pull, stiffness)]
+        return [_shrunk(plane[strip.start - top : strip.stop - top], CELL_PX) for plane in (pull, stiffness)]
 
     pull, stiffness = np.concatenate(list(map_tiles(pull_and_stiffness, _strips(rows, columns))), axis=1)
     weights = _windowed(stiffness)
@@ -196,7 +196,7 @@ def _spread(weighted: Floats, weights: Floats, prior: float) -> Floats:
     return np.asarray((weighted + prior * wider) / (weights + prior), np.float32)
 
 
-def shrunk(plane: Floats, factor: int) -> Floats:
+def _shrunk(plane: Floats, factor: int) -> Floats:
     return np.asarray(cv2.resize(plane, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA))
 
 

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 
 from calibration.corners import Points
 from calibration.geometry import Geometry
-from calibration.parallax import CELL_PX, Map, Window, shrunk
+from calibration.parallax import CELL_PX, Window
 from calibration.references import Floats, References
 
 COLUMNS = 600  # about; a finer picture aligns no better
 MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the part there
 BARE_CONTRAST = 0.1  # of the other bands'
 STRONGEST_EDGE = 4  # times the mean, so that a glint or the rim cannot outvote the product
-FINE_REACH_PX = 6  # around a match at half size, which on a heap may be that of another height
+BARE_SQUARES = 1.0  # a window of edges with a smaller sum of squares is bare, and must not match by its rounding
 LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
+
+Match = tuple[Points, float]  # a shift (x, y), and the correlation there
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class PatternReader:
         contrast = _contrast(values[self.middle])
 
         # From here on the planes are reused, so that they stay in the cache.
-        smooth = np.sqrt(values.clip(0, np.inf, out=values), out=values)  # thrice as quick as without a top
+        smooth = np.sqrt(values.clip(0, np.inf, out=values), out=values)  # NumPy is quicker with both bounds
         cv2.GaussianBlur(smooth, (3, 3), 0.6, smooth)
         along_x, along_y = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
         # The last bit of `cv2.magnitude` depends on where its arrays lie in memory, so a replay would differ.
@@ -78,41 +80,54 @@ def bands_with_contrast(patterns: Sequence[Pattern]) -> list[int]:
     return [band for band, contrast in enumerate(contrasts) if contrast > BARE_CONTRAST * usual]
 
 
-def match_far(
-    patterns: Sequence[Floats], base: int, window: Window, reach_px: int, map_tiles: Map
-) -> list[tuple[Points, float]]:
-    """`match` for each pattern against one of them, with a long reach: at half size, then in full around that match."""
-    rows, columns = (slice(side.start // 2, side.stop // 2) for side in window)
-    half_base = shrunk(patterns[base], 2)
-
-    def match_to_base(index: int) -> tuple[Points, float]:
-        if index == base:
-            return np.zeros(2), 1.0
-        roughly, correlation = match(shrunk(patterns[index], 2), half_base, (rows, columns), math.ceil(reach_px / 2))
-        if correlation <= 0:
-            return roughly, correlation
-        x, y = np.rint(2 * roughly).astype(int).tolist()
-        return match(patterns[index], patterns[base], window, FINE_REACH_PX, expected=(x, y))
-
-    return list(map_tiles(match_to_base, range(len(patterns))))
+def match(edges: Floats, wanted: Floats, window: Window, reach_px: int) -> Match:
+    """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there."""
+    return _best_of(cv2.matchTemplate(_around(edges, window, reach_px), wanted[window], cv2.TM_CCOEFF_NORMED))
 
 
-def match(
-    edges: Floats, wanted: Floats, window: Window, reach_px: int, expected: tuple[int, int] = (0, 0)
-) -> tuple[Points, float]:
-    """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there.
+class FarMatcher:
+    """`match` for many patterns against one, with a long reach. What they have in common is worked out once.
 
-    It is looked for within `reach_px` of the `expected` shift.
+    It searches at full size. At half size the grain is lost that tells one period of a mesh from the next.
     """
+
+    def __init__(self, wanted: Floats, window: Window, reach_px: int) -> None:
+        self._window = window
+        self._reach_px = reach_px
+        template = wanted[window] - wanted[window].mean()
+        self._template_shape = template.shape
+        self._padded_shape = [cv2.getOptimalDFTSize(side + 2 * reach_px) for side in template.shape]
+        self._spectrum = self._spectrum_of(template / max(float(np.linalg.norm(template)), 1e-9))
+
+    def match(self, edges: Floats) -> Match:
+        """`edges` lie around zero everywhere, so the mean under the window need not be taken off."""
+        around = _around(edges, self._window, self._reach_px)
+        shifts = 2 * self._reach_px + 1  # along each axis
+        spectrum = cv2.mulSpectrums(self._spectrum_of(around), self._spectrum, 0, conjB=True)
+        products = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE, nonzeroRows=shifts)[:shifts, :shifts]
+
+        rows, columns = self._template_shape
+        sums = cv2.integral(np.square(around), sdepth=cv2.CV_64F)
+        by_rows = sums[rows:] - sums[:-rows]
+        squares = (by_rows[:, columns:] - by_rows[:, :-columns]).astype(np.float32)
+        return _best_of(products / np.sqrt(squares.clip(BARE_SQUARES, np.inf)))
+
+    def _spectrum_of(self, plane: Floats) -> Floats:
+        below, beside = np.subtract(self._padded_shape, plane.shape).tolist()
+        return np.asarray(cv2.dft(cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_CONSTANT)))
+
+
+def _around(edges: Floats, window: Window, reach_px: int) -> Floats:
+    """A window with `reach_px` more on every side, and zeros where that is beyond the pattern."""
     rows, columns = window
-    left, top = columns.start + expected[0] - reach_px, rows.start + expected[1] - reach_px
-    around = cv2.warpAffine(
-        edges,
-        np.array([[1.0, 0, -left], [0, 1, -top]]),
-        (columns.stop - columns.start + 2 * reach_px, rows.stop - rows.start + 2 * reach_px),
-        flags=cv2.INTER_NEAREST,
-    )
-    scores = cv2.matchTemplate(around, wanted[window], cv2.TM_CCOEFF_NORMED)
+    shift = np.array([[1.0, 0, reach_px - columns.start], [0, 1, reach_px - rows.start]])
+    size = (columns.stop - columns.start + 2 * reach_px, rows.stop - rows.start + 2 * reach_px)
+    return np.asarray(cv2.warpAffine(edges, shift, size, flags=cv2.INTER_NEAREST))
+
+
+def _best_of(scores: NDArray[Any]) -> Match:
+    """`scores` (y, x) has the correlation at each shift, with no shift in its middle. One on its border is no match."""
+    reach_px = len(scores) // 2
     _, best, _, (x, y) = cv2.minMaxLoc(scores)
     if not (0 < x < 2 * reach_px and 0 < y < 2 * reach_px):
         return np.zeros(2), 0.0
@@ -122,7 +137,7 @@ def match(
         return 0.5 * (after - before) / max(2 * best - before - after, 1e-9)
 
     fine = (x + vertex(scores[y, x - 1], scores[y, x + 1]), y + vertex(scores[y - 1, x], scores[y + 1, x]))
-    return np.array(fine, np.float64) - reach_px + expected, best
+    return np.array(fine, np.float64) - reach_px, best
 
 
 def _middle(side: int, share: float) -> slice:

@@ -148,6 +148,33 @@ def test_a_band_without_contrast_follows_the_belt(one_camera, bare_nm):
     assert apart_on_the_belt_px(one_camera, heap(bare_nm=bare_nm), 300, 500) < 0.25
 
 
+@dataclass
+class SmallDishOnAMesh(Sheet):
+    period_mm: float = 10
+
+    def radiance(self, optics, wavelength_nm):
+        y, x = np.indices((900, 1200)) - np.array([450, 600])[:, None, None]
+        grain = np.random.default_rng(3).normal(0, 0.008, x.shape)
+        mesh = 0.25 + 0.06 * (np.cos(2 * np.pi * x / self.period_mm) + np.cos(2 * np.pi * y / self.period_mm))
+        belt = np.float32(np.where(np.hypot(x, y) < 45, 0.3, mesh) + grain)
+        hit_mm = self.true_heights_mm(optics)
+        return sample(belt, 1.0, optics.rays(Pose()).at(hit_mm)) * irradiance(hit_mm)
+
+
+def test_a_mesh_is_followed_rightly_or_else_is_a_problem(one_camera):
+    array, calibration = one_camera
+    travel_mm = array.travel_mm(170)
+    optics = [camera.moved(-mm) for camera, mm in zip(array.optics, travel_mm, strict=True)]
+    problems = []
+    for period_mm in (12.5, 17, 21, 26):
+        scene = SmallDishOnAMesh(np.full((2, 2), 80), period_mm=period_mm)
+        found = calibration.aligner.align(shoot(array, scene, travel_mm=travel_mm))
+        assert found.problem or bands_apart_px(optics, calibration, scene, found) < 0.25
+        problems.append(found.problem)
+    assert all("repeating pattern" in problem for problem in problems[:2])  # or they would lie over 50 px apart
+    assert problems[2:] == [None, None]
+
+
 def test_a_part_that_turns_between_bands_is_a_problem(one_camera):
     array, calibration = one_camera
     frames = shoot(array, box(80))
