@@ -1,6 +1,7 @@
 """The easy way to write a step that turns a region of a part into named numbers."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -38,11 +39,11 @@ class Describer(StepSettings, Step):
         return settings
 
     def apply(self, findings: Findings) -> None:
-        describe_side_by_side([self], findings)
+        describe_together([self], findings)
 
 
-def describe_side_by_side(describers: Sequence[Describer], findings: Findings) -> None:
-    """The features come in the describers' order, whichever ends first."""
+def describe_together(describers: Sequence[Describer], findings: Findings) -> None:
+    """Spreads the describers over the threads, or else the objects. The features keep the describers' order."""
     wanted = findings.wanted_features
     if wanted == frozenset():
         return
@@ -59,9 +60,11 @@ def describe_side_by_side(describers: Sequence[Describer], findings: Findings) -
 
 
 def _describe_region(describers: Sequence[Describer], region: Region, findings: Findings) -> None:
-    for features in findings.map_tiles(
-        lambda describer: describer.describe(region, findings.wanted_features), describers
-    ):
+    def describe(describer: Describer) -> dict[str, float]:
+        own_region = replace(region, mask=region.mask.copy())  # one that narrows its mask must not disturb the others
+        return describer.describe(own_region, findings.wanted_features)
+
+    for features in findings.map_tiles(describe, describers):
         if findings.in_training and (taken := features.keys() & findings.features.keys()):
             raise ModelError(f"two steps both give the feature '{min(taken)}'")
         findings.features |= features

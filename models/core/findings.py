@@ -65,7 +65,7 @@ class Pixels:
     in_view: Bytes  # mask of all but the invalid margin that rectification leaves
     box: WholeBox | None  # if exactly one stands in view
     tiles: list[slice]  # runs of rows
-    logs: list[tuple[slice, Floats]]  # each tile with its log spectra (band, y, x), if a later step `reads_logs`
+    logs: list[Floats]  # each tile's log spectra (band, y, x); kept only if a later step `reads_logs`
     surroundings: Bytes  # the class of belt or box, over the whole view, at every `surroundings_stride`-th pixel
     surroundings_stride: int
     tissues: list[int]  # the classes that are product
@@ -73,10 +73,23 @@ class Pixels:
     tissue_map: SpectrumClassifier | None = None  # the product's own map, which tells its tissues apart better
 
     def __post_init__(self) -> None:
-        for mask in (self.classes, self.product, self.in_view):
-            mask.flags.writeable = False
-        for _, logs in self.logs:
-            logs.flags.writeable = False
+        of_the_box = (self.box.inside, self.box.logs) if self.box else ()
+        arrays: list[NDArray[Any]] = [
+            self.classes,
+            self.product,
+            self.in_view,
+            self.surroundings,
+            *self.logs,
+            *of_the_box,
+        ]
+        for array in arrays:
+            array.flags.writeable = False
+
+    @property
+    def tiles_with_logs(self) -> list[tuple[slice, Floats]]:
+        if not self.logs:
+            raise ModelError("a step that reads the pixels' log spectra must set `reads_logs`")
+        return list(zip(self.tiles, self.logs, strict=True))
 
     @property
     def contents(self) -> Bytes:
@@ -127,7 +140,7 @@ class Findings:
     heights: Heights | None = None
     wavelengths_nm: tuple[float, ...] | None = None  # of the model's bands
     wanted_features: frozenset[str] | None = None  # those that later steps read; None asks for all
-    wants_logs: bool = True  # whether a later step reads `pixels.logs`
+    reads_logs: bool = True  # whether any step of the model does
     in_training: bool = False
     holds_counts: bool = False  # and not reflectance
     shared: SharedWork = field(default_factory=SharedWork)  # with the part's other models

@@ -58,7 +58,7 @@ class Model:
             map_tiles,
             heights,
             wanted_features=self._wanted_features,
-            wants_logs=any(step.reads_logs for step in self.steps.values()),
+            reads_logs=any(step.reads_logs for step in self.steps.values()),
             shared=shared or SharedWork(),
         )
         findings.take_the_bands_of(self.about.inputs)

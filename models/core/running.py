@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import TypeGuard
 
-from models.core.describer import Describer, describe_side_by_side
+from models.core.describer import Describer, describe_together
 from models.core.errors import ModelError, UnmeasurableError
 from models.core.findings import Doubt, Findings
 from models.core.step import Step
@@ -12,27 +13,35 @@ from models.core.step import Step
 def run_steps(steps: Iterable[Step], findings: Findings) -> None:
     """Apply the steps in order. They stop early only on a part that is in doubt, so no pass lacks a step."""
     for stage in _stages(steps):
-        if findings.doubts and not all(step.runs_in_doubt for step in stage):
+        runs_in_doubt = isinstance(stage, Step) and stage.runs_in_doubt
+        if findings.doubts and not runs_in_doubt:
             return
         try:
-            if describers := [step for step in stage if isinstance(step, Describer)]:
-                describe_side_by_side(describers, findings)
+            if isinstance(stage, Step):
+                _apply(stage, findings)
             else:
-                _apply(stage[0], findings)
+                describe_together(stage, findings)
         except UnmeasurableError as error:
             findings.doubts.append(Doubt(error.code, str(error)))
             return
 
 
-def _stages(steps: Iterable[Step]) -> list[list[Step]]:
-    """Describers that follow each other are one stage, since none reads what another finds. Others stand alone."""
-    stages: list[list[Step]] = []
+def _stages(steps: Iterable[Step]) -> list[Step | list[Describer]]:
+    """Describers that follow each other are one stage, since none reads what another finds."""
+    stages: list[Step | list[Describer]] = []
     for step in steps:
-        if stages and isinstance(step, Describer) and isinstance(stages[-1][-1], Describer):
+        if not _only_describes(step):
+            stages.append(step)
+        elif stages and isinstance(stages[-1], list):
             stages[-1].append(step)
         else:
             stages.append([step])
     return stages
+
+
+def _only_describes(step: Step) -> TypeGuard[Describer]:
+    """Another package's describer may have an `apply` of its own, whose doubts must not be lost."""
+    return type(step).apply is Describer.apply and not step.runs_in_doubt
 
 
 def _apply(step: Step, findings: Findings) -> None:

@@ -12,7 +12,7 @@ class SharedWork:
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}
-        self._done: dict[Hashable, tuple[object, Any]] = {}  # with its source, which so keeps its id to itself
+        self._done: dict[Hashable, tuple[object, Any]] = {}  # holds each source too, or its id could be reused
 
     def __reduce__(self) -> tuple[type["SharedWork"], tuple[()]]:
         """A copy of the findings has other sources, so it starts with nothing to share."""

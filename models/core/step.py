@@ -1,4 +1,4 @@
-"""A step of a model, and how steps run."""
+"""A step of a model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping

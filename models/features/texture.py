@@ -118,7 +118,8 @@ class Curvelets(Describer):
             raise UnmeasurableError(f"no clear area of {side} x {side} pixels to measure texture")
         rows, columns = np.indices(is_free.shape, np.int16, sparse=True)
         corners: list[tuple[int, int]] = []
-        gaps = is_free * np.int16(self.window)  # from each free corner to the nearest one taken
+        # From each free corner to the nearest one taken, in 16 bits for speed. No gap is wider than the window.
+        gaps = is_free * np.int16(self.window)
         while len(corners) < self.max_tiles and gaps.max() >= side // 4:
             y, x = divmod(int(gaps.argmax()), gaps.shape[1])
             corners.append((y, x))

@@ -119,7 +119,7 @@ def of_the_product(by_product: Mapping[str | None, Own], findings: Findings) -> 
 
 def _product_pixels(findings: Findings) -> Floats:
     assert findings.pixels is not None
-    logs = np.concatenate([findings.overview(tile) for _, tile in findings.pixels.logs], axis=1)
+    logs = np.concatenate([findings.overview(tile) for _, tile in findings.pixels.tiles_with_logs], axis=1)
     return logs.reshape(len(logs), -1).compress(findings.overview(findings.pixels.product).ravel(), axis=1)
 
 

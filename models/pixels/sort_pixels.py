@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
 from typing import Self
@@ -16,6 +16,7 @@ from models.core.errors import UnmeasurableError
 from models.core.findings import UNKNOWN, Doubt, Findings, Outline, Pixels, WholeBox
 from models.core.painting import Painting
 from models.core.step import MaskStep, StepSettings
+from models.core.storage import Arrays, encode
 from models.core.training_set import TrainingSet
 from models.pixels import outlines, regions
 from models.pixels.lookup import ClassTable
@@ -145,16 +146,17 @@ class SortPixels(MaskStep):
 
     def apply(self, findings: Findings) -> None:
         # A station's models often have the same map, as they learned from the same masks.
-        key = (self._fingerprint, findings.mm_per_px, findings.wants_logs)
+        key = (self._fingerprint, findings.mm_per_px, findings.reads_logs)
         sort_part = partial(self._sort_part, findings)
         findings.pixels, findings.outlines = findings.shared.once(findings.source, key, sort_part)
         self._check_amounts(findings, findings.pixels)
 
     @cached_property
     def _fingerprint(self) -> Hashable:
-        """All that `_sort_part` depends on, which leaves out the settings."""
-        arrays = (self.space.rotation, self.space.centre, self.weights, self.classes, self.reach, self.class_groups)
-        return *(array.tobytes() for array in arrays), self.space.floor, tuple(self.tissues), self.background, self.box
+        """All that a model's file keeps of this step, but for the settings, which `_sort_part` does not read."""
+        arrays: Arrays = {}
+        fields = encode(replace(self, settings=SortSettings()), arrays)
+        return repr(fields), *(array.tobytes() for array in arrays.values())
 
     def _sort_part(self, findings: Findings) -> tuple[Pixels, list[Outline] | None]:
         """A sparse look finds the box. Only what lies in it is then rectified and sorted in full."""
@@ -168,17 +170,17 @@ class SortPixels(MaskStep):
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
 
-        def sort_tile(tile: slice) -> tuple[slice, Floats] | None:
+        def sort_tile(tile: slice) -> Floats | None:
             logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
             classes[tile], invalid[tile] = self.sort(logs), _invalid(logs)
             # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
-            return (tile, logs) if findings.wants_logs else None
+            return logs if findings.reads_logs else None
 
         def in_full(coarse: Bytes) -> Bytes:
             return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
 
         tiles = _tiles(shape, cube.shape[0], stride)
-        logs = list(filter(None, findings.map_tiles(sort_tile, tiles)))
+        logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
         in_view = ~(in_full(scouted.margin) & invalid)
         box = None
         if scouted.box:

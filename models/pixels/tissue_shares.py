@@ -85,7 +85,7 @@ class TissueShares(MaskStep):
             rows, logs = tile
             return own.totals(logs, pixels.product[rows])
 
-        totals = np.sum(list(findings.map_tiles(count_tile, pixels.logs)), axis=0).clip(0)
+        totals = np.sum(list(findings.map_tiles(count_tile, pixels.tiles_with_logs)), axis=0).clip(0)
         names = (measurement_name(name, "pct") for name in own.tissues)
         shares_pct = dict(zip(names, (100 * totals / totals.sum()).tolist(), strict=True))
         findings.measurements = shares_pct | findings.measurements  # the shares come first in a result

@@ -34,13 +34,13 @@ class Cells:
         assert pixels is not None
         side_px = 1 if mm_per_px > COARSE_PIXEL_MM else 2
         shape = [math.ceil(side / side_px) for side in pixels.classes.shape]
-        logs = np.empty((len(pixels.logs[0][1]), *shape), np.float32)
+        logs = np.empty((findings.cube.shape[0], *shape), np.float32)
 
         def pool(tile: tuple[slice, Floats]) -> None:
             rows, own = tile
             logs[:, rows.start // side_px : math.ceil(rows.stop / side_px)] = _pooled_logs(own, side_px)
 
-        list(findings.map_tiles(pool, pixels.logs))
+        list(findings.map_tiles(pool, pixels.tiles_with_logs))
         rows, columns = (
             range(side.start, side.start + count * side_px, side_px)
             for side, count in zip(pixels.window, logs.shape[1:], strict=True)

@@ -13,10 +13,13 @@ from inline.errors import UserError
 from inline.files.bundles import read_model, write_model
 from inline.files.images import Image, write_image
 from inline.files.recipes import read_recipe
+from inline.grading.workers import in_parallel
 from inline.plugins import Describer, Doubt, Finder, Found, MaskStep, ModelError, Region, Step, StepSettings
 from models.core import registry, storage
+from models.core.errors import UnmeasurableError
 from models.core.findings import Findings
 from models.core.recipe import built_in_recipes, parse_recipe
+from models.core.running import run_steps
 from models.core.sources import Clip, Volume
 from models.core.training import train
 from models.core.training_set import TrainingSample, TrainingSet, Truth
@@ -289,6 +292,53 @@ class Brightness(Describer):
 class NotANumber(Describer):
     def describe(self, region, wanted):
         return {"brightness": float("nan")}
+
+
+class NarrowsItsMask(Describer):
+    def describe(self, region, wanted):
+        region.mask[:, 1:] = False
+        return {"narrowed": 1.0}
+
+
+class DoubtsAsWell(Describer):
+    def describe(self, region, wanted):
+        return {"doubted": 1.0}
+
+    def apply(self, findings):
+        super().apply(findings)
+        findings.doubts.append(Doubt("unlike_training", "odd"))
+
+
+class EvenInDoubt(Describer):
+    runs_in_doubt: ClassVar[bool] = True
+
+    def describe(self, region, wanted):
+        return {"even_in_doubt": 1.0}
+
+
+class FindsNothing(Describer):
+    def describe(self, region, wanted):
+        raise UnmeasurableError("nothing")
+
+
+@pytest.mark.parametrize("map_tiles", [map, in_parallel])
+@pytest.mark.parametrize(
+    ("kinds", "features", "doubts"),
+    [
+        ((NarrowsItsMask, Brightness), {"narrowed": 1, "brightness": 2}, []),
+        (
+            (Brightness, DoubtsAsWell, EvenInDoubt, NarrowsItsMask),
+            {"brightness": 2, "doubted": 1, "even_in_doubt": 1},
+            ["odd"],
+        ),
+        ((Brightness, FindsNothing, NarrowsItsMask), {"brightness": 2}, ["nothing"]),
+    ],
+)
+def test_describers_side_by_side_give_what_they_would_in_turn(kinds, features, doubts, map_tiles):
+    findings = Findings(np.arange(5, dtype=np.float32).reshape(1, 1, 5), map_tiles=map_tiles)
+    run_steps([kind() for kind in kinds], findings)
+    assert list(findings.features.items()) == list(features.items())
+    assert [doubt.reason for doubt in findings.doubts] == doubts
 
 
 @dataclass(frozen=True)
