@@ -10,10 +10,11 @@ from models.core.findings import UNKNOWN, Doubt, Findings
 from models.core.step import MaskStep, StepSettings
 from models.core.training_set import TrainingSet
 from models.pixels import regions
-from models.pixels.foreign.cells import Cells, spectra_in
-from models.pixels.foreign.finds import Find, joined
+from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.search import Sorted, search
+from models.pixels.foreign.shapes import Shape, largest_first
+from models.pixels.foreign.tally import ENOUGH_FINDS, Tally
 from models.pixels.identify_product import of_the_product
 
 PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
@@ -78,25 +79,23 @@ class ForeignPatches(MaskStep):
         if self.unit == "mm2" and findings.mm_per_px:
             mm_per_px, limit, unit = findings.mm_per_px, self.settings.max_patch_mm2, "mm²"
         cells = Cells.of(findings, mm_per_px)
-        patches, specks = search(
-            cells, self._sorted(cells, own), own.spectra, self.settings.max_distance, findings.map_tiles
-        )
-        # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
-        areas = (min(find.area, find.weight) for find in patches + specks)
-        findings.measurements[f"foreign_{self.unit}"] = max(areas, default=0.0)
+        sorted_as = self._sorted(cells, own)
+        tally = search(cells, sorted_as, own.spectra, self.settings.max_distance, limit, findings.map_tiles)
+        findings.measurements[f"foreign_{self.unit}"] = tally.largest_area
+        if not tally.is_over_the_limit:
+            return
 
-        counted = [patch for patch in patches if patch.weight > limit]
-        all_specks = sum(speck.weight for speck in specks)
-        if all_specks > limit:
-            counted += specks
-        if counted:
-            finds = joined(cells, counted)
-            findings.patches += [cells.in_pixels(find.outline) for find in finds]
-            weight = max([all_specks, *(patch.weight for patch in patches)])
-            what = "the worst" if len(finds) > 1 and weight > all_specks else "that"
-            counts = f"{what} counts as {weight:.0f}, and {limit:g} is allowed"
-            reason = f"{self._describe(cells, finds, own, unit)}; {counts}"
-            findings.doubts.append(Doubt("foreign_matter", reason))
+        marked = tally.marked()
+        outlines = largest_first(marked)
+        findings.patches += [cells.in_pixels(outline) for outline in outlines]
+        names = self._names([Shape.of(cells, marked, outline) for outline in outlines[:ENOUGH_FINDS]], own)
+        area = f"{cells.area(marked):.0f} {unit}"
+        if len(outlines) == 1:
+            found = f"a patch of {area} is {names}"
+        else:
+            found = f"{len(outlines)} patches, {area} in all, are {names}"
+        reason = f"{found}; {_what_counts(tally, len(outlines))}, and {limit:g} is allowed"
+        findings.doubts.append(Doubt("foreign_matter", reason))
 
     def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
         contaminants = [self.classes.index(name) for name in self.contaminants]
@@ -104,16 +103,13 @@ class ForeignPatches(MaskStep):
         groups = (self.background, contaminants, other_tissues, [UNKNOWN])
         return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
 
-    def _describe(self, cells: Cells, finds: list[Find], own: Allowed, unit: str) -> str:
-        *others, last = dict.fromkeys(self._name(cells, find, own) for find in finds)
-        names = f"{', '.join(others)} and {last}" if others else last
-        area = sum(find.area for find in finds)
-        if len(finds) == 1:
-            return f"a patch of {area:.0f} {unit} is {names}"
-        return f"{len(finds)} patches, {area:.0f} {unit} in all, are {names}"
+    def _names(self, shapes: list[Shape], own: Allowed) -> str:
+        *others, last = dict.fromkeys(self._name(shape, own) for shape in shapes)
+        return f"{', '.join(others)} and {last}" if others else last
 
-    def _name(self, cells: Cells, find: Find, own: Allowed) -> str:
-        logs = spectra_in(cells.logs[:, *find.window], find.inside)
+    def _name(self, shape: Shape, own: Allowed) -> str:
+        cells = shape.cells
+        logs = shape.sample_of(shape.inside)
         valid = np.isfinite(logs).all(axis=0)
         if valid.mean() < 0.5:
             return "saturated or invalid"
@@ -126,8 +122,13 @@ class ForeignPatches(MaskStep):
             from_the_tissues = float(np.percentile(own.spectra.distances(logs[:, valid]), 100 - PURE_PERCENTILE))
             if min(distances.values()) < max(self.settings.max_distance / 2, MOST_TISSUE * from_the_tissues):
                 return min(distances, key=distances.__getitem__)
-        classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][find.window][find.inside]
+        classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][shape.window][shape.inside]
         commonest = int(np.bincount(classes).argmax())
         if commonest == UNKNOWN or commonest in own.tissues:
             return "unknown matter"
         return f"{self.classes[commonest]}-coloured" if commonest in self.background else self.classes[commonest]
+
+
+def _what_counts(tally: Tally, patches: int) -> str:
+    what = "the worst" if patches > 1 and tally.worst_patch > tally.all_specks else "that"
+    return f"{what} counts as {'' if tally.is_complete else 'at least '}{tally.weight:.0f}"

@@ -12,10 +12,11 @@ import numpy as np
 from models.core.arrays import Bytes, Floats
 from models.pixels import regions
 from models.pixels.foreign.cells import SAME_HUE, Cells, spectra_in
-from models.pixels.foreign.finds import AROUND_CELLS, Find
+from models.pixels.foreign.finds import Find
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.percentiles import percentile
 from models.pixels.foreign.place import Place
+from models.pixels.foreign.shapes import AROUND_CELLS, Shape
 from models.pixels.regions import as_mask
 
 RIM_PERCENTILE = 90  # of the brightness of all the box's plastic
@@ -97,24 +98,24 @@ class InABox(Place):
 
         Both are lit, as a foreign piece is. But they join a wall, and do not reach into the product.
         """
-        window = find.window
-        mask = as_mask(find.inside)
-        around = regions.grown(mask, AROUND_CELLS) > regions.grown(mask, 1)
+        shape = find.shape
+        window, mask = shape.window, as_mask(shape.inside)
+        around = shape.ring(AROUND_CELLS)
         wall = self.beside[window] & self._near_the_walls[window]
         if not wall[around].any():
             return False
         product_around = np.mean(self._cells.product[window][around] > 0)
-        runs_on = self._continues_into(around, find)
+        runs_on = self._continues_into(around, shape)
         is_sliver = not self._is_as_thick(mask, SLIVER_MM)
 
         fills_a_corner = not is_sliver or (product_around > IN_A_CORNER and not runs_on)
-        if fills_a_corner and find.share_of(self._corners) > 0:
+        if fills_a_corner and shape.share_of(self._corners) > 0:
             return False
-        if find.share_of(self._plastic) > 1 / 2:
+        if shape.share_of(self._plastic) > 1 / 2:
             holds_other_matter = self._is_as_thick(mask & ~self._plastic[window], SLIVER_MM)
             is_a_piece = holds_other_matter or (not runs_on and self._is_as_thick(mask, PIECE_MM))
             return bool(product_around <= IN_A_DEEP_NOTCH) and not is_a_piece
-        could_be_a_glint = find.area <= GLINT_MM2 and (is_sliver or not find.is_even)
+        could_be_a_glint = shape.area <= GLINT_MM2 and (is_sliver or not find.is_even)
         return bool(product_around <= IN_A_NOTCH) and could_be_a_glint
 
     def _lower_than(self, height_mm: float) -> Bytes:
@@ -143,10 +144,9 @@ class InABox(Place):
         chosen[chosen] = is_blend
         return as_mask(chosen)
 
-    def _continues_into(self, around: np.typing.NDArray[np.bool_], find: Find) -> bool:
-        """Whether any of the cells `around` a find, a mask in its window, looks like the find itself."""
-        logs = self._cells.logs[:, *find.window]
-        differences = logs[:, around].T - percentile(logs[:, find.inside], 50)
+    def _continues_into(self, around: np.typing.NDArray[np.bool_], shape: Shape) -> bool:
+        """Whether any of the cells `around` a shape, a mask in its window, looks like the shape itself."""
+        differences = shape.sample_of(around).T - percentile(shape.sample_of(shape.inside), 50)
         rms = np.sqrt(np.square(differences).mean(axis=1))
         return bool((rms < SAME_LOOK).any())
 

@@ -13,11 +13,11 @@ from models.core.findings import Map
 from models.pixels import regions
 from models.pixels.foreign import finds
 from models.pixels.foreign.cells import Cells
-from models.pixels.foreign.finds import Find
 from models.pixels.foreign.in_a_box import InABox
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.on_the_belt import OnTheBelt
 from models.pixels.foreign.place import Place
+from models.pixels.foreign.tally import Tally
 from models.pixels.regions import as_mask
 
 # Strangeness, where 1 is the recipe's `max_distance`.
@@ -53,8 +53,8 @@ class Sorted:
 
 
 def search(
-    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, map_tiles: Map
-) -> tuple[list[Find], list[Find]]:
+    cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, limit: float, map_tiles: Map
+) -> Tally:
     """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
     distances = tissues.in_the_light_of(cells.brightness, cells.product).distances
     runs = np.array_split(cells.logs, 2 * math.ceil(cells.brightness.size / RUN_CELLS / 2), axis=1)
@@ -84,7 +84,9 @@ def search(
     thick = regions.opened(suspect, cells.across(THICKEST_GLINT_MM))
     thin = regions.opened(suspect_and_no_glint, cells.across(THINNEST_MM)) & place.clear_of_fringes(strange)
     thin &= ~place.gaps(thin)
-    patches = finds.patches(cells, thick | thin, certain, no_glint=black)
+    solid = thick | thin
+    if cells.side_px == 1:
+        certain &= ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
 
     unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
     dark_and_glaring = dark & as_mask(strangeness > GLARING)
@@ -93,15 +95,16 @@ def search(
     painted = unmixed & too_far & sorted_as.contaminant
     recognised = painted & no_brighter_than_a_tissue  # a glint can look like a white contaminant
     glaring = unmixed & (dark_and_glaring | black_and_strange | recognised)
-    specks = finds.specks(cells, glaring & ~place.gaps(glaring), recognised)
-
+    glaring &= ~place.gaps(glaring)
     of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
-    patches += finds.strips(cells, of_no_tissues_colour, LONGEST_FRINGE_MM)
-    patches += finds.strips(cells, painted, LONGEST_GLINT_MM)
-    return (
-        [patch for patch in patches if not place.is_container(patch)],
-        [speck for speck in specks if not place.is_container(speck)],
-    )
+
+    # Specks go first, since they add up, and so settle the verdict of a littered part soonest.
+    tally = Tally(cells, place, limit)
+    tally.add_specks(glaring, partial(finds.speck, recognised=recognised), finds.SMALLEST_SPECK_MM2 / cells.side_mm**2)
+    tally.add_patches(solid, partial(finds.patch, certain=certain, no_glint=black))
+    for mask, shortest_mm in ((of_no_tissues_colour, LONGEST_FRINGE_MM), (painted, LONGEST_GLINT_MM)):
+        tally.add_patches(mask, partial(finds.strip, shortest_mm=shortest_mm), shortest_mm / cells.side_mm)
+    return tally
 
 
 def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:

@@ -1,5 +1,7 @@
 """Foreign matter in plain, drawn cubes: no shading, no parallax, and nothing of the simulator."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from models.core.findings import Findings
 from models.core.painting import Example
 from models.core.sources import Inputs
 from models.core.training import train_on_masks
+from models.pixels.foreign import finds, tally
+from models.pixels.foreign_patches import PatchSettings
 from tests.support import run, run_json
 
 SPECTRA = {
@@ -126,6 +130,38 @@ def test_crumbs_count_together_and_each_is_outlined(on_the_belt):
     assert part.doubts[0].reason.startswith("12 patches")
     found = sorted(patch.mean(axis=0).tolist() for patch in part.patches)
     assert np.array(found) == pytest.approx(np.array([(102 + 23 * n, 102 + 9 * n) for n in range(12)]), abs=2)
+
+
+def test_a_littered_part_is_not_examined_to_the_last_crumb_but_each_is_outlined(on_the_belt, monkeypatch):
+    crumbs = [np.s_[y : y + 4, x : x + 4] for x in range(100, 380, 14) for y in range(90, 230, 14)]
+    cube, _ = drawn(1, False, glove=[*crumbs, np.s_[232:244, 200:240]])
+    examined, speck = [], finds.speck
+    monkeypatch.setattr(finds, "speck", lambda shape, recognised: examined.append(shape) or speck(shape, recognised))
+
+    quick = on_the_belt.measure(cube, 1.0)
+    assert len(examined) < len(crumbs) / 4
+    monkeypatch.setattr(tally, "ENOUGH_FINDS", len(crumbs) * 2)
+    thorough = on_the_belt.measure(cube, 1.0)
+
+    assert quick.measurements == thorough.measurements
+    assert "at least" in quick.doubts[-1].reason
+    assert "at least" not in thorough.doubts[-1].reason
+    assert len(thorough.patches) > len(crumbs) / 2
+    outlined, found = (cv2.fillPoly(np.zeros(cube.shape[1:], np.uint8), part.patches, 1) for part in (quick, thorough))
+    assert (outlined >= found).all()
+
+
+def test_crumbs_are_examined_for_as_long_as_the_part_could_still_pass(on_the_belt):
+    crumbs = [np.s_[y : y + 4, x : x + 4] for x in range(100, 380, 14) for y in range(90, 230, 14)]
+    cube, _ = drawn(1, False, glove=crumbs)
+    step = on_the_belt.steps["foreign_patches"]
+
+    def codes_with_a_limit_of(limit_mm2):
+        lenient = replace(step, settings=PatchSettings(max_patch_mm2=limit_mm2))
+        return codes(replace(on_the_belt, steps=on_the_belt.steps | {"foreign_patches": lenient}), cube)
+
+    assert "foreign_matter" in codes_with_a_limit_of(len(crumbs) * 4 * 4)
+    assert "foreign_matter" not in codes_with_a_limit_of(10_000)
 
 
 def test_a_thin_strip_is_found(on_the_belt):
