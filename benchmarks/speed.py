@@ -28,16 +28,26 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 class Littered(Draped):
     """A third of it lies under some 200 round patches, of colours that were never trained."""
 
+    patches = 200
+    radii_mm = (8, 42)
+
     def radiance(self, optics, wavelength_nm):
         seen = super().radiance(optics, wavelength_nm)
         rng, band = np.random.default_rng(2), self.wavelengths_nm.index(wavelength_nm)
         places_mm = optics.sees_mm(self.true_heights_mm(optics))
         on_the_view = (places_mm + np.array(VIEW_MM[::-1]) / 2).astype(np.float32)
         tints = np.ones(VIEW_MM, np.float32)
-        for x, y in rng.random((200, 2)) * VIEW_MM[::-1]:
+        for x, y in rng.random((self.patches, 2)) * VIEW_MM[::-1]:
             tint = rng.uniform(0.2, 1.6, len(self.wavelengths_nm))[band]
-            cv2.circle(tints, (round(x), round(y)), int(rng.integers(8, 42)), tint, cv2.FILLED)
+            cv2.circle(tints, (round(x), round(y)), int(rng.integers(*self.radii_mm)), tint, cv2.FILLED)
         return seen * cv2.remap(tints, on_the_view, None, cv2.INTER_LINEAR, borderValue=1)
+
+
+class Peppered(Littered):
+    """The same with crumbs, of which over a thousand stay apart."""
+
+    patches = 3000
+    radii_mm = (2, 5)
 
 
 def inputs():
@@ -52,6 +62,7 @@ def inputs():
             ("level", Draped, "level"),
             ("heaped", Draped, "heaped"),
             ("littered", Littered, "heaped"),
+            ("peppered", Peppered, "heaped"),
         ):
             surface_mm = HEIGHT_MM + relief_mm(relief, VIEW_MM, rng)
             scenes[f"{name} salami"] = kind(days[1][0], array.wavelengths_nm, surface_mm), "salami.model"

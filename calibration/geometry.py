@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -61,19 +61,19 @@ class Geometry:
 
     def pixels(self, points_mm: Points, height_mm: Heights | None = None) -> Points:
         """Where each camera sees points (..., 2) at one height, or each at its own: (band, ..., 2)."""
-        return np.stack([self.band_pixels(band, points_mm, height_mm) for band in range(len(self.lenses))])
+        return np.stack(self.moved_pixels(len(self.lenses) * [points_mm], height_mm))
 
-    def band_pixels(self, band: int, points_mm: Points, height_mm: Heights | None = None) -> Points:
-        """A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z."""
+    def moved_pixels(self, points_mm: Sequence[Points], height_mm: Heights | None = None) -> list[Points]:
+        """The same for points that lie elsewhere for each band.
+
+        A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z.
+        """
         if height_mm is None or len(self.heights_mm) == 1:
-            return self.lenses[band].distort(transform(self.homographies[0, band], points_mm))
-        # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
-        planes = self.homographies[:, band].astype(np.result_type(points_mm, np.float32))
-        on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
-        weights = height_weights(self.heights_mm, np.ravel(height_mm)).astype(planes.dtype, copy=False)
-        projected = (weights[:, None] * on_planes).sum(axis=0)
-        ideal = projected[:2] / np.maximum(projected[2], 1e-9)
-        return self.lenses[band].distort(ideal.T.reshape(points_mm.shape))
+            ideal = list(map(transform, self.homographies[0], points_mm))
+        else:
+            weights = height_weights(self.heights_mm, np.ravel(height_mm))
+            ideal = list(map(partial(_between_planes, weights), self.homographies.swapaxes(0, 1), points_mm))
+        return [lens.distort(points) for lens, points in zip(self.lenses, ideal, strict=True)]
 
     def sightlines(self, points_mm: Points, height_mm: float) -> Points:
         """How far (..., 2) the cameras' mean line of sight through each point moves as it rises a millimetre."""
@@ -81,6 +81,16 @@ class Geometry:
         here, higher = np.tensordot(weights.T, self.homographies, axes=1)
         rises = np.linalg.solve(higher, here)
         return transform((rises / rises[:, 2:, 2:]).mean(axis=0), points_mm) - points_mm
+
+
+def _between_planes(weights: Points, homographies: Points, points_mm: Points) -> Points:
+    """Apply to points (..., 2) the blend of one camera's homographies (height, 3, 3) that `weights` gives for each."""
+    # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
+    planes = homographies.astype(np.result_type(points_mm, np.float32))
+    on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
+    projected = (weights.astype(planes.dtype, copy=False)[:, None] * on_planes).sum(axis=0)
+    ideal = projected[:2] / np.maximum(projected[2], 1e-9)
+    return np.asarray(ideal.T.reshape(points_mm.shape))
 
 
 def height_weights(calibrated_mm: Sequence[float], heights_mm: NDArray[np.floating]) -> Points:

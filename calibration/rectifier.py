@@ -87,26 +87,26 @@ class Rectifier:
             level_mm = geometry.heights_mm[0] if heights is None else heights
             heights_mm = np.array(level_mm, np.float32)
         places_mm = places_mm.astype(np.float32)  # good to a thousandth of a pixel, and twice as quick
-        nodes = []
-        for band in range(len(geometry.lenses)):
-            moved_mm = places_mm if travel_mm is None else places_mm + travel_mm[band]
-            x, y = geometry.band_pixels(band, moved_mm, heights_mm).transpose(2, 0, 1).astype(np.float32, order="C")
-            nodes.append([x, y, *self._height_gain(band, x, y, heights_mm)])
-        return np.array(nodes)
+        moved_mm = len(geometry.lenses) * [places_mm] if travel_mm is None else list(places_mm + travel_mm)
+        in_frames = [points.transpose(2, 0, 1) for points in geometry.moved_pixels(moved_mm, heights_mm)]
+        nodes = np.array(in_frames, np.float32)
+        if self.references is None or len(self.references.heights_mm) == 1:
+            return nodes
+        return np.concatenate([nodes, self._height_gains(self.references, nodes, heights_mm)[:, None]], axis=1)
 
-    def _height_gain(self, band: int, x: Floats, y: Floats, heights_mm: Floats) -> list[Floats]:
-        """The gain that undoes the brighter light higher up, at places in a frame. Empty if it was not calibrated."""
-        references = self.references
-        if references is None or len(references.heights_mm) == 1:
-            return []
-        fields = references.light[:, band]
-        y_scale, x_scale = np.divide(fields.shape[1:], self.geometry.frame_shape).tolist()
-        x, y = (x + 0.5) * x_scale - 0.5, (y + 0.5) * y_scale - 0.5
-        distance = sum(
-            weight * cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-            for weight, field in zip(height_weights(references.heights_mm, heights_mm), fields, strict=True)
-        )
-        return [np.square(distance, dtype=np.float32)]
+    def _height_gains(self, references: References, places: Floats, heights_mm: Floats) -> Floats:
+        """The gain (band, y, x) that undoes the brighter light higher up, at places (band, 2, y, x) in the frames."""
+        weights = height_weights(references.heights_mm, heights_mm)
+        scale = np.divide(references.light.shape[2:], self.geometry.frame_shape)[::-1].astype(np.float32)
+        in_the_fields = (places + 0.5) * scale[:, None, None] - 0.5
+        distances = [
+            sum(
+                weight * cv2.remap(field, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+                for weight, field in zip(weights, fields, strict=True)
+            )
+            for (x, y), fields in zip(in_the_fields, references.light.swapaxes(0, 1), strict=True)
+        ]
+        return np.square(np.array(distances, np.float32))
 
 
 class CubeView:

@@ -48,7 +48,7 @@ class _Table:
         for row, last in zip(cells, self._last, strict=True):
             row.clip(np.float32(0), last, out=row)
         with np.errstate(invalid="ignore"):  # NaN becomes an index that is clipped to a corner
-            indices = (self._strides @ cells if len(cells) > 1 else cells[0]).astype(np.intp)
+            indices = (self._strides @ cells if len(cells) > 1 else cells[0]).astype(np.int32)
         found = self._table.take(indices, mode="clip")
         if found.min() == UNVISITED:
             new = np.unique(indices[found == UNVISITED].clip(0, len(self._table) - 1))

@@ -44,7 +44,7 @@ def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.i
     for start in range(0, len(points), TILE_POINTS):
         tile = slice(start, start + TILE_POINTS)
         (with_ones[tile] @ scoring).argmin(axis=1, out=winners[tile])
-    offsets = points - weights[winners]
+    offsets = points - weights.take(winners, axis=0)
     return winners, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 

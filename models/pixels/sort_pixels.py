@@ -224,6 +224,8 @@ class SortPixels(MaskStep):
         product = regions.select(coarse, self.tissues)
         standing = (product | regions.select(coarse, [UNKNOWN])) & findings.overview(in_view)
         apart = standing & ~regions.touching(standing, regions.thick_parts(product))
+        if not apart.any():
+            return ~in_view
         large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
         scraps = regions.enlarged(regions.grown(apart & ~large, 1), findings.overview_stride, classes.shape)
         unknown_scraps = scraps & regions.select(classes, [UNKNOWN])

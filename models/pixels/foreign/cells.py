@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
 from models.core.findings import Findings, Pixels
+from models.core.sources import Heights
 from models.pixels.regions import as_mask
 
 COARSE_PIXEL_MM = 1.1  # a pixel larger than this is a cell of its own, or a strip of 2 mm would be lost
@@ -26,7 +27,7 @@ class Cells:
     side_px: int
     side_mm: float
     logs: Floats  # (band, y, x)
-    heights_mm: Floats | None
+    heights: Heights | None
 
     @classmethod
     def of(cls, findings: Findings, mm_per_px: float) -> Self:
@@ -41,12 +42,15 @@ class Cells:
             logs[:, rows.start // side_px : math.ceil(rows.stop / side_px)] = _pooled_logs(own, side_px)
 
         list(findings.map_tiles(pool, pixels.tiles_with_logs))
+        return cls(pixels, side_px, side_px * mm_per_px, logs, findings.heights)
+
+    @cached_property
+    def heights_mm(self) -> Floats | None:
         rows, columns = (
-            range(side.start, side.start + count * side_px, side_px)
-            for side, count in zip(pixels.window, logs.shape[1:], strict=True)
+            range(side.start, side.start + count * self.side_px, self.side_px)
+            for side, count in zip(self.pixels.window, self.logs.shape[1:], strict=True)
         )
-        heights_mm = findings.heights.at_pixels(rows, columns) if findings.heights else None
-        return cls(pixels, side_px, side_px * mm_per_px, logs, heights_mm)
+        return self.heights.at_pixels(rows, columns) if self.heights else None
 
     @cached_property
     def brightness(self) -> Floats:
