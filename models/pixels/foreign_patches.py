@@ -1,6 +1,8 @@
 """Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from models.pixels import regions
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.search import Sorted, search
-from models.pixels.foreign.shapes import Shape, largest_first
+from models.pixels.foreign.shapes import Shape, Shapes
 from models.pixels.foreign.tally import ENOUGH_FINDS, Tally
 from models.pixels.identify_product import of_the_product
 
@@ -85,16 +87,12 @@ class ForeignPatches(MaskStep):
         if not tally.is_over_the_limit:
             return
 
-        marked = tally.marked()
-        outlines = largest_first(marked)
-        findings.patches += [cells.in_pixels(outline) for outline in outlines]
-        names = self._names([Shape.of(cells, marked, outline) for outline in outlines[:ENOUGH_FINDS]], own)
-        area = f"{cells.area(marked):.0f} {unit}"
-        if len(outlines) == 1:
-            found = f"a patch of {area} is {names}"
-        else:
-            found = f"{len(outlines)} patches, {area} in all, are {names}"
-        reason = f"{found}; {_what_counts(tally, len(outlines))}, and {limit:g} is allowed"
+        marked = Shapes.of(cells, tally.marked())
+        findings.patches += cells.in_pixels(marked.outlines)
+        count, area = len(marked.outlines), f"{cells.area(marked.mask):.0f} {unit}"
+        names = self._names(islice(marked, ENOUGH_FINDS), own)
+        found = f"a patch of {area} is {names}" if count == 1 else f"{count} patches, {area} in all, are {names}"
+        reason = f"{found}; {_what_counts(tally, count)}, and {limit:g} is allowed"
         findings.doubts.append(Doubt("foreign_matter", reason))
 
     def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
@@ -103,7 +101,7 @@ class ForeignPatches(MaskStep):
         groups = (self.background, contaminants, other_tissues, [UNKNOWN])
         return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
 
-    def _names(self, shapes: list[Shape], own: Allowed) -> str:
+    def _names(self, shapes: Iterable[Shape], own: Allowed) -> str:
         *others, last = dict.fromkeys(self._name(shape, own) for shape in shapes)
         return f"{', '.join(others)} and {last}" if others else last
 

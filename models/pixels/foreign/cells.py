@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from models.core.arrays import Bytes, Floats
 from models.core.findings import Findings, Pixels
 from models.core.sources import Heights
-from models.pixels.regions import as_mask
+from models.pixels.regions import Contour, as_mask
 
 COARSE_PIXEL_MM = 1.1  # a pixel larger than this is a cell of its own, or a strip of 2 mm would be lost
 FRINGE_PX = 5  # blur makes a fringe some pixels wide at any scale
@@ -84,11 +84,11 @@ class Cells:
         """In mm²."""
         return self.side_mm**2 * int(np.count_nonzero(mask))
 
-    def in_pixels(self, outline: NDArray[np.int32]) -> NDArray[np.int32]:
-        """An outline (n, 1, 2) of cells as places (n, 2) in the cube."""
+    def in_pixels(self, outlines: list[Contour]) -> list[NDArray[np.int32]]:
+        """Outlines of cells as places (n, 2) in the cube."""
         rows, columns = self.pixels.window
-        middles = outline[:, 0] * self.side_px + self.side_px // 2
-        return middles + np.array([columns.start, rows.start], np.int32)
+        first_middle = np.array([columns.start, rows.start], np.int32) + self.side_px // 2
+        return [first_middle + self.side_px * outline[:, 0] for outline in outlines]
 
 
 def spectra_in(logs: Floats, chosen: NDArray[np.bool_]) -> Floats:

@@ -17,6 +17,7 @@ from models.pixels.foreign.in_a_box import InABox
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.on_the_belt import OnTheBelt
 from models.pixels.foreign.place import Place
+from models.pixels.foreign.shapes import Shapes
 from models.pixels.foreign.tally import Tally
 from models.pixels.regions import as_mask
 
@@ -100,10 +101,12 @@ def search(
 
     # Specks go first, since they add up, and so settle the verdict of a littered part soonest.
     tally = Tally(cells, place, limit)
-    tally.add_specks(glaring, partial(finds.speck, recognised=recognised), finds.SMALLEST_SPECK_MM2 / cells.side_mm**2)
-    tally.add_patches(solid, partial(finds.patch, certain=certain, no_glint=black))
+    specks = Shapes.of(cells, glaring, least_mm2=finds.SMALLEST_SPECK_MM2)
+    tally.add_specks(specks, partial(finds.speck, recognised=recognised))
+    tally.add_patches(Shapes.of(cells, solid), partial(finds.patch, certain=certain, no_glint=black))
     for mask, shortest_mm in ((of_no_tissues_colour, LONGEST_FRINGE_MM), (painted, LONGEST_GLINT_MM)):
-        tally.add_patches(mask, partial(finds.strip, shortest_mm=shortest_mm), shortest_mm / cells.side_mm)
+        strips = Shapes.of(cells, mask, shortest_mm=shortest_mm)
+        tally.add_patches(strips, partial(finds.strip, shortest_mm=shortest_mm))
     return tally
 
 

@@ -1,5 +1,7 @@
 """The connected parts of a mask of cells."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,15 +25,6 @@ class Shape:
     inside: NDArray[np.bool_]  # its cells in the window
     area: float  # in mm²
 
-    @classmethod
-    def of(cls, cells: Cells, mask: Bytes, outline: regions.Contour) -> Self:
-        x, y, width, height = cv2.boundingRect(outline)
-        left, top = max(x - AROUND_CELLS, 0), max(y - AROUND_CELLS, 0)
-        window = np.s_[top : y + height + AROUND_CELLS, left : x + width + AROUND_CELLS]
-        enclosed = regions.filled([outline - np.array([left, top], np.int32)], mask[window].shape)
-        inside = (enclosed & mask[window]) > 0
-        return cls(cells, outline, window, inside, cells.area(inside))
-
     def share_of(self, mask: Bytes) -> float:
         """How much of it lies in a mask of cells."""
         return self.cells.area(np.logical_and(mask[self.window], self.inside)) / self.area
@@ -52,12 +45,34 @@ class Shape:
         return np.asarray(logs.reshape(len(logs), -1).take(among_all_cells, axis=1))
 
 
-def largest_first(mask: Bytes, least_cells: float = 0) -> list[regions.Contour]:
-    """The outlines of a mask's connected parts, but for those that cannot have `least_cells`."""
-    outlines = (outline for outline in regions.contours(mask) if _most_cells(outline) >= least_cells)
-    return sorted(outlines, key=cv2.contourArea, reverse=True)
+@dataclass(frozen=True)
+class Shapes:
+    """Those of one mask, the largest first. There can be thousands, so each is worked out only when it is asked for."""
 
+    cells: Cells
+    mask: Bytes
+    outlines: list[regions.Contour]
 
-def _most_cells(outline: regions.Contour) -> int:
-    _, _, width, height = cv2.boundingRect(outline)
-    return width * height
+    @classmethod
+    def of(cls, cells: Cells, mask: Bytes, least_mm2: float = 0, shortest_mm: float = 0) -> Self:
+        """Leaves out those whose upright rectangle is smaller or shorter than that."""
+
+        def may_do(outline: regions.Contour) -> bool:
+            _, _, width, height = cv2.boundingRect(outline)
+            width_mm, height_mm = width * cells.side_mm, height * cells.side_mm
+            return width_mm * height_mm >= least_mm2 and math.hypot(width_mm, height_mm) >= shortest_mm
+
+        return cls(cells, mask, sorted(filter(may_do, regions.contours(mask)), key=cv2.contourArea, reverse=True))
+
+    def __iter__(self) -> Iterator[Shape]:
+        for outline in self.outlines:
+            x, y, width, height = cv2.boundingRect(outline)
+            left, top = max(x - AROUND_CELLS, 0), max(y - AROUND_CELLS, 0)
+            window = np.s_[top : y + height + AROUND_CELLS, left : x + width + AROUND_CELLS]
+            enclosed = regions.filled([outline - np.array([left, top], np.int32)], self.mask[window].shape)
+            inside = (enclosed & self.mask[window]) > 0
+            yield Shape(self.cells, outline, window, inside, self.cells.area(inside))
+
+    def mask_from(self, rank: int) -> Bytes:
+        """The cells of the shape of this rank, and of all smaller ones."""
+        return self.mask & regions.filled(self.outlines[rank:], self.mask.shape)

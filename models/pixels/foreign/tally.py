@@ -9,7 +9,7 @@ from models.pixels import regions
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.place import Place
-from models.pixels.foreign.shapes import Shape, largest_first
+from models.pixels.foreign.shapes import Shape, Shapes
 
 ENOUGH_FINDS = 20  # of one kind, in a part that is over the limit already
 
@@ -24,7 +24,6 @@ class Tally:
     """
 
     def __init__(self, cells: Cells, place: Place, limit: float) -> None:
-        self._cells = cells
         self._place = place
         self._limit = limit
         self._patches: list[Find] = []
@@ -33,13 +32,13 @@ class Tally:
         self.worst_patch = 0.0  # these two are weights
         self.all_specks = 0.0
 
-    def add_patches(self, mask: Bytes, examine: Examine, least_cells: float = 0) -> None:
-        for patch in self._finds_in(mask, examine, least_cells):
+    def add_patches(self, shapes: Shapes, examine: Examine) -> None:
+        for patch in self._finds_in(shapes, examine):
             self._patches.append(patch)
             self.worst_patch = max(self.worst_patch, patch.weight)
 
-    def add_specks(self, mask: Bytes, examine: Examine, least_cells: float) -> None:
-        for speck in self._finds_in(mask, examine, least_cells):
+    def add_specks(self, shapes: Shapes, examine: Examine) -> None:
+        for speck in self._finds_in(shapes, examine):
             self._specks.append(speck)
             self.all_specks += speck.weight
 
@@ -70,14 +69,13 @@ class Tally:
             mask[find.shape.window] |= regions.as_mask(find.shape.inside)
         return mask
 
-    def _finds_in(self, mask: Bytes, examine: Examine, least_cells: float) -> Iterator[Find]:
-        outlines = largest_first(mask, least_cells)
+    def _finds_in(self, shapes: Shapes, examine: Examine) -> Iterator[Find]:
         found = 0
-        for rank, outline in enumerate(outlines):
+        for rank, shape in enumerate(shapes):
             if found >= ENOUGH_FINDS and self.is_over_the_limit:
-                self._unexamined |= mask & regions.filled(outlines[rank:], mask.shape)
+                self._unexamined |= shapes.mask_from(rank)
                 return
-            find = examine(Shape.of(self._cells, mask, outline))
+            find = examine(shape)
             if find and not self._place.is_container(find):
                 found += 1
                 yield find
