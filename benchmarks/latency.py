@@ -3,6 +3,7 @@
 python -m benchmarks.latency [BOXES]
 """
 
+import asyncio
 import multiprocessing
 import re
 import shutil
@@ -10,12 +11,13 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
 import httpx
 import numpy as np
+from asyncua import Client
 
 from benchmarks.common import STATION, meat_line, race
 from inline.config.folder import StationFolder
@@ -23,7 +25,9 @@ from inline.files.recordings import read_recording
 from inline.grading.inspection import inspect_capture
 from inline.station.setup_checks import load_setup
 from tests.support import Server, edit
+from tests.system.test_mqtt import Broker
 from tests.toy_line.line import Plc
+from tests.toy_line.transports import node
 
 BOXES_PER_S = 2
 DISTINCT_BOXES = 4  # drawing a box takes ten times as long as grading it, and would be what is measured
@@ -64,6 +68,46 @@ def dashboards(url, count):
     raise SystemExit("a dashboard failed")
 
 
+class Ignoring:
+    def datachange_notification(self, *change):
+        pass
+
+    def event_notification(self, event):
+        pass
+
+
+def scada(port):
+    """Subscribes over OPC UA to the handshake and to every result."""
+
+    async def listen():
+        async with Client(f"opc.tcp://127.0.0.1:{port}") as client:
+            subscription = await client.create_subscription(1000 * PLC_CYCLE_S, Ignoring())
+            await subscription.subscribe_data_change(node(client, "Handshake.Block"))
+            await subscription.subscribe_events(client.nodes.server, node(client, "ResultEventType"))
+            while True:
+                await client.check_connection()
+                await asyncio.sleep(1)
+
+    asyncio.run(listen())
+
+
+@contextmanager
+def beside(client, *arguments):
+    """Runs a client in a process of its own. One that gives up would flatter the figures."""
+    process = multiprocessing.get_context("spawn").Process(target=client, args=arguments)
+    process.start()
+    try:
+        yield
+        assert process.is_alive()
+    finally:
+        process.kill()
+
+
+def port_of(server, protocol):
+    found = re.search(rf"{protocol} is at \S+ port (\d+)", server.log)
+    return found and int(found[1])
+
+
 def read_by_the_plc(port, boxes):
     """When the PLC first read each result, by its number."""
     read_at = {}
@@ -78,16 +122,14 @@ def read_by_the_plc(port, boxes):
 
 def latencies_ms(folder, boxes, pages):
     """Counted from the trigger. The simulated cameras deliver at once, so that is a little before the last frame."""
-    with Server("serve", folder.path) as server:
+    with Server("serve", folder.path) as server, ExitStack() as clients:
         server.results(DISTINCT_BOXES + 1)
-        readers = multiprocessing.get_context("spawn").Process(target=dashboards, args=(server.url, pages))
         if pages:
-            readers.start()
-        read_at = read_by_the_plc(int(re.search(r"Modbus TCP is at \S+ port (\d+)", server.log)[1]), boxes)
+            clients.enter_context(beside(dashboards, server.url, pages))
+        if opcua_port := port_of(server, "OPC UA"):
+            clients.enter_context(beside(scada, opcua_port))
+        read_at = read_by_the_plc(port_of(server, "Modbus TCP"), boxes)
         results = {result["seq"]: result for result in server.results(boxes, after=min(read_at) - 1)}
-        if pages:
-            assert readers.is_alive()
-            readers.kill()
     return [1000 * (at - datetime.fromisoformat(results[seq]["time"]).timestamp()) for seq, at in read_at.items()]
 
 
@@ -100,25 +142,33 @@ def bare_ms(folder):
     return np.mean(list(race(jobs).values()))
 
 
-def one_round(boxes, pages):
+def one_round(boxes, pages, with_the_plant):
     """The latencies of a new station, and the bare time just after."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
         without_inputs = shutil.ignore_patterns("speed")
         folder = StationFolder(shutil.copytree(STATION.path, Path(scratch) / "station", ignore=without_inputs))
         edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
         belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}\nflawed_share = 0\nseed = 1"
         edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
         edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
+        if with_the_plant:
+            broker = Broker(Path(scratch))
+            broker.start()
+            servers.callback(broker.close)
+            opcua = "[plc.opcua]\nport = 0\nunencrypted = true\nanonymous_read = true"
+            edit(folder.config, "# [mqtt]", f"{opcua}\n{broker.table()}")
         return latencies_ms(folder, boxes, pages), bare_ms(folder)
 
 
 def main(boxes=400):
     meat_line()
-    for pages in (0, 10):
-        latencies, bare_times = zip(*(one_round(boxes // ROUNDS, pages) for _ in range(ROUNDS)), strict=True)
+    for pages, with_the_plant in (0, False), (10, False), (10, True):
+        rounds = [one_round(boxes // ROUNDS, pages, with_the_plant) for _ in range(ROUNDS)]
+        latencies, bare_times = zip(*rounds, strict=True)
         median, worst = np.percentile(np.concatenate(latencies), [50, 99])
         bare = np.mean(bare_times)
-        print(f"{pages} dashboards: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
+        load = f"{pages} dashboards{', OPC UA and MQTT' if with_the_plant else ''}"
+        print(f"{load}: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
         print(f", which is {worst / bare:.1f} times the bare measuring of {bare:.0f} ms")
         print(f"  by round, the bare times were {np.round(bare_times)} ms")
 
