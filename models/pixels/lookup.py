@@ -5,17 +5,17 @@ Its entry depends on the cell alone, never on what came before, so a replay give
 """
 
 from collections.abc import Callable
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
 from models.core.findings import UNKNOWN
-from models.pixels.som import nearest
+from models.pixels.som import nearest, scores
 
 MOST_CELLS = 2**24  # float32 counts exactly up to here
 UNVISITED = 0  # so that untouched memory costs nothing
+TILE_CELLS = 1024  # keeps their distances to all neurons in cache
 CELL_GROWTH = 1.03  # the factor by which cells are enlarged, step by step, until the table fits
 
 
@@ -51,12 +51,19 @@ class _Table:
             indices = (self._strides @ cells if len(cells) > 1 else cells[0]).astype(np.int32)
         found = self._table.take(indices, mode="clip")
         if found.min() == UNVISITED:
-            new = np.unique(indices[found == UNVISITED].clip(0, len(self._table) - 1))
-            # In double precision, so that rounding cannot depend on which cells are filled together.
-            middles = (np.column_stack(np.unravel_index(new, self._shape)) + 0.5) * self.cell + self.origin
-            self._table[new] = self._entries(np.asarray(middles, np.float64))
-            found = self._table.take(indices, mode="clip")
+            missing = np.flatnonzero(found == UNVISITED)
+            found[missing] = self._fill(indices.take(missing).clip(0, len(self._table) - 1))
         return found
+
+    def _fill(self, indices: NDArray[np.int32]) -> Bytes:
+        """Works out the cells with these indices (n,), and gives their entries (n,)."""
+        new = np.unique_counts(indices).values  # several times as quick as `np.unique`
+        for start in range(0, len(new), TILE_CELLS):
+            tile = new[start : start + TILE_CELLS]
+            # In double precision, so that rounding cannot depend on which cells are filled together.
+            middles = (np.column_stack(np.unravel_index(tile, self._shape)) + 0.5) * self.cell + self.origin
+            self._table[tile] = self._entries(np.asarray(middles, np.float64))
+        return self._table.take(indices)
 
 
 class WinnerTable(_Table):
@@ -67,13 +74,18 @@ class WinnerTable(_Table):
     """
 
     MARGIN = 6.0  # in tissue spreads, around the neurons
-    FINEST_CELL = 0.01  # in tissue spreads
+    # With finer cells, every new part would land in many that are yet to be worked out.
+    CELLS_BETWEEN_NEURONS = 5
+    CELL_RANGE = (0.01, 0.3)  # in tissue spreads
 
     def __init__(self, weights: Floats) -> None:
         self._weights = weights
         low = weights.min(axis=0) - self.MARGIN
         high = weights.max(axis=0) + self.MARGIN
-        super().__init__(low, high, self.FINEST_CELL, self._winners)
+        gaps = np.linalg.norm(weights[:, None] - weights, axis=-1)
+        np.fill_diagonal(gaps, np.inf)
+        cell = np.clip(np.median(gaps.min(axis=1)) / self.CELLS_BETWEEN_NEURONS, *self.CELL_RANGE)
+        super().__init__(low, high, float(cell), self._winners)
 
     def _winners(self, middles: NDArray[np.float64]) -> Bytes:
         return (nearest(self._weights, middles)[0] + 1).astype(np.uint8)
@@ -82,7 +94,7 @@ class WinnerTable(_Table):
 class ClassTable(_Table):
     """Holds the class of the nearest neuron, or UNKNOWN beyond that neuron's reach.
 
-    A cell that a border between classes crosses holds BORDER, and each point in it gets an exact search.
+    A cell that a border between classes may cross holds BORDER, and each point in it gets an exact search.
     """
 
     FINEST_CELL = 0.7  # in tissue spreads; finer cells take longer to survey than they save
@@ -97,6 +109,8 @@ class ClassTable(_Table):
         low = (weights - radii).min(axis=0)
         high = (weights + radii).max(axis=0)
         super().__init__(low, high, self.FINEST_CELL, self._survey)
+        # (neuron, neuron): the most by which the gap between their scores changes from a cell's middle to a corner.
+        self._swings = self.cell * np.abs(weights[:, None] - weights).sum(axis=-1, dtype=np.float64)
 
     def classes(self, places: Floats) -> Bytes:
         """The classes (n,) at `places` (axes, n), which are (point - origin) / cell."""
@@ -113,15 +127,30 @@ class ClassTable(_Table):
         return np.where(distances <= self._reach[winners], self._classes[winners], np.uint8(UNKNOWN))
 
     def _survey(self, middles: NDArray[np.float64]) -> Bytes:
-        """The entries of cells with these middles (n, axes): BORDER where a corner's class is not the middle's."""
-        axes = middles.shape[1]
-        classes = self.search(middles)
-        half_diagonal = self.cell * np.sqrt(axes) / 2
-        _, distances = nearest(self._weights, middles)
-        near = np.flatnonzero(distances <= self._reach.max() + half_diagonal)  # the others are UNKNOWN throughout
-        corners = middles[near, None] + self.cell * np.array(list(product((-0.5, 0.5), repeat=axes)))
-        corner_classes = self.search(corners.reshape(-1, axes)).reshape(corners.shape[:2])
-        crossed = (corner_classes != classes[near, None]).any(axis=1)
-        entries = classes + self.SHIFT
-        entries[near[crossed]] = self.BORDER
+        """The entries of cells with these middles (n, axes): BORDER unless all that could win there agree."""
+        cells, rivals = self._rivals(middles)
+        entries = self._entries_if_won(middles.take(cells, axis=0), rivals)
+        first_of_each_cell = np.flatnonzero(np.diff(cells, prepend=-1))
+        lowest, highest = (extreme.reduceat(entries, first_of_each_cell) for extreme in (np.minimum, np.maximum))
+        return np.where(lowest == highest, lowest, np.uint8(self.BORDER))
+
+    def _rivals(self, middles: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Pairs of a cell and a neuron that is at least as near as the middle's winner somewhere in it, cell by cell.
+
+        The gap between two neurons' scores is linear in the point, so it is least in a corner.
+        """
+        at_the_middle = scores(self._weights, middles)
+        winners = at_the_middle.argmin(axis=1)
+        best = np.take_along_axis(at_the_middle, winners[:, None], axis=1)
+        could_win = at_the_middle - self._swings.take(winners, axis=0) <= best
+        return np.divmod(np.flatnonzero(could_win), len(self._weights))
+
+    def _entries_if_won(self, middles: NDArray[np.float64], neurons: NDArray[np.intp]) -> Bytes:
+        """The entry of each cell if that neuron won all of it: BORDER where its reach ends within the cell."""
+        offsets = np.abs(middles - self._weights.take(neurons, axis=0))
+        closest = np.linalg.norm((offsets - self.cell / 2).clip(0), axis=1)
+        farthest = np.linalg.norm(offsets + self.cell / 2, axis=1)
+        reach = self._reach[neurons]
+        entries = np.where(closest <= reach, self._classes[neurons], np.uint8(UNKNOWN)) + self.SHIFT
+        entries[(closest <= reach) & (reach < farthest)] = self.BORDER
         return entries

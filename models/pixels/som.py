@@ -32,15 +32,19 @@ def train_map(points: Floats, side: int, rng: np.random.Generator) -> Floats:
     return weights
 
 
-def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.intp], Floats]:
-    """The nearest neuron (n,) and the distance to it (n,), for points (n, features) and weights (neurons, features).
+def scores(weights: Floats, points: NDArray[np.floating]) -> NDArray[np.floating]:
+    """What orders the neurons (neurons, features) by their distance from each point (n, features): (n, neurons).
 
-    In |p - w|^2 = |p|^2 - 2 p.w + |w|^2 the first term is the same for every neuron. So the nearest one has the
-    least [p, 1] . [-2 w, |w|^2], which is one matrix product for many points.
+    In |p - w|^2 = |p|^2 - 2 p.w + |w|^2 the first term is the same for every neuron. The rest is
+    [p, 1] . [-2 w, |w|^2], which is one matrix product for many points.
     """
+    return np.asarray(_with_ones(points) @ _scoring(weights))
+
+
+def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.intp], Floats]:
+    """The neuron (n,) with the least of the `scores`, and the distance to it (n,)."""
     winners = np.empty(len(points), np.intp)
-    scoring = np.vstack([-2 * weights.T, np.square(weights).sum(axis=1)])
-    with_ones = np.column_stack([points, np.ones(len(points), points.dtype)])
+    scoring, with_ones = _scoring(weights), _with_ones(points)
     for start in range(0, len(points), TILE_POINTS):
         tile = slice(start, start + TILE_POINTS)
         (with_ones[tile] @ scoring).argmin(axis=1, out=winners[tile])
@@ -48,9 +52,17 @@ def nearest(weights: Floats, points: NDArray[np.floating]) -> tuple[NDArray[np.i
     return winners, np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
 
+def _scoring(weights: Floats) -> Floats:
+    return np.vstack([-2 * weights.T, np.square(weights).sum(axis=1)])
+
+
+def _with_ones(points: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.column_stack([points, np.ones(len(points), points.dtype)])
+
+
 def distances_to_nearest(weights: Floats, points: Floats) -> Floats:
     """Only the distances (n,), for points (features, n). Without the winners it is several times as quick."""
-    scoring = np.column_stack([-2 * weights, np.square(weights).sum(axis=1)])
+    scoring = _scoring(weights).T
     with_ones = np.vstack([points, np.ones(points.shape[1], points.dtype)])
     squares = np.einsum("ij,ij->j", points, points)
     for start in range(0, len(squares), SMALL_MAP_TILE_POINTS):

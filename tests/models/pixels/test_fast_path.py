@@ -10,6 +10,7 @@ from inline.grading.workers import in_parallel
 from models.core import storage
 from models.core.findings import UNKNOWN
 from models.pixels.foreign.percentiles import percentile, percentile_by_group
+from models.pixels.lookup import ClassTable
 from models.pixels.som import distances_to_nearest
 from tests.oracle import compare_with_exhaustive_search
 
@@ -25,6 +26,20 @@ def test_the_tables_agree_with_an_exhaustive_search(frames, calibration, meat_mo
         agreement, share_gap = compare_with_exhaustive_search(meat_model, calibration.rectifier.rectify(capture, 80))
         assert agreement >= 0.999
         assert share_gap < 0.05
+
+
+@pytest.mark.parametrize("axes", [2, 3, 4])
+def test_a_class_table_gives_every_point_the_class_of_an_exact_search(axes):
+    """With neurons so close, some win only a sliver of a cell that holds none of its corners."""
+    rng = np.random.default_rng(axes)
+    weights = rng.normal(0, 1.5, (60, axes)).astype(np.float32)
+    classes = rng.choice(np.uint8([0, 1, 2]), 60, p=[0.8, 0.1, 0.1])
+    reach = rng.choice(np.float32([-1, 0.2, 1, 4]), 60, p=[0.05, 0.05, 0.1, 0.8])
+    table = ClassTable(weights, classes, reach)
+    places = ((rng.normal(0, 3, (200_000, axes)) - table.origin) / table.cell).astype(np.float32).T
+
+    assert np.array_equal(table.classes(places), table.search(places.T * np.float32(table.cell) + table.origin))
+    assert (table.read(places) != table.BORDER).mean() > 0.25
 
 
 def test_results_depend_on_neither_threads_nor_earlier_parts(frames, calibration, meat_model):
