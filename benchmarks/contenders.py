@@ -15,11 +15,12 @@ import numpy as np
 
 THREADS = 2
 WARM_UP_ROUNDS = 3
+ROUNDS = 15
 REST_S = 0.25  # a library's threads spin for a while after their work, and would slow the next contender
 THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
-def take_turns(contenders, rounds=15):
+def take_turns(contenders, rounds=ROUNDS):
     """Each one's median time in milliseconds. `contenders` gives each name its arguments and its environment."""
     usual = {name: value for name, value in os.environ.items() if name not in THREAD_SETTINGS}
     times_ms = {name: [] for name in contenders}
@@ -44,19 +45,21 @@ def take_turns(contenders, rounds=15):
     return {name: float(np.median(taken[WARM_UP_ROUNDS:])) for name, taken in times_ms.items()}
 
 
-def ours(capture, model, calibration, limits):
-    """What `inline inspect` does with each file."""
+def ours(captures, model, calibration, limits):
+    """What `inline inspect` does with each file. Each run takes the next one in the folder `captures`."""
     from inline.training.inspector import Inspector
 
     inspector = Inspector.load(Path(model), Path(calibration), Path(limits), None)
-    return lambda: list(inspector.inspect(Path(capture)))
+    files = iter(sorted(Path(captures).iterdir()))
+    return lambda: list(inspector.inspect(next(files)))
 
 
-def expert(capture, prepared, method):
+def expert(captures, prepared, method):
     from benchmarks.expert import ExpertStack
 
     grade = getattr(ExpertStack(prepared), method)
-    return lambda: grade(capture)
+    files = iter(sorted(Path(captures).iterdir()))
+    return lambda: grade(next(files))
 
 
 def dish(frames, station, module_of_rectified):

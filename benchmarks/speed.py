@@ -1,14 +1,20 @@
-"""From file to verdict: `inline inspect` against an expert's stack, on the same files and the same two cores."""
+"""From file to verdict: `inline inspect` against an expert's stack, on the same files and the same two cores.
 
+Every round has a capture of its own. A file that comes again would find our tables filled for just its spectra.
+"""
+
+import shutil
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
 
 from benchmarks import expert
 from benchmarks.common import SHARED_DATA, STATION, meat_line
-from benchmarks.contenders import take_turns
+from benchmarks.contenders import ROUNDS, WARM_UP_ROUNDS, take_turns
 from drivers.simulated.boxes import box_scene
+from drivers.simulated.products import PRODUCTS
 from drivers.simulated.relief import relief_mm
 from inline.files.bundles import read_model, write_model
 from inline.files.images import Image, write_image
@@ -19,6 +25,7 @@ from tests.draped import VIEW_MM, Draped, salami_days, salami_model
 from tests.oracle import compare_with_exhaustive_search
 
 HEIGHT_MM = 65
+COMPARED = len(PRODUCTS)  # captures of each input, with the exhaustive search
 SALAMI = SHARED_DATA / "salami" / "six-bands"
 FILES = STATION.path / "speed"
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -28,12 +35,14 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 class Littered(Draped):
     """A third of it lies under some 200 round patches, of colours that were never trained."""
 
+    seed: int
+
     patches = 200
     radii_mm = (8, 42)
 
     def radiance(self, optics, wavelength_nm):
         seen = super().radiance(optics, wavelength_nm)
-        rng, band = np.random.default_rng(2), self.wavelengths_nm.index(wavelength_nm)
+        rng, band = np.random.default_rng(self.seed), self.wavelengths_nm.index(wavelength_nm)
         places_mm = optics.sees_mm(self.true_heights_mm(optics))
         on_the_view = (places_mm + np.array(VIEW_MM[::-1]) / 2).astype(np.float32)
         tints = np.ones(VIEW_MM, np.float32)
@@ -50,30 +59,40 @@ class Peppered(Littered):
     radii_mm = (2, 5)
 
 
+def box(number, rng):
+    return box_scene(rng, list(PRODUCTS)[number % len(PRODUCTS)], None, HEIGHT_MM, relief="lumpy")
+
+
+def salami(days, relief, litter, number, rng):
+    cube, _ = days[number % len(days)]
+    draped = cube, meat_line()[0].wavelengths_nm, HEIGHT_MM + relief_mm(relief, VIEW_MM, rng)
+    return litter(*draped, seed=number) if litter else Draped(*draped)
+
+
 def inputs():
-    """Each input's name, with the files of its capture and its model."""
-    array, _, _ = meat_line()
-    rng = np.random.default_rng(1)
-    scenes = {"a simulated box": (box_scene(rng, "lean trim", None, HEIGHT_MM, relief="lumpy"), "meat.model")}
+    """Each input's name, with what draws its scenes, and its model's file."""
+    meat_line()
+    yield "simulated boxes", box, STATION.path / "models" / "meat.model"
     if SALAMI.exists():
         days = salami_days(SALAMI)
-        write_model(STATION.path / "models" / "salami.model", salami_model(days))
-        for name, kind, relief in (
-            ("level", Draped, "level"),
-            ("heaped", Draped, "heaped"),
-            ("littered", Littered, "heaped"),
-            ("peppered", Peppered, "heaped"),
-        ):
-            surface_mm = HEIGHT_MM + relief_mm(relief, VIEW_MM, rng)
-            scenes[f"{name} salami"] = kind(days[1][0], array.wavelengths_nm, surface_mm), "salami.model"
-    for name, (scene, model) in scenes.items():
-        write_image(FILES / f"{name}.tif", Image(array.shoot(scene, rng), array.wavelengths_nm))
-        yield name, FILES / f"{name}.tif", STATION.path / "models" / model
+        write_model(model_file := STATION.path / "models" / "salami.model", salami_model(days))
+        yield "level salami", partial(salami, days, "level", None), model_file
+        yield "heaped salami", partial(salami, days, "heaped", None), model_file
+        yield "littered salami", partial(salami, days, "heaped", Littered), model_file
+        yield "peppered salami", partial(salami, days, "heaped", Peppered), model_file
 
 
-def compare(name, capture, model_file):
+def shoot(scene_of, captures):
+    """Fills a folder with a capture for each round."""
+    array, rng = meat_line()[0], np.random.default_rng(1)
+    for number in range(WARM_UP_ROUNDS + ROUNDS):
+        frames = array.shoot(scene_of(number, rng), rng)
+        write_image(captures / f"{number:02}.tif", Image(frames, array.wavelengths_nm))
+
+
+def compare(name, captures, model_file):
     calibration, model = meat_line()[1], read_model(model_file).content
-    cube = read_cube(capture, calibration)
+    cube = read_cube(min(captures.iterdir()), calibration)
     measured = measure(cube, [model])
     product = np.isin(class_map(cube.planes, measured.findings[0].pixels), model.steps["sort_pixels"].tissues)
     prepared, limits = FILES / "expert.npz", FILES / "limits.toml"
@@ -82,24 +101,27 @@ def compare(name, capture, model_file):
 
     ms = take_turns(
         {
-            "inline": (("ours", capture, model_file, STATION.calibration, limits), {}),
-            "expert": (("expert", capture, prepared, "grade"), {}),
-            "expert in tiles": (("expert", capture, prepared, "grade_in_tiles"), ONE_THREAD),
+            "inline": (("ours", captures, model_file, STATION.calibration, limits), {}),
+            "expert": (("expert", captures, prepared, "grade"), {}),
+            "expert in tiles": (("expert", captures, prepared, "grade_in_tiles"), ONE_THREAD),
         }
     )
     fastest_ms = min(ms["expert"], ms["expert in tiles"])
-    agreement, share_gap = compare_with_exhaustive_search(model, cube.data)
+    cubes = (read_cube(capture, calibration).data for capture in sorted(captures.iterdir())[:COMPARED])
+    agreements, share_gaps = zip(*(compare_with_exhaustive_search(model, own) for own in cubes), strict=True)
     print(f"{name}: {', '.join(f'{key} {value:.0f} ms' for key, value in ms.items())}")
     print(f"  {fastest_ms / ms['inline']:.2f} times as fast as the fastest expert")
-    print(f"  {100 * agreement:.4f} % of labels agree with the exhaustive search; shares differ by {share_gap:.4f}")
-    print(
-        f"  {measured.measurements['unknown_pct']:.1f} % unknown; doubts: {[doubt.reason for doubt in measured.doubts]}"
-    )
+    print(f"  {100 * min(agreements):.4f} % of labels agree with the exhaustive search", end="")
+    print(f"; shares differ by {max(share_gaps):.4f}")
+    print(f"  the first is {measured.measurements['unknown_pct']:.1f} % unknown", end="")
+    print(f"; doubts: {[doubt.reason for doubt in measured.doubts]}")
 
 
 def main():
-    for name, capture, model_file in inputs():
-        compare(name, capture, model_file)
+    for name, scene_of, model_file in inputs():
+        shoot(scene_of, captures := FILES / "captures")
+        compare(name, captures, model_file)
+        shutil.rmtree(captures)
 
 
 if __name__ == "__main__":

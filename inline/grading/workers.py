@@ -1,5 +1,6 @@
 """The threads that share the work on one part."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -15,6 +16,8 @@ from threadpoolctl import threadpool_limits
 
 MOST_THREADS = 4  # beyond this they mostly wait for the interpreter and for memory
 WAIT_STEP_S = 0.005
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+LARGEST_KEPT_BYTES = 32 * 2**20  # as far as glibc would raise it by itself, once it had freed so large a block
 
 
 _thread = threading.local()  # its `depth` is 1 in the first pool, 2 in the pool that those threads use, and so on
@@ -26,9 +29,17 @@ def keep_libraries_to_one_thread() -> None:
     threadpool_limits(1, "blas")
 
 
+def _keep_freed_tiles() -> None:
+    """Or glibc gives their memory back after each part, and the kernel must clear it again for the next."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BYTES)
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_KEPT_BYTES)
+
+
 @cache
 def _pool(depth: int) -> ThreadPoolExecutor:
     keep_libraries_to_one_thread()
+    _keep_freed_tiles()
     threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
     return ThreadPoolExecutor(threads, "grading", lambda: setattr(_thread, "depth", depth))
 
