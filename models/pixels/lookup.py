@@ -74,18 +74,13 @@ class WinnerTable(_Table):
     """
 
     MARGIN = 6.0  # in tissue spreads, around the neurons
-    # With finer cells, every new part would land in many that are yet to be worked out.
-    CELLS_BETWEEN_NEURONS = 5
-    CELL_RANGE = (0.01, 0.3)  # in tissue spreads
+    FINEST_CELL = 0.01  # in tissue spreads; coarser cells fill sooner, but bias the shares of a small map by a point
 
     def __init__(self, weights: Floats) -> None:
         self._weights = weights
         low = weights.min(axis=0) - self.MARGIN
         high = weights.max(axis=0) + self.MARGIN
-        gaps = np.linalg.norm(weights[:, None] - weights, axis=-1)
-        np.fill_diagonal(gaps, np.inf)
-        cell = np.clip(np.median(gaps.min(axis=1)) / self.CELLS_BETWEEN_NEURONS, *self.CELL_RANGE)
-        super().__init__(low, high, float(cell), self._winners)
+        super().__init__(low, high, self.FINEST_CELL, self._winners)
 
     def _winners(self, middles: NDArray[np.float64]) -> Bytes:
         return (nearest(self._weights, middles)[0] + 1).astype(np.uint8)
@@ -97,7 +92,7 @@ class ClassTable(_Table):
     A cell that a border between classes may cross holds BORDER, and each point in it gets an exact search.
     """
 
-    FINEST_CELL = 0.7  # in tissue spreads; finer cells take longer to survey than they save
+    FINEST_CELL = 0.7  # in tissue spreads; with finer cells, each new part has more to survey
     BORDER = 1
     SHIFT = np.uint8(3)  # an entry is the class plus this; UNKNOWN wraps round to 2
 

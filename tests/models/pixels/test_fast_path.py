@@ -10,8 +10,8 @@ from inline.grading.workers import in_parallel
 from models.core import storage
 from models.core.findings import UNKNOWN
 from models.pixels.foreign.percentiles import percentile, percentile_by_group
-from models.pixels.lookup import ClassTable
-from models.pixels.som import distances_to_nearest
+from models.pixels.lookup import ClassTable, WinnerTable
+from models.pixels.som import distances_to_nearest, nearest
 from tests.oracle import compare_with_exhaustive_search
 
 
@@ -26,6 +26,17 @@ def test_the_tables_agree_with_an_exhaustive_search(frames, calibration, meat_mo
         agreement, share_gap = compare_with_exhaustive_search(meat_model, calibration.rectifier.rectify(capture, 80))
         assert agreement >= 0.999
         assert share_gap < 0.05
+
+
+@pytest.mark.parametrize("neurons", [4, 9, 144])
+def test_a_small_map_s_table_moves_no_border_far_enough_to_bias_the_shares(neurons):
+    """Along one axis, a border's rounding is the same for every pixel, and nothing cancels it."""
+    rng = np.random.default_rng(neurons)
+    weights, points = (rng.normal(0, 2, (count, 1)).astype(np.float32) for count in (neurons, 200_000))
+    shares_pct = 100 * weights[:, 0].argsort().argsort() / (neurons - 1)
+    table = WinnerTable(weights)
+    looked_up = table.read(((points - table.origin) / np.float32(table.cell)).T) - 1
+    assert shares_pct[looked_up].mean() == pytest.approx(shares_pct[nearest(weights, points)[0]].mean(), abs=0.1)
 
 
 @pytest.mark.parametrize("axes", [2, 3, 4])
