@@ -89,7 +89,8 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
     file = tiff.filehandle
     first = tiff.pages.first
     check_size(path, len(tiff.pages), first.imagelength, first.imagewidth, np.dtype("u1"))
-    tiff.pages.cache = True  # or the series would parse each page again
+    # Or a series would look at a few pages only, and decode the others as if they were stored alike.
+    tiff.pages.cache = True
     for page in tiff.pages:
         end = max(offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if end > file.size:

@@ -126,6 +126,15 @@ def test_tiff_wavelengths(tmp_path, options, expected):
     assert read_image(tmp_path / "a.tif").wavelengths_nm == expected
 
 
+@pytest.mark.parametrize("pages", [6, 12])
+def test_a_page_that_is_stored_unlike_the_others_gives_no_false_band(tmp_path, pages):
+    with tifffile.TiffWriter(tmp_path / "mixed.tif") as tiff:
+        for page in range(pages):
+            tiff.write(CUBE[0], metadata=None, compression="zlib" if page == 4 else None)
+    with pytest.raises(UserError, match=r"mixed\.tif"):
+        read_image(tmp_path / "mixed.tif")
+
+
 def test_a_fourth_tiff_sample_is_a_band_unless_it_is_opaque(tmp_path):
     pixels = CUBE[:4].transpose(1, 2, 0).copy()
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
