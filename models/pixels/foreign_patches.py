@@ -1,13 +1,12 @@
 """Finds what does not belong in the product: never-seen matter, painted contaminants, and other products' tissues."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Self
 
 import numpy as np
 from pydantic import Field
 
+from models.core.arrays import Bytes
 from models.core.findings import UNKNOWN, Doubt, Findings
 from models.core.step import MaskStep, StepSettings
 from models.core.training_set import TrainingSet
@@ -16,7 +15,6 @@ from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.search import Sorted, search
 from models.pixels.foreign.shapes import Shape, Shapes
-from models.pixels.foreign.tally import ENOUGH_FINDS, Tally
 from models.pixels.identify_product import of_the_product
 
 PURE_PERCENTILE = 25  # of a find's cells; a crumb's others are mixed with the product
@@ -84,15 +82,16 @@ class ForeignPatches(MaskStep):
         sorted_as = self._sorted(cells, own)
         tally = search(cells, sorted_as, own.spectra, self.settings.max_distance, limit, findings.map_tiles)
         findings.measurements[f"foreign_{self.unit}"] = tally.largest_area
-        if not tally.is_over_the_limit:
+        if tally.weight <= limit:
             return
 
-        marked = Shapes.of(cells, tally.marked())
-        findings.patches += cells.in_pixels(marked.outlines)
-        count, area = len(marked.outlines), f"{cells.area(marked.mask):.0f} {unit}"
-        names = self._names(islice(marked, ENOUGH_FINDS), own)
-        found = f"a patch of {area} is {names}" if count == 1 else f"{count} patches, {area} in all, are {names}"
-        reason = f"{found}; {_what_counts(tally, count)}, and {limit:g} is allowed"
+        counted = Shapes.of(cells, tally.counted())
+        findings.patches += cells.in_pixels(regions.contours(counted.mask | tally.unexamined))
+        is_one_of_several = len(counted.outlines) > 1 and tally.weight > tally.weight_of_the_specks
+        what = "the worst" if is_one_of_several else "that"
+        reason = f"{self._describe(counted, own, unit)}; {what} counts as {tally.weight:.0f}, and {limit:g} is allowed"
+        if others := _apart_from(counted.mask, tally.unexamined):
+            reason += f"; {others} more {'is' if others == 1 else 'are'} outlined without being examined"
         findings.doubts.append(Doubt("foreign_matter", reason))
 
     def _sorted(self, cells: Cells, own: Allowed) -> Sorted:
@@ -101,13 +100,17 @@ class ForeignPatches(MaskStep):
         groups = (self.background, contaminants, other_tissues, [UNKNOWN])
         return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
 
-    def _names(self, shapes: Iterable[Shape], own: Allowed) -> str:
+    def _describe(self, shapes: Shapes, own: Allowed, unit: str) -> str:
         *others, last = dict.fromkeys(self._name(shape, own) for shape in shapes)
-        return f"{', '.join(others)} and {last}" if others else last
+        names = f"{', '.join(others)} and {last}" if others else last
+        area = shapes.cells.area(shapes.mask)
+        if len(shapes.outlines) == 1:
+            return f"a patch of {area:.0f} {unit} is {names}"
+        return f"{len(shapes.outlines)} patches, {area:.0f} {unit} in all, are {names}"
 
     def _name(self, shape: Shape, own: Allowed) -> str:
         cells = shape.cells
-        logs = shape.sample_of(shape.inside)
+        logs = shape.spectra_in(shape.inside)
         valid = np.isfinite(logs).all(axis=0)
         if valid.mean() < 0.5:
             return "saturated or invalid"
@@ -127,6 +130,6 @@ class ForeignPatches(MaskStep):
         return f"{self.classes[commonest]}-coloured" if commonest in self.background else self.classes[commonest]
 
 
-def _what_counts(tally: Tally, patches: int) -> str:
-    what = "the worst" if patches > 1 and tally.worst_patch > tally.all_specks else "that"
-    return f"{what} counts as {'' if tally.is_complete else 'at least '}{tally.weight:.0f}"
+def _apart_from(counted: Bytes, unexamined: Bytes) -> int:
+    """How many unexamined shapes overlap nothing that was counted."""
+    return len(regions.contours(unexamined & ~regions.touching(unexamined, counted)))

@@ -58,7 +58,7 @@ def touching(mask: Bytes, seeds: Bytes) -> Bytes:
     count, numbered = cv2.connectedComponents(mask)
     labels = np.asarray(numbered, np.int32)
     kept = np.zeros(count, np.uint8)
-    kept[labels[(seeds & mask) > 0]] = 255
+    kept[labels.ravel().compress((seeds & mask).ravel() > 0)] = 255
     return kept.take(labels)
 
 

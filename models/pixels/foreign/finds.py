@@ -28,7 +28,7 @@ class Find:
 
 def patch(shape: Shape, certain: Bytes, no_glint: Bytes) -> Find:
     """Cells that are `certain` count twice. The cells of an uneven patch count less, unless they are in `no_glint`."""
-    unevenness = _unevenness(shape.sample_of(shape.inside))
+    unevenness = _unevenness(shape.spectra_in(shape.inside))
     is_even = unevenness <= EVEN
     discount = 1.0 if is_even else max((EVEN / unevenness) ** 2, UNEVEN_WEIGHT)
     for_certainty = np.where(certain[shape.window][shape.inside], CERTAIN_WEIGHT, 1)
@@ -55,12 +55,12 @@ def strip(shape: Shape, shortest_mm: float) -> Find | None:
 
 
 def _is_darker_than_around(shape: Shape) -> bool:
-    around = shape.sample_of(shape.ring(2))
+    around = shape.spectra_in(shape.ring(2))
     is_valid = np.isfinite(around).all(axis=0)
     if not is_valid.any():
         return False
     level_around = percentile(around[:, is_valid], DARK_PERCENTILE)
-    level_inside = percentile(shape.sample_of(shape.inside), DARK_PERCENTILE)
+    level_inside = percentile(shape.spectra_in(shape.inside), DARK_PERCENTILE)
     return bool((level_around - level_inside).max() > DARKER_THAN_AROUND)
 
 

@@ -146,7 +146,7 @@ class InABox(Place):
 
     def _continues_into(self, around: np.typing.NDArray[np.bool_], shape: Shape) -> bool:
         """Whether any of the cells `around` a shape, a mask in its window, looks like the shape itself."""
-        differences = shape.sample_of(around).T - percentile(shape.sample_of(shape.inside), 50)
+        differences = shape.spectra_in(around).T - percentile(shape.spectra_in(shape.inside), 50)
         rms = np.sqrt(np.square(differences).mean(axis=1))
         return bool((rms < SAME_LOOK).any())
 

@@ -56,7 +56,7 @@ class Sorted:
 def search(
     cells: Cells, sorted_as: Sorted, tissues: KnownSpectra, max_distance: float, limit: float, map_tiles: Map
 ) -> Tally:
-    """The solid patches, and the specks and strips that are too glaring to be anything but foreign."""
+    """Tallies the solid patches, and the specks and strips that are too glaring to be anything but foreign."""
     distances = tissues.in_the_light_of(cells.brightness, cells.product).distances
     runs = np.array_split(cells.logs, 2 * math.ceil(cells.brightness.size / RUN_CELLS / 2), axis=1)
     jobs = [partial(_place_of, cells, sorted_as, tissues), *(partial(distances, run) for run in runs)]
@@ -99,11 +99,10 @@ def search(
     glaring &= ~place.gaps(glaring)
     of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
 
-    # Specks go first, since they add up, and so settle the verdict of a littered part soonest.
     tally = Tally(cells, place, limit)
+    tally.add_patches(Shapes.of(cells, solid), partial(finds.patch, certain=certain, no_glint=black))
     specks = Shapes.of(cells, glaring, least_mm2=finds.SMALLEST_SPECK_MM2)
     tally.add_specks(specks, partial(finds.speck, recognised=recognised))
-    tally.add_patches(Shapes.of(cells, solid), partial(finds.patch, certain=certain, no_glint=black))
     for mask, shortest_mm in ((of_no_tissues_colour, LONGEST_FRINGE_MM), (painted, LONGEST_GLINT_MM)):
         strips = Shapes.of(cells, mask, shortest_mm=shortest_mm)
         tally.add_patches(strips, partial(finds.strip, shortest_mm=shortest_mm))

@@ -14,7 +14,6 @@ from models.pixels import regions
 from models.pixels.foreign.cells import Cells
 
 AROUND_CELLS = 3  # the room that a shape's window leaves around it
-MOST_SAMPLED = 1000  # cells: more would hardly change a percentile
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,9 @@ class Shape:
         mask = self.inside.view(np.uint8)
         return regions.grown(mask, farthest_cells) > regions.grown(mask, 1)
 
-    def sample_of(self, chosen: NDArray[np.bool_]) -> Floats:
-        """The log spectra (band, n) of some cells in the window. Of very many, it takes some from all over."""
-        places = np.flatnonzero(chosen)
-        step = 1 + len(places) // MOST_SAMPLED
-        rows, columns = np.divmod(places[::step], chosen.shape[1])
+    def spectra_in(self, chosen: NDArray[np.bool_]) -> Floats:
+        """The log spectra (band, n) of some cells in the window, which is quicker than to copy the window first."""
+        rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
         top, left = (side.start for side in self.window)
         logs = self.cells.logs
         among_all_cells = (top + rows) * logs.shape[2] + left + columns
@@ -57,12 +54,13 @@ class Shapes:
     def of(cls, cells: Cells, mask: Bytes, least_mm2: float = 0, shortest_mm: float = 0) -> Self:
         """Leaves out those whose upright rectangle is smaller or shorter than that."""
 
-        def may_do(outline: regions.Contour) -> bool:
+        def is_large_enough(outline: regions.Contour) -> bool:
             _, _, width, height = cv2.boundingRect(outline)
             width_mm, height_mm = width * cells.side_mm, height * cells.side_mm
             return width_mm * height_mm >= least_mm2 and math.hypot(width_mm, height_mm) >= shortest_mm
 
-        return cls(cells, mask, sorted(filter(may_do, regions.contours(mask)), key=cv2.contourArea, reverse=True))
+        outlines = filter(is_large_enough, regions.contours(mask))
+        return cls(cells, mask, sorted(outlines, key=_most_cells, reverse=True))
 
     def __iter__(self) -> Iterator[Shape]:
         for outline in self.outlines:
@@ -73,6 +71,14 @@ class Shapes:
             inside = (enclosed & self.mask[window]) > 0
             yield Shape(self.cells, outline, window, inside, self.cells.area(inside))
 
-    def mask_from(self, rank: int) -> Bytes:
-        """The cells of the shape of this rank, and of all smaller ones."""
-        return self.mask & regions.filled(self.outlines[rank:], self.mask.shape)
+    def most_area(self, outline: regions.Contour) -> float:
+        """In mm². Neither that shape nor any after it has more."""
+        return self.cells.side_mm**2 * _most_cells(outline)
+
+    def mask_of(self, outlines: list[regions.Contour]) -> Bytes:
+        return self.mask & regions.filled(outlines, self.mask.shape)
+
+
+def _most_cells(outline: regions.Contour) -> float:
+    """By Pick's theorem. An outline runs through the middles of its cells, so its own area leaves out a rim."""
+    return float(cv2.contourArea(outline) + cv2.arcLength(outline, closed=True) / 2 + 1)

@@ -1,17 +1,18 @@
 """Adds up a part's finds against the limit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 
 from models.core.arrays import Bytes
 from models.pixels import regions
 from models.pixels.foreign.cells import Cells
-from models.pixels.foreign.finds import Find
+from models.pixels.foreign.finds import CERTAIN_WEIGHT, Find
 from models.pixels.foreign.place import Place
 from models.pixels.foreign.shapes import Shape, Shapes
 
-ENOUGH_FINDS = 20  # of one kind, in a part that is over the limit already
+ENOUGH_FINDS = 20  # of one kind that count, in a part that is over the limit
 
 Examine = Callable[[Shape], Find | None]
 
@@ -19,63 +20,60 @@ Examine = Callable[[Shape], Find | None]
 class Tally:
     """Each patch counts alone, and all specks count together.
 
-    A littered part can have thousands of shapes, and to examine them all would make the parts behind it late. So once
-    the verdict is sure and there are enough finds to describe it, the smaller shapes are marked without a look.
+    A littered part can have thousands of shapes, and to examine them all would make the parts behind it late. So
+    shapes are left `unexamined` once they can change neither the verdict nor the `largest_area`, and there are enough
+    finds to describe the part.
     """
 
     def __init__(self, cells: Cells, place: Place, limit: float) -> None:
         self._place = place
         self._limit = limit
-        self._patches: list[Find] = []
         self._specks: list[Find] = []
-        self._unexamined = np.zeros(cells.logs.shape[1:], np.uint8)
-        self.worst_patch = 0.0  # these two are weights
-        self.all_specks = 0.0
-
-    def add_patches(self, shapes: Shapes, examine: Examine) -> None:
-        for patch in self._finds_in(shapes, examine):
-            self._patches.append(patch)
-            self.worst_patch = max(self.worst_patch, patch.weight)
+        self._counted_patches: list[Find] = []
+        self.weight_of_the_specks = 0.0
+        self.largest_area = 0.0
+        self.unexamined: Bytes = np.zeros(cells.logs.shape[1:], np.uint8)
 
     def add_specks(self, shapes: Shapes, examine: Examine) -> None:
-        for speck in self._finds_in(shapes, examine):
-            self._specks.append(speck)
-            self.all_specks += speck.weight
+        for rank, shape in enumerate(shapes):
+            has_enough = self.weight_of_the_specks > self._limit and len(self._specks) >= ENOUGH_FINDS
+            if has_enough and shapes.most_area(shape.outline) <= self.largest_area:
+                self.unexamined |= shapes.mask_of(shapes.outlines[rank:])
+                return
+            if speck := self._examined(shape, examine):
+                self._specks.append(speck)
+                self.weight_of_the_specks += speck.weight
+
+    def add_patches(self, shapes: Shapes, examine: Examine) -> None:
+        def could_count(outline: regions.Contour) -> bool:
+            return CERTAIN_WEIGHT * shapes.most_area(outline) > self._limit
+
+        for rank, shape in enumerate(shapes):
+            has_enough = len(self._counted_patches) >= ENOUGH_FINDS or not could_count(shape.outline)
+            if has_enough and shapes.most_area(shape.outline) <= self.largest_area:
+                self.unexamined |= shapes.mask_of(list(takewhile(could_count, shapes.outlines[rank:])))
+                return
+            patch = self._examined(shape, examine)
+            if patch and patch.weight > self._limit:
+                self._counted_patches.append(patch)
 
     @property
     def weight(self) -> float:
-        return max(self.worst_patch, self.all_specks)
+        """That of the worst patch over the limit, or of all specks if that is more."""
+        return max([self.weight_of_the_specks, *(patch.weight for patch in self._counted_patches)])
 
-    @property
-    def is_over_the_limit(self) -> bool:
-        return self.weight > self._limit
-
-    @property
-    def is_complete(self) -> bool:
-        return not self._unexamined.any()
-
-    @property
-    def largest_area(self) -> float:
-        """Glints are left out, or a wet box would pass beside a figure that is above the limit."""
-        return max((min(find.shape.area, find.weight) for find in self._patches + self._specks), default=0.0)
-
-    def marked(self) -> Bytes:
-        """The mask of all that counts. A glaring patch is also found as a speck, and here the two are one."""
-        counted = [patch for patch in self._patches if patch.weight > self._limit]
-        if self.all_specks > self._limit:
-            counted += self._specks
-        mask = self._unexamined.copy()
-        for find in counted:
+    def counted(self) -> Bytes:
+        """The mask of the finds that are over the limit. A glaring patch is also a speck, and here the two are one."""
+        specks = self._specks if self.weight_of_the_specks > self._limit else []
+        mask = np.zeros_like(self.unexamined)
+        for find in self._counted_patches + specks:
             mask[find.shape.window] |= regions.as_mask(find.shape.inside)
         return mask
 
-    def _finds_in(self, shapes: Shapes, examine: Examine) -> Iterator[Find]:
-        found = 0
-        for rank, shape in enumerate(shapes):
-            if found >= ENOUGH_FINDS and self.is_over_the_limit:
-                self._unexamined |= shapes.mask_from(rank)
-                return
-            find = examine(shape)
-            if find and not self._place.is_container(find):
-                found += 1
-                yield find
+    def _examined(self, shape: Shape, examine: Examine) -> Find | None:
+        find = examine(shape)
+        if find is None or self._place.is_container(find):
+            return None
+        # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
+        self.largest_area = max(self.largest_area, min(shape.area, find.weight))
+        return find

@@ -132,36 +132,63 @@ def test_crumbs_count_together_and_each_is_outlined(on_the_belt):
     assert np.array(found) == pytest.approx(np.array([(102 + 23 * n, 102 + 9 * n) for n in range(12)]), abs=2)
 
 
+CRUMBS = [np.s_[y : y + 4, x : x + 4] for x in range(100, 380, 14) for y in range(90, 230, 14)]
+
+
+def with_a_limit_of(limit_mm2, model):
+    step = replace(model.steps["foreign_patches"], settings=PatchSettings(max_patch_mm2=limit_mm2))
+    return replace(model, steps=model.steps | {"foreign_patches": step})
+
+
+def with_glints(cube):
+    """Clusters of 10 mm all over the product, none of which counts for much."""
+    rng = np.random.default_rng(0)
+    for y in range(84, 230, 20):
+        for x in range(94, 380, 20):
+            cube[:, y : y + 10, x : x + 10] *= np.exp(rng.uniform(0.2, 1.6, (5, 5, 5))).repeat(2, 1).repeat(2, 2)
+    return cube
+
+
 def test_a_littered_part_is_not_examined_to_the_last_crumb_but_each_is_outlined(on_the_belt, monkeypatch):
-    crumbs = [np.s_[y : y + 4, x : x + 4] for x in range(100, 380, 14) for y in range(90, 230, 14)]
-    cube, _ = drawn(1, False, glove=[*crumbs, np.s_[232:244, 200:240]])
+    thread = np.s_[236:238, 200:280]  # the largest find, though its outline encloses nothing
+    cube, _ = drawn(1, False, glove=[*CRUMBS, thread])
     examined, speck = [], finds.speck
     monkeypatch.setattr(finds, "speck", lambda shape, recognised: examined.append(shape) or speck(shape, recognised))
 
     quick = on_the_belt.measure(cube, 1.0)
-    assert len(examined) < len(crumbs) / 4
-    monkeypatch.setattr(tally, "ENOUGH_FINDS", len(crumbs) * 2)
+    assert len(examined) < len(CRUMBS) / 4
+    monkeypatch.setattr(tally, "ENOUGH_FINDS", len(CRUMBS) * 2)
     thorough = on_the_belt.measure(cube, 1.0)
 
     assert quick.measurements == thorough.measurements
-    assert "at least" in quick.doubts[-1].reason
-    assert "at least" not in thorough.doubts[-1].reason
-    assert len(thorough.patches) > len(crumbs) / 2
+    assert quick.measurements["foreign_mm2"] >= 2 * 80
+    assert quick.doubts[-1].reason.endswith("more are outlined without being examined")
+    assert thorough.doubts[-1].reason.endswith("is allowed")
+    assert len(thorough.patches) > len(CRUMBS) / 2
     outlined, found = (cv2.fillPoly(np.zeros(cube.shape[1:], np.uint8), part.patches, 1) for part in (quick, thorough))
     assert (outlined >= found).all()
 
 
 def test_crumbs_are_examined_for_as_long_as_the_part_could_still_pass(on_the_belt):
-    crumbs = [np.s_[y : y + 4, x : x + 4] for x in range(100, 380, 14) for y in range(90, 230, 14)]
-    cube, _ = drawn(1, False, glove=crumbs)
-    step = on_the_belt.steps["foreign_patches"]
+    cube, _ = drawn(1, False, glove=CRUMBS)
+    assert "foreign_matter" in codes(with_a_limit_of(len(CRUMBS) * 4 * 4, on_the_belt), cube)
+    assert "foreign_matter" not in codes(with_a_limit_of(10_000, on_the_belt), cube)
 
-    def codes_with_a_limit_of(limit_mm2):
-        lenient = replace(step, settings=PatchSettings(max_patch_mm2=limit_mm2))
-        return codes(replace(on_the_belt, steps=on_the_belt.steps | {"foreign_patches": lenient}), cube)
 
-    assert "foreign_matter" in codes_with_a_limit_of(len(crumbs) * 4 * 4)
-    assert "foreign_matter" not in codes_with_a_limit_of(10_000)
+def test_one_piece_among_many_glints_is_outlined_alone(on_the_belt):
+    assert "foreign_matter" not in codes(on_the_belt, with_glints(drawn(1, False)[0]))
+    part = on_the_belt.measure(with_glints(drawn(1, False, glove=[np.s_[236:246, 200:230]])[0]), 1.0)
+    assert part.doubts[-1].reason.startswith("a patch of")
+    assert len(part.patches) == 1
+
+
+@pytest.mark.parametrize("first_groove", [0, 2])
+def test_a_large_ribbed_piece_is_even_wherever_its_sparkling_grooves_lie(on_the_belt, first_groove):
+    cube, _ = drawn(1, False)
+    sparkle = np.exp(np.random.default_rng(0).choice([-0.45, 0.45], (5, 36, 30))).repeat(2, 1).repeat(2, 2)
+    in_a_groove = (np.arange(60) - first_groove) % 4 < 2
+    cube[:, 110:182, 150:210] = np.where(in_a_groove, sparkle, 1)
+    assert "foreign_matter" in codes(with_a_limit_of(3000, on_the_belt), cube)
 
 
 def test_a_thin_strip_is_found(on_the_belt):
