@@ -24,8 +24,8 @@ from inline.config.folder import StationFolder
 from inline.files.recordings import read_recording
 from inline.grading.inspection import inspect_capture
 from inline.station.setup_checks import load_setup
+from tests.broker import Broker
 from tests.support import Server, edit
-from tests.system.test_mqtt import Broker
 from tests.toy_line.line import Plc
 from tests.toy_line.transports import node
 
@@ -101,6 +101,7 @@ def beside(client, *arguments):
         assert process.is_alive()
     finally:
         process.kill()
+        process.join()
 
 
 def port_of(server, protocol):

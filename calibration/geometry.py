@@ -61,10 +61,10 @@ class Geometry:
 
     def pixels(self, points_mm: Points, height_mm: Heights | None = None) -> Points:
         """Where each camera sees points (..., 2) at one height, or each at its own: (band, ..., 2)."""
-        return np.stack(self.moved_pixels(len(self.lenses) * [points_mm], height_mm))
+        return np.stack(self.pixels_by_band(len(self.lenses) * [points_mm], height_mm))
 
-    def moved_pixels(self, points_mm: Sequence[Points], height_mm: Heights | None = None) -> list[Points]:
-        """The same for points that lie elsewhere for each band.
+    def pixels_by_band(self, points_mm: Sequence[Points], height_mm: Heights | None = None) -> list[Points]:
+        """Like `pixels`, but each band has points of its own, as when the part moves between exposures.
 
         A pinhole's homography H = K [r1, r2, t + z r3] is linear in the height z.
         """

@@ -1,6 +1,5 @@
 """The threads that share the work on one part."""
 
-import ctypes
 import os
 import sys
 import threading
@@ -12,12 +11,12 @@ from functools import cache
 from typing import Any
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 MOST_THREADS = 4  # beyond this they mostly wait for the interpreter and for memory
 WAIT_STEP_S = 0.005
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-LARGEST_KEPT_BYTES = 32 * 2**20  # as far as glibc would raise it by itself, once it had freed so large a block
+LARGE_BLOCK_BYTES = 31 * 2**20  # just under the largest from which glibc learns
 
 
 _thread = threading.local()  # its `depth` is 1 in the first pool, 2 in the pool that those threads use, and so on
@@ -29,17 +28,18 @@ def keep_libraries_to_one_thread() -> None:
     threadpool_limits(1, "blas")
 
 
-def _keep_freed_tiles() -> None:
-    """Or glibc gives their memory back after each part, and the kernel must clear it again for the next."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BYTES)
-    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_KEPT_BYTES)
+def _accustom_malloc_to_large_blocks() -> None:
+    """glibc keeps up to twice the largest block that it has freed, and gives the rest back to the kernel.
+
+    Without a large one, it gives back the tiles after each part, and the kernel must clear them again for the next.
+    """
+    np.empty(LARGE_BLOCK_BYTES, np.uint8)
 
 
 @cache
 def _pool(depth: int) -> ThreadPoolExecutor:
     keep_libraries_to_one_thread()
-    _keep_freed_tiles()
+    _accustom_malloc_to_large_blocks()
     threads = min(len(os.sched_getaffinity(0)), MOST_THREADS)
     return ThreadPoolExecutor(threads, "grading", lambda: setattr(_thread, "depth", depth))
 
