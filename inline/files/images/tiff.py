@@ -89,7 +89,7 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
     file = tiff.filehandle
     first = tiff.pages.first
     check_size(path, len(tiff.pages), first.imagelength, first.imagewidth, np.dtype("u1"))
-    # Or a series would look at a few pages only, and decode the others as if they were stored alike.
+    # Without its cache, tifffile looks at a few pages only, and decodes the others as if they were stored alike.
     tiff.pages.cache = True
     for page in tiff.pages:
         end = max(offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True))

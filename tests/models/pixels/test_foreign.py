@@ -15,7 +15,10 @@ from models.core.painting import Example
 from models.core.sources import Inputs
 from models.core.training import train_on_masks
 from models.pixels.foreign import finds, tally
+from models.pixels.foreign.cells import Cells
+from models.pixels.foreign.shapes import Shapes
 from models.pixels.foreign_patches import PatchSettings
+from models.pixels.regions import as_mask
 from tests.support import run, run_json
 
 SPECTRA = {
@@ -189,6 +192,17 @@ def test_a_large_ribbed_piece_is_even_wherever_its_sparkling_grooves_lie(on_the_
     in_a_groove = (np.arange(60) - first_groove) % 4 < 2
     cube[:, 110:182, 150:210] = np.where(in_a_groove, sparkle, 1)
     assert "foreign_matter" in codes(with_a_limit_of(3000, on_the_belt), cube)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.4, 0.6])
+def test_no_shape_has_more_area_than_the_bound_by_which_it_may_be_skipped(share):
+    mask = as_mask(np.random.default_rng(0).random((120, 160)) < share)
+    shapes = Shapes.of(Cells(None, 2, 1.5, np.zeros((1, *mask.shape), np.float32), None), mask)
+    areas = np.array([shape.area for shape in shapes])
+    bounds = np.array([shapes.most_area(outline) for outline in shapes.outlines])
+    assert areas.sum() == 1.5**2 * np.count_nonzero(mask)
+    assert (areas <= bounds).all()
+    assert (np.diff(bounds) <= 0).all()
 
 
 def test_a_thin_strip_is_found(on_the_belt):
