@@ -59,13 +59,13 @@ class PatternReader:
         contrast = _contrast(values[self.middle])
 
         # From here on the planes are reused, so that they stay in the cache.
-        smooth = np.sqrt(values.clip(0, np.inf, out=values), out=values)  # NumPy is quicker with both bounds
+        smooth = cv2.sqrt(values.clip(0, np.inf, out=values), values)  # NumPy clips quicker with both bounds
         cv2.GaussianBlur(smooth, (3, 3), 0.6, smooth)
         along_x, along_y = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
         # The last bit of `cv2.magnitude` depends on where its arrays lie in memory, so a replay would differ.
         edges = np.square(along_x, out=values)
         edges += np.square(along_y, out=along_y)
-        np.sqrt(edges, out=edges)
+        cv2.sqrt(edges, edges)
         cv2.patchNaNs(edges, 0)
         edges *= 1 / max(float(edges[self.middle].mean()), 1e-9)
         edges.clip(0, STRONGEST_EDGE, out=edges)

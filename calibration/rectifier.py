@@ -87,7 +87,10 @@ class Rectifier:
             level_mm = geometry.heights_mm[0] if heights is None else heights
             heights_mm = np.array(level_mm, np.float32)
         places_mm = places_mm.astype(np.float32)  # good to a thousandth of a pixel, and twice as quick
-        moved_mm = len(geometry.lenses) * [places_mm] if travel_mm is None else list(places_mm + travel_mm)
+        if travel_mm is None:
+            moved_mm = len(geometry.lenses) * [places_mm]
+        else:
+            moved_mm = list(np.add(places_mm, travel_mm, dtype=np.float32))
         in_frames = [points.transpose(2, 0, 1) for points in geometry.pixels_by_band(moved_mm, heights_mm)]
         nodes = np.array(in_frames, np.float32)
         if self.references is None or len(self.references.heights_mm) == 1:

@@ -134,6 +134,10 @@ class SortPixels(MaskStep):
 
     def sort(self, logs: Floats) -> Bytes:
         """The class group (y, x) of log spectra (band, y, x), or UNKNOWN."""
+        classes, _ = self._classes_and_invalid(logs)
+        return classes
+
+    def _classes_and_invalid(self, logs: Floats) -> tuple[Bytes, Bytes]:
         table, axes = self.lookup, min(AXES, len(logs))
         origin = np.zeros(len(logs), np.float32)
         origin[:axes] = table.origin[:axes]
@@ -142,7 +146,9 @@ class SortPixels(MaskStep):
         if len(places) == axes:
             places = np.vstack([places, rest])
         np.subtract(rest, table.origin[axes] / np.float32(table.cell), out=places[axes])
-        return table.classes(places[: axes + 1]).reshape(logs.shape[1:])
+        classes = table.classes(places[: axes + 1])
+        invalid = regions.as_mask(np.isnan(places[0]))  # NaN in any band reaches every axis
+        return classes.reshape(logs.shape[1:]), invalid.reshape(logs.shape[1:])
 
     def apply(self, findings: Findings) -> None:
         # A station's models often have the same map, as they learned from the same masks.
@@ -172,7 +178,7 @@ class SortPixels(MaskStep):
 
         def sort_tile(tile: slice) -> Floats | None:
             logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
-            classes[tile], invalid[tile] = self.sort(logs), _invalid(logs)
+            classes[tile], invalid[tile] = self._classes_and_invalid(logs)
             # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
             return logs if findings.reads_logs else None
 
@@ -234,9 +240,9 @@ class SortPixels(MaskStep):
     def _scout(self, findings: Findings, stride: int) -> _Scouted:
         """Sort every `stride`-th pixel, to find the box and what must be sorted in full."""
         logs = self.space.logs(findings.cube[:, ::stride, ::stride])
-        classes = self.sort(logs)
+        classes, invalid = self._classes_and_invalid(logs)
         product = regions.select(classes, self.tissues)
-        margin = outlines.beyond_the_view(_invalid(logs), product)
+        margin = outlines.beyond_the_view(invalid, product)
         surroundings = np.full_like(classes, self.background)
         if self.box is None:
             return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
@@ -270,10 +276,6 @@ class SortPixels(MaskStep):
         if unknown_pct > self.settings.max_unknown_pct or not product_px:
             reason = f"{unknown_pct:.1f} % of the pixels are unknown; {self.settings.max_unknown_pct:g} % is allowed"
             findings.doubts.append(Doubt("too_many_unknown", reason))
-
-
-def _invalid(logs: Floats) -> Bytes:
-    return regions.as_mask(np.isnan(logs.sum(axis=0)))
 
 
 def _tiles(shape: tuple[int, int], bands: int, multiple: int) -> list[slice]:
