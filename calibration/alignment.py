@@ -5,9 +5,9 @@ LEDs in turn sees a part that moves, so the shifts give the belt's travel, which
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
 from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Search, Window, aligned, find_parallax
-from calibration.patterns import FarMatcher, Match, PatternReader, bands_with_contrast, match
+from calibration.patterns import FarMatcher, Match, PatternReader, bands_with_contrast, match, match_by_quarters
 from calibration.references import Floats, References
 
 LEAST_CORRELATION = 0.2
@@ -31,6 +31,8 @@ FOR_TRAVEL = Search(by_correlation=True, refinements=1)  # a second refinement b
 TRAVEL_SHARE = 0.22  # of the grid's columns: how far the part may move either side of the middle band
 SHAKE_PX = 0.5  # of the patterns' coarse pixels, from one band to the next
 RELIEF_SHARE = 0.12  # of the camera's distance: how far a moving part may stand above or below its middle
+
+Matched = TypeVar("Matched")
 
 
 @dataclass(frozen=True)
@@ -132,11 +134,10 @@ class Aligner:
 
         # On a heap each band's first match may have settled on another height.
         leftovers_px = np.zeros_like(travel_px)
-        leftovers_px[shown] = self._leftovers(middles, map_tiles)
+        leftovers_px[shown], twist_px = self._leftovers_and_twist(middles, map_tiles)
         stretch = 1 + self._at(parallax.cells, self._geometry.nodes_mm) / longest_px
         # With x and y as planes, which NumPy is far quicker at than many pairs.
         local_px = np.moveaxis(travel_px[..., None, None] * stretch + leftovers_px[..., None, None], 1, -1)
-        twist_px = self._twist_px(middles, leftovers_px[shown], map_tiles)
         return Alignment(travel_mm=local_px * self._reader.mm_per_px, leftover_px=twist_px)
 
     def _travel_px(self, edges: dict[int, Floats], bands: int, map_tiles: Map) -> Points:
@@ -170,39 +171,28 @@ class Aligner:
 
     def _leftovers(self, middles: dict[int, Floats], map_tiles: Map) -> Points:
         """(band, 2): how far each band still lies from the others, in the middle of the view."""
+        return _gaps(list(middles), self._each_to_the_others(match, middles, map_tiles))
+
+    def _leftovers_and_twist(self, middles: dict[int, Floats], map_tiles: Map) -> tuple[Points, float]:
+        """Also how far, in pixels, a quarter of the middle strays from its band's leftover, as when the part turns."""
+        wholes, quarters_by_band = zip(*self._each_to_the_others(match_by_quarters, middles, map_tiles), strict=True)
+        leftovers = _gaps(list(middles), wholes)
+        strays = [
+            shift - leftover
+            for quarters, leftover in zip(quarters_by_band, leftovers, strict=True)
+            for shift, correlation in quarters
+            if correlation > 1.5 * LEAST_CORRELATION  # a bare quarter says nothing
+        ]
+        return leftovers, self._apart_px(np.array([np.zeros(2), *strays]))
+
+    def _each_to_the_others(
+        self, matcher: Callable[[Floats, Floats, Window, int], Matched], middles: dict[int, Floats], map_tiles: Map
+    ) -> list[Matched]:
         total = sum(middles.values())
-
-        def match_to_the_others(own: Floats) -> Match:
-            return match(own, total - own, self._middle, LEFTOVER_REACH_PX)
-
-        matches = list(map_tiles(match_to_the_others, middles.values()))
-        _require_one_scene(list(middles), [correlation for _, correlation in matches])
-        shifts = np.array([shift for shift, _ in matches])
-        # Each of two bands sees the whole gap between them, and must close only half.
-        return np.asarray(shifts / 2 if len(shifts) == 2 else shifts - np.median(shifts, axis=0))
+        return list(map_tiles(lambda own: matcher(own, total - own, self._middle, LEFTOVER_REACH_PX), middles.values()))
 
     def _apart_px(self, leftovers: Points) -> float:
         return self._reader.stride * float(np.linalg.norm(leftovers, axis=1).max())
-
-    def _twist_px(self, middles: dict[int, Floats], leftovers: Points, map_tiles: Map) -> float:
-        """How far the quarters of the middle stray from their band's common shift, as when the part turns."""
-        top_and_bottom, left_and_right = (
-            (slice(side.start, (side.start + side.stop) // 2), slice((side.start + side.stop) // 2, side.stop))
-            for side in self._middle
-        )
-        total = sum(middles.values())
-
-        def strays(band: tuple[Floats, Points]) -> list[Points]:
-            own, common = band
-            others = total - own
-            quarters = ((rows, columns) for rows in top_and_bottom for columns in left_and_right)
-            matches = (match(own, others, quarter, LEFTOVER_REACH_PX) for quarter in quarters)
-            # A bare quarter says nothing.
-            return [shift - common for shift, correlation in matches if correlation > 1.5 * LEAST_CORRELATION]
-
-        by_band = map_tiles(strays, zip(middles.values(), leftovers, strict=True))
-        found = [stray for of_band in by_band for stray in of_band]
-        return self._apart_px(np.array([np.zeros(2), *found]))
 
     def _parallax_by_height(self) -> tuple[Points, Points]:
         """Each band's direction (band, 2), and the parallax at each of the heights that are searched."""
@@ -248,6 +238,14 @@ def _matches_to(base: int, edges: dict[int, Floats], matcher: FarMatcher, map_ti
         return (np.zeros(2), 1.0) if band == base else matcher.match(edges[band])
 
     return list(map_tiles(of_band, edges))
+
+
+def _gaps(bands: list[int], matches: Sequence[Match]) -> Points:
+    """(band, 2): how far each band must move to meet the others, from its match to their sum."""
+    _require_one_scene(bands, [correlation for _, correlation in matches])
+    shifts = np.array([shift for shift, _ in matches])
+    # Each of two bands sees the whole gap between them, and must close only half.
+    return np.asarray(shifts / 2 if len(shifts) == 2 else shifts - np.median(shifts, axis=0))
 
 
 def _require_one_way(shifts: Points) -> None:

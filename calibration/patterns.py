@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import cv2
@@ -82,7 +83,31 @@ def bands_with_contrast(patterns: Sequence[Pattern]) -> list[int]:
 
 def match(edges: Floats, wanted: Floats, window: Window, reach_px: int) -> Match:
     """How far (x, y) from its place the `window` of `wanted` lies in `edges`, and its correlation there."""
-    return _best_of(cv2.matchTemplate(_around(edges, window, reach_px), wanted[window], cv2.TM_CCOEFF_NORMED))
+    return _best_of(_correlations(edges, wanted, window, reach_px))
+
+
+def match_by_quarters(edges: Floats, wanted: Floats, window: Window, reach_px: int) -> tuple[Match, list[Match]]:
+    """`match` for a window, and for each of its quarters.
+
+    The window's correlations are those of the quarters, each weighed by how much pattern both sides have in it.
+    """
+
+    def strength(part: Window) -> float:
+        return float(cv2.norm(edges[part]) * cv2.norm(wanted[part]))
+
+    quarters = list(product(*map(_halves, window)))
+    by_quarter = [_correlations(edges, wanted, quarter, reach_px) for quarter in quarters]
+    weights = np.array(list(map(strength, quarters))) / max(strength(window), BARE_SQUARES)
+    return _best_of(np.tensordot(weights, by_quarter, axes=1)), list(map(_best_of, by_quarter))
+
+
+def _correlations(edges: Floats, wanted: Floats, window: Window, reach_px: int) -> Floats:
+    return np.asarray(cv2.matchTemplate(_around(edges, window, reach_px), wanted[window], cv2.TM_CCOEFF_NORMED))
+
+
+def _halves(side: slice) -> tuple[slice, slice]:
+    middle = (side.start + side.stop) // 2
+    return slice(side.start, middle), slice(middle, side.stop)
 
 
 class FarMatcher:
@@ -107,9 +132,9 @@ class FarMatcher:
         products = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE, nonzeroRows=shifts)[:shifts, :shifts]
 
         rows, columns = self._template_shape
-        sums = cv2.integral(np.square(around), sdepth=cv2.CV_64F)
+        sums = cv2.integral(np.square(around), sdepth=cv2.CV_32F)
         by_rows = sums[rows:] - sums[:-rows]
-        squares = (by_rows[:, columns:] - by_rows[:, :-columns]).astype(np.float32)
+        squares = by_rows[:, columns:] - by_rows[:, :-columns]
         return _best_of(products / np.sqrt(squares.clip(BARE_SQUARES, np.inf)))
 
     def _spectrum_of(self, plane: Floats) -> Floats:
@@ -150,10 +175,11 @@ def _contrast(values: Floats) -> float:
     valid = np.isfinite(values)
     if not valid.any():
         return 0.0
-    detail = values.copy() if valid.all() else np.where(valid, values, values[valid].mean())
+    detail = np.where(valid, values, cv2.mean(values, valid.view(np.uint8))[0])
     detail -= cv2.blur(detail, (2 * LOCAL_PX + 1, 2 * LOCAL_PX + 1))
-    covariance = (np.mean(detail[2:] * detail[:-2]) + np.mean(detail[:, 2:] * detail[:, :-2])) / 2
-    return float(np.sqrt(max(covariance, 0)))
+    down, along = detail[2:] * detail[:-2], detail[:, 2:] * detail[:, :-2]
+    covariance = (cv2.mean(down)[0] + cv2.mean(along)[0]) / 2
+    return math.sqrt(max(covariance, 0))
 
 
 def _sample(plane: NDArray[Any], positions: Floats, outside: float = 0) -> Floats:

@@ -34,7 +34,8 @@ class Window:
         Pinholes take their neighbours' values, and the outside is zero.
         """
         with np.errstate(invalid="ignore", over="ignore"):  # anything may lie outside the mask
-            plane = self.planes.mean(axis=0) if band is None else self.planes[band]
+            # The level is divided out below, so the sum serves as the mean.
+            plane = np.einsum("byx->yx", self.planes) if band is None else self.planes[band]
         plane = np.where(self.known, plane, 0).astype(np.float32)
         weights = self.known.astype(np.float32)
         level = float(np.abs(plane).sum(dtype=np.float64)) / max(int(self.known.sum()), 1)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.patterns import FarMatcher, match
+from calibration.patterns import FarMatcher, match, match_by_quarters
 
 WINDOW = np.s_[71:130, 83:170]
 REACH_PX = 90  # beyond the pattern's edge
@@ -32,3 +32,18 @@ def test_another_scene_and_a_bare_one_match_nothing():
     base, other = grain(rng, 0.5), grain(rng, 0.5)
     for wanted, seen in ((base, other), (base, 0 * other), (0 * base, other)):
         assert FarMatcher(wanted, WINDOW, REACH_PX).match(seen)[1] < 0.2
+    assert match_by_quarters(0 * other, 0 * base, WINDOW, 6)[0][1] < 0.2
+
+
+@pytest.mark.parametrize("strengths", [(1, 1, 1, 1), (1, 0, 0, 0), (3, 1, 0.2, 0)])
+def test_the_quarters_add_up_to_the_match_of_the_whole_window_however_its_pattern_is_spread(strengths):
+    rng = np.random.default_rng(0)
+    by_quarter = np.reshape(strengths, (2, 2)).astype(np.float32)
+    base = grain(rng, 1) * by_quarter.repeat([100, 100], axis=0).repeat([126, 134], axis=1)
+    for shift in rng.uniform(-3, 3, (20, 2)):
+        moved = cv2.warpAffine(base, np.column_stack([np.eye(2), shift]), base.shape[::-1]) + 0.3 * grain(rng, 0.5)
+        (place, correlation), quarters = match_by_quarters(moved, base, WINDOW, 6)
+        plain_place, plain_correlation = match(moved, base, WINDOW, 6)
+        assert place == pytest.approx(plain_place, abs=0.02)
+        assert correlation == pytest.approx(plain_correlation, abs=0.05)
+        assert quarters[0][0] == pytest.approx(shift, abs=0.2)
