@@ -4,6 +4,7 @@ Space is cut into cells, and a cell is worked out when a point first lands in it
 Its entry depends on the cell alone, never on what came before, so a replay gives the same answers.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -15,7 +16,7 @@ from models.pixels.som import nearest, scores
 
 MOST_CELLS = 2**24  # float32 counts exactly up to here
 UNVISITED = 0  # so that untouched memory costs nothing
-TILE_CELLS = 1024  # keeps their distances to all neurons in cache
+TILE_CELLS = 2048  # keeps their distances to all neurons in cache
 CELL_GROWTH = 1.03  # the factor by which cells are enlarged, step by step, until the table fits
 
 
@@ -70,17 +71,21 @@ class WinnerTable(_Table):
     """Holds the number of the neuron nearest each cell's middle, plus 1 because 0 is UNVISITED.
 
     A point near the border between two neurons may get the wrong one. Such errors go both ways, and so mostly
-    cancel in a sum over many points.
+    cancel in a sum over many points: along a slanting border, and among the borders of many neurons.
     """
 
-    MARGIN = 6.0  # in tissue spreads, around the neurons
-    FINEST_CELL = 0.01  # in tissue spreads; coarser cells fill sooner, but bias the shares of a small map by a point
+    # In tissue spreads.
+    MARGIN = 6.0  # around the neurons
+    CELL_ON_ONE_AXIS = 0.01  # no border slants there, and even so fine a table is small
+    CELL_PER_SIDE = 0.005  # on more axes, for each neuron along the map's side; finer cells take many parts to fill
 
     def __init__(self, weights: Floats) -> None:
         self._weights = weights
+        neurons, axes = weights.shape
         low = weights.min(axis=0) - self.MARGIN
         high = weights.max(axis=0) + self.MARGIN
-        super().__init__(low, high, self.FINEST_CELL, self._winners)
+        finest = self.CELL_ON_ONE_AXIS if axes == 1 else self.CELL_PER_SIDE * math.sqrt(neurons)
+        super().__init__(low, high, finest, self._winners)
 
     def _winners(self, middles: NDArray[np.float64]) -> Bytes:
         return (nearest(self._weights, middles)[0] + 1).astype(np.uint8)

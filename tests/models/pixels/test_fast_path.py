@@ -28,11 +28,13 @@ def test_the_tables_agree_with_an_exhaustive_search(frames, calibration, meat_mo
         assert share_gap < 0.05
 
 
+@pytest.mark.parametrize("axes", [1, 2])
 @pytest.mark.parametrize("neurons", [4, 9, 144])
-def test_a_small_map_s_table_moves_no_border_far_enough_to_bias_the_shares(neurons):
-    """Along one axis, a border's rounding is the same for every pixel, and nothing cancels it."""
+def test_a_small_map_s_table_moves_no_border_far_enough_to_bias_the_shares(neurons, axes):
+    """With the neurons in a row along an axis, a border's rounding is the same for every pixel."""
     rng = np.random.default_rng(neurons)
-    weights, points = (rng.normal(0, 2, (count, 1)).astype(np.float32) for count in (neurons, 200_000))
+    weights, points = (rng.normal(0, 2, (count, axes)).astype(np.float32) for count in (neurons, 200_000))
+    weights[:, 1:] = 0
     shares_pct = 100 * weights[:, 0].argsort().argsort() / (neurons - 1)
     table = WinnerTable(weights)
     looked_up = table.read(((points - table.origin) / np.float32(table.cell)).T) - 1
