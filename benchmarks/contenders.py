@@ -20,7 +20,7 @@ REST_S = 0.25  # a library's threads spin for a while after their work, and woul
 THREAD_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 
 
-def take_turns(contenders, rounds=ROUNDS):
+def take_turns(contenders):
     """Each one's median time in milliseconds. `contenders` gives each name its arguments and its environment."""
     usual = {name: value for name, value in os.environ.items() if name not in THREAD_SETTINGS}
     times_ms = {name: [] for name in contenders}
@@ -37,7 +37,7 @@ def take_turns(contenders, rounds=ROUNDS):
             )
             for name, (arguments, environment) in contenders.items()
         }
-        for _ in range(WARM_UP_ROUNDS + rounds):
+        for _ in range(WARM_UP_ROUNDS + ROUNDS):
             for name, process in processes.items():
                 print(file=process.stdin, flush=True)
                 times_ms[name].append(float(process.stdout.readline()))

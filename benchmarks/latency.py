@@ -4,16 +4,17 @@ python -m benchmarks.latency [BOXES]
 """
 
 import asyncio
+import json
 import multiprocessing
-import re
 import shutil
 import sys
 import tempfile
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import numpy as np
@@ -21,20 +22,28 @@ from asyncua import Client
 
 from benchmarks.common import STATION, meat_line, race
 from inline.config.folder import StationFolder
-from inline.files.recordings import read_recording
+from inline.domain.clock import SYSTEM_CLOCK, stamp
+from inline.files.recordings import INDEX, read_recording
 from inline.grading.inspection import inspect_capture
 from inline.station.setup_checks import load_setup
 from tests.broker import Broker
-from tests.support import Server, edit
+from tests.support import Server, edit, running
 from tests.toy_line.line import Plc
 from tests.toy_line.transports import node
 
 BOXES_PER_S = 2
 DISTINCT_BOXES = 4  # drawing a box takes ten times as long as grading it, and would be what is measured
 WARM_UP_BOXES = 20
+SPARE_BOXES = 10  # so that a recording does not end while it is timed
 ROUNDS = 4  # the machine's speed drifts, so the station and the bare measuring take turns
 PLC_CYCLE_S = 0.01
 STATUS_EVERY_S, TREND_EVERY_S, TOTALS_EVERY_S = 0.3, 2, 5  # as on the Line page
+
+
+class Load(NamedTuple):
+    pages: int
+    with_the_plant: bool = False
+    recording: Path | None = None  # played in place of the cameras; boxes that come again find the tables filled
 
 
 def line_page(url, first_at_s):
@@ -104,11 +113,6 @@ def beside(client, *arguments):
         process.join()
 
 
-def port_of(server, protocol):
-    found = re.search(rf"{protocol} is at \S+ port (\d+)", server.log)
-    return found and int(found[1])
-
-
 def read_by_the_plc(port, boxes):
     """When the PLC first read each result, by its number."""
     read_at = {}
@@ -127,9 +131,9 @@ def latencies_ms(folder, boxes, pages):
         server.results(DISTINCT_BOXES + 1)
         if pages:
             clients.enter_context(beside(dashboards, server.url, pages))
-        if opcua_port := port_of(server, "OPC UA"):
+        if opcua_port := server.port_of("OPC UA"):
             clients.enter_context(beside(scada, opcua_port))
-        read_at = read_by_the_plc(port_of(server, "Modbus TCP"), boxes)
+        read_at = read_by_the_plc(server.port_of("Modbus TCP"), boxes)
         results = {result["seq"]: result for result in server.results(boxes, after=min(read_at) - 1)}
     return [1000 * (at - datetime.fromisoformat(results[seq]["time"]).timestamp()) for seq, at in read_at.items()]
 
@@ -143,35 +147,68 @@ def bare_ms(folder):
     return np.mean(list(race(jobs).values()))
 
 
-def one_round(boxes, pages, with_the_plant):
+def a_station(path):
+    """The demo's, with a PLC, and recording every box."""
+    folder = StationFolder(shutil.copytree(STATION.path, path, ignore=shutil.ignore_patterns("speed")))
+    edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
+    edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
+    edit(folder.config, "[simulation]", "[simulation]\nflawed_share = 0\nseed = 1")
+    return folder
+
+
+def record_new_boxes(path, count):
+    """A recording of boxes that all differ. Each is drawn at leisure, and then stamped as if it had come on time."""
+    folder = a_station(path)
+    edit(folder.config, 'source = "line"', 'source = "software"')
+    edit(folder.config, "max_gb = 1 ", "max_gb = 10 ")
+    with running(folder) as line:
+        for _ in range(count):
+            line.grade()
+    started = SYSTEM_CLOCK.now()
+    for index in path.glob(f"recordings/*/{INDEX}"):
+        parts = [json.loads(text) for text in index.read_text().splitlines()]
+        for part in parts:
+            part["result"]["time"] = stamp(started + timedelta(seconds=part["result"]["seq"] / BOXES_PER_S))
+        index.write_text("".join(f"{json.dumps(part)}\n" for part in parts))
+    return path
+
+
+def one_round(boxes, load):
     """The latencies of a new station, and the bare time just after."""
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
-        without_inputs = shutil.ignore_patterns("speed")
-        folder = StationFolder(shutil.copytree(STATION.path, Path(scratch) / "station", ignore=without_inputs))
-        edit(folder.config, '# keep = "not_passed"', 'keep = "all"')
-        belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}\nflawed_share = 0\nseed = 1"
-        edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
-        edit(folder.config, "# [plc]", '[plc]\ntesting = true\nmodbus = { host = "127.0.0.1", port = 0 }')
-        if with_the_plant:
+        folder = a_station(Path(scratch) / "station")
+        if load.recording:
+            edit(folder.config, 'driver = "simulated"  # or: simulated', 'driver = "replay"  # or: simulated')
+            edit(folder.config, "[simulation]", f'[replay]\nrecording = "{load.recording}"\n[simulation]')
+        else:
+            belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}"
+            edit(folder.config, "[simulation]", f"[simulation]\n{belt}")
+        if load.with_the_plant:
             broker = Broker(Path(scratch))
             broker.start()
             servers.callback(broker.close)
             opcua = "[plc.opcua]\nport = 0\nunencrypted = true\nanonymous_read = true"
             edit(folder.config, "# [mqtt]", f"{opcua}\n{broker.table()}")
-        return latencies_ms(folder, boxes, pages), bare_ms(folder)
+        return latencies_ms(folder, boxes, load.pages), bare_ms(folder)
+
+
+def report(name, load, boxes):
+    latencies, bare_times = zip(*(one_round(boxes // ROUNDS, load) for _ in range(ROUNDS)), strict=True)
+    median, worst = np.percentile(np.concatenate(latencies), [50, 99])
+    bare = np.mean(bare_times)
+    print(f"{name}: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
+    print(f", which is {worst / bare:.1f} times the bare measuring of {bare:.0f} ms")
+    print(f"  by round, the bare times were {np.round(bare_times)} ms")
 
 
 def main(boxes=400):
     meat_line()
-    for pages, with_the_plant in (0, False), (10, False), (10, True):
-        rounds = [one_round(boxes // ROUNDS, pages, with_the_plant) for _ in range(ROUNDS)]
-        latencies, bare_times = zip(*rounds, strict=True)
-        median, worst = np.percentile(np.concatenate(latencies), [50, 99])
-        bare = np.mean(bare_times)
-        load = f"{pages} dashboards{', OPC UA and MQTT' if with_the_plant else ''}"
-        print(f"{load}: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="")
-        print(f", which is {worst / bare:.1f} times the bare measuring of {bare:.0f} ms")
-        print(f"  by round, the bare times were {np.round(bare_times)} ms")
+    report("no dashboard", Load(pages=0), boxes)
+    report("ten dashboards", Load(pages=10), boxes)
+    report("ten dashboards, OPC UA and MQTT", Load(pages=10, with_the_plant=True), boxes)
+    with tempfile.TemporaryDirectory() as scratch:
+        recording = record_new_boxes(Path(scratch) / "station", WARM_UP_BOXES + boxes // ROUNDS + SPARE_BOXES)
+        report("ten dashboards, and no box twice", Load(pages=10, recording=recording), boxes)
 
 
 if __name__ == "__main__":

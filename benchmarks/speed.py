@@ -41,15 +41,19 @@ class Littered(Draped):
     radii_mm = (8, 42)
 
     def radiance(self, optics, wavelength_nm):
-        seen = super().radiance(optics, wavelength_nm)
-        rng, band = np.random.default_rng(self.seed), self.wavelengths_nm.index(wavelength_nm)
         places_mm = optics.sees_mm(self.true_heights_mm(optics))
         on_the_view = (places_mm + np.array(VIEW_MM[::-1]) / 2).astype(np.float32)
+        tints = cv2.remap(self.tints(wavelength_nm), on_the_view, None, cv2.INTER_LINEAR, borderValue=1)
+        return super().radiance(optics, wavelength_nm) * tints
+
+    def tints(self, wavelength_nm):
+        """The factor on each square millimetre's light."""
+        rng, band = np.random.default_rng(self.seed), self.wavelengths_nm.index(wavelength_nm)
         tints = np.ones(VIEW_MM, np.float32)
         for x, y in rng.random((self.patches, 2)) * VIEW_MM[::-1]:
             tint = rng.uniform(0.2, 1.6, len(self.wavelengths_nm))[band]
             cv2.circle(tints, (round(x), round(y)), int(rng.integers(*self.radii_mm)), tint, cv2.FILLED)
-        return seen * cv2.remap(tints, on_the_view, None, cv2.INTER_LINEAR, borderValue=1)
+        return tints
 
 
 class Peppered(Littered):
@@ -57,6 +61,18 @@ class Peppered(Littered):
 
     patches = 3000
     radii_mm = (2, 5)
+
+
+class Sparkling(Littered):
+    """Some 2,000 speckled clusters of glints. None need count, so the search for foreign matter examines them all."""
+
+    cluster_mm, spacing_mm, speckle_mm = 9, 18, 2
+
+    def tints(self, wavelength_nm):
+        y, x = np.indices(VIEW_MM)
+        in_a_cluster = (y % self.spacing_mm < self.cluster_mm) & (x % self.spacing_mm < self.cluster_mm)
+        speckles = np.exp(np.random.default_rng(self.seed).uniform(0.7, 2.2, VIEW_MM))
+        return np.where(in_a_cluster, speckles[y // self.speckle_mm, x // self.speckle_mm], 1).astype(np.float32)
 
 
 def box(number, rng):
@@ -80,6 +96,7 @@ def inputs():
         yield "heaped salami", partial(salami, days, "heaped", None), model_file
         yield "littered salami", partial(salami, days, "heaped", Littered), model_file
         yield "peppered salami", partial(salami, days, "heaped", Peppered), model_file
+        yield "sparkling salami", partial(salami, days, "heaped", Sparkling), model_file
 
 
 def shoot(scene_of, captures):

@@ -115,6 +115,11 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def port_of(self, protocol):
+        """That of "Modbus TCP" or "OPC UA", or None if the station does not speak it."""
+        found = re.search(rf"{protocol} is at \S+ port (\d+)", self.log)
+        return found and int(found[1])
+
     def get(self, route, **query):
         return self.http.get(f"/api/v1/{route}", params=query).raise_for_status().json()
 

@@ -13,7 +13,7 @@ def test_mbpoll_runs_the_whole_handshake(folder, serve):
     configure(folder, "testing = true\n[plc.modbus]\nport = 0")
     edit(folder.config, "window_ms = 40\nmin_gap_ms = 80", "window_ms = 300\nmin_gap_ms = 600")  # for a busy machine
     server = serve("serve", folder.path)
-    port = re.search(r"Modbus TCP is at \S+ port (\d+)", server.log)[1]
+    port = str(server.port_of("Modbus TCP"))
 
     def mbpoll(*arguments):
         command = [program("mbpoll"), "-1", "-0", "-B", "-t", "4:int", "-o", "5", "-p", port, *map(str, arguments)]

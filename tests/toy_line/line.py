@@ -1,7 +1,6 @@
 """The toy station as a real process, with the belt that feeds it and the troubles that can befall it."""
 
 import os
-import re
 import resource
 import shutil
 import socket
@@ -147,8 +146,7 @@ class ToyLine:
             self.token = self.token_for("ann", "engineer")
         self.server = Server("serve", self.folder.path, env=environment, **options).__enter__()
         self.server.http.headers.update(bearer(self.token if signed_in else None))
-        self.modbus_port = int(re.search(r"Modbus TCP is at \S+ port (\d+)", self.server.log)[1])
-        self.opcua_port = (found := re.search(r"OPC UA is at \S+ port (\d+)", self.server.log)) and int(found[1])
+        self.modbus_port, self.opcua_port = self.server.port_of("Modbus TCP"), self.server.port_of("OPC UA")
         eventually(lambda: "connecting" not in self.fault_codes())
         return self
 

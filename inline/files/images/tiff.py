@@ -95,11 +95,20 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
         end = max(offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if end > file.size:
             raise truncated(path, file.size, end)
+    _check_stored_alike(path, tiff)
     file.seek(tiff.pages.next_page_offset or 0)
     if file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise damaged(path)
     if any(page is None for series in tiff.series for page in series):
         raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
+
+
+def _check_stored_alike(path: Path, tiff: tifffile.TiffFile) -> None:
+    """tifffile groups pages by how they are stored, which would lose the order of the bands."""
+    first = tiff.pages.first
+    pages = [page.aspage() for page in tiff.pages]
+    if any(page.shape == first.shape and page.compression != first.compression for page in pages):
+        raise UserError(f"{path} has pages that are compressed in different ways. Export it with one compression.")
 
 
 def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Adds up a part's finds against the limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 import numpy as np
@@ -35,26 +35,19 @@ class Tally:
         self.unexamined: Bytes = np.zeros(cells.logs.shape[1:], np.uint8)
 
     def add_specks(self, shapes: Shapes, examine: Examine) -> None:
-        for rank, shape in enumerate(shapes):
-            has_enough = self.weight_of_the_specks > self._limit and len(self._specks) >= ENOUGH_FINDS
-            if has_enough and shapes.most_area(shape.outline) <= self.largest_area:
-                self.unexamined |= shapes.mask_of(shapes.outlines[rank:])
-                return
-            if speck := self._examined(shape, examine):
-                self._specks.append(speck)
-                self.weight_of_the_specks += speck.weight
+        def has_enough() -> bool:
+            return self.weight_of_the_specks > self._limit and len(self._specks) >= ENOUGH_FINDS
+
+        for speck in self._finds(shapes, examine, has_enough, harmless_area=0):
+            self._specks.append(speck)
+            self.weight_of_the_specks += speck.weight
 
     def add_patches(self, shapes: Shapes, examine: Examine) -> None:
-        def could_count(outline: regions.Contour) -> bool:
-            return CERTAIN_WEIGHT * shapes.most_area(outline) > self._limit
+        def has_enough() -> bool:
+            return len(self._counted_patches) >= ENOUGH_FINDS
 
-        for rank, shape in enumerate(shapes):
-            has_enough = len(self._counted_patches) >= ENOUGH_FINDS or not could_count(shape.outline)
-            if has_enough and shapes.most_area(shape.outline) <= self.largest_area:
-                self.unexamined |= shapes.mask_of(list(takewhile(could_count, shapes.outlines[rank:])))
-                return
-            patch = self._examined(shape, examine)
-            if patch and patch.weight > self._limit:
+        for patch in self._finds(shapes, examine, has_enough, harmless_area=self._limit / CERTAIN_WEIGHT):
+            if patch.weight > self._limit:
                 self._counted_patches.append(patch)
 
     @property
@@ -70,10 +63,22 @@ class Tally:
             mask[find.shape.window] |= regions.as_mask(find.shape.inside)
         return mask
 
-    def _examined(self, shape: Shape, examine: Examine) -> Find | None:
-        find = examine(shape)
-        if find is None or self._place.is_container(find):
-            return None
-        # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
-        self.largest_area = max(self.largest_area, min(shape.area, find.weight))
-        return find
+    def _finds(
+        self, shapes: Shapes, examine: Examine, has_enough: Callable[[], bool], harmless_area: float
+    ) -> Iterator[Find]:
+        """Examines shapes for as long as they could matter. One of up to `harmless_area` can never count."""
+
+        def could_count(outline: regions.Contour) -> bool:
+            return shapes.most_area(outline) > harmless_area
+
+        for rank, shape in enumerate(shapes):
+            could_be_the_largest = shapes.most_area(shape.outline) > self.largest_area
+            if not could_be_the_largest and (has_enough() or not could_count(shape.outline)):
+                if skipped := list(takewhile(could_count, shapes.outlines[rank:])):
+                    self.unexamined |= shapes.mask_of(skipped)
+                return
+            find = examine(shape)
+            if find and not self._place.is_container(find):
+                # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
+                self.largest_area = max(self.largest_area, min(shape.area, find.weight))
+                yield find

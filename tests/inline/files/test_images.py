@@ -131,7 +131,7 @@ def test_a_page_that_is_stored_unlike_the_others_gives_no_false_band(tmp_path, p
     with tifffile.TiffWriter(tmp_path / "mixed.tif") as tiff:
         for page in range(pages):
             tiff.write(CUBE[0], metadata=None, compression="zlib" if page == 4 else None)
-    with pytest.raises(UserError, match=r"mixed\.tif"):
+    with pytest.raises(UserError, match=r"mixed\.tif has pages that are compressed in different ways"):
         read_image(tmp_path / "mixed.tif")
 
 
