@@ -71,7 +71,7 @@ class Sparkling(Littered):
     def tints(self, wavelength_nm):
         y, x = np.indices(VIEW_MM)
         in_a_cluster = (y % self.spacing_mm < self.cluster_mm) & (x % self.spacing_mm < self.cluster_mm)
-        speckles = np.exp(np.random.default_rng(self.seed).uniform(0.7, 2.2, VIEW_MM))
+        speckles = np.exp(np.random.default_rng([self.seed, int(wavelength_nm)]).uniform(0, 1.5, VIEW_MM))
         return np.where(in_a_cluster, speckles[y // self.speckle_mm, x // self.speckle_mm], 1).astype(np.float32)
 
 

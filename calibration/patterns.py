@@ -95,7 +95,7 @@ def match_by_quarters(edges: Floats, wanted: Floats, window: Window, reach_px: i
     def strength(part: Window) -> float:
         return float(cv2.norm(edges[part]) * cv2.norm(wanted[part]))
 
-    quarters = list(product(*map(_halves, window)))
+    quarters = list(product(_halves(window[0]), _halves(window[1])))
     by_quarter = [_correlations(edges, wanted, quarter, reach_px) for quarter in quarters]
     weights = np.array(list(map(strength, quarters))) / max(strength(window), BARE_SQUARES)
     return _best_of(np.tensordot(weights, by_quarter, axes=1)), list(map(_best_of, by_quarter))

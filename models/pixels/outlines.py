@@ -6,10 +6,23 @@ from numpy.typing import NDArray
 
 from models.core.arrays import Bytes
 from models.core.findings import Outline
-from models.pixels.regions import Contour, closed, contours, filled, grown, hull_of, select, thick_parts, without_strips
+from models.pixels.regions import (
+    Contour,
+    closed,
+    contours,
+    filled,
+    grown,
+    hull_of,
+    larger_than,
+    select,
+    thick_parts,
+    touching,
+    without_strips,
+)
 
 LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
 WIDEST_MARGIN_SHARE = 0.12  # of the view's side; a high part is seen on that much less of the grid
+SCRAP_SHARE = 0.05  # of the product's area: less than this is not of it
 CORNER_SHARE = 0.2  # of the product's width: what lies this near a corner tells where the corner is
 NOTCH_SHARE = 0.2  # of the product's width: the widest notch that belongs to its room
 WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
@@ -27,13 +40,30 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     reaches_the_edge = select(np.asarray(framed[1:-1, 1:-1]), [flooded])
     # A margin can be too narrow to show on a coarse map.
     margin = grown(reaches_the_edge, 1) | _frame(invalid.shape)
-    may_hide_product = (grown(margin, 1) & thick_parts(product)).any()
-    if may_hide_product:
+    near = grown(margin, 1)
+    # An overexposed product shows only in specks among its invalid pixels.
+    holds_product = cv2.countNonZero(near & product) > SCRAP_SHARE * cv2.countNonZero(product)
+    if holds_product or (near & thick_parts(product)).any():
         rows, columns = (round(WIDEST_MARGIN_SHARE * side) + 1 for side in margin.shape)
         outside_the_view = grown(~hull_of(~invalid), 2)
         margin &= outside_the_view | _frame(margin.shape)
         margin[rows:-rows, columns:-columns] = 0
     return margin
+
+
+def scraps_beside(product: Bytes, unknown: Bytes) -> Bytes:
+    """The small things that lie apart from the product, each with a rim around it."""
+    standing = product | unknown
+    attached = touching(standing, thick_parts(product))
+    if is_scattered(product, attached):
+        attached |= touching(standing, thick_parts(unknown))  # only the fringes of the bits are left
+    apart = standing & ~attached
+    return grown(apart & ~larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product)), 1)
+
+
+def is_scattered(product: Bytes, body: Bytes) -> bool:
+    """Whether more than scraps lies outside a product's body, as with dice. Then nothing lies apart from it."""
+    return cv2.countNonZero(product & ~body) > SCRAP_SHARE * cv2.countNonZero(product)
 
 
 def _frame(shape: tuple[int, ...]) -> Bytes:

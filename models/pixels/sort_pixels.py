@@ -28,7 +28,6 @@ SCOUT_STRIDES = 2  # in overview strides
 TILE_VALUES = 1_500_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
 GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
-SCRAP_SHARE = 0.05  # of the product's area
 TOLERANCE = 0.025  # in log units: by so much a band may differ from one day's product to the next's
 LEAST_BACKGROUND_SHARE = 0.02  # of a neuron
 
@@ -43,15 +42,14 @@ class SortSettings(StepSettings):
 
 
 @dataclass(frozen=True)
-class _Scouted:
-    """Coarse maps of the whole view."""
+class _ScoutedBox:
+    """The one whole box in view, in coarse masks of the whole view."""
 
-    surroundings: Bytes  # the class of what is not sorted in full: belt or box
-    margin: Bytes  # mask of the view's invalid margin
-    wanted: Bytes  # mask of what must be sorted in full
-    within_the_rim: Bytes  # mask of the one whole box less its outer edge, which mixes with the belt
-    outlines: list[Outline] | None = None  # of all that stands on the belt, where the map and the scale can tell
-    box: WholeBox | None = None  # its inside stops well short of its walls
+    whole: Bytes
+    within_the_rim: Bytes  # less its outer edge, which mixes with the belt
+    inside: Bytes  # stops well short of its walls
+    wanted: Bytes  # what must be sorted in full
+    plastic_logs: Floats  # (n, band)
 
 
 @dataclass(frozen=True)
@@ -168,9 +166,9 @@ class SortPixels(MaskStep):
         """A sparse look finds the box. Only what lies in it is then rectified and sorted in full."""
         cube = findings.cube
         stride = SCOUT_STRIDES * findings.overview_stride
-        scouted = self._scout(findings, stride)
-        wanted = regions.grown(scouted.wanted, 2) if scouted.wanted.any() else ~scouted.wanted
-        left, top, width, height = cv2.boundingRect(wanted)
+        standing, scouted = self._scout(findings, stride)
+        surroundings = np.full([math.ceil(side / stride) for side in cube.shape[1:]], self.background, np.uint8)
+        left, top, width, height = cv2.boundingRect(scouted.wanted) if scouted else (0, 0, *surroundings.shape[::-1])
         rows = slice(top * stride, min((top + height) * stride, cube.shape[1]))
         columns = slice(left * stride, min((left + width) * stride, cube.shape[2]))
         shape = (rows.stop - rows.start, columns.stop - columns.start)
@@ -187,15 +185,20 @@ class SortPixels(MaskStep):
 
         tiles = _tiles(shape, cube.shape[0], stride)
         logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
-        in_view = ~(in_full(scouted.margin) & invalid)
-        box = None
-        if scouted.box:
-            room = self._room(findings, classes, in_full(scouted.within_the_rim)) | in_full(scouted.box.inside)
-            box = WholeBox(room, scouted.box.logs)
         # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
-        beside_the_product = ~box.inside if box else self._margin_and_scraps(findings, classes, in_view)
+        if scouted:
+            assert self.box is not None
+            surroundings[scouted.whole > 0] = self.box
+            room = self._room(findings, classes, in_full(scouted.within_the_rim)) | in_full(scouted.inside)
+            box = WholeBox(room, scouted.plastic_logs)
+            in_view = ~invalid | in_full(scouted.whole)
+            beside_the_product = ~room
+        else:
+            box = None
+            in_view = ~self._margin(classes, invalid, stride)
+            beside_the_product = ~in_view | self._scraps(findings, classes, in_view)
         tissue_or_unknown = regions.select(classes, [*self.tissues, UNKNOWN])
-        cv2.copyTo(in_full(scouted.surroundings), beside_the_product & tissue_or_unknown, classes)
+        cv2.copyTo(in_full(surroundings), beside_the_product & tissue_or_unknown, classes)
         pixels = Pixels(
             window=(rows, columns),
             classes=classes,
@@ -204,12 +207,12 @@ class SortPixels(MaskStep):
             box=box,
             tiles=tiles,
             logs=logs,
-            surroundings=scouted.surroundings,
+            surroundings=surroundings,
             surroundings_stride=stride,
             tissues=self.tissues,
             pixel_map=self,
         )
-        return pixels, scouted.outlines
+        return pixels, standing
 
     def _room(self, findings: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
         """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
@@ -224,45 +227,43 @@ class SortPixels(MaskStep):
         assert self.box is not None
         return ~regions.select(classes, [*self.tissues, self.box])
 
-    def _margin_and_scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
-        """The mask of the view's margin, and of unknown things beside the product that are too small to be of it."""
-        coarse = findings.overview(classes)
-        product = regions.select(coarse, self.tissues)
-        standing = (product | regions.select(coarse, [UNKNOWN])) & findings.overview(in_view)
-        apart = standing & ~regions.touching(standing, regions.thick_parts(product))
-        if not apart.any():
-            return ~in_view
-        large = regions.larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product))
-        scraps = regions.enlarged(regions.grown(apart & ~large, 1), findings.overview_stride, classes.shape)
-        unknown_scraps = scraps & regions.select(classes, [UNKNOWN])
-        return ~in_view | unknown_scraps
+    def _margin(self, classes: Bytes, invalid: Bytes, stride: int) -> Bytes:
+        """The sparse look cannot find it, since there each glint spoils all the samples around it."""
+        coarse = np.s_[::stride, ::stride]
+        margin = outlines.beyond_the_view(invalid[coarse], regions.select(classes[coarse], self.tissues))
+        return regions.enlarged(margin, stride, classes.shape) & invalid
 
-    def _scout(self, findings: Findings, stride: int) -> _Scouted:
-        """Sort every `stride`-th pixel, to find the box and what must be sorted in full."""
+    def _scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
+        """The mask of unknown things beside the product that are too small to be of it."""
+        coarse = findings.overview(classes)
+        unknown = regions.select(coarse, [UNKNOWN]) & findings.overview(in_view)
+        scraps = outlines.scraps_beside(regions.select(coarse, self.tissues), unknown)
+        return regions.enlarged(scraps, findings.overview_stride, classes.shape) & regions.select(classes, [UNKNOWN])
+
+    def _scout(self, findings: Findings, stride: int) -> tuple[list[Outline] | None, _ScoutedBox | None]:
+        """Sort every `stride`-th pixel, to outline all that stands on the belt, and to find the one whole box."""
+        if self.box is None:
+            return None, None
         logs = self.space.logs(findings.cube[:, ::stride, ::stride])
         classes, invalid = self._classes_and_invalid(logs)
         product = regions.select(classes, self.tissues)
         margin = outlines.beyond_the_view(invalid, product)
-        surroundings = np.full_like(classes, self.background)
-        if self.box is None:
-            return _Scouted(surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin))
         mm_per_px = stride * (findings.mm_per_px or 1)
         boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
         standing = [outline for outline, _ in boxes] if findings.mm_per_px else None
         if len(boxes) != 1 or boxes[0][0].cut_off:
-            return _Scouted(
-                surroundings, margin, wanted=~margin, within_the_rim=np.zeros_like(margin), outlines=standing
-            )
+            return standing, None
         [(_, contour)] = boxes
         whole = regions.filled([contour], classes.shape)
         inside = outlines.inside_the_walls(contour, classes.shape)
-        surroundings[whole > 0] = self.box
+        plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
+        if not plastic.any():
+            return standing, None
         within_the_rim = ~regions.grown(~whole, 2)
         other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
         near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
-        plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
-        box = WholeBox(inside, logs[:, plastic > 0].T) if plastic.any() else None
-        return _Scouted(surroundings, margin, inside | (whole & near_contents), within_the_rim, standing, box)
+        wanted = regions.grown(inside | (whole & near_contents), 2)
+        return standing, _ScoutedBox(whole, within_the_rim, inside, wanted, logs[:, plastic > 0].T)
 
     def _check_amounts(self, findings: Findings, pixels: Pixels) -> None:
         product_px = cv2.countNonZero(pixels.product)

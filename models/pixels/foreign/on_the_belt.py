@@ -9,6 +9,7 @@ from models.pixels.foreign.cells import Cells, spectra_in
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.foreign.place import Place
+from models.pixels.outlines import is_scattered
 
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
 WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
@@ -40,6 +41,8 @@ class OnTheBelt(Place):
             # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
             on_the_belt = regions.opened(~belt & self._in_view, 3)
             self.searched = regions.touching(on_the_belt | body, body) & self._in_view
+            if is_scattered(cells.product & self._in_view, self.searched):
+                self.searched |= on_the_belt
         self.beside = ~self.searched
 
     def allowance(self, strangeness: Floats) -> Floats | float:

@@ -68,6 +68,13 @@ def test_a_window_of_a_cube_is_that_part_of_the_whole(frames, calibration):
     assert np.nanmax(np.abs(view[window] - view[:, :, :][window])) < 1e-3
 
 
+def test_glints_count_as_unknown_also_where_they_spoil_all_of_the_sparse_look(frames, calibration, meat_model):
+    glinting = frames[0].copy()
+    glinting[:, ::4, ::4] = 255
+    view = calibration.rectifier.view(glinting, 80)
+    assert meat_model.measure(view, 1.5).measurements["unknown_pct"] > 50
+
+
 def test_spectra_outside_the_training_range_are_unknown(meat_model):
     step, rng = meat_model.steps["sort_pixels"], np.random.default_rng(0)
     wild = np.exp(rng.uniform(-4, 3, (6, 100, 100))).astype(np.float32)

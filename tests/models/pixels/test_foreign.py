@@ -248,6 +248,41 @@ def test_invalid_pixels_that_hide_product_are_no_margin(on_the_belt, blind):
     assert codes(on_the_belt, cube)
 
 
+def overexpose(cube, sound_every):
+    """All but a few pixels of it saturate, and those lie apart."""
+    y, x = np.indices(cube.shape[1:])
+    cube[:, (x // 2 + 2 * (y // 2)) % sound_every > 0] = np.nan
+
+
+@pytest.mark.parametrize("sound_every", [3, 5, 19])
+def test_an_overexposed_product_that_fills_the_view_is_no_margin(on_the_belt, sound_every):
+    cube = drawn(1, False)[0][:, *PRODUCT].copy()
+    overexpose(cube, sound_every)
+    assert on_the_belt.measure(cube, 1.0).measurements["unknown_pct"] == pytest.approx(100 - 100 / sound_every, abs=2)
+
+
+def test_an_overexposed_stream_is_no_margin_beside_a_sound_scrap(on_the_belt):
+    cube = drawn(1, False, meat=[np.s_[20:36, 200:216]])[0][:, :, PRODUCT[1]].copy()
+    overexpose(cube[:, PRODUCT[0]], 5)
+    assert "too_many_unknown" in codes(on_the_belt, cube)
+
+
+def test_a_saturated_rail_along_the_belt_is_no_unknown_product(on_the_belt):
+    cube, _ = drawn(1, False)
+    cube[:, :50] = np.nan
+    assert codes(on_the_belt, cube) == []
+
+
+@pytest.mark.parametrize(("side", "from_column"), [(4, 80), (8, 80), (12, 80), (8, 240), (12, 240)])
+def test_a_piece_among_dice_is_found_and_clean_dice_have_none(on_the_belt, side, from_column):
+    between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
+    between_rows = [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
+    belt = between_columns + between_rows
+    assert "foreign_matter" not in codes(on_the_belt, drawn(1, False, background=belt)[0])
+    with_a_piece, _ = drawn(1, False, background=belt, glove=[np.s_[150:165, 320:335]])
+    assert "foreign_matter" in codes(on_the_belt, with_a_piece)
+
+
 @pytest.fixture
 def painted(tmp_path):
     """A training folder in which a glove, of nearly the box's colour, and a piece of card are painted too."""
