@@ -21,8 +21,14 @@ def percentile(values: NDArray[Any], percent: float) -> Floats:
 def percentile_by_group(values: Floats, groups: NDArray[np.intp], percent: float) -> Floats:
     """Of finite values (n,), for each group from 0 to the highest. A group without values gets 0."""
     counts = np.bincount(groups)
+    held = np.flatnonzero(counts)
     # One sort orders them by group, and within each by value.
-    lowest, span = float(values.min()), float(np.ptp(values)) + 1
-    ordered = np.sort(groups * span + (values - lowest)) - np.repeat(np.arange(len(counts)) * span, counts) + lowest
-    ranks = np.cumsum(counts) - counts + percent / 100 * (counts - 1)
-    return np.where(counts > 0, np.interp(ranks, np.arange(len(ordered)), ordered), 0).astype(np.float32)
+    span = float(np.ptp(values)) + 1
+    ordered = groups * span
+    ordered += values
+    ordered.sort()
+    ranks = (np.cumsum(counts) - counts + percent / 100 * (counts - 1))[held]
+    below, above = ordered[np.floor(ranks).astype(int)], ordered[np.ceil(ranks).astype(int)]
+    percentiles = np.zeros(len(counts), np.float32)
+    percentiles[held] = below + (ranks % 1) * (above - below) - held * span
+    return percentiles

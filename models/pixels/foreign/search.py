@@ -17,7 +17,6 @@ from models.pixels.foreign.in_a_box import InABox
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.on_the_belt import OnTheBelt
 from models.pixels.foreign.place import Place
-from models.pixels.foreign.shapes import Shapes
 from models.pixels.foreign.tally import Tally
 from models.pixels.regions import as_mask
 
@@ -100,12 +99,10 @@ def search(
     of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
 
     tally = Tally(cells, place, limit)
-    tally.add_patches(Shapes.of(cells, solid), partial(finds.patch, certain=certain, no_glint=black))
-    specks = Shapes.of(cells, glaring, least_mm2=finds.SMALLEST_SPECK_MM2)
-    tally.add_specks(specks, partial(finds.speck, recognised=recognised))
-    for mask, shortest_mm in ((of_no_tissues_colour, LONGEST_FRINGE_MM), (painted, LONGEST_GLINT_MM)):
-        strips = Shapes.of(cells, mask, shortest_mm=shortest_mm)
-        tally.add_patches(strips, partial(finds.strip, shortest_mm=shortest_mm))
+    tally.add_patches(finds.patches(cells, solid, certain, no_glint=black))
+    tally.add_specks(finds.specks(cells, glaring, recognised))
+    tally.add_patches(finds.strips(cells, of_no_tissues_colour, LONGEST_FRINGE_MM))
+    tally.add_patches(finds.strips(cells, painted, LONGEST_GLINT_MM))
     return tally
 
 

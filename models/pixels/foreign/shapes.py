@@ -49,6 +49,7 @@ class Shapes:
     cells: Cells
     mask: Bytes
     outlines: list[regions.Contour]
+    most_areas: NDArray[np.floating]  # in mm²; no shape has more
 
     @classmethod
     def of(cls, cells: Cells, mask: Bytes, least_mm2: float = 0, shortest_mm: float = 0) -> Self:
@@ -59,21 +60,35 @@ class Shapes:
             width_mm, height_mm = width * cells.side_mm, height * cells.side_mm
             return width_mm * height_mm >= least_mm2 and math.hypot(width_mm, height_mm) >= shortest_mm
 
-        outlines = filter(is_large_enough, regions.contours(mask))
-        return cls(cells, mask, sorted(outlines, key=_most_cells, reverse=True))
+        outlines = list(filter(is_large_enough, regions.contours(mask)))
+        most_areas = cells.side_mm**2 * np.array([_most_cells(outline) for outline in outlines])
+        largest_first = np.argsort(-most_areas, kind="stable")
+        return cls(cells, mask, [outlines[index] for index in largest_first], most_areas[largest_first])
 
     def __iter__(self) -> Iterator[Shape]:
-        for outline in self.outlines:
-            x, y, width, height = cv2.boundingRect(outline)
-            left, top = max(x - AROUND_CELLS, 0), max(y - AROUND_CELLS, 0)
-            window = np.s_[top : y + height + AROUND_CELLS, left : x + width + AROUND_CELLS]
-            enclosed = regions.filled([outline - np.array([left, top], np.int32)], self.mask[window].shape)
-            inside = (enclosed & self.mask[window]) > 0
-            yield Shape(self.cells, outline, window, inside, self.cells.area(inside))
+        return map(self.shape, range(len(self.outlines)))
 
-    def most_area(self, outline: regions.Contour) -> float:
-        """In mm². Neither that shape nor any after it has more."""
-        return self.cells.side_mm**2 * _most_cells(outline)
+    def shape(self, rank: int) -> Shape:
+        outline = self.outlines[rank]
+        x, y, width, height = cv2.boundingRect(outline)
+        left, top = max(x - AROUND_CELLS, 0), max(y - AROUND_CELLS, 0)
+        window = np.s_[top : y + height + AROUND_CELLS, left : x + width + AROUND_CELLS]
+        enclosed = regions.filled([outline - np.array([left, top], np.int32)], self.mask[window].shape)
+        inside = (enclosed & self.mask[window]) > 0
+        return Shape(self.cells, outline, window, inside, self.cells.area(inside))
+
+    def members(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For all their cells at once: the place (n,) of each in the flattened mask, and the rank (n,) of its shape."""
+        if not self.outlines:
+            return np.empty(0, np.intp), np.empty(0, np.intp)
+        enclosed = regions.filled(self.outlines, self.mask.shape)
+        count, numbered = cv2.connectedComponents(enclosed)
+        labels = np.asarray(numbered, np.int32)
+        x, y = np.array([outline[0, 0] for outline in self.outlines]).T
+        rank_by_label = np.zeros(count, np.intp)
+        rank_by_label[labels[y, x]] = np.arange(len(self.outlines))
+        places = np.flatnonzero((enclosed & self.mask) > 0)
+        return places, rank_by_label.take(labels.take(places))
 
     def mask_of(self, outlines: list[regions.Contour]) -> Bytes:
         return self.mask & regions.filled(outlines, self.mask.shape)

@@ -1,20 +1,16 @@
 """Adds up a part's finds against the limit."""
 
 from collections.abc import Callable, Iterator
-from itertools import takewhile
 
 import numpy as np
 
 from models.core.arrays import Bytes
 from models.pixels import regions
 from models.pixels.foreign.cells import Cells
-from models.pixels.foreign.finds import CERTAIN_WEIGHT, Find
+from models.pixels.foreign.finds import Candidates, Find
 from models.pixels.foreign.place import Place
-from models.pixels.foreign.shapes import Shape, Shapes
 
 ENOUGH_FINDS = 20  # of one kind that count, in a part that is over the limit
-
-Examine = Callable[[Shape], Find | None]
 
 
 class Tally:
@@ -34,19 +30,19 @@ class Tally:
         self.largest_area = 0.0
         self.unexamined: Bytes = np.zeros(cells.logs.shape[1:], np.uint8)
 
-    def add_specks(self, shapes: Shapes, examine: Examine) -> None:
+    def add_specks(self, candidates: Candidates) -> None:
         def has_enough() -> bool:
             return self.weight_of_the_specks > self._limit and len(self._specks) >= ENOUGH_FINDS
 
-        for speck in self._finds(shapes, examine, has_enough, harmless_area=0):
+        for speck in self._finds(candidates, has_enough, harmless_weight=0):
             self._specks.append(speck)
             self.weight_of_the_specks += speck.weight
 
-    def add_patches(self, shapes: Shapes, examine: Examine) -> None:
+    def add_patches(self, candidates: Candidates) -> None:
         def has_enough() -> bool:
             return len(self._counted_patches) >= ENOUGH_FINDS
 
-        for patch in self._finds(shapes, examine, has_enough, harmless_area=self._limit / CERTAIN_WEIGHT):
+        for patch in self._finds(candidates, has_enough, harmless_weight=self._limit):
             if patch.weight > self._limit:
                 self._counted_patches.append(patch)
 
@@ -63,22 +59,19 @@ class Tally:
             mask[find.shape.window] |= regions.as_mask(find.shape.inside)
         return mask
 
-    def _finds(
-        self, shapes: Shapes, examine: Examine, has_enough: Callable[[], bool], harmless_area: float
-    ) -> Iterator[Find]:
-        """Examines shapes for as long as they could matter. One of up to `harmless_area` can never count."""
-
-        def could_count(outline: regions.Contour) -> bool:
-            return shapes.most_area(outline) > harmless_area
-
-        for rank, shape in enumerate(shapes):
-            could_be_the_largest = shapes.most_area(shape.outline) > self.largest_area
-            if not could_be_the_largest and (has_enough() or not could_count(shape.outline)):
-                if skipped := list(takewhile(could_count, shapes.outlines[rank:])):
-                    self.unexamined |= shapes.mask_of(skipped)
-                return
-            find = examine(shape)
-            if find and not self._place.is_container(find):
-                # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
-                self.largest_area = max(self.largest_area, min(shape.area, find.weight))
-                yield find
+    def _finds(self, candidates: Candidates, has_enough: Callable[[], bool], harmless_weight: float) -> Iterator[Find]:
+        """Examines only the candidates that could matter. A find of up to `harmless_weight` does not count."""
+        shapes, skipped = candidates.shapes, []
+        bounds = zip(candidates.most_areas.tolist(), candidates.most_weights.tolist(), strict=True)
+        for rank, (most_area, most_weight) in enumerate(bounds):
+            could_count = most_weight > harmless_weight
+            if most_area > self.largest_area or (could_count and not has_enough()):
+                find = candidates.examine(rank)
+                if find and not self._place.is_container(find):
+                    # Glints are left out of the area, or a wet box would pass beside a figure that is above the limit.
+                    self.largest_area = max(self.largest_area, min(find.shape.area, find.weight))
+                    yield find
+            elif could_count:
+                skipped.append(shapes.outlines[rank])
+        if skipped:
+            self.unexamined |= shapes.mask_of(skipped)

@@ -185,6 +185,18 @@ def test_one_piece_among_many_glints_is_outlined_alone(on_the_belt):
     assert len(part.patches) == 1
 
 
+def test_clusters_of_glints_are_neither_examined_one_by_one_nor_outlined_beside_many_pieces(on_the_belt, monkeypatch):
+    pieces = [np.s_[236:246, x : x + 10] for x in range(84, 390, 14)]
+    clean, littered = (with_glints(drawn(1, False, glove=places)[0]) for places in ([], pieces))
+    assert len(pieces) > tally.ENOUGH_FINDS
+    assert min(outline[:, 1].min() for outline in on_the_belt.measure(littered, 1.0).patches) > 230
+
+    examined, shape = [], Shapes.shape
+    monkeypatch.setattr(Shapes, "shape", lambda shapes, rank: examined.append(rank) or shape(shapes, rank))
+    assert on_the_belt.measure(clean, 1.0).measurements["foreign_mm2"] > 0
+    assert len(examined) < 15  # of 120
+
+
 @pytest.mark.parametrize("first_groove", [0, 2])
 def test_a_large_ribbed_piece_is_even_wherever_its_sparkling_grooves_lie(on_the_belt, first_groove):
     cube, _ = drawn(1, False)
@@ -199,10 +211,12 @@ def test_no_shape_has_more_area_than_the_bound_by_which_it_may_be_skipped(share)
     mask = as_mask(np.random.default_rng(0).random((120, 160)) < share)
     shapes = Shapes.of(Cells(None, 2, 1.5, np.zeros((1, *mask.shape), np.float32), None), mask)
     areas = np.array([shape.area for shape in shapes])
-    bounds = np.array([shapes.most_area(outline) for outline in shapes.outlines])
+    bounds = shapes.most_areas
     assert areas.sum() == 1.5**2 * np.count_nonzero(mask)
     assert (areas <= bounds).all()
     assert (np.diff(bounds) <= 0).all()
+    _, ranks = shapes.members()
+    assert np.array_equal(1.5**2 * np.bincount(ranks), areas)
 
 
 def test_a_thin_strip_is_found(on_the_belt):
