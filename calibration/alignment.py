@@ -17,7 +17,15 @@ from calibration.corners import Points
 from calibration.geometry import Geometry
 from calibration.height_map import HeightMap
 from calibration.parallax import CELL_PX, Displacement, Map, Parallax, Search, Window, aligned, find_parallax
-from calibration.patterns import FarMatcher, Match, PatternReader, bands_with_contrast, match, match_by_quarters
+from calibration.patterns import (
+    FarMatch,
+    FarMatcher,
+    Match,
+    PatternReader,
+    bands_with_contrast,
+    match,
+    match_by_quarters,
+)
 from calibration.references import Floats, References
 
 LEAST_CORRELATION = 0.2
@@ -148,11 +156,13 @@ class Aligner:
         middle_bands_first = sorted(edges, key=lambda band: abs(band - bands // 2))
         for base in middle_bands_first[:2]:
             matches = _matches_to(base, edges, FarMatcher(edges[base], middle, reach_px), map_tiles)
-            if sum(correlation >= LEAST_CORRELATION for _, correlation in matches) > 1:
+            if sum(found.correlation >= LEAST_CORRELATION for found in matches) > 1:
                 break
-        _require_one_scene(list(edges), [correlation for _, correlation in matches])
+        _require_one_scene(list(edges), [found.correlation for found in matches])
+        if any(found.is_tied for found in matches):
+            raise _MismatchError("a repeating pattern leaves open how far the belt has moved between the bands")
 
-        shifts = np.array([shift for shift, _ in matches])
+        shifts = np.array([found.shift for found in matches])
         _require_one_way(shifts)
         # The belt moves smoothly, which tells where the bands without contrast saw it.
         motion = np.polyfit(list(edges), shifts, deg=min(2, len(edges) - 1))
@@ -233,9 +243,9 @@ def _with_a_margin(window: Window, shape: tuple[int, int]) -> tuple[Window, Wind
     return (rows, columns), (own_rows, own_columns)
 
 
-def _matches_to(base: int, edges: dict[int, Floats], matcher: FarMatcher, map_tiles: Map) -> list[Match]:
-    def of_band(band: int) -> Match:
-        return (np.zeros(2), 1.0) if band == base else matcher.match(edges[band])
+def _matches_to(base: int, edges: dict[int, Floats], matcher: FarMatcher, map_tiles: Map) -> list[FarMatch]:
+    def of_band(band: int) -> FarMatch:
+        return FarMatch(np.zeros(2), 1.0, is_tied=False) if band == base else matcher.match(edges[band])
 
     return list(map_tiles(of_band, edges))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,9 +20,17 @@ MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the pa
 BARE_CONTRAST = 0.1  # of the other bands'
 STRONGEST_EDGE = 4  # times the mean, so that a glint or the rim cannot outvote the product
 BARE_SQUARES = 1.0  # a window of edges with a smaller sum of squares is bare, and must not match by its rounding
+TIED_SHARE = 0.98  # of the best correlation: a shift that reaches this matches as well
+WIDEST_PEAK_PX = 5  # such shifts lie further apart only on a repeating pattern
 LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
 
 Match = tuple[Points, float]  # a shift (x, y), and the correlation there
+
+
+class FarMatch(NamedTuple):
+    shift: Points
+    correlation: float
+    is_tied: bool  # with another shift, such as the next period of a mesh
 
 
 @dataclass(frozen=True)
@@ -124,7 +132,7 @@ class FarMatcher:
         self._padded_shape = [cv2.getOptimalDFTSize(side + 2 * reach_px) for side in template.shape]
         self._spectrum = self._spectrum_of(template / max(float(np.linalg.norm(template)), 1e-9))
 
-    def match(self, edges: Floats) -> Match:
+    def match(self, edges: Floats) -> FarMatch:
         """`edges` lie around zero everywhere, so the mean under the window need not be taken off."""
         around = _around(edges, self._window, self._reach_px)
         shifts = 2 * self._reach_px + 1  # along each axis
@@ -135,7 +143,10 @@ class FarMatcher:
         sums = cv2.integral(np.square(around), sdepth=cv2.CV_32F)
         by_rows = sums[rows:] - sums[:-rows]
         squares = by_rows[:, columns:] - by_rows[:, :-columns]
-        return _best_of(products / np.sqrt(squares.clip(BARE_SQUARES, np.inf)))
+        scores = products / np.sqrt(squares.clip(BARE_SQUARES, np.inf))
+        shift, correlation = _best_of(scores)
+        _, _, width, height = cv2.boundingRect((scores > TIED_SHARE * correlation).view(np.uint8))
+        return FarMatch(shift, correlation, is_tied=max(width, height) > WIDEST_PEAK_PX)
 
     def _spectrum_of(self, plane: Floats) -> Floats:
         below, beside = np.subtract(self._padded_shape, plane.shape).tolist()

@@ -175,6 +175,14 @@ def test_a_mesh_is_followed_rightly_or_else_is_a_problem(one_camera):
     assert problems[2:] == [None, None]
 
 
+@pytest.mark.parametrize(("speed_mm_s", "period_mm"), [(300, 12.5), (500, 10)])
+def test_wrong_periods_of_a_mesh_are_a_problem_also_where_they_lie_in_a_row(one_camera, speed_mm_s, period_mm):
+    array, calibration = one_camera
+    scene = SmallDishOnAMesh(np.full((2, 2), 80), period_mm=period_mm)
+    found = calibration.aligner.align(shoot(array, scene, travel_mm=array.travel_mm(speed_mm_s)))
+    assert "repeating pattern" in found.problem
+
+
 def test_a_part_that_turns_between_bands_is_a_problem(one_camera):
     array, calibration = one_camera
     frames = shoot(array, box(80))

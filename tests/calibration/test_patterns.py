@@ -21,7 +21,7 @@ def test_the_far_search_finds_what_the_plain_one_does_also_on_a_mesh(size_px, me
     matcher = FarMatcher(base, WINDOW, REACH_PX)
     for shift in rng.integers(-60, 61, (20, 2)):
         moved = np.roll(base, shift, axis=(1, 0)) + grain(rng, size_px)
-        place, correlation = matcher.match(moved)
+        place, correlation, _ = matcher.match(moved)
         plain_place, plain_correlation = match(moved, base, WINDOW, REACH_PX)
         assert (*place, correlation) == pytest.approx((*plain_place, plain_correlation), abs=0.01)
         assert place == pytest.approx(shift, abs=1)
