@@ -64,7 +64,7 @@ class Peppered(Littered):
 
 
 class Sparkling(Littered):
-    """Some 2,000 speckled clusters of glints. None need count, so the search for foreign matter examines them all."""
+    """Some 2,000 speckled clusters of glints. Few of them count, but the search must weigh them all."""
 
     cluster_mm, spacing_mm, speckle_mm = 9, 18, 2
 

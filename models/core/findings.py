@@ -63,6 +63,7 @@ class Pixels:
     classes: Bytes
     product: Bytes  # mask of every known tissue
     in_view: Bytes  # mask of all but the invalid margin that rectification leaves
+    scraps: Bytes  # mask of small unknown things beside the product, which `classes` gives as belt
     box: WholeBox | None  # if exactly one stands in view
     tiles: list[slice]  # runs of rows
     logs: list[Floats]  # each tile's log spectra (band, y, x); kept only if a later step `reads_logs`
@@ -78,6 +79,7 @@ class Pixels:
             self.classes,
             self.product,
             self.in_view,
+            self.scraps,
             self.surroundings,
             *self.logs,
             *of_the_box,

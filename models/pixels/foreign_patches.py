@@ -98,7 +98,7 @@ class ForeignPatches(MaskStep):
         contaminants = [self.classes.index(name) for name in self.contaminants]
         other_tissues = sorted(set(range(len(self.classes))) - {*own.tissues, *self.background, *contaminants})
         groups = (self.background, contaminants, other_tissues, [UNKNOWN])
-        return Sorted(*(cells.mostly(regions.select(cells.pixels.classes, group)) for group in groups))
+        return Sorted(*(cells.mostly(regions.select(cells.pixel_classes, group)) for group in groups))
 
     def _describe(self, shapes: Shapes, own: Allowed, unit: str) -> str:
         *others, last = dict.fromkeys(self._name(shape, own) for shape in shapes)
@@ -123,7 +123,7 @@ class ForeignPatches(MaskStep):
             from_the_tissues = float(np.percentile(own.spectra.distances(logs[:, valid]), 100 - PURE_PERCENTILE))
             if min(distances.values()) < max(self.settings.max_distance / 2, MOST_TISSUE * from_the_tissues):
                 return min(distances, key=distances.__getitem__)
-        classes = cells.pixels.classes[:: cells.side_px, :: cells.side_px][shape.window][shape.inside]
+        classes = cells.pixel_classes[:: cells.side_px, :: cells.side_px][shape.window][shape.inside]
         commonest = int(np.bincount(classes).argmax())
         if commonest == UNKNOWN or commonest in own.tissues:
             return "unknown matter"

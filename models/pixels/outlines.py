@@ -22,17 +22,17 @@ from models.pixels.regions import (
 
 LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the belt
 WIDEST_MARGIN_SHARE = 0.12  # of the view's side; a high part is seen on that much less of the grid
-SCRAP_SHARE = 0.05  # of the product's area: less than this is not of it
+WIDEST_BARE_MARGIN_SHARE = 0.25  # the same, away from the product; the belt's travel between bands can take so much
+SCRAP_SHARE = 0.05  # of the product's area: anything smaller is a scrap
 CORNER_SHARE = 0.2  # of the product's width: what lies this near a corner tells where the corner is
 NOTCH_SHARE = 0.2  # of the product's width: the widest notch that belongs to its room
 WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
 
 
 def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
-    """The invalid margin that rectification leaves.
+    """The invalid margin that rectification leaves: it reaches the edge, and lies around a view without dents.
 
-    Beside the product, anything invalid that reaches the edge is margin. Where it may hide product, it must also
-    look like one: narrow, and around a view without dents.
+    Where it may hide product, it must also be narrow.
     """
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
     flooded = 1  # a value that no mask has
@@ -43,27 +43,22 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     near = grown(margin, 1)
     # An overexposed product shows only in specks among its invalid pixels.
     holds_product = cv2.countNonZero(near & product) > SCRAP_SHARE * cv2.countNonZero(product)
-    if holds_product or (near & thick_parts(product)).any():
-        rows, columns = (round(WIDEST_MARGIN_SHARE * side) + 1 for side in margin.shape)
-        outside_the_view = grown(~hull_of(~invalid), 2)
-        margin &= outside_the_view | _frame(margin.shape)
-        margin[rows:-rows, columns:-columns] = 0
+    may_hide_product = holds_product or (near & thick_parts(product)).any()
+    widest_share = WIDEST_MARGIN_SHARE if may_hide_product else WIDEST_BARE_MARGIN_SHARE
+    rows, columns = (round(widest_share * side) + 1 for side in margin.shape)
+    outside_the_view = grown(~hull_of(~invalid), 2)
+    margin &= outside_the_view | _frame(margin.shape)
+    margin[rows:-rows, columns:-columns] = 0
     return margin
 
 
 def scraps_beside(product: Bytes, unknown: Bytes) -> Bytes:
     """The small things that lie apart from the product, each with a rim around it."""
     standing = product | unknown
-    attached = touching(standing, thick_parts(product))
-    if is_scattered(product, attached):
-        attached |= touching(standing, thick_parts(unknown))  # only the fringes of the bits are left
-    apart = standing & ~attached
+    apart = standing & ~touching(standing, thick_parts(product))
+    if not apart.any():
+        return apart
     return grown(apart & ~larger_than(apart, SCRAP_SHARE * cv2.countNonZero(product)), 1)
-
-
-def is_scattered(product: Bytes, body: Bytes) -> bool:
-    """Whether more than scraps lies outside a product's body, as with dice. Then nothing lies apart from it."""
-    return cv2.countNonZero(product & ~body) > SCRAP_SHARE * cv2.countNonZero(product)
 
 
 def _frame(shape: tuple[int, ...]) -> Bytes:

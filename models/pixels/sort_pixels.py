@@ -45,11 +45,28 @@ class SortSettings(StepSettings):
 class _ScoutedBox:
     """The one whole box in view, in coarse masks of the whole view."""
 
-    whole: Bytes
+    surroundings: Bytes  # no mask, but the class of what is not sorted in full: belt or box
     within_the_rim: Bytes  # less its outer edge, which mixes with the belt
     inside: Bytes  # stops well short of its walls
     wanted: Bytes  # what must be sorted in full
     plastic_logs: Floats  # (n, band)
+
+
+@dataclass(frozen=True)
+class _Sorted:
+    """A window of the view, sorted in full. It starts at a multiple of `stride`."""
+
+    window: tuple[slice, slice]
+    stride: int
+    classes: Bytes
+    invalid: Bytes
+    tiles: list[slice]
+    logs: list[Floats]
+
+    def in_full(self, coarse: Bytes) -> Bytes:
+        """The window's part of a coarse map of the whole view."""
+        rows, columns = (slice(side.start // self.stride, math.ceil(side.stop / self.stride)) for side in self.window)
+        return regions.enlarged(coarse[rows, columns], self.stride, self.classes.shape)
 
 
 @dataclass(frozen=True)
@@ -164,13 +181,38 @@ class SortPixels(MaskStep):
 
     def _sort_part(self, findings: Findings) -> tuple[Pixels, list[Outline] | None]:
         """A sparse look finds the box. Only what lies in it is then rectified and sorted in full."""
-        cube = findings.cube
         stride = SCOUT_STRIDES * findings.overview_stride
-        standing, scouted = self._scout(findings, stride)
-        surroundings = np.full([math.ceil(side / stride) for side in cube.shape[1:]], self.background, np.uint8)
-        left, top, width, height = cv2.boundingRect(scouted.wanted) if scouted else (0, 0, *surroundings.shape[::-1])
-        rows = slice(top * stride, min((top + height) * stride, cube.shape[1]))
-        columns = slice(left * stride, min((left + width) * stride, cube.shape[2]))
+        found_outlines, scouted = self._scout(findings, stride)
+        pixels = self._in_a_box(findings, scouted, stride) if scouted else self._on_the_belt(findings, stride)
+        return pixels, found_outlines
+
+    def _in_a_box(self, findings: Findings, scouted: _ScoutedBox, stride: int) -> Pixels:
+        """The fringes of the rim are neither product nor unknown product."""
+        left, top, width, height = (stride * side for side in cv2.boundingRect(scouted.wanted))
+        _, rows, columns = findings.cube.shape
+        window = np.s_[top : min(top + height, rows), left : min(left + width, columns)]
+        part = self._sort_window(findings, window, stride)
+        room = self._room(findings, part.classes, part.in_full(scouted.within_the_rim)) | part.in_full(scouted.inside)
+        beside_the_room = ~room & regions.select(part.classes, [*self.tissues, UNKNOWN])
+        cv2.copyTo(part.in_full(scouted.surroundings), beside_the_room, part.classes)
+        in_view, no_scraps = room | ~part.invalid, np.zeros_like(room)
+        return self._pixels(part, scouted.surroundings, in_view, no_scraps, WholeBox(room, scouted.plastic_logs))
+
+    def _on_the_belt(self, findings: Findings, stride: int) -> Pixels:
+        """The view's margin and scraps on the belt are not unknown product."""
+        _, rows, columns = findings.cube.shape
+        part = self._sort_window(findings, np.s_[0:rows, 0:columns], stride)
+        # Not from the sparse look, in which each glint spoils all the samples around it.
+        coarse_classes, coarse_invalid = part.classes[::stride, ::stride], part.invalid[::stride, ::stride]
+        margin = outlines.beyond_the_view(coarse_invalid, regions.select(coarse_classes, self.tissues))
+        in_view = ~(part.in_full(margin) & part.invalid)
+        scraps = self._scraps(findings, part.classes, in_view)
+        belt = np.full_like(margin, self.background)
+        cv2.copyTo(np.full_like(in_view, self.background), ~in_view | scraps, part.classes)
+        return self._pixels(part, belt, in_view, scraps, box=None)
+
+    def _sort_window(self, findings: Findings, window: tuple[slice, slice], stride: int) -> _Sorted:
+        cube, (rows, columns) = findings.cube, window
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
 
@@ -180,39 +222,27 @@ class SortPixels(MaskStep):
             # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
             return logs if findings.reads_logs else None
 
-        def in_full(coarse: Bytes) -> Bytes:
-            return regions.enlarged(coarse[top : top + height, left : left + width], stride, shape)
-
         tiles = _tiles(shape, cube.shape[0], stride)
         logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
-        # The fringes of the rim, the view's margin and scraps on the belt are neither product nor unknown product.
-        if scouted:
-            assert self.box is not None
-            surroundings[scouted.whole > 0] = self.box
-            room = self._room(findings, classes, in_full(scouted.within_the_rim)) | in_full(scouted.inside)
-            box = WholeBox(room, scouted.plastic_logs)
-            in_view = ~invalid | in_full(scouted.whole)
-            beside_the_product = ~room
-        else:
-            box = None
-            in_view = ~self._margin(classes, invalid, stride)
-            beside_the_product = ~in_view | self._scraps(findings, classes, in_view)
-        tissue_or_unknown = regions.select(classes, [*self.tissues, UNKNOWN])
-        cv2.copyTo(in_full(surroundings), beside_the_product & tissue_or_unknown, classes)
-        pixels = Pixels(
-            window=(rows, columns),
-            classes=classes,
-            product=regions.select(classes, self.tissues),
+        return _Sorted(window, stride, classes, invalid, tiles, logs)
+
+    def _pixels(
+        self, part: _Sorted, surroundings: Bytes, in_view: Bytes, scraps: Bytes, box: WholeBox | None
+    ) -> Pixels:
+        return Pixels(
+            window=part.window,
+            classes=part.classes,
+            product=regions.select(part.classes, self.tissues),
             in_view=in_view,
+            scraps=scraps,
             box=box,
-            tiles=tiles,
-            logs=logs,
+            tiles=part.tiles,
+            logs=part.logs,
             surroundings=surroundings,
-            surroundings_stride=stride,
+            surroundings_stride=part.stride,
             tissues=self.tissues,
             pixel_map=self,
         )
-        return pixels, standing
 
     def _room(self, findings: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
         """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
@@ -227,18 +257,12 @@ class SortPixels(MaskStep):
         assert self.box is not None
         return ~regions.select(classes, [*self.tissues, self.box])
 
-    def _margin(self, classes: Bytes, invalid: Bytes, stride: int) -> Bytes:
-        """The sparse look cannot find it, since there each glint spoils all the samples around it."""
-        coarse = np.s_[::stride, ::stride]
-        margin = outlines.beyond_the_view(invalid[coarse], regions.select(classes[coarse], self.tissues))
-        return regions.enlarged(margin, stride, classes.shape) & invalid
-
     def _scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
         """The mask of unknown things beside the product that are too small to be of it."""
-        coarse = findings.overview(classes)
-        unknown = regions.select(coarse, [UNKNOWN]) & findings.overview(in_view)
-        scraps = outlines.scraps_beside(regions.select(coarse, self.tissues), unknown)
-        return regions.enlarged(scraps, findings.overview_stride, classes.shape) & regions.select(classes, [UNKNOWN])
+        product = regions.select(findings.overview(classes), self.tissues)
+        unknown = regions.select(classes, [UNKNOWN]) & in_view
+        scraps = outlines.scraps_beside(product, findings.overview(unknown))
+        return regions.enlarged(scraps, findings.overview_stride, classes.shape) & unknown
 
     def _scout(self, findings: Findings, stride: int) -> tuple[list[Outline] | None, _ScoutedBox | None]:
         """Sort every `stride`-th pixel, to outline all that stands on the belt, and to find the one whole box."""
@@ -250,20 +274,21 @@ class SortPixels(MaskStep):
         margin = outlines.beyond_the_view(invalid, product)
         mm_per_px = stride * (findings.mm_per_px or 1)
         boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
-        standing = [outline for outline, _ in boxes] if findings.mm_per_px else None
+        found_outlines = [outline for outline, _ in boxes] if findings.mm_per_px else None
         if len(boxes) != 1 or boxes[0][0].cut_off:
-            return standing, None
+            return found_outlines, None
         [(_, contour)] = boxes
         whole = regions.filled([contour], classes.shape)
         inside = outlines.inside_the_walls(contour, classes.shape)
         plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
         if not plastic.any():
-            return standing, None
+            return found_outlines, None
         within_the_rim = ~regions.grown(~whole, 2)
         other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
         near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
         wanted = regions.grown(inside | (whole & near_contents), 2)
-        return standing, _ScoutedBox(whole, within_the_rim, inside, wanted, logs[:, plastic > 0].T)
+        surroundings = np.where(whole, self.box, self.background).astype(np.uint8)
+        return found_outlines, _ScoutedBox(surroundings, within_the_rim, inside, wanted, logs[:, plastic > 0].T)
 
     def _check_amounts(self, findings: Findings, pixels: Pixels) -> None:
         product_px = cv2.countNonZero(pixels.product)

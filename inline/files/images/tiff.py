@@ -95,28 +95,29 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
         end = max(offset + length for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True))
         if end > file.size:
             raise truncated(path, file.size, end)
-    _check_stored_alike(path, tiff)
     file.seek(tiff.pages.next_page_offset or 0)
     if file.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise damaged(path)
-    if any(page is None for series in tiff.series for page in series):
-        raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
 
 
-def _check_stored_alike(path: Path, tiff: tifffile.TiffFile) -> None:
-    """tifffile groups pages by how they are stored, which would lose the order of the bands."""
-    first = tiff.pages.first
-    pages = [page.aspage() for page in tiff.pages]
-    if any(page.shape == first.shape and page.compression != first.compression for page in pages):
-        raise UserError(f"{path} has pages that are compressed in different ways. Export it with one compression.")
-
-
-def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
-    """The pixels as (band, y, x).
+def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
+    """The series or pages that hold the bands.
 
     A writer that adds page after page makes each a series of its own, so equal series are bands too.
     """
-    stack = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series
+    pages = [page for page in tiff.pages if not page.keyframe.is_reduced]
+    is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
+    is_stored_in_several_ways = len({page.hash for page in pages}) > 1
+    if is_one_kind and is_stored_in_several_ways and not (tiff.is_shaped or tiff.is_ome):
+        return pages  # with no description to go by, tifffile would group them by compression and lose their order
+    if any(page is None for series in tiff.series for page in series):
+        raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
+    return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
+
+
+def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
+    """The pixels as (band, y, x)."""
+    stack = _stack(path, tiff)
     first = stack[0]
     if len({(series.shape, series.dtype) for series in stack}) > 1:
         kinds = [f"{' x '.join(map(str, series.shape))} {series.dtype}" for series in stack]

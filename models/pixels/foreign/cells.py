@@ -61,6 +61,11 @@ class Cells:
     def product(self) -> Bytes:
         return self.mostly(self.pixels.product)
 
+    @cached_property
+    def pixel_classes(self) -> Bytes:
+        """With the scraps as UNKNOWN, since the search judges for itself what lies apart from the product."""
+        return self.pixels.classes | self.pixels.scraps  # UNKNOWN has every bit set, as a mask has
+
     def mostly(self, mask: Bytes) -> Bytes:
         """The cells of which at least half lies in a mask of pixels."""
         return as_mask(_pooled(mask, self.side_px) >= 127)

@@ -9,7 +9,7 @@ from models.pixels.foreign.cells import Cells, spectra_in
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.foreign.place import Place
-from models.pixels.outlines import is_scattered
+from models.pixels.outlines import SCRAP_SHARE
 
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
 WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
@@ -41,7 +41,9 @@ class OnTheBelt(Place):
             # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
             on_the_belt = regions.opened(~belt & self._in_view, 3)
             self.searched = regions.touching(on_the_belt | body, body) & self._in_view
-            if is_scattered(cells.product & self._in_view, self.searched):
+            loose_bits = cells.product & self._in_view & ~self.searched
+            if cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product):
+                # Dice and shreds have no body, so nothing on the belt lies apart from them.
                 self.searched |= on_the_belt
         self.beside = ~self.searched
 

@@ -126,13 +126,14 @@ def test_tiff_wavelengths(tmp_path, options, expected):
     assert read_image(tmp_path / "a.tif").wavelengths_nm == expected
 
 
-@pytest.mark.parametrize("pages", [6, 12])
-def test_a_page_that_is_stored_unlike_the_others_gives_no_false_band(tmp_path, pages):
+@pytest.mark.parametrize("pages", [2, 6, 12])
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_a_page_that_is_stored_unlike_the_others_keeps_its_values_and_its_place(tmp_path, pages, metadata):
+    bands = np.random.default_rng(0).integers(250, size=(pages, 20, 30), dtype=np.uint16)
     with tifffile.TiffWriter(tmp_path / "mixed.tif") as tiff:
-        for page in range(pages):
-            tiff.write(CUBE[0], metadata=None, compression="zlib" if page == 4 else None)
-    with pytest.raises(UserError, match=r"mixed\.tif has pages that are compressed in different ways"):
-        read_image(tmp_path / "mixed.tif")
+        for number, band in enumerate(bands):
+            tiff.write(band, metadata=metadata, compression="zlib" if number == pages // 3 else None)
+    assert np.array_equal(read_image(tmp_path / "mixed.tif").data, bands)
 
 
 def test_a_fourth_tiff_sample_is_a_band_unless_it_is_opaque(tmp_path):

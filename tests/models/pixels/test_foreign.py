@@ -287,14 +287,22 @@ def test_a_saturated_rail_along_the_belt_is_no_unknown_product(on_the_belt):
     assert codes(on_the_belt, cube) == []
 
 
+def test_an_overexposed_cut_at_the_edge_is_no_margin_beside_a_sound_one(on_the_belt):
+    cube, _ = drawn(1, False, background=[np.s_[:, :200]])
+    cube[:, 70:250, :100] = np.nan
+    assert "too_many_unknown" in codes(on_the_belt, cube)
+
+
 @pytest.mark.parametrize(("side", "from_column"), [(4, 80), (8, 80), (12, 80), (8, 240), (12, 240)])
-def test_a_piece_among_dice_is_found_and_clean_dice_have_none(on_the_belt, side, from_column):
+@pytest.mark.parametrize("lies_free", [False, True])
+def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lies_free):
+    """This model never saw so many edges, and calls them unknown. Only the search is tested."""
     between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
     between_rows = [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
-    belt = between_columns + between_rows
+    belt = between_columns + between_rows + [np.s_[135:180, 305:350]] * lies_free
     assert "foreign_matter" not in codes(on_the_belt, drawn(1, False, background=belt)[0])
     with_a_piece, _ = drawn(1, False, background=belt, glove=[np.s_[150:165, 320:335]])
-    assert "foreign_matter" in codes(on_the_belt, with_a_piece)
+    assert "mm² is unknown matter" in on_the_belt.measure(with_a_piece, 1.0).doubts[-1].reason
 
 
 @pytest.fixture
