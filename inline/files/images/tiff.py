@@ -105,7 +105,7 @@ def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
 
     A writer that adds page after page makes each a series of its own, so equal series are bands too.
     """
-    pages = [page for page in tiff.pages if not page.keyframe.is_reduced]
+    pages = [page for page in tiff.pages if not page.aspage().is_reduced]
     is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
     is_stored_in_several_ways = len({page.hash for page in pages}) > 1
     if is_one_kind and is_stored_in_several_ways and not (tiff.is_shaped or tiff.is_ome):
