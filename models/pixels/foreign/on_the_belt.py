@@ -23,7 +23,7 @@ MOST_ALLOWANCE = 3.0
 
 
 class OnTheBelt(Place):
-    """The product with all that lies on it or across its edge. What lies apart from it is left out."""
+    """The product with all that lies on it or across its edge. What lies apart from one piece is left out."""
 
     def __init__(self, cells: Cells, belt_coloured: Bytes) -> None:
         self._in_view = ~regions.grown(cells.mostly(~cells.pixels.in_view), 1)
@@ -34,18 +34,18 @@ class OnTheBelt(Place):
 
         body = product if fills_the_view(product) else regions.closed(product, cells.count(WIDEST_NOTCH_MM))
         if fills_the_view(body):
-            self.searched = self._in_view
+            self.searched, self.beside = self._in_view, ~self._in_view
+            return
+        belt = _belt(cells, belt_coloured & self._in_view & ~body, product)
+        on_the_belt = ~belt & self._in_view
+        # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
+        with_the_body = regions.touching(regions.opened(on_the_belt, 3) | body, body) & self._in_view
+        loose_bits = cells.product & self._in_view & ~with_the_body
+        if cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product):
+            # Nothing lies apart from dice or shreds. They are all edge, so to spare their edges would spare everything.
+            self.searched, self.beside = on_the_belt, ~self._in_view
         else:
-            could_be_belt = belt_coloured & self._in_view & ~body
-            belt = _belt(cells, could_be_belt, product)
-            # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
-            on_the_belt = regions.opened(~belt & self._in_view, 3)
-            self.searched = regions.touching(on_the_belt | body, body) & self._in_view
-            loose_bits = cells.product & self._in_view & ~self.searched
-            if cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product):
-                # Dice and shreds have no body, so nothing on the belt lies apart from them.
-                self.searched |= on_the_belt
-        self.beside = ~self.searched
+            self.searched, self.beside = with_the_body, ~with_the_body
 
     def allowance(self, strangeness: Floats) -> Floats | float:
         """Between 1 and MOST_ALLOWANCE for each cell, from the cells that lie as far from the product's edge.

@@ -305,6 +305,12 @@ def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lie
     assert "mm² is unknown matter" in on_the_belt.measure(with_a_piece, 1.0).doubts[-1].reason
 
 
+def test_a_strip_across_dice_is_found(on_the_belt):
+    belt = [np.s_[:, x : x + 8] for x in range(80, 400, 16)] + [np.s_[y : y + 8] for y in range(70, 250, 16)]
+    cube, _ = drawn(1, False, background=belt, glove=[np.s_[150:153, 200:300]])
+    assert "foreign_matter" in codes(on_the_belt, cube)
+
+
 @pytest.fixture
 def painted(tmp_path):
     """A training folder in which a glove, of nearly the box's colour, and a piece of card are painted too."""
