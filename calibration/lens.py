@@ -38,8 +38,8 @@ class Lens:
 
 def transform(homography: Points, points: Points) -> Points:
     """Apply a 3 x 3 homography to (..., 2) points; those behind the camera end up far outside its frame."""
+    homography = homography.astype(np.result_type(points, np.float32))  # so that single precision stays single
     # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
-    homography = homography.astype(np.result_type(points, np.float32))
     projected = homography[:, :2] @ points.reshape(-1, 2).T + homography[:, 2:]
     return np.asarray(projected[:2] / np.maximum(projected[2], 1e-9)).T.reshape(points.shape)
 

@@ -20,8 +20,7 @@ MIDDLE_SHARES = (0.28, 0.42)  # of the rows and columns; the trigger puts the pa
 BARE_CONTRAST = 0.1  # of the other bands'
 STRONGEST_EDGE = 4  # times the mean, so that a glint or the rim cannot outvote the product
 BARE_SQUARES = 1.0  # a window of edges with a smaller sum of squares is bare, and must not match by its rounding
-TIED_SHARE = 0.98  # of the best correlation: a shift that reaches this matches as well
-WIDEST_PEAK_PX = 5  # such shifts lie further apart only on a repeating pattern
+TIED_SHARE = 0.98  # of the best correlation: a second peak that reaches this matches as well
 LOCAL_PX = 11  # what changes more slowly than this is light, not pattern
 
 Match = tuple[Points, float]  # a shift (x, y), and the correlation there
@@ -145,8 +144,9 @@ class FarMatcher:
         squares = by_rows[:, columns:] - by_rows[:, :-columns]
         scores = products / np.sqrt(squares.clip(BARE_SQUARES, np.inf))
         shift, correlation = _best_of(scores)
-        _, _, width, height = cv2.boundingRect((scores > TIED_SHARE * correlation).view(np.uint8))
-        return FarMatch(shift, correlation, is_tied=max(width, height) > WIDEST_PEAK_PX)
+        nearly_the_best = (scores > TIED_SHARE * correlation).view(np.uint8)
+        peaks, _ = cv2.findContours(nearly_the_best, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        return FarMatch(shift, correlation, is_tied=len(peaks) > 1)
 
     def _spectrum_of(self, plane: Floats) -> Floats:
         below, beside = np.subtract(self._padded_shape, plane.shape).tolist()

@@ -30,9 +30,10 @@ WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands 
 
 
 def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
-    """The invalid margin that rectification leaves: it reaches the edge, and lies around a view without dents.
+    """The invalid margin that rectification leaves, which reaches the edge.
 
-    Where it may hide product, it must also be narrow.
+    Where it may hide product, it must be both narrow and around a view without dents. Elsewhere one of the two is
+    enough, which allows for a saturated rail and for a fast belt.
     """
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
     flooded = 1  # a value that no mask has
@@ -44,12 +45,19 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     # An overexposed product shows only in specks among its invalid pixels.
     holds_product = cv2.countNonZero(near & product) > SCRAP_SHARE * cv2.countNonZero(product)
     may_hide_product = holds_product or (near & thick_parts(product)).any()
-    widest_share = WIDEST_MARGIN_SHARE if may_hide_product else WIDEST_BARE_MARGIN_SHARE
-    rows, columns = (round(widest_share * side) + 1 for side in margin.shape)
-    outside_the_view = grown(~hull_of(~invalid), 2)
-    margin &= outside_the_view | _frame(margin.shape)
-    margin[rows:-rows, columns:-columns] = 0
+    narrow = _along_the_edge(margin.shape, WIDEST_MARGIN_SHARE)
+    around_the_view = grown(~hull_of(~invalid), 2) | _frame(margin.shape)
+    wide = around_the_view & _along_the_edge(margin.shape, WIDEST_BARE_MARGIN_SHARE)
+    margin &= (narrow & around_the_view) if may_hide_product else (narrow | wide)
     return margin
+
+
+def _along_the_edge(shape: tuple[int, ...], share: float) -> Bytes:
+    """The mask of a border that is so deep, as a share of each side."""
+    rows, columns = (round(share * side) + 1 for side in shape)
+    border = np.full(shape, 255, np.uint8)
+    border[rows:-rows, columns:-columns] = 0
+    return border
 
 
 def scraps_beside(product: Bytes, unknown: Bytes) -> Bytes:
@@ -63,9 +71,7 @@ def scraps_beside(product: Bytes, unknown: Bytes) -> Bytes:
 
 def _frame(shape: tuple[int, ...]) -> Bytes:
     """The mask of the outermost rows and columns."""
-    frame = np.full(shape, 255, np.uint8)
-    frame[1:-1, 1:-1] = 0
-    return frame
+    return _along_the_edge(shape, 0)
 
 
 def find_boxes(standing: Bytes, margin: Bytes, mm_per_px: float) -> list[tuple[Outline, Contour]]:

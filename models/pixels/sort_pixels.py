@@ -53,10 +53,10 @@ class _ScoutedBox:
 
 
 @dataclass(frozen=True)
-class _Sorted:
+class _SortedWindow:
     """A window of the view, sorted in full. It starts at a multiple of `stride`."""
 
-    window: tuple[slice, slice]
+    place: tuple[slice, slice]
     stride: int
     classes: Bytes
     invalid: Bytes
@@ -65,7 +65,7 @@ class _Sorted:
 
     def in_full(self, coarse: Bytes) -> Bytes:
         """The window's part of a coarse map of the whole view."""
-        rows, columns = (slice(side.start // self.stride, math.ceil(side.stop / self.stride)) for side in self.window)
+        rows, columns = (slice(side.start // self.stride, math.ceil(side.stop / self.stride)) for side in self.place)
         return regions.enlarged(coarse[rows, columns], self.stride, self.classes.shape)
 
 
@@ -190,29 +190,30 @@ class SortPixels(MaskStep):
         """The fringes of the rim are neither product nor unknown product."""
         left, top, width, height = (stride * side for side in cv2.boundingRect(scouted.wanted))
         _, rows, columns = findings.cube.shape
-        window = np.s_[top : min(top + height, rows), left : min(left + width, columns)]
-        part = self._sort_window(findings, window, stride)
-        room = self._room(findings, part.classes, part.in_full(scouted.within_the_rim)) | part.in_full(scouted.inside)
-        beside_the_room = ~room & regions.select(part.classes, [*self.tissues, UNKNOWN])
-        cv2.copyTo(part.in_full(scouted.surroundings), beside_the_room, part.classes)
-        in_view, no_scraps = room | ~part.invalid, np.zeros_like(room)
-        return self._pixels(part, scouted.surroundings, in_view, no_scraps, WholeBox(room, scouted.plastic_logs))
+        place = np.s_[top : min(top + height, rows), left : min(left + width, columns)]
+        window = self._sort_window(findings, place, stride)
+        room = self._room(findings, window.classes, window.in_full(scouted.within_the_rim))
+        room |= window.in_full(scouted.inside)
+        beside_the_room = ~room & regions.select(window.classes, [*self.tissues, UNKNOWN])
+        cv2.copyTo(window.in_full(scouted.surroundings), beside_the_room, window.classes)
+        in_view, no_scraps = room | ~window.invalid, np.zeros_like(room)
+        return self._pixels(window, scouted.surroundings, in_view, no_scraps, WholeBox(room, scouted.plastic_logs))
 
     def _on_the_belt(self, findings: Findings, stride: int) -> Pixels:
         """The view's margin and scraps on the belt are not unknown product."""
         _, rows, columns = findings.cube.shape
-        part = self._sort_window(findings, np.s_[0:rows, 0:columns], stride)
+        window = self._sort_window(findings, np.s_[0:rows, 0:columns], stride)
         # Not from the sparse look, in which each glint spoils all the samples around it.
-        coarse_classes, coarse_invalid = part.classes[::stride, ::stride], part.invalid[::stride, ::stride]
+        coarse_classes, coarse_invalid = window.classes[::stride, ::stride], window.invalid[::stride, ::stride]
         margin = outlines.beyond_the_view(coarse_invalid, regions.select(coarse_classes, self.tissues))
-        in_view = ~(part.in_full(margin) & part.invalid)
-        scraps = self._scraps(findings, part.classes, in_view)
+        in_view = ~(window.in_full(margin) & window.invalid)
+        scraps = self._scraps(findings, window.classes, in_view)
         belt = np.full_like(margin, self.background)
-        cv2.copyTo(np.full_like(in_view, self.background), ~in_view | scraps, part.classes)
-        return self._pixels(part, belt, in_view, scraps, box=None)
+        cv2.copyTo(np.full_like(in_view, self.background), ~in_view | scraps, window.classes)
+        return self._pixels(window, belt, in_view, scraps, box=None)
 
-    def _sort_window(self, findings: Findings, window: tuple[slice, slice], stride: int) -> _Sorted:
-        cube, (rows, columns) = findings.cube, window
+    def _sort_window(self, findings: Findings, place: tuple[slice, slice], stride: int) -> _SortedWindow:
+        cube, (rows, columns) = findings.cube, place
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
 
@@ -224,22 +225,22 @@ class SortPixels(MaskStep):
 
         tiles = _tiles(shape, cube.shape[0], stride)
         logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
-        return _Sorted(window, stride, classes, invalid, tiles, logs)
+        return _SortedWindow(place, stride, classes, invalid, tiles, logs)
 
     def _pixels(
-        self, part: _Sorted, surroundings: Bytes, in_view: Bytes, scraps: Bytes, box: WholeBox | None
+        self, window: _SortedWindow, surroundings: Bytes, in_view: Bytes, scraps: Bytes, box: WholeBox | None
     ) -> Pixels:
         return Pixels(
-            window=part.window,
-            classes=part.classes,
-            product=regions.select(part.classes, self.tissues),
+            window=window.place,
+            classes=window.classes,
+            product=regions.select(window.classes, self.tissues),
             in_view=in_view,
             scraps=scraps,
             box=box,
-            tiles=part.tiles,
-            logs=part.logs,
+            tiles=window.tiles,
+            logs=window.logs,
             surroundings=surroundings,
-            surroundings_stride=part.stride,
+            surroundings_stride=window.stride,
             tissues=self.tissues,
             pixel_map=self,
         )

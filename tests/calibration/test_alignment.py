@@ -183,6 +183,13 @@ def test_wrong_periods_of_a_mesh_are_a_problem_also_where_they_lie_in_a_row(one_
     assert "repeating pattern" in found.problem
 
 
+def test_bands_that_go_back_and_forth_are_a_problem(one_camera):
+    array, calibration = one_camera
+    travel_mm = array.travel_mm(300)
+    travel_mm[1], travel_mm[7] = travel_mm[7], travel_mm[1]
+    assert "one direction" in calibration.aligner.align(shoot(array, box(80), travel_mm=travel_mm)).problem
+
+
 def test_a_part_that_turns_between_bands_is_a_problem(one_camera):
     array, calibration = one_camera
     frames = shoot(array, box(80))

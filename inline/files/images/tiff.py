@@ -101,26 +101,32 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
 
 
 def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
-    """The series or pages that hold the bands.
+    """The series or the single pages that hold the bands. Both kinds have a shape, axes and pixels.
 
     A writer that adds page after page makes each a series of its own, so equal series are bands too.
     """
     pages = [page for page in tiff.pages if not page.aspage().is_reduced]
+    is_described = tiff.is_shaped or tiff.is_ome or tiff.is_imagej
     is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
     is_stored_in_several_ways = len({page.hash for page in pages}) > 1
-    if is_one_kind and is_stored_in_several_ways and not (tiff.is_shaped or tiff.is_ome):
-        return pages  # with no description to go by, tifffile would group them by compression and lose their order
+    if is_one_kind and is_stored_in_several_ways and not is_described:
+        return pages  # tifffile would group them by compression, and lose their order
+    _check_no_page_is_missing(path, tiff)
+    return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
+
+
+def _check_no_page_is_missing(path: Path, tiff: tifffile.TiffFile) -> None:
+    """Only a description can promise pages that are not there."""
     if any(page is None for series in tiff.series for page in series):
         raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
-    return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
 
 
 def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     """The pixels as (band, y, x)."""
     stack = _stack(path, tiff)
     first = stack[0]
-    if len({(series.shape, series.dtype) for series in stack}) > 1:
-        kinds = [f"{' x '.join(map(str, series.shape))} {series.dtype}" for series in stack]
+    if len({(item.shape, item.dtype) for item in stack}) > 1:
+        kinds = [f"{' x '.join(map(str, item.shape))} {item.dtype}" for item in stack]
         raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
     shape = (len(stack), *first.shape)
     axes = "I" + first.axes  # tifffile's letters: I is a sequence, Q unknown, S a pixel's samples, T time
@@ -134,7 +140,7 @@ def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     y, x = axes.index("Y"), axes.index("X")
     bands = math.prod(size for _, size in others)
     check_size(path, bands, shape[y], shape[x], first.dtype)
-    values = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
+    values = first.asarray() if len(stack) == 1 else np.stack([item.asarray() for item in stack])
     data = np.moveaxis(values.reshape(shape), (y, x), (-2, -1)).reshape(bands, shape[y], shape[x])
     # Writers mark any fourth band as alpha, so it is dropped only if it is opaque throughout.
     marked_as_alpha = any(first.keyframe.extrasamples) and data.dtype.kind == "u"

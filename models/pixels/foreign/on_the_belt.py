@@ -14,6 +14,7 @@ from models.pixels.outlines import SCRAP_SHARE
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
 WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
 WIDEST_BITE_MM = 200.0  # in a gap up to this wide, only what has the hue of the belt nearby is taken for belt
+FRINGE_CELLS = 3  # the belt begins this near a piece
 FILLED_SHARE = 0.9  # of the view: a product that covers more has no belt around it
 
 EDGE_SHARE = 0.5  # of the way from the edge to the middle
@@ -23,7 +24,10 @@ MOST_ALLOWANCE = 3.0
 
 
 class OnTheBelt(Place):
-    """The product with all that lies on it or across its edge. What lies apart from one piece is left out."""
+    """The product with all that lies on it or across its edge.
+
+    What lies apart from it is left out. But nothing lies apart from a product that is scattered, as dice are.
+    """
 
     def __init__(self, cells: Cells, belt_coloured: Bytes) -> None:
         self._in_view = ~regions.grown(cells.mostly(~cells.pixels.in_view), 1)
@@ -34,18 +38,16 @@ class OnTheBelt(Place):
 
         body = product if fills_the_view(product) else regions.closed(product, cells.count(WIDEST_NOTCH_MM))
         if fills_the_view(body):
-            self.searched, self.beside = self._in_view, ~self._in_view
-            return
-        belt = _belt(cells, belt_coloured & self._in_view & ~body, product)
-        on_the_belt = ~belt & self._in_view
-        # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
-        with_the_body = regions.touching(regions.opened(on_the_belt, 3) | body, body) & self._in_view
-        loose_bits = cells.product & self._in_view & ~with_the_body
-        if cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product):
-            # Nothing lies apart from dice or shreds. They are all edge, so to spare their edges would spare everything.
-            self.searched, self.beside = on_the_belt, ~self._in_view
+            self._main_part = self.searched = self._in_view
         else:
-            self.searched, self.beside = with_the_body, ~with_the_body
+            not_belt = ~_belt(cells, belt_coloured & self._in_view & ~body, product) & self._in_view
+            # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
+            self._main_part = regions.touching(regions.opened(not_belt, 3) | body, body) & self._in_view
+            loose_bits = cells.product & self._in_view & ~self._main_part
+            is_scattered = cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product)
+            self.searched = not_belt if is_scattered else self._main_part
+        # Loose bits are all edge, so to spare their edges would spare everything.
+        self.beside = ~self._in_view | (regions.grown(self._main_part, FRINGE_CELLS) & ~self.searched)
 
     def allowance(self, strangeness: Floats) -> Floats | float:
         """Between 1 and MOST_ALLOWANCE for each cell, from the cells that lie as far from the product's edge.
@@ -53,8 +55,8 @@ class OnTheBelt(Place):
         The edge of a cut dries, falls away from the light and takes colour from the belt. It does so all round,
         which foreign matter does not.
         """
-        belt = self.beside & self._in_view
-        if not belt.any() or not (measured := (self.searched > 0) & np.isfinite(strangeness)).any():
+        belt = ~self._main_part & self._in_view
+        if not belt.any() or not (measured := (self._main_part > 0) & np.isfinite(strangeness)).any():
             return 1.0
         depths = cv2.distanceTransform(~belt, cv2.DIST_L2, 3).round().astype(np.intp)
         on_edge = measured & (depths <= EDGE_SHARE * depths[measured].max())

@@ -126,6 +126,15 @@ def test_tiff_wavelengths(tmp_path, options, expected):
     assert read_image(tmp_path / "a.tif").wavelengths_nm == expected
 
 
+def test_a_time_series_is_refused_however_its_pages_are_stored(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "film.tif") as tiff:
+        tiff.write(CUBE[0], metadata=None, description="ImageJ=1.53\nimages=3\nframes=3\n")
+        tiff.write(CUBE[0], metadata=None, rowsperstrip=1)
+        tiff.write(CUBE[0], metadata=None)
+    with pytest.raises(UserError, match="time series of 3 frames"):
+        read_image(tmp_path / "film.tif")
+
+
 @pytest.mark.parametrize("pages", [2, 6, 12])
 @pytest.mark.parametrize("metadata", [None, {}])
 def test_a_page_that_is_stored_unlike_the_others_keeps_its_values_and_its_place(tmp_path, pages, metadata):

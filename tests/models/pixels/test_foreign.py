@@ -281,10 +281,27 @@ def test_an_overexposed_stream_is_no_margin_beside_a_sound_scrap(on_the_belt):
     assert "too_many_unknown" in codes(on_the_belt, cube)
 
 
-def test_a_saturated_rail_along_the_belt_is_no_unknown_product(on_the_belt):
+@pytest.mark.parametrize("rail", [np.s_[:30, :], np.s_[:30, 100:400], np.s_[:55, :]])
+def test_a_saturated_rail_along_the_belt_is_no_unknown_product(on_the_belt, rail):
     cube, _ = drawn(1, False)
-    cube[:, :50] = np.nan
+    cube[:, *rail] = np.nan
     assert codes(on_the_belt, cube) == []
+
+
+@pytest.mark.parametrize(("depth", "expected"), [(110, []), (200, ["too_many_unknown"])])
+def test_a_margin_away_from_the_product_is_at_most_a_quarter_of_the_view(on_the_belt, depth, expected):
+    cube, _ = drawn(1, False, background=[np.s_[:, :240]])
+    cube[:, :, :depth] = np.nan
+    assert codes(on_the_belt, cube) == expected
+
+
+def test_a_dried_edge_is_still_allowed_for_when_trimmings_lie_about(on_the_belt):
+    trimmings = [np.s_[y : y + 8, x : x + 8] for y in (10, 26, 286, 302) for x in range(20, 460, 16)]
+    cube, _ = drawn(1, False, meat=trimmings)
+    edge = np.zeros(cube.shape[1:], bool)
+    edge[PRODUCT], edge[82:238, 92:388] = True, False
+    cube[0, edge] *= 0.6
+    assert "foreign_matter" not in codes(on_the_belt, cube)
 
 
 def test_an_overexposed_cut_at_the_edge_is_no_margin_beside_a_sound_one(on_the_belt):
@@ -299,7 +316,8 @@ def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lie
     """This model never saw so many edges, and calls them unknown. Only the search is tested."""
     between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
     between_rows = [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
-    belt = between_columns + between_rows + [np.s_[135:180, 305:350]] * lies_free
+    around_the_piece = [np.s_[135:180, 305:350]] if lies_free else []
+    belt = between_columns + between_rows + around_the_piece
     assert "foreign_matter" not in codes(on_the_belt, drawn(1, False, background=belt)[0])
     with_a_piece, _ = drawn(1, False, background=belt, glove=[np.s_[150:165, 320:335]])
     assert "mm² is unknown matter" in on_the_belt.measure(with_a_piece, 1.0).doubts[-1].reason
