@@ -4,15 +4,15 @@ python -m benchmarks.latency [BOXES]
 """
 
 import asyncio
-import json
 import multiprocessing
 import shutil
 import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,12 +22,11 @@ from asyncua import Client
 
 from benchmarks.common import STATION, meat_line, race
 from inline.config.folder import StationFolder
-from inline.domain.clock import SYSTEM_CLOCK, stamp
-from inline.files.recordings import INDEX, read_recording
+from inline.files.recordings import read_recording
 from inline.grading.inspection import inspect_capture
 from inline.station.setup_checks import load_setup
 from tests.broker import Broker
-from tests.support import Server, edit, running
+from tests.support import Server, bearer, edit, running, token_for
 from tests.toy_line.line import Plc
 from tests.toy_line.transports import node
 
@@ -125,17 +124,41 @@ def read_by_the_plc(port, boxes):
     return dict(list(read_at.items())[WARM_UP_BOXES:])
 
 
-def latencies_ms(folder, boxes, pages):
+@contextmanager
+def triggering(url, token):
+    """Sends the triggers of a replay, whose results keep their recorded times. Gives when each was sent, by number."""
+    sent_at, stopping = {}, threading.Event()
+
+    def send():
+        with httpx.Client(base_url=f"{url}/api/v1", trust_env=False, headers=bearer(token)) as http:
+            started_s = time.monotonic()
+            while not stopping.wait(started_s + len(sent_at) / BOXES_PER_S - time.monotonic()):
+                sent_at[len(sent_at) + 1] = time.time()
+                http.post("trigger").raise_for_status()
+
+    with ThreadPoolExecutor(1) as pool:
+        sending = pool.submit(send)
+        try:
+            yield sent_at
+        finally:
+            stopping.set()
+            sending.result()
+
+
+def latencies_ms(folder, boxes, load):
     """Counted from the trigger. The simulated cameras deliver at once, so that is a little before the last frame."""
+    token = load.recording and token_for(folder, "engineer")
     with Server("serve", folder.path) as server, ExitStack() as clients:
+        sent_at = clients.enter_context(triggering(server.url, token)) if load.recording else None
         server.results(DISTINCT_BOXES + 1)
-        if pages:
-            clients.enter_context(beside(dashboards, server.url, pages))
+        if load.pages:
+            clients.enter_context(beside(dashboards, server.url, load.pages))
         if opcua_port := server.port_of("OPC UA"):
             clients.enter_context(beside(scada, opcua_port))
         read_at = read_by_the_plc(server.port_of("Modbus TCP"), boxes)
-        results = {result["seq"]: result for result in server.results(boxes, after=min(read_at) - 1)}
-    return [1000 * (at - datetime.fromisoformat(results[seq]["time"]).timestamp()) for seq, at in read_at.items()]
+        results = server.results(boxes, after=min(read_at) - 1)
+    triggered_at = sent_at or {result["seq"]: datetime.fromisoformat(result["time"]).timestamp() for result in results}
+    return [1000 * (at - triggered_at[seq]) for seq, at in read_at.items()]
 
 
 def bare_ms(folder):
@@ -157,19 +180,13 @@ def a_station(path):
 
 
 def record_new_boxes(path, count):
-    """A recording of boxes that all differ. Each is drawn at leisure, and then stamped as if it had come on time."""
+    """A recording of boxes that all differ. The simulator cannot draw them as fast as the belt runs."""
     folder = a_station(path)
     edit(folder.config, 'source = "line"', 'source = "software"')
     edit(folder.config, "max_gb = 1 ", "max_gb = 10 ")
     with running(folder) as line:
         for _ in range(count):
             line.grade()
-    started = SYSTEM_CLOCK.now()
-    for index in path.glob(f"recordings/*/{INDEX}"):
-        parts = [json.loads(text) for text in index.read_text().splitlines()]
-        for part in parts:
-            part["result"]["time"] = stamp(started + timedelta(seconds=part["result"]["seq"] / BOXES_PER_S))
-        index.write_text("".join(f"{json.dumps(part)}\n" for part in parts))
     return path
 
 
@@ -179,6 +196,7 @@ def one_round(boxes, load):
         folder = a_station(Path(scratch) / "station")
         if load.recording:
             edit(folder.config, 'driver = "simulated"  # or: simulated', 'driver = "replay"  # or: simulated')
+            edit(folder.config, 'source = "line"', 'source = "software"')
             edit(folder.config, "[simulation]", f'[replay]\nrecording = "{load.recording}"\n[simulation]')
         else:
             belt = f"parts_per_s = {BOXES_PER_S}\ndistinct_parts = {DISTINCT_BOXES}"
@@ -189,7 +207,7 @@ def one_round(boxes, load):
             servers.callback(broker.close)
             opcua = "[plc.opcua]\nport = 0\nunencrypted = true\nanonymous_read = true"
             edit(folder.config, "# [mqtt]", f"{opcua}\n{broker.table()}")
-        return latencies_ms(folder, boxes, load.pages), bare_ms(folder)
+        return latencies_ms(folder, boxes, load), bare_ms(folder)
 
 
 def report(name, load, boxes):
