@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from calibration.board_checks import how_it_differs
 from calibration.corners import Board, Points, find_corners
 from calibration.errors import CalibrationError
-from calibration.lens import Lens, LensFit, fit_lens, transform
+from calibration.lens import Lens, LensFit, cartesian, fit_lens, homogeneous, transform
 
 MAX_RESIDUAL_PX = 1.0
 MAX_GRID_PIXELS = 50_000_000
@@ -85,12 +85,9 @@ class Geometry:
 
 def _between_planes(weights: Points, homographies: Points, points_mm: Points) -> Points:
     """Apply to points (..., 2) the blend of one camera's homographies (height, 3, 3) that `weights` gives for each."""
-    # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
-    planes = homographies.astype(np.result_type(points_mm, np.float32))
-    on_planes = planes[..., :2] @ points_mm.reshape(-1, 2).T + planes[..., 2:]
-    projected = (weights.astype(planes.dtype, copy=False)[:, None] * on_planes).sum(axis=0)
-    ideal = projected[:2] / np.maximum(projected[2], 1e-9)
-    return np.asarray(ideal.T.reshape(points_mm.shape))
+    on_planes = homogeneous(homographies, points_mm)
+    blended = (weights.astype(on_planes.dtype, copy=False)[:, None] * on_planes).sum(axis=0)
+    return cartesian(blended).reshape(points_mm.shape)
 
 
 def height_weights(calibrated_mm: Sequence[float], heights_mm: NDArray[np.floating]) -> Points:

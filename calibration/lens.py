@@ -38,10 +38,18 @@ class Lens:
 
 def transform(homography: Points, points: Points) -> Points:
     """Apply a 3 x 3 homography to (..., 2) points; those behind the camera end up far outside its frame."""
-    homography = homography.astype(np.result_type(points, np.float32))  # so that single precision stays single
-    # Worked out as one long row a coordinate, which NumPy is far quicker at than many pairs.
-    projected = homography[:, :2] @ points.reshape(-1, 2).T + homography[:, 2:]
-    return np.asarray(projected[:2] / np.maximum(projected[2], 1e-9)).T.reshape(points.shape)
+    return cartesian(homogeneous(homography, points)).reshape(points.shape)
+
+
+def homogeneous(homographies: Points, points: Points) -> Points:
+    """Homographies (..., 3, 3) times the points, as (..., 3, n). NumPy is far quicker at long rows than at pairs."""
+    homographies = homographies.astype(np.result_type(points, np.float32))  # so that single precision stays single
+    return homographies[..., :2] @ points.reshape(-1, 2).T + homographies[..., 2:]
+
+
+def cartesian(projected: Points) -> Points:
+    """The points (n, 2) that homogeneous coordinates (3, n) stand for."""
+    return np.asarray(projected[:2] / np.maximum(projected[2], 1e-9)).T
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,12 @@ class WholeBox:
     logs: Floats  # (n, band): log spectra of its rim and walls
 
 
+@dataclass(frozen=True)
+class OpenBelt:
+    in_view: Bytes  # mask of all but the invalid margin that rectification leaves
+    scraps: Bytes  # mask of small unknown things beside the product, which the pixels' classes give as belt
+
+
 class SpectrumClassifier(Protocol):
     def guess(self, spectra: Floats) -> Bytes:
         """The likeliest class of each spectrum (n, band). It is never UNKNOWN."""
@@ -62,9 +68,7 @@ class Pixels:
     # An index into the model's classes, or UNKNOWN. Tissues that every product treats alike share one index.
     classes: Bytes
     product: Bytes  # mask of every known tissue
-    in_view: Bytes  # mask of all but the invalid margin that rectification leaves
-    scraps: Bytes  # mask of small unknown things beside the product, which `classes` gives as belt
-    box: WholeBox | None  # if exactly one stands in view
+    container: WholeBox | OpenBelt  # a box only if exactly one stands whole in view
     tiles: list[slice]  # runs of rows
     logs: list[Floats]  # each tile's log spectra (band, y, x); kept only if a later step `reads_logs`
     surroundings: Bytes  # the class of belt or box, over the whole view, at every `surroundings_stride`-th pixel
@@ -74,17 +78,8 @@ class Pixels:
     tissue_map: SpectrumClassifier | None = None  # the product's own map, which tells its tissues apart better
 
     def __post_init__(self) -> None:
-        of_the_box = (self.box.inside, self.box.logs) if self.box else ()
-        arrays: list[NDArray[Any]] = [
-            self.classes,
-            self.product,
-            self.in_view,
-            self.scraps,
-            self.surroundings,
-            *self.logs,
-            *of_the_box,
-        ]
-        for array in arrays:
+        arrays: list[NDArray[Any]] = [self.classes, self.product, self.surroundings, *self.logs]
+        for array in [*arrays, *vars(self.container).values()]:
             array.flags.writeable = False
 
     @property

@@ -13,12 +13,13 @@ from pydantic import Field
 
 from models.core.arrays import Bytes, Floats
 from models.core.errors import UnmeasurableError
-from models.core.findings import UNKNOWN, Doubt, Findings, Outline, Pixels, WholeBox
+from models.core.findings import UNKNOWN, Doubt, Findings, OpenBelt, Outline, Pixels, WholeBox
 from models.core.painting import Painting
 from models.core.step import MaskStep, StepSettings
 from models.core.storage import Arrays, encode
 from models.core.training_set import TrainingSet
 from models.pixels import outlines, regions
+from models.pixels.box_scout import BoxScout, ScoutedBox
 from models.pixels.lookup import ClassTable
 from models.pixels.som import means_by_neuron, nearest, train_map
 from models.pixels.spectra import SpectralSpace, fit_space, pure_and_mixed
@@ -27,7 +28,6 @@ AXES = 3
 SCOUT_STRIDES = 2  # in overview strides
 TILE_VALUES = 1_500_000  # with smaller tiles, threads lose more waiting for the interpreter than the cache gains
 SPECTRA_PER_CLASS = 6000
-GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint on the liner
 TOLERANCE = 0.025  # in log units: by so much a band may differ from one day's product to the next's
 LEAST_BACKGROUND_SHARE = 0.02  # of a neuron
 
@@ -39,17 +39,6 @@ class SortSettings(StepSettings):
     max_unknown_pct: float = Field(10, ge=0, le=100)
     min_product_pct: float = Field(2, gt=0, le=100)
     report_unknown: bool = True
-
-
-@dataclass(frozen=True)
-class _ScoutedBox:
-    """The one whole box in view, in coarse masks of the whole view."""
-
-    surroundings: Bytes  # no mask, but the class of what is not sorted in full: belt or box
-    within_the_rim: Bytes  # less its outer edge, which mixes with the belt
-    inside: Bytes  # stops well short of its walls
-    wanted: Bytes  # what must be sorted in full
-    plastic_logs: Floats  # (n, band)
 
 
 @dataclass(frozen=True)
@@ -182,22 +171,23 @@ class SortPixels(MaskStep):
     def _sort_part(self, findings: Findings) -> tuple[Pixels, list[Outline] | None]:
         """A sparse look finds the box. Only what lies in it is then rectified and sorted in full."""
         stride = SCOUT_STRIDES * findings.overview_stride
-        found_outlines, scouted = self._scout(findings, stride)
-        pixels = self._in_a_box(findings, scouted, stride) if scouted else self._on_the_belt(findings, stride)
-        return pixels, found_outlines
+        if self.box is None:
+            return self._on_the_belt(findings, stride), None
+        scout = BoxScout(self.tissues, self.background, self.box)
+        logs = self.space.logs(findings.cube[:, ::stride, ::stride])
+        classes, invalid = self._classes_and_invalid(logs)
+        found_outlines, scouted = scout.scout(logs, classes, invalid, stride * (findings.mm_per_px or 1))
+        pixels = self._in_a_box(findings, scout, scouted, stride) if scouted else self._on_the_belt(findings, stride)
+        return pixels, found_outlines if findings.mm_per_px else None
 
-    def _in_a_box(self, findings: Findings, scouted: _ScoutedBox, stride: int) -> Pixels:
+    def _in_a_box(self, findings: Findings, scout: BoxScout, scouted: ScoutedBox, stride: int) -> Pixels:
         """The fringes of the rim are neither product nor unknown product."""
-        left, top, width, height = (stride * side for side in cv2.boundingRect(scouted.wanted))
-        _, rows, columns = findings.cube.shape
-        place = np.s_[top : min(top + height, rows), left : min(left + width, columns)]
-        window = self._sort_window(findings, place, stride)
-        room = self._room(findings, window.classes, window.in_full(scouted.within_the_rim))
+        window = self._sort_window(findings, scouted.window(stride, findings.cube.shape[1:]), stride)
+        room = scout.room(findings, window.classes, window.in_full(scouted.within_the_rim))
         room |= window.in_full(scouted.inside)
         beside_the_room = ~room & regions.select(window.classes, [*self.tissues, UNKNOWN])
         cv2.copyTo(window.in_full(scouted.surroundings), beside_the_room, window.classes)
-        in_view, no_scraps = room | ~window.invalid, np.zeros_like(room)
-        return self._pixels(window, scouted.surroundings, in_view, no_scraps, WholeBox(room, scouted.plastic_logs))
+        return self._pixels(window, scouted.surroundings, WholeBox(room, scouted.plastic_logs))
 
     def _on_the_belt(self, findings: Findings, stride: int) -> Pixels:
         """The view's margin and scraps on the belt are not unknown product."""
@@ -210,7 +200,7 @@ class SortPixels(MaskStep):
         scraps = self._scraps(findings, window.classes, in_view)
         belt = np.full_like(margin, self.background)
         cv2.copyTo(np.full_like(in_view, self.background), ~in_view | scraps, window.classes)
-        return self._pixels(window, belt, in_view, scraps, box=None)
+        return self._pixels(window, belt, OpenBelt(in_view, scraps))
 
     def _sort_window(self, findings: Findings, place: tuple[slice, slice], stride: int) -> _SortedWindow:
         cube, (rows, columns) = findings.cube, place
@@ -227,16 +217,12 @@ class SortPixels(MaskStep):
         logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
         return _SortedWindow(place, stride, classes, invalid, tiles, logs)
 
-    def _pixels(
-        self, window: _SortedWindow, surroundings: Bytes, in_view: Bytes, scraps: Bytes, box: WholeBox | None
-    ) -> Pixels:
+    def _pixels(self, window: _SortedWindow, surroundings: Bytes, container: WholeBox | OpenBelt) -> Pixels:
         return Pixels(
             window=window.place,
             classes=window.classes,
             product=regions.select(window.classes, self.tissues),
-            in_view=in_view,
-            scraps=scraps,
-            box=box,
+            container=container,
             tiles=window.tiles,
             logs=window.logs,
             surroundings=surroundings,
@@ -245,51 +231,12 @@ class SortPixels(MaskStep):
             pixel_map=self,
         )
 
-    def _room(self, findings: Findings, classes: Bytes, within_the_rim: Bytes) -> Bytes:
-        """The mask of the room that a box's contents take up, with whatever else than box lies beside the product."""
-        coarse, stride = findings.overview(classes), findings.overview_stride
-        product = regions.select(coarse, self.tissues)
-        other = regions.opened(self._neither_box_nor_tissue(coarse) & findings.overview(within_the_rim), 3)
-        other = regions.larger_than(other, GLINT_SHARE * findings.cube.shape[1] * findings.cube.shape[2] / stride**2)
-        around_the_other = regions.enlarged(regions.grown(other, 1), stride, classes.shape)
-        return outlines.room_of(product, stride, classes.shape) | around_the_other
-
-    def _neither_box_nor_tissue(self, classes: Bytes) -> Bytes:
-        assert self.box is not None
-        return ~regions.select(classes, [*self.tissues, self.box])
-
     def _scraps(self, findings: Findings, classes: Bytes, in_view: Bytes) -> Bytes:
         """The mask of unknown things beside the product that are too small to be of it."""
         product = regions.select(findings.overview(classes), self.tissues)
         unknown = regions.select(classes, [UNKNOWN]) & in_view
         scraps = outlines.scraps_beside(product, findings.overview(unknown))
         return regions.enlarged(scraps, findings.overview_stride, classes.shape) & unknown
-
-    def _scout(self, findings: Findings, stride: int) -> tuple[list[Outline] | None, _ScoutedBox | None]:
-        """Sort every `stride`-th pixel, to outline all that stands on the belt, and to find the one whole box."""
-        if self.box is None:
-            return None, None
-        logs = self.space.logs(findings.cube[:, ::stride, ::stride])
-        classes, invalid = self._classes_and_invalid(logs)
-        product = regions.select(classes, self.tissues)
-        margin = outlines.beyond_the_view(invalid, product)
-        mm_per_px = stride * (findings.mm_per_px or 1)
-        boxes = outlines.find_boxes(~regions.select(classes, [self.background]), margin, mm_per_px)
-        found_outlines = [outline for outline, _ in boxes] if findings.mm_per_px else None
-        if len(boxes) != 1 or boxes[0][0].cut_off:
-            return found_outlines, None
-        [(_, contour)] = boxes
-        whole = regions.filled([contour], classes.shape)
-        inside = outlines.inside_the_walls(contour, classes.shape)
-        plastic = whole & ~inside & ~regions.select(classes, [*self.tissues, UNKNOWN, self.background])
-        if not plastic.any():
-            return found_outlines, None
-        within_the_rim = ~regions.grown(~whole, 2)
-        other = regions.thick_parts(self._neither_box_nor_tissue(classes) & within_the_rim)
-        near_contents = regions.grown(regions.without_strips(product, 3) | other, 1)
-        wanted = regions.grown(inside | (whole & near_contents), 2)
-        surroundings = np.where(whole, self.box, self.background).astype(np.uint8)
-        return found_outlines, _ScoutedBox(surroundings, within_the_rim, inside, wanted, logs[:, plastic > 0].T)
 
     def _check_amounts(self, findings: Findings, pixels: Pixels) -> None:
         product_px = cv2.countNonZero(pixels.product)

@@ -107,12 +107,15 @@ def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
     """
     pages = [page for page in tiff.pages if not page.aspage().is_reduced]
     is_described = tiff.is_shaped or tiff.is_ome or tiff.is_imagej
-    is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
-    is_stored_in_several_ways = len({page.hash for page in pages}) > 1
-    if is_one_kind and is_stored_in_several_ways and not is_described:
+    if not is_described and _differ_only_in_storage(pages):
         return pages  # tifffile would group them by compression, and lose their order
     _check_no_page_is_missing(path, tiff)
     return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
+
+
+def _differ_only_in_storage(pages: list[tifffile.TiffPage | tifffile.TiffFrame]) -> bool:
+    is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
+    return is_one_kind and len({page.hash for page in pages}) > 1
 
 
 def _check_no_page_is_missing(path: Path, tiff: tifffile.TiffFile) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
-from models.core.findings import Findings, Pixels
+from models.core.findings import Findings, OpenBelt, Pixels
 from models.core.sources import Heights
 from models.pixels.regions import Contour, as_mask
 
@@ -64,16 +64,26 @@ class Cells:
     @cached_property
     def pixel_classes(self) -> Bytes:
         """With the scraps as UNKNOWN, since the search judges for itself what lies apart from the product."""
-        return self.pixels.classes | self.pixels.scraps  # UNKNOWN has every bit set, as a mask has
+        classes, container = self.pixels.classes, self.pixels.container
+        # UNKNOWN has every bit set, as a mask has.
+        return classes | container.scraps if isinstance(container, OpenBelt) else classes
 
     def mostly(self, mask: Bytes) -> Bytes:
         """The cells of which at least half lies in a mask of pixels."""
         return as_mask(_pooled(mask, self.side_px) >= 127)
 
+    def spectra_in(self, chosen: NDArray[np.bool_]) -> Floats:
+        """The log spectra (band, n) of some cells. Indexing by the mask is several times as slow."""
+        return self.spectra_at(np.flatnonzero(chosen))
+
+    def spectra_at(self, places: NDArray[np.intp]) -> Floats:
+        """The log spectra (band, n) at places in a flattened mask."""
+        return self.logs.reshape(len(self.logs), -1).take(places, axis=1)
+
     def of_one_hue(self, among: Bytes, logs: Floats) -> Bytes:
         """The cells of the mask `among` that differ from the log spectrum `logs` (band,) in little but brightness."""
         chosen = among > 0
-        chosen[chosen] = (spectra_in(self.logs, chosen) - logs[:, None]).std(axis=0) < SAME_HUE
+        chosen[chosen] = (self.spectra_in(chosen) - logs[:, None]).std(axis=0) < SAME_HUE
         return as_mask(chosen)
 
     def count(self, length_mm: float) -> int:
@@ -94,11 +104,6 @@ class Cells:
         rows, columns = self.pixels.window
         first_middle = np.array([columns.start, rows.start], np.int32) + self.side_px // 2
         return [first_middle + self.side_px * outline[:, 0] for outline in outlines]
-
-
-def spectra_in(logs: Floats, chosen: NDArray[np.bool_]) -> Floats:
-    """The spectra (band, n) of some cells of `logs` (band, y, x). Indexing by the mask is several times as slow."""
-    return logs.reshape(len(logs), -1).take(np.flatnonzero(chosen), axis=1)
 
 
 def _pooled_logs(logs: Floats, side: int) -> Floats:

@@ -46,7 +46,7 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> Cand
     """
     shapes = Shapes.of(cells, solid)
     places, ranks = shapes.members()
-    unevenness = _unevenness(cells.logs.reshape(len(cells.logs), -1).take(places, axis=1), ranks)
+    unevenness = _unevenness(cells.spectra_at(places), ranks)
     discounts = np.square(EVEN / unevenness.clip(EVEN)).clip(UNEVEN_WEIGHT)
     for_certainty = np.where(certain.take(places), CERTAIN_WEIGHT, 1)
     for_evenness = np.where(no_glint.take(places), 1, discounts.take(ranks))

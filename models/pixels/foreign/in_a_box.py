@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from models.core.arrays import Bytes, Floats
+from models.core.findings import WholeBox
 from models.pixels import regions
-from models.pixels.foreign.cells import SAME_HUE, Cells, spectra_in
+from models.pixels.foreign.cells import SAME_HUE, Cells
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.percentiles import percentile
@@ -59,9 +60,9 @@ CORNER_SURROUNDINGS = 0.4  # the share that is inside the box: a half along a wa
 class InABox(Place):
     """Without heights, nothing tells a gap from a darker piece of plastic, so nothing is taken for floor."""
 
-    def __init__(self, cells: Cells, box_coloured: Bytes, other_tissue: Bytes, tissues: KnownSpectra) -> None:
-        box = cells.pixels.box
-        assert box is not None
+    def __init__(
+        self, cells: Cells, box: WholeBox, box_coloured: Bytes, other_tissue: Bytes, tissues: KnownSpectra
+    ) -> None:
         self._cells = cells
         self._tissues = tissues
         self._rim = _lit_plastic(box.logs)
@@ -131,7 +132,7 @@ class InABox(Place):
         if not chosen.any():
             return among
         noise_floor = self._tissues.space.floor
-        spectra = np.exp(spectra_in(self._cells.logs, chosen)) - noise_floor
+        spectra = np.exp(self._cells.spectra_in(chosen)) - noise_floor
         is_blend = np.zeros(spectra.shape[1], bool)
         for tissue in self._tissues.means:
             rim_and_tissue = np.column_stack([np.exp(self._rim) - noise_floor, tissue])

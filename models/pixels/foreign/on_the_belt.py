@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from models.core.arrays import Bytes, Floats
+from models.core.findings import OpenBelt
 from models.pixels import regions
-from models.pixels.foreign.cells import Cells, spectra_in
+from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.foreign.place import Place
@@ -29,8 +30,8 @@ class OnTheBelt(Place):
     What lies apart from it is left out. But nothing lies apart from a product that is scattered, as dice are.
     """
 
-    def __init__(self, cells: Cells, belt_coloured: Bytes) -> None:
-        self._in_view = ~regions.grown(cells.mostly(~cells.pixels.in_view), 1)
+    def __init__(self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes) -> None:
+        self._in_view = ~regions.grown(cells.mostly(~belt.in_view), 1)
         product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
 
         def fills_the_view(mask: Bytes) -> bool:
@@ -85,7 +86,7 @@ def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:
     nearby = belt_coloured & regions.grown(with_gaps, cells.count(WIDEST_NOTCH_MM))
     if not nearby.any():
         return belt_coloured
-    usual = np.median(spectra_in(cells.logs, nearby > 0), axis=1)
+    usual = np.median(cells.spectra_in(nearby > 0), axis=1)
     belt_outside = belt_coloured & ~with_gaps
     belt_in_gaps = cells.of_one_hue(belt_coloured & with_gaps, usual)
     return belt_outside | belt_in_gaps

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes
-from models.core.findings import Map
+from models.core.findings import Map, WholeBox
 from models.pixels import regions
 from models.pixels.foreign import finds
 from models.pixels.foreign.cells import Cells
@@ -107,9 +107,10 @@ def search(
 
 
 def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:
-    if cells.pixels.box:
-        return InABox(cells, sorted_as.background, sorted_as.other_tissue, tissues)
-    return OnTheBelt(cells, sorted_as.background)
+    container = cells.pixels.container
+    if isinstance(container, WholeBox):
+        return InABox(cells, container, sorted_as.background, sorted_as.other_tissue, tissues)
+    return OnTheBelt(cells, container, sorted_as.background)
 
 
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:

@@ -37,9 +37,7 @@ class Shape:
         """The log spectra (band, n) of some cells in the window, which is quicker than to copy the window first."""
         rows, columns = np.divmod(np.flatnonzero(chosen), chosen.shape[1])
         top, left = (side.start for side in self.window)
-        logs = self.cells.logs
-        among_all_cells = (top + rows) * logs.shape[2] + left + columns
-        return np.asarray(logs.reshape(len(logs), -1).take(among_all_cells, axis=1))
+        return self.cells.spectra_at((top + rows) * self.cells.logs.shape[2] + left + columns)
 
 
 @dataclass(frozen=True)

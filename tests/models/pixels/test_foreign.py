@@ -310,22 +310,24 @@ def test_an_overexposed_cut_at_the_edge_is_no_margin_beside_a_sound_one(on_the_b
     assert "too_many_unknown" in codes(on_the_belt, cube)
 
 
+def gaps_between_dice(side, from_column=80):
+    between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
+    return between_columns + [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
+
+
 @pytest.mark.parametrize(("side", "from_column"), [(4, 80), (8, 80), (12, 80), (8, 240), (12, 240)])
 @pytest.mark.parametrize("lies_free", [False, True])
 def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lies_free):
     """This model never saw so many edges, and calls them unknown. Only the search is tested."""
-    between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
-    between_rows = [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
     around_the_piece = [np.s_[135:180, 305:350]] if lies_free else []
-    belt = between_columns + between_rows + around_the_piece
+    belt = gaps_between_dice(side, from_column) + around_the_piece
     assert "foreign_matter" not in codes(on_the_belt, drawn(1, False, background=belt)[0])
     with_a_piece, _ = drawn(1, False, background=belt, glove=[np.s_[150:165, 320:335]])
     assert "mm² is unknown matter" in on_the_belt.measure(with_a_piece, 1.0).doubts[-1].reason
 
 
 def test_a_strip_across_dice_is_found(on_the_belt):
-    belt = [np.s_[:, x : x + 8] for x in range(80, 400, 16)] + [np.s_[y : y + 8] for y in range(70, 250, 16)]
-    cube, _ = drawn(1, False, background=belt, glove=[np.s_[150:153, 200:300]])
+    cube, _ = drawn(1, False, background=gaps_between_dice(8), glove=[np.s_[150:153, 200:300]])
     assert "foreign_matter" in codes(on_the_belt, cube)
 
 
