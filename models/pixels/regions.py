@@ -69,6 +69,16 @@ def larger_than(mask: Bytes, area_px: float) -> Bytes:
     return is_large.take(np.asarray(labels, np.int32)) & mask
 
 
+def nearest_places(mask: Bytes) -> NDArray[np.intp]:
+    """For each pixel (y, x), the place of the nearest one that is set, in the flattened mask. One must be set."""
+    _, numbered = cv2.distanceTransformWithLabels(~mask, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    labels = np.asarray(numbered, np.int32)
+    places = np.flatnonzero(mask)
+    place_by_label = np.zeros(labels.max() + 1, np.intp)
+    place_by_label[labels.take(places)] = places
+    return place_by_label.take(labels)
+
+
 def thick_parts(mask: Bytes, width_px: int = 3) -> Bytes:
     """Where most of a square is set: this drops specks and fringes, and closes pinholes."""
     side = _odd(width_px)

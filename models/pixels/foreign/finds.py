@@ -75,7 +75,7 @@ def speck(shape: Shape, recognised: Bytes) -> Find | None:
     """A speck is darker in some band than nearly all cells around it.
 
     A glint only adds light, and a fringe's colour lies between those of its two sides, so neither passes this test.
-    What is `recognised` as a painted contaminant need not.
+    What is `recognised` by its colour alone, such as a painted contaminant, need not.
     """
     if shape.area >= SMALLEST_SPECK_MM2 and (shape.share_of(recognised) > 1 / 2 or _is_darker_than_around(shape)):
         return Find(shape, SPECK_WEIGHT * shape.area)

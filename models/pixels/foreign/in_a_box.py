@@ -12,7 +12,8 @@ import numpy as np
 from models.core.arrays import Bytes, Floats
 from models.core.findings import WholeBox
 from models.pixels import regions
-from models.pixels.foreign.cells import SAME_HUE, Cells
+from models.pixels.foreign.blends import blends
+from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.percentiles import percentile
@@ -94,6 +95,9 @@ class InABox(Place):
     def gaps(self, narrow: Bytes) -> Bytes:
         return self._shaded_blends(narrow & self._shallow)
 
+    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
+        return np.zeros_like(glaring)
+
     def is_container(self, find: Find) -> bool:
         """Whether a find is a bit of the rim, or a glint on the liner.
 
@@ -124,26 +128,7 @@ class InABox(Place):
         return np.zeros_like(self._cells.product) if heights_mm is None else as_mask(heights_mm < height_mm)
 
     def _shaded_blends(self, among: Bytes) -> Bytes:
-        """The cells of the mask `among` that are a blend of the box and a tissue, in the shade.
-
-        Each spectrum is fitted as a * rim + b * tissue by least squares, and a + b is the light on it.
-        """
-        chosen = among > 0
-        if not chosen.any():
-            return among
-        noise_floor = self._tissues.space.floor
-        spectra = np.exp(self._cells.spectra_in(chosen)) - noise_floor
-        is_blend = np.zeros(spectra.shape[1], bool)
-        for tissue in self._tissues.means:
-            rim_and_tissue = np.column_stack([np.exp(self._rim) - noise_floor, tissue])
-            amounts = (np.linalg.pinv(rim_and_tissue) @ spectra).clip(0)
-            misfit = np.linalg.norm(spectra - rim_and_tissue @ amounts, axis=0)
-            fits = misfit < SAME_HUE * np.linalg.norm(spectra, axis=0)
-            light = amounts.sum(axis=0)
-            in_the_shade = (light > BLACKEST_SHADOW) & (light < SHADED_FLOOR)
-            is_blend |= fits & in_the_shade
-        chosen[chosen] = is_blend
-        return as_mask(chosen)
+        return blends(self._cells, among, self._rim[:, None], self._tissues, light=(BLACKEST_SHADOW, SHADED_FLOOR))
 
     def _continues_into(self, around: np.typing.NDArray[np.bool_], shape: Shape) -> bool:
         """Whether any of the cells `around` a shape, a mask in its window, looks like the shape itself."""

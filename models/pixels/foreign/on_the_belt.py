@@ -6,8 +6,10 @@ import numpy as np
 from models.core.arrays import Bytes, Floats
 from models.core.findings import OpenBelt
 from models.pixels import regions
+from models.pixels.foreign.blends import blends
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
+from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.percentiles import percentile_by_group
 from models.pixels.foreign.place import Place
 from models.pixels.outlines import SCRAP_SHARE
@@ -30,7 +32,9 @@ class OnTheBelt(Place):
     What lies apart from it is left out. But nothing lies apart from a product that is scattered, as dice are.
     """
 
-    def __init__(self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes) -> None:
+    def __init__(self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes, tissues: KnownSpectra) -> None:
+        self._cells = cells
+        self._tissues = tissues
         self._in_view = ~regions.grown(cells.mostly(~belt.in_view), 1)
         product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
 
@@ -71,6 +75,16 @@ class OnTheBelt(Place):
 
     def gaps(self, narrow: Bytes) -> Bytes:
         return np.zeros_like(narrow)
+
+    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
+        among_bits = glaring & ~self._main_part
+        # Kept a cell from all else, so that it has no colour of a crumb beside it.
+        bare_belt = self._in_view & ~regions.grown(self.searched, 1)
+        if not among_bits.any() or not bare_belt.any():
+            return np.zeros_like(glaring)
+        # The nearest, since a belt can have stains, and parts of other colours.
+        belt_logs = self._cells.spectra_at(regions.nearest_places(bare_belt)[among_bits > 0])
+        return among_bits & ~blends(self._cells, among_bits, belt_logs, self._tissues)
 
     def is_container(self, find: Find) -> bool:
         return False

@@ -25,5 +25,12 @@ class Place(ABC):
         """The cells of `narrow` that are gaps in the product, too narrow for a pure cell of what lies under it."""
 
     @abstractmethod
+    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
+        """The cells of `glaring` that lie among loose bits of product, and whose colour is not that of a bit's fringe.
+
+        A dark belt shows all around them, so a crumb there is not darker than its surroundings, as other specks are.
+        """
+
+    @abstractmethod
     def is_container(self, find: Find) -> bool:
         """Whether a find is part of what holds the product."""

@@ -96,11 +96,13 @@ def search(
     recognised = painted & no_brighter_than_a_tissue  # a glint can look like a white contaminant
     glaring = unmixed & (dark_and_glaring | black_and_strange | recognised)
     glaring &= ~place.gaps(glaring)
+    crumbs = place.crumbs_among_bits(glaring)
     of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
 
     tally = Tally(cells, place, limit)
     tally.add_patches(finds.patches(cells, solid, certain, no_glint=black))
-    tally.add_specks(finds.specks(cells, glaring, recognised))
+    tally.add_specks(finds.specks(cells, crumbs, recognised=crumbs))
+    tally.add_specks(finds.specks(cells, glaring & ~crumbs, recognised))
     tally.add_patches(finds.strips(cells, of_no_tissues_colour, LONGEST_FRINGE_MM))
     tally.add_patches(finds.strips(cells, painted, LONGEST_GLINT_MM))
     return tally
@@ -110,7 +112,7 @@ def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:
     container = cells.pixels.container
     if isinstance(container, WholeBox):
         return InABox(cells, container, sorted_as.background, sorted_as.other_tissue, tissues)
-    return OnTheBelt(cells, container, sorted_as.background)
+    return OnTheBelt(cells, container, sorted_as.background, tissues)
 
 
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:

@@ -50,7 +50,10 @@ def drawn(seed=0, boxed=True, **things):
 
 
 def trained(boxed=True, mm_per_px=1.0):
-    cube, classes = drawn(boxed=boxed)
+    return trained_on(*drawn(boxed=boxed), mm_per_px)
+
+
+def trained_on(cube, classes, mm_per_px=1.0):
     example = Example.of(Findings(cube, mm_per_px), classes, CLASSES, None)
     colors = {name: index for index, name in enumerate(CLASSES)}
     return train_on_masks(read_recipe("meat"), [example], Inputs(5, None, "reflectance", mm_per_px), colors, 0)
@@ -329,6 +332,21 @@ def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lie
 def test_a_strip_across_dice_is_found(on_the_belt):
     cube, _ = drawn(1, False, background=gaps_between_dice(8), glove=[np.s_[150:153, 200:300]])
     assert "foreign_matter" in codes(on_the_belt, cube)
+
+
+@pytest.mark.parametrize("first_corner", [89, 97], ids=["on the dice", "between them"])
+def test_crumbs_among_dice_are_found_on_a_belt_as_dark_as_they_are(on_the_belt, first_corner):
+    crumbs = [np.s_[y : y + 5, x : x + 5] for y in (111, 175) for x in range(first_corner, 380, 64)]
+    part = on_the_belt.measure(drawn(1, False, background=gaps_between_dice(8), glove=crumbs)[0], 1.0)
+    assert part.doubts[-1].code == "foreign_matter"
+    assert len(part.patches) == len(crumbs)
+
+
+def test_the_fringes_of_dice_are_no_crumbs_on_a_belt_of_two_colours():
+    gaps = gaps_between_dice(8)
+    cube, classes = drawn(0, False, background=gaps, box=gaps[:10])
+    classes[classes == CLASSES.index("box")] = CLASSES.index("background")
+    assert "foreign_matter" not in codes(trained_on(cube, classes), drawn(1, False, background=gaps, box=gaps[:10])[0])
 
 
 @pytest.fixture
