@@ -1,5 +1,7 @@
 """The meat recipe on real images, through the commands."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 import PIL.Image
@@ -16,6 +18,7 @@ from tests.draped import draped_measurements, salami_days, salami_model
 from tests.support import run, run_json
 
 COLORS = {"background": "#000000", "meat": "#0000ff", "fat": "#00ff00"}
+BLUE = (0.42, 0.25, 0.1, 0.08, 0.6, 0.5)  # plastic, in the salami's bands
 
 
 def test_salami_as_the_readme_types_it(shared_data, tmp_path):
@@ -79,13 +82,41 @@ def test_the_clean_slices_are_graded_by_a_model_of_all_days(salami):
 
 
 @pytest.mark.parametrize("day", range(3))
-@pytest.mark.parametrize("spectrum", [(0.42, 0.25, 0.1, 0.08, 0.6, 0.5), 6 * (0.04,), 6 * (0.85,)])
+@pytest.mark.parametrize("spectrum", [BLUE, 6 * (0.04,), 6 * (0.85,)])
 @pytest.mark.parametrize("place", [np.s_[250:270, 250:266], np.s_[270:290, 385:401]], ids=["middle", "edge"])
 def test_plastic_on_a_real_slice_is_found(salami, day, spectrum, place):
     days, model = salami
     cube = days[day][0].copy()
     cube[:, *place] = np.float32(spectrum)[:, None, None]
     assert [doubt.code for doubt in model.measure(cube, 0.76).doubts] == ["foreign_matter"]
+
+
+def diced(cube, crumbs):
+    """Dice of 8 mm from the middle of a slice. They lie on its real surroundings, which are blue plate and black."""
+    rng, side = np.random.default_rng(0), 580
+
+    def mirrored(piece):
+        return np.pad(piece, [(0, 0), *2 * [(0, side - piece.shape[1])]], "symmetric")
+
+    dice, plastic = np.zeros((2, side, side), np.float32)
+    for place in product(range(80, 500, 31), repeat=2):
+        corners = cv2.boxPoints((place, (11, 11), rng.uniform(-25, 25)))
+        cv2.fillPoly(dice, [corners.astype(np.int32)], 1)
+    for y, x in rng.integers(90, 490, (crumbs, 2)):
+        plastic[y : y + 7, x : x + 7] = 1
+    scene = mirrored(cube[:, 10:68, 10:68])
+    for cover, matter in ((dice, mirrored(cube[:, 160:340, 170:350])), (plastic, np.float32(BLUE)[:, None, None])):
+        scene += cv2.GaussianBlur(cover, (0, 0), 0.7) * (matter - scene)
+    return scene
+
+
+@pytest.mark.parametrize("day", range(3))
+@pytest.mark.parametrize("crumbs", [0, 10])
+def test_crumbs_among_real_dice_are_told_from_their_fringes_on_a_belt_of_two_colours(salami, day, crumbs):
+    """This model never saw so many edges, and calls them unknown. Only the search is tested."""
+    days, model = salami
+    codes = [doubt.code for doubt in model.measure(diced(days[day][0], crumbs), 0.76).doubts]
+    assert ("foreign_matter" in codes) == bool(crumbs)
 
 
 def test_real_texture_on_a_heap_measures_as_it_does_level(salami, array, calibration):

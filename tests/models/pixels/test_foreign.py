@@ -50,10 +50,7 @@ def drawn(seed=0, boxed=True, **things):
 
 
 def trained(boxed=True, mm_per_px=1.0):
-    return trained_on(*drawn(boxed=boxed), mm_per_px)
-
-
-def trained_on(cube, classes, mm_per_px=1.0):
+    cube, classes = drawn(boxed=boxed)
     example = Example.of(Findings(cube, mm_per_px), classes, CLASSES, None)
     colors = {name: index for index, name in enumerate(CLASSES)}
     return train_on_masks(read_recipe("meat"), [example], Inputs(5, None, "reflectance", mm_per_px), colors, 0)
@@ -340,13 +337,6 @@ def test_crumbs_among_dice_are_found_on_a_belt_as_dark_as_they_are(on_the_belt, 
     part = on_the_belt.measure(drawn(1, False, background=gaps_between_dice(8), glove=crumbs)[0], 1.0)
     assert part.doubts[-1].code == "foreign_matter"
     assert len(part.patches) == len(crumbs)
-
-
-def test_the_fringes_of_dice_are_no_crumbs_on_a_belt_of_two_colours():
-    gaps = gaps_between_dice(8)
-    cube, classes = drawn(0, False, background=gaps, box=gaps[:10])
-    classes[classes == CLASSES.index("box")] = CLASSES.index("background")
-    assert "foreign_matter" not in codes(trained_on(cube, classes), drawn(1, False, background=gaps, box=gaps[:10])[0])
 
 
 @pytest.fixture
