@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import tifffile
 
+import inline
 from calibration.calibration import Calibration
 from calibration.corners import Board
 from calibration.errors import CalibrationError
@@ -108,3 +109,17 @@ def test_calibrate_and_rectify_from_files(array, tmp_path):
         run(*board, "--corners", "18x13")
     with pytest.raises(UserError, match="also an input"):
         run("rectify", tmp_path / "grey.tif", "--calibration", tmp_path / "c", "-o", tmp_path / "grey.tif")
+
+
+def test_calibrate_from_python_with_a_board_at_two_heights(array):
+    rng = np.random.default_rng(0)
+    boards = {mm: array.shoot(Checkerboard(mm), rng) for mm in (20, 140)}
+    whites = {mm: [array.shoot(Reference(0.9, mm), rng) for _ in range(2)] for mm in boards}
+    plates = {"white": whites, "black": array.shoot(Reference(0), rng), "white_reflectance": 0.9}
+
+    made = inline.calibrate(board=boards, square_mm=40, **plates).content
+    assert misalignment_px(array.optics, made, 80) < 0.2
+    grey = made.rectifier.rectify(array.shoot(Reference(0.3, 80), rng), 80)
+    assert np.nanmedian(grey) == pytest.approx(0.3, abs=0.005)
+    with pytest.raises(UserError, match="needs `square_mm`"):
+        inline.calibrate(board=boards, **plates)
