@@ -105,7 +105,7 @@ def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
 
     A writer that adds page after page makes each a series of its own, so equal series are bands too.
     """
-    pages = [page for page in tiff.pages if not page.aspage().is_reduced]
+    pages = _full_size_pages(tiff)
     is_described = tiff.is_shaped or tiff.is_ome or tiff.is_imagej
     if not is_described and _differ_only_in_storage(pages):
         return pages  # tifffile would group them by compression, and lose their order
@@ -113,7 +113,12 @@ def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
     return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
 
 
-def _differ_only_in_storage(pages: list[tifffile.TiffPage | tifffile.TiffFrame]) -> bool:
+def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
+    pages = [page.aspage() for page in tiff.pages]
+    return [page for page in pages if not page.is_reduced]
+
+
+def _differ_only_in_storage(pages: list[tifffile.TiffPage]) -> bool:
     is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
     return is_one_kind and len({page.hash for page in pages}) > 1
 
@@ -131,6 +136,8 @@ def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     if len({(item.shape, item.dtype) for item in stack}) > 1:
         kinds = [f"{' x '.join(map(str, item.shape))} {item.dtype}" for item in stack]
         raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
+    if len({page.photometric for page in _full_size_pages(tiff)}) > 1:
+        raise UserError(f"{path} mixes grey pages with palette or inverted ones. Export only the bands.")
     shape = (len(stack), *first.shape)
     axes = "I" + first.axes  # tifffile's letters: I is a sequence, Q unknown, S a pixel's samples, T time
     if axes == "IQYX" and 2 * shape[3] < min(shape[1:3]):

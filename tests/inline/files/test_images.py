@@ -145,6 +145,19 @@ def test_a_page_that_is_stored_unlike_the_others_keeps_its_values_and_its_place(
     assert np.array_equal(read_image(tmp_path / "mixed.tif").data, bands)
 
 
+@pytest.mark.parametrize("photometric", ["palette", "miniswhite"])
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_a_page_whose_numbers_mean_something_else_is_no_band(tmp_path, photometric, metadata):
+    page = np.zeros((20, 30), np.uint8)
+    colormap = np.zeros((3, 256), np.uint16) if photometric == "palette" else None
+    with tifffile.TiffWriter(tmp_path / "with-mask.tif") as tiff:
+        for _ in range(6):
+            tiff.write(page, metadata=metadata)
+        tiff.write(page, metadata=metadata, photometric=photometric, colormap=colormap)
+    with pytest.raises(UserError, match="Export only the bands"):
+        read_image(tmp_path / "with-mask.tif")
+
+
 def test_a_fourth_tiff_sample_is_a_band_unless_it_is_opaque(tmp_path):
     pixels = CUBE[:4].transpose(1, 2, 0).copy()
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
