@@ -40,16 +40,27 @@ class Outline:
     cut_off: bool
 
 
+def _make_read_only(*arrays: NDArray[Any]) -> None:
+    for array in arrays:
+        array.flags.writeable = False
+
+
 @dataclass(frozen=True)
 class WholeBox:
     inside: Bytes  # mask of where the contents can lie
     logs: Floats  # (n, band): log spectra of its rim and walls
+
+    def __post_init__(self) -> None:
+        _make_read_only(self.inside, self.logs)
 
 
 @dataclass(frozen=True)
 class OpenBelt:
     in_view: Bytes  # mask of all but the invalid margin that rectification leaves
     scraps: Bytes  # mask of small unknown things beside the product, which the pixels' classes give as belt
+
+    def __post_init__(self) -> None:
+        _make_read_only(self.in_view, self.scraps)
 
 
 class SpectrumClassifier(Protocol):
@@ -78,9 +89,7 @@ class Pixels:
     tissue_map: SpectrumClassifier | None = None  # the product's own map, which tells its tissues apart better
 
     def __post_init__(self) -> None:
-        arrays: list[NDArray[Any]] = [self.classes, self.product, self.surroundings, *self.logs]
-        for array in [*arrays, *vars(self.container).values()]:
-            array.flags.writeable = False
+        _make_read_only(self.classes, self.product, self.surroundings, *self.logs)
 
     @property
     def tiles_with_logs(self) -> list[tuple[slice, Floats]]:

@@ -24,6 +24,7 @@ LEAST_OUTLINE_SHARE = 0.01  # of the view; anything smaller is a scrap on the be
 WIDEST_MARGIN_SHARE = 0.12  # of the view's side; a high part is seen on that much less of the grid
 WIDEST_BARE_MARGIN_SHARE = 0.25  # the same, away from the product; the belt's travel between bands can take so much
 SCRAP_SHARE = 0.05  # of the product's area: anything smaller is a scrap
+AT_THE_MARGIN_SHARE = 0.05  # of the product's pixels: with more of them along the margin, it may hide product
 CORNER_SHARE = 0.2  # of the product's width: what lies this near a corner tells where the corner is
 NOTCH_SHARE = 0.2  # of the product's width: the widest notch that belongs to its room
 WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands see in different places
@@ -32,8 +33,8 @@ WALL_SHARE = 0.16  # of a box's width: its rim and walls, whose edges the bands 
 def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     """The invalid margin that rectification leaves, which reaches the edge.
 
-    Where it may hide product, it must be both narrow and around a view without dents. Elsewhere one of the two is
-    enough, which allows for a saturated rail and for a fast belt.
+    If it may hide product, it must both be shallow and make no dent in the view. Otherwise one of the two is enough,
+    which allows for a saturated rail and for a fast belt.
     """
     framed = cv2.copyMakeBorder(invalid, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=255)
     flooded = 1  # a value that no mask has
@@ -41,15 +42,21 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     reaches_the_edge = select(np.asarray(framed[1:-1, 1:-1]), [flooded])
     # A margin can be too narrow to show on a coarse map.
     margin = grown(reaches_the_edge, 1) | _frame(invalid.shape)
-    near = grown(margin, 1)
-    # An overexposed product shows only in specks among its invalid pixels.
-    holds_product = cv2.countNonZero(near & product) > SCRAP_SHARE * cv2.countNonZero(product)
-    may_hide_product = holds_product or (near & thick_parts(product)).any()
-    narrow = _along_the_edge(margin.shape, WIDEST_MARGIN_SHARE)
-    around_the_view = grown(~hull_of(~invalid), 2) | _frame(margin.shape)
-    wide = around_the_view & _along_the_edge(margin.shape, WIDEST_BARE_MARGIN_SHARE)
-    margin &= (narrow & around_the_view) if may_hide_product else (narrow | wide)
+    shallow = _along_the_edge(margin.shape, WIDEST_MARGIN_SHARE)
+    makes_no_dent = grown(~hull_of(~invalid), 2) | _frame(margin.shape)
+    if _may_hide(product, margin):
+        margin &= shallow & makes_no_dent
+    else:
+        deep = _along_the_edge(margin.shape, WIDEST_BARE_MARGIN_SHARE)
+        margin &= shallow | (deep & makes_no_dent)
     return margin
+
+
+def _may_hide(product: Bytes, margin: Bytes) -> bool:
+    """Whether product adjoins the margin anywhere. An overexposed one shows only in specks among its invalid pixels."""
+    near = grown(margin, 1)
+    has_many_specks_there = cv2.countNonZero(near & product) > AT_THE_MARGIN_SHARE * cv2.countNonZero(product)
+    return has_many_specks_there or bool((near & thick_parts(product)).any())
 
 
 def _along_the_edge(shape: tuple[int, ...], share: float) -> Bytes:
