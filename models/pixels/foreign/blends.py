@@ -13,7 +13,7 @@ from models.pixels.regions import as_mask
 Doubles = NDArray[np.float64]
 
 ANY_LIGHT = (0, math.inf)
-RIDGE = 1e-9
+RIDGE = 1e-9  # keeps a fit finite where the surface is black, or has the tissue's hue
 
 
 def blends(
@@ -45,7 +45,6 @@ def _amounts(spectra: Doubles, first: Doubles, second: Doubles) -> tuple[Doubles
     def dot(one: Doubles, other: Doubles) -> Doubles:
         return np.asarray((one * other).sum(axis=0))
 
-    # The ridge keeps the amounts finite where the two have one hue, or one of them is black.
     first_squared, second_squared = dot(first, first) + RIDGE, dot(second, second) + RIDGE
     overlap = dot(first, second)
     along_first, along_second = dot(spectra, first), dot(spectra, second)

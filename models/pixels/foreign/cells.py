@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.core.arrays import Bytes, Floats
-from models.core.findings import Findings, OpenBelt, Pixels
+from models.core.findings import UNKNOWN, Findings, OpenBelt, Pixels
 from models.core.sources import Heights
 from models.pixels.regions import Contour, as_mask
 
@@ -65,8 +65,7 @@ class Cells:
     def pixel_classes(self) -> Bytes:
         """With the scraps as UNKNOWN, since the search judges for itself what lies apart from the product."""
         classes, container = self.pixels.classes, self.pixels.container
-        # UNKNOWN has every bit set, as a mask has.
-        return classes | container.scraps if isinstance(container, OpenBelt) else classes
+        return np.where(container.scraps, np.uint8(UNKNOWN), classes) if isinstance(container, OpenBelt) else classes
 
     def mostly(self, mask: Bytes) -> Bytes:
         """The cells of which at least half lies in a mask of pixels."""

@@ -59,10 +59,10 @@ def patches(cells: Cells, solid: Bytes, certain: Bytes, no_glint: Bytes) -> Cand
     return Candidates(shapes, np.minimum(areas, weights), weights, examine)
 
 
-def specks(cells: Cells, glaring: Bytes, recognised: Bytes) -> Candidates:
+def specks(cells: Cells, glaring: Bytes, known_by_colour: Bytes) -> Candidates:
     shapes = Shapes.of(cells, glaring, least_mm2=SMALLEST_SPECK_MM2)
     areas = shapes.most_areas
-    return Candidates(shapes, areas, SPECK_WEIGHT * areas, lambda rank: speck(shapes.shape(rank), recognised))
+    return Candidates(shapes, areas, SPECK_WEIGHT * areas, lambda rank: speck(shapes.shape(rank), known_by_colour))
 
 
 def strips(cells: Cells, strange: Bytes, shortest_mm: float) -> Candidates:
@@ -71,13 +71,15 @@ def strips(cells: Cells, strange: Bytes, shortest_mm: float) -> Candidates:
     return Candidates(shapes, areas, areas, lambda rank: strip(shapes.shape(rank), shortest_mm))
 
 
-def speck(shape: Shape, recognised: Bytes) -> Find | None:
+def speck(shape: Shape, known_by_colour: Bytes) -> Find | None:
     """A speck is darker in some band than nearly all cells around it.
 
     A glint only adds light, and a fringe's colour lies between those of its two sides, so neither passes this test.
-    What is `recognised` by its colour alone, such as a painted contaminant, need not.
+    What is `known_by_colour` need not: a painted contaminant, or a crumb among dice, around which a dark belt may show.
     """
-    if shape.area >= SMALLEST_SPECK_MM2 and (shape.share_of(recognised) > 1 / 2 or _is_darker_than_around(shape)):
+    if shape.area < SMALLEST_SPECK_MM2:
+        return None
+    if shape.share_of(known_by_colour) > 1 / 2 or _is_darker_than_around(shape):
         return Find(shape, SPECK_WEIGHT * shape.area)
     return None
 

@@ -17,7 +17,7 @@ from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
 from models.pixels.foreign.known import KnownSpectra
 from models.pixels.foreign.percentiles import percentile
-from models.pixels.foreign.place import Place
+from models.pixels.foreign.place import Place, mixed_with
 from models.pixels.foreign.shapes import AROUND_CELLS, Shape
 from models.pixels.regions import as_mask
 
@@ -83,7 +83,8 @@ class InABox(Place):
         around_the_floor &= ~regions.opened(other_tissue, cells.across(FRINGE_MM))  # bone is like a white floor
         bare_box = walls | floor | self._shaded_blends(around_the_floor)
         self.searched = self._inside & ~bare_box
-        self.beside = ~self._inside | walls | wide_floor
+        self.loose = np.zeros_like(self.searched)
+        self._beside = ~self._inside | walls | wide_floor
 
     def allowance(self, strangeness: Floats) -> float:
         return 1.0
@@ -92,11 +93,11 @@ class InABox(Place):
         thicker_than_a_fringe = regions.opened(strange & self._inside, self._cells.across(FRINGE_MM))
         return ~self._near_the_walls | thicker_than_a_fringe
 
+    def unmixed(self, strange: Bytes) -> Bytes:
+        return strange & self.searched & ~mixed_with(self._cells, self._beside)
+
     def gaps(self, narrow: Bytes) -> Bytes:
         return self._shaded_blends(narrow & self._shallow)
-
-    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
-        return np.zeros_like(glaring)
 
     def is_container(self, find: Find) -> bool:
         """Whether a find is a bit of the rim, or a glint on the liner.
@@ -106,7 +107,7 @@ class InABox(Place):
         shape = find.shape
         window, mask = shape.window, as_mask(shape.inside)
         around = shape.ring(AROUND_CELLS)
-        wall = self.beside[window] & self._near_the_walls[window]
+        wall = self._beside[window] & self._near_the_walls[window]
         if not wall[around].any():
             return False
         product_around = np.mean(self._cells.product[window][around] > 0)

@@ -9,14 +9,15 @@ from models.pixels import regions
 from models.pixels.foreign.blends import blends
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
-from models.pixels.foreign.known import KnownSpectra
+from models.pixels.foreign.known import DEEPEST_SHADOW, KnownSpectra
 from models.pixels.foreign.percentiles import percentile_by_group
-from models.pixels.foreign.place import Place
-from models.pixels.outlines import SCRAP_SHARE
+from models.pixels.foreign.place import Place, mixed_with
 
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
 WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
 WIDEST_BITE_MM = 200.0  # in a gap up to this wide, only what has the hue of the belt nearby is taken for belt
+SCATTERED_SHARE = 0.05  # of the product: with more of it outside its largest piece, it is scattered
+AROUND_THE_BITS_MM = 15.0  # what lies this near the outermost bits is among them
 FRINGE_CELLS = 3  # the belt begins this near a piece
 FILLED_SHARE = 0.9  # of the view: a product that covers more has no belt around it
 
@@ -27,32 +28,20 @@ MOST_ALLOWANCE = 3.0
 
 
 class OnTheBelt(Place):
-    """The product with all that lies on it or across its edge.
+    """The pieces of product, with all that lies on them or across their edges.
 
-    What lies apart from it is left out. But nothing lies apart from a product that is scattered, as dice are.
+    What lies apart from a single piece is left out. What lies among many, such as dice, goes with them and is `loose`.
     """
 
     def __init__(self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes, tissues: KnownSpectra) -> None:
         self._cells = cells
         self._tissues = tissues
         self._in_view = ~regions.grown(cells.mostly(~belt.in_view), 1)
-        product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
-
-        def fills_the_view(mask: Bytes) -> bool:
-            return cells.area(mask & self._in_view) > FILLED_SHARE * cells.area(self._in_view)
-
-        body = product if fills_the_view(product) else regions.closed(product, cells.count(WIDEST_NOTCH_MM))
-        if fills_the_view(body):
-            self._main_part = self.searched = self._in_view
-        else:
-            not_belt = ~_belt(cells, belt_coloured & self._in_view & ~body, product) & self._in_view
-            # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
-            self._main_part = regions.touching(regions.opened(not_belt, 3) | body, body) & self._in_view
-            loose_bits = cells.product & self._in_view & ~self._main_part
-            is_scattered = cells.area(loose_bits) > SCRAP_SHARE * cells.area(cells.product)
-            self.searched = not_belt if is_scattered else self._main_part
-        # Loose bits are all edge, so to spare their edges would spare everything.
-        self.beside = ~self._in_view | (regions.grown(self._main_part, FRINGE_CELLS) & ~self.searched)
+        self._covered, self._pieces = _covered_and_pieces(cells, self._in_view, belt_coloured)
+        self.loose = self._covered & ~self._pieces
+        if self.loose.any():
+            self.loose &= _among_the_product(cells, cells.product & self._in_view, self._pieces)
+        self.searched = self._pieces | self.loose
 
     def allowance(self, strangeness: Floats) -> Floats | float:
         """Between 1 and MOST_ALLOWANCE for each cell, from the cells that lie as far from the product's edge.
@@ -60,8 +49,8 @@ class OnTheBelt(Place):
         The edge of a cut dries, falls away from the light and takes colour from the belt. It does so all round,
         which foreign matter does not.
         """
-        belt = ~self._main_part & self._in_view
-        if not belt.any() or not (measured := (self._main_part > 0) & np.isfinite(strangeness)).any():
+        belt = ~self._pieces & self._in_view
+        if not belt.any() or not (measured := (self._pieces > 0) & np.isfinite(strangeness)).any():
             return 1.0
         depths = cv2.distanceTransform(~belt, cv2.DIST_L2, 3).round().astype(np.intp)
         on_edge = measured & (depths <= EDGE_SHARE * depths[measured].max())
@@ -73,21 +62,55 @@ class OnTheBelt(Place):
     def clear_of_fringes(self, strange: Bytes) -> Bytes:
         return self.searched  # the allowance covers the fringe along the belt
 
+    def unmixed(self, strange: Bytes) -> Bytes:
+        """Loose bits are all edge, so among them a mixed cell is known by its colour, and not by its place."""
+        belt_beside = regions.grown(self._pieces, FRINGE_CELLS) & ~self.searched
+        on_pieces = strange & self._pieces & ~mixed_with(self._cells, belt_beside)
+        loose = strange & self.loose
+        return (on_pieces | (loose & ~self._fringes(loose))) & ~mixed_with(self._cells, ~self._in_view)
+
     def gaps(self, narrow: Bytes) -> Bytes:
         return np.zeros_like(narrow)
 
-    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
-        among_bits = glaring & ~self._main_part
-        # Kept a cell from all else, so that it has no colour of a crumb beside it.
-        bare_belt = self._in_view & ~regions.grown(self.searched, 1)
-        if not among_bits.any() or not bare_belt.any():
-            return np.zeros_like(glaring)
-        # The nearest, since a belt can have stains, and parts of other colours.
-        belt_logs = self._cells.spectra_at(regions.nearest_places(bare_belt)[among_bits > 0])
-        return among_bits & ~blends(self._cells, among_bits, belt_logs, self._tissues)
-
     def is_container(self, find: Find) -> bool:
         return False
+
+    def _fringes(self, among: Bytes) -> Bytes:
+        """The cells of `among` that blend a tissue with the belt, and are no darker than a shadow on either."""
+        cells = self._cells
+        if not among.any():
+            return among
+        # Kept a cell from all else, so that it has no colour of a crumb beside it.
+        bare_belt = self._in_view & ~regions.grown(self._covered, 1)
+        if not bare_belt.any():
+            return np.zeros_like(among)
+        # The nearest, since a belt can have stains, and parts of other colours.
+        nearest_belt = regions.nearest_places(bare_belt)
+        blended = blends(cells, among, cells.spectra_at(nearest_belt[among > 0]), self._tissues)
+        darkest = np.minimum(cells.brightness.take(nearest_belt) - DEEPEST_SHADOW, self._tissues.darkest)
+        return blended & regions.as_mask(cells.brightness > darkest)
+
+
+def _covered_and_pieces(cells: Cells, in_view: Bytes, belt_coloured: Bytes) -> tuple[Bytes, Bytes]:
+    """Where anything covers the belt, and of that the wide pieces of product with all that touches them."""
+
+    def fills_the_view(mask: Bytes) -> bool:
+        return cells.area(mask & in_view) > FILLED_SHARE * cells.area(in_view)
+
+    product = regions.without_strips(cells.product, cells.count(NARROWEST_MM))
+    body = product if fills_the_view(product) else regions.closed(product, cells.count(WIDEST_NOTCH_MM))
+    if fills_the_view(body):
+        return in_view, in_view
+    covered = in_view & ~_belt(cells, belt_coloured & in_view & ~body, product)
+    # Opened, so that a fringe of mixed cells does not join the product to a scrap beside it.
+    return covered, regions.touching(regions.opened(covered, 3) | body, body) & in_view
+
+
+def _among_the_product(cells: Cells, product: Bytes, pieces: Bytes) -> Bytes:
+    """The stretch of belt over which the product is scattered. It is empty if nearly all of it is one piece."""
+    if cells.area(product & ~regions.largest_part(pieces)) <= SCATTERED_SHARE * cells.area(product):
+        return np.zeros_like(product)
+    return regions.grown(regions.hull_of(product), cells.count(AROUND_THE_BITS_MM))
 
 
 def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:

@@ -3,14 +3,18 @@
 from abc import ABC, abstractmethod
 
 from models.core.arrays import Bytes, Floats
+from models.pixels import regions
+from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.finds import Find
+
+MIXED_BORDER_MM = 3.0
 
 
 class Place(ABC):
     """All masks are of cells."""
 
     searched: Bytes
-    beside: Bytes  # what adjoins the searched cells, and mixes its colour into those at their border
+    loose: Bytes  # the searched cells that lie among loose bits of product, and not on a piece
 
     @abstractmethod
     def allowance(self, strangeness: Floats) -> Floats | float:
@@ -21,16 +25,18 @@ class Place(ABC):
         """Where even a thin patch cannot be the fringe of something beside the product."""
 
     @abstractmethod
+    def unmixed(self, strange: Bytes) -> Bytes:
+        """The searched cells of `strange` that hold none of the colour of the box or the belt."""
+
+    @abstractmethod
     def gaps(self, narrow: Bytes) -> Bytes:
         """The cells of `narrow` that are gaps in the product, too narrow for a pure cell of what lies under it."""
 
     @abstractmethod
-    def crumbs_among_bits(self, glaring: Bytes) -> Bytes:
-        """The cells of `glaring` that lie among loose bits of product, and whose colour is not that of a bit's fringe.
-
-        A dark belt shows all around them, so a crumb there is not darker than its surroundings, as other specks are.
-        """
-
-    @abstractmethod
     def is_container(self, find: Find) -> bool:
         """Whether a find is part of what holds the product."""
+
+
+def mixed_with(cells: Cells, surface: Bytes) -> Bytes:
+    """A mask of the box or the belt, with the cells along its border into which it mixes its colour."""
+    return regions.grown(surface, cells.count(MIXED_BORDER_MM))

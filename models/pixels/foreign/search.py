@@ -29,7 +29,6 @@ RUN_CELLS = 80_000  # so many stay in the cache
 
 THINNEST_MM = 5.0  # the fringes along borders are thinner
 THICKEST_GLINT_MM = 7.5
-MIXED_BORDER_MM = 3.0
 LONGEST_GLINT_MM = 30.0
 LONGEST_FRINGE_MM = 90.0  # along a step in the surface, where the bands see round the edge differently
 
@@ -88,21 +87,18 @@ def search(
     if cells.side_px == 1:
         certain &= ~regions.grown(~solid, 1)  # a coarse pixel on a patch's edge is never sure
 
-    unmixed = place.searched & ~regions.grown(place.beside, cells.count(MIXED_BORDER_MM))
+    unmixed = place.unmixed(too_far)
     dark_and_glaring = dark & as_mask(strangeness > GLARING)
-    black_and_strange = black & too_far
     no_brighter_than_a_tissue = as_mask(cells.brightness < tissues.brightest)
-    painted = unmixed & too_far & sorted_as.contaminant
+    painted = unmixed & sorted_as.contaminant
     recognised = painted & no_brighter_than_a_tissue  # a glint can look like a white contaminant
-    glaring = unmixed & (dark_and_glaring | black_and_strange | recognised)
+    glaring = unmixed & (dark_and_glaring | black | recognised)
     glaring &= ~place.gaps(glaring)
-    crumbs = place.crumbs_among_bits(glaring)
-    of_no_tissues_colour = unmixed & too_far & no_brighter_than_a_tissue & ~sorted_as.background
+    of_no_tissues_colour = unmixed & no_brighter_than_a_tissue & ~sorted_as.background
 
     tally = Tally(cells, place, limit)
     tally.add_patches(finds.patches(cells, solid, certain, no_glint=black))
-    tally.add_specks(finds.specks(cells, crumbs, recognised=crumbs))
-    tally.add_specks(finds.specks(cells, glaring & ~crumbs, recognised))
+    tally.add_specks(finds.specks(cells, glaring, known_by_colour=recognised | place.loose))
     tally.add_patches(finds.strips(cells, of_no_tissues_colour, LONGEST_FRINGE_MM))
     tally.add_patches(finds.strips(cells, painted, LONGEST_GLINT_MM))
     return tally

@@ -29,6 +29,8 @@ SPECTRA = {
     "glove": (0.42, 0.22, 0.09, 0.60, 0.62),
     "card": (0.20, 0.28, 0.42, 0.50, 0.52),
 }
+WHITE_BELT = (0.75, 0.76, 0.76, 0.75, 0.72)
+BLUE_BELT = (0.55, 0.30, 0.06, 0.35, 0.40)
 CLASSES = ("background", "box", "meat", "fat")
 PRODUCT = np.s_[70:250, 80:400]
 
@@ -337,6 +339,39 @@ def test_crumbs_among_dice_are_found_on_a_belt_as_dark_as_they_are(on_the_belt, 
     part = on_the_belt.measure(drawn(1, False, background=gaps_between_dice(8), glove=crumbs)[0], 1.0)
     assert part.doubts[-1].code == "foreign_matter"
     assert len(part.patches) == len(crumbs)
+
+
+def model_for_a_belt(monkeypatch, spectrum):
+    monkeypatch.setitem(SPECTRA, "background", spectrum)
+    return trained(boxed=False)
+
+
+def dice_lying_apart(side, **things):
+    pitch = side + 30
+    dice = [np.s_[y : y + side, x : x + side] for y in range(70, 250, pitch) for x in range(81, 400, pitch)]
+    return drawn(1, False, background=[PRODUCT], meat=dice, **things)[0]
+
+
+@pytest.mark.parametrize("side", [14, 20])
+def test_clean_dice_pass_on_a_white_belt_and_nothing_among_them_does(monkeypatch, side):
+    model, right = model_for_a_belt(monkeypatch, WHITE_BELT), 81 + side
+    over_a_die = [np.s_[68:93, 79:104]]
+    between_dice = [np.s_[150:165, right + 8 : right + 23]]
+    crumbs_beside_dice = [np.s_[y : y + 5, right + 5 : right + 10] for y in range(72, 250, side + 30)]
+    assert codes(model, dice_lying_apart(side)) == []
+    for glove in (over_a_die, between_dice, crumbs_beside_dice):
+        assert "foreign_matter" in codes(model, dice_lying_apart(side, glove=glove))
+
+
+def test_a_mark_on_the_belt_far_from_the_dice_is_not_among_them(monkeypatch):
+    model = model_for_a_belt(monkeypatch, WHITE_BELT)
+    assert codes(model, dice_lying_apart(14, glove=[np.s_[150:162, 450:462]])) == []
+
+
+def test_the_fringes_of_trimmings_are_no_crumbs_on_a_blue_belt(monkeypatch):
+    model = model_for_a_belt(monkeypatch, BLUE_BELT)
+    trimmings = [np.s_[y : y + 8, x : x + 8] for y in (10, 25, 40, 270, 285, 300) for x in range(20, 460, 15)]
+    assert codes(model, drawn(1, False, meat=trimmings)[0]) == []
 
 
 @pytest.fixture
