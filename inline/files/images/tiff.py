@@ -100,25 +100,18 @@ def _check_whole(path: Path, tiff: tifffile.TiffFile) -> None:
         raise damaged(path)
 
 
-def _stack(path: Path, tiff: tifffile.TiffFile) -> list[Any]:
-    """The series or the single pages that hold the bands. Both kinds have a shape, axes and pixels.
-
-    A writer that adds page after page makes each a series of its own, so equal series are bands too.
-    """
-    pages = _full_size_pages(tiff)
+def _stack(path: Path, tiff: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
+    """The series that hold the bands. A writer that adds page after page makes each a series of its own."""
+    pages = [page for page in tiff.pages if not page.aspage().is_reduced]
     is_described = tiff.is_shaped or tiff.is_ome or tiff.is_imagej
     if not is_described and _differ_only_in_storage(pages):
-        return pages  # tifffile would group them by compression, and lose their order
+        # tifffile would group them by compression, and lose their order.
+        return [tifffile.TiffPageSeries([page]) for page in pages]
     _check_no_page_is_missing(path, tiff)
     return [series for series in tiff.series if not series.keyframe.is_reduced] or list(tiff.series)
 
 
-def _full_size_pages(tiff: tifffile.TiffFile) -> list[tifffile.TiffPage]:
-    pages = [page.aspage() for page in tiff.pages]
-    return [page for page in pages if not page.is_reduced]
-
-
-def _differ_only_in_storage(pages: list[tifffile.TiffPage]) -> bool:
+def _differ_only_in_storage(pages: list[tifffile.TiffPage | tifffile.TiffFrame]) -> bool:
     is_one_kind = len({(page.shape, page.dtype) for page in pages}) == 1
     return is_one_kind and len({page.hash for page in pages}) > 1
 
@@ -129,15 +122,19 @@ def _check_no_page_is_missing(path: Path, tiff: tifffile.TiffFile) -> None:
         raise UserError(f"{path} is truncated or one file of a set: pages are missing. Export it as one file.")
 
 
+def _check_one_kind(path: Path, stack: list[tifffile.TiffPageSeries]) -> None:
+    if len({(series.shape, series.dtype) for series in stack}) > 1:
+        kinds = [f"{' x '.join(map(str, series.shape))} {series.dtype}" for series in stack]
+        raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
+    if len({page.aspage().photometric for series in stack for page in series if page is not None}) > 1:
+        raise UserError(f"{path} mixes grey pages with colour or inverted ones. Export only the bands.")
+
+
 def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     """The pixels as (band, y, x)."""
     stack = _stack(path, tiff)
     first = stack[0]
-    if len({(item.shape, item.dtype) for item in stack}) > 1:
-        kinds = [f"{' x '.join(map(str, item.shape))} {item.dtype}" for item in stack]
-        raise UserError(f"{path} has pages of different kinds ({listing(kinds, 4)}). Export only the bands.")
-    if len({page.photometric for page in _full_size_pages(tiff)}) > 1:
-        raise UserError(f"{path} mixes grey pages with palette or inverted ones. Export only the bands.")
+    _check_one_kind(path, stack)
     shape = (len(stack), *first.shape)
     axes = "I" + first.axes  # tifffile's letters: I is a sequence, Q unknown, S a pixel's samples, T time
     if axes == "IQYX" and 2 * shape[3] < min(shape[1:3]):
@@ -150,7 +147,7 @@ def _read_bands(path: Path, tiff: tifffile.TiffFile) -> np.ndarray:
     y, x = axes.index("Y"), axes.index("X")
     bands = math.prod(size for _, size in others)
     check_size(path, bands, shape[y], shape[x], first.dtype)
-    values = first.asarray() if len(stack) == 1 else np.stack([item.asarray() for item in stack])
+    values = first.asarray() if len(stack) == 1 else np.stack([series.asarray() for series in stack])
     data = np.moveaxis(values.reshape(shape), (y, x), (-2, -1)).reshape(bands, shape[y], shape[x])
     # Writers mark any fourth band as alpha, so it is dropped only if it is opaque throughout.
     marked_as_alpha = any(first.keyframe.extrasamples) and data.dtype.kind == "u"

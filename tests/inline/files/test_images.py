@@ -158,6 +158,13 @@ def test_a_page_whose_numbers_mean_something_else_is_no_band(tmp_path, photometr
         read_image(tmp_path / "with-mask.tif")
 
 
+def test_a_preview_that_the_description_leaves_out_is_no_band(tmp_path):
+    tifffile.imwrite(tmp_path / "cube.ome.tif", CUBE, **ome(EmissionWavelength=NM))
+    preview = np.zeros((8, 8, 3), np.uint8)
+    tifffile.imwrite(tmp_path / "cube.ome.tif", preview, photometric="rgb", append="force", metadata=None)
+    np.testing.assert_array_equal(read_image(tmp_path / "cube.ome.tif").data, CUBE)
+
+
 def test_a_fourth_tiff_sample_is_a_band_unless_it_is_opaque(tmp_path):
     pixels = CUBE[:4].transpose(1, 2, 0).copy()
     tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
