@@ -14,9 +14,9 @@ GLINT_SHARE = 0.0006  # of the view: anything smaller on a wall may be a glint o
 
 @dataclass(frozen=True)
 class ScoutedBox:
-    """The one whole box in view, in coarse masks of the whole view."""
+    """The one whole box in view, in coarse maps of the whole view. All but the first are masks."""
 
-    surroundings: Bytes  # no mask, but the class of what is not sorted in full: belt or box
+    surroundings: Bytes  # the class of what is not sorted in full: belt or box
     within_the_rim: Bytes  # less its outer edge, which mixes with the belt
     inside: Bytes  # stops well short of its walls
     wanted: Bytes  # what must be sorted in full
@@ -30,7 +30,7 @@ class ScoutedBox:
 
 @dataclass(frozen=True)
 class BoxScout:
-    """It knows which classes are product, belt and box."""
+    """Finds a box and its room among sorted pixels, given the classes that are product, belt and box."""
 
     tissues: list[int]
     background: int

@@ -47,8 +47,8 @@ def beyond_the_view(invalid: Bytes, product: Bytes) -> Bytes:
     if _may_hide(product, margin):
         margin &= shallow & makes_no_dent
     else:
-        deep = _along_the_edge(margin.shape, WIDEST_BARE_MARGIN_SHARE)
-        margin &= shallow | (deep & makes_no_dent)
+        not_too_deep = _along_the_edge(margin.shape, WIDEST_BARE_MARGIN_SHARE)
+        margin &= shallow | (not_too_deep & makes_no_dent)
     return margin
 
 

@@ -69,11 +69,6 @@ def larger_than(mask: Bytes, area_px: float) -> Bytes:
     return is_large.take(np.asarray(labels, np.int32)) & mask
 
 
-def largest_part(mask: Bytes) -> Bytes:
-    """The connected part that encloses most, with its holes filled."""
-    return filled(sorted(contours(mask), key=cv2.contourArea)[-1:], mask.shape)
-
-
 def nearest_places(mask: Bytes) -> NDArray[np.intp]:
     """For each pixel (y, x), the place of the nearest one that is set, in the flattened mask. One must be set."""
     _, numbered = cv2.distanceTransformWithLabels(~mask, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)

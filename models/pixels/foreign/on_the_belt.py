@@ -16,8 +16,8 @@ from models.pixels.foreign.place import Place, mixed_with
 NARROWEST_MM = 10.0  # anything narrower is a scrap, or a fringe that looks like product
 WIDEST_NOTCH_MM = 25.0  # a gap in the product's edge up to this wide is searched, even if it looks like belt
 WIDEST_BITE_MM = 200.0  # in a gap up to this wide, only what has the hue of the belt nearby is taken for belt
-SCATTERED_SHARE = 0.05  # of the product: with more of it outside its largest piece, it is scattered
-AROUND_THE_BITS_MM = 15.0  # what lies this near the outermost bits is among them
+BIT_SHARE = 0.1  # of the product: a smaller piece is a bit; what hides a larger one makes too many pixels unknown
+SCATTERED_SHARE = 0.05  # of the product: with more of it in bits, it is scattered
 FRINGE_CELLS = 3  # the belt begins this near a piece
 FILLED_SHARE = 0.9  # of the view: a product that covers more has no belt around it
 
@@ -30,17 +30,21 @@ MOST_ALLOWANCE = 3.0
 class OnTheBelt(Place):
     """The pieces of product, with all that lies on them or across their edges.
 
-    What lies apart from a single piece is left out. What lies among many, such as dice, goes with them and is `loose`.
+    What lies apart from a few cuts is left out. But nothing lies apart from a product that is scattered, as dice are:
+    it goes with them, or may hide one. That is `loose`.
     """
 
-    def __init__(self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes, tissues: KnownSpectra) -> None:
+    def __init__(
+        self, cells: Cells, belt: OpenBelt, belt_coloured: Bytes, painted: Bytes, tissues: KnownSpectra
+    ) -> None:
         self._cells = cells
+        self._painted = painted
         self._tissues = tissues
         self._in_view = ~regions.grown(cells.mostly(~belt.in_view), 1)
-        self._covered, self._pieces = _covered_and_pieces(cells, self._in_view, belt_coloured)
-        self.loose = self._covered & ~self._pieces
-        if self.loose.any():
-            self.loose &= _among_the_product(cells, cells.product & self._in_view, self._pieces)
+        covered, self._pieces = _covered_and_pieces(cells, self._in_view, belt_coloured)
+        apart = covered & ~self._pieces
+        is_searched = apart.any() and _is_scattered(cells.product & self._in_view, self._pieces)
+        self.loose = apart if is_searched else np.zeros_like(apart)
         self.searched = self._pieces | self.loose
 
     def allowance(self, strangeness: Floats) -> Floats | float:
@@ -67,7 +71,8 @@ class OnTheBelt(Place):
         belt_beside = regions.grown(self._pieces, FRINGE_CELLS) & ~self.searched
         on_pieces = strange & self._pieces & ~mixed_with(self._cells, belt_beside)
         loose = strange & self.loose
-        return (on_pieces | (loose & ~self._fringes(loose))) & ~mixed_with(self._cells, ~self._in_view)
+        fringes = self._fringes(loose & ~self._painted)  # wood, for one, is like a blend of meat and a white belt
+        return (on_pieces | (loose & ~fringes)) & ~mixed_with(self._cells, ~self._in_view)
 
     def gaps(self, narrow: Bytes) -> Bytes:
         return np.zeros_like(narrow)
@@ -81,7 +86,7 @@ class OnTheBelt(Place):
         if not among.any():
             return among
         # Kept a cell from all else, so that it has no colour of a crumb beside it.
-        bare_belt = self._in_view & ~regions.grown(self._covered, 1)
+        bare_belt = self._in_view & ~regions.grown(self.searched, 1)
         if not bare_belt.any():
             return np.zeros_like(among)
         # The nearest, since a belt can have stains, and parts of other colours.
@@ -106,11 +111,10 @@ def _covered_and_pieces(cells: Cells, in_view: Bytes, belt_coloured: Bytes) -> t
     return covered, regions.touching(regions.opened(covered, 3) | body, body) & in_view
 
 
-def _among_the_product(cells: Cells, product: Bytes, pieces: Bytes) -> Bytes:
-    """The stretch of belt over which the product is scattered. It is empty if nearly all of it is one piece."""
-    if cells.area(product & ~regions.largest_part(pieces)) <= SCATTERED_SHARE * cells.area(product):
-        return np.zeros_like(product)
-    return regions.grown(regions.hull_of(product), cells.count(AROUND_THE_BITS_MM))
+def _is_scattered(product: Bytes, pieces: Bytes) -> bool:
+    product_cells = cv2.countNonZero(product)
+    cuts = regions.larger_than(pieces, BIT_SHARE * product_cells)
+    return cv2.countNonZero(product & ~cuts) > SCATTERED_SHARE * product_cells
 
 
 def _belt(cells: Cells, belt_coloured: Bytes, product: Bytes) -> Bytes:

@@ -26,7 +26,7 @@ class Place(ABC):
 
     @abstractmethod
     def unmixed(self, strange: Bytes) -> Bytes:
-        """The searched cells of `strange` that hold none of the colour of the box or the belt."""
+        """The searched cells of `strange`, less those whose colour may be mixed with the box's or the belt's."""
 
     @abstractmethod
     def gaps(self, narrow: Bytes) -> Bytes:

@@ -108,7 +108,7 @@ def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:
     container = cells.pixels.container
     if isinstance(container, WholeBox):
         return InABox(cells, container, sorted_as.background, sorted_as.other_tissue, tissues)
-    return OnTheBelt(cells, container, sorted_as.background, tissues)
+    return OnTheBelt(cells, container, sorted_as.background, sorted_as.contaminant, tissues)
 
 
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:

@@ -9,53 +9,13 @@ import pytest
 from inline.errors import UserError
 from inline.files.images import Image, write_image
 from inline.files.masks import MaskClass, write_labels
-from inline.files.recipes import read_recipe
-from models.core.findings import Findings
-from models.core.painting import Example
-from models.core.sources import Inputs
-from models.core.training import train_on_masks
 from models.pixels.foreign import finds, tally
 from models.pixels.foreign.cells import Cells
 from models.pixels.foreign.shapes import Shapes
 from models.pixels.foreign_patches import PatchSettings
 from models.pixels.regions import as_mask
+from tests.models.pixels.drawn_meat import PRODUCT, SPECTRA, codes, drawn, trained
 from tests.support import run, run_json
-
-SPECTRA = {
-    "background": (0.08, 0.08, 0.08, 0.08, 0.09),
-    "box": (0.36, 0.16, 0.07, 0.52, 0.55),
-    "meat": (0.13, 0.17, 0.46, 0.63, 0.40),
-    "fat": (0.42, 0.45, 0.64, 0.75, 0.58),
-    "glove": (0.42, 0.22, 0.09, 0.60, 0.62),
-    "card": (0.20, 0.28, 0.42, 0.50, 0.52),
-}
-WHITE_BELT = (0.75, 0.76, 0.76, 0.75, 0.72)
-BLUE_BELT = (0.55, 0.30, 0.06, 0.35, 0.40)
-CLASSES = ("background", "box", "meat", "fat")
-PRODUCT = np.s_[70:250, 80:400]
-
-
-def drawn(seed=0, boxed=True, **things):
-    """A cube at a millimetre a pixel, and its classes. `things` gives the places of other materials."""
-    rng, names = np.random.default_rng(seed), list(SPECTRA)
-    classes = np.zeros((320, 480), np.int16)
-    classes[40:280, 50:430] = names.index("box") if boxed else 0
-    fatty = cv2.GaussianBlur(rng.normal(size=classes.shape), (0, 0), 4) > 0.05
-    classes[PRODUCT] = np.where(fatty, names.index("fat"), names.index("meat"))[PRODUCT]
-    for name, places in things.items():
-        for place in places:
-            classes[place] = names.index(name)
-    cube = np.array(
-        [cv2.GaussianBlur(np.float32(band)[classes], (0, 0), 0.6) for band in zip(*SPECTRA.values(), strict=True)]
-    )
-    return np.float32(cube * rng.normal(1, 0.02, cube.shape)), classes
-
-
-def trained(boxed=True, mm_per_px=1.0):
-    cube, classes = drawn(boxed=boxed)
-    example = Example.of(Findings(cube, mm_per_px), classes, CLASSES, None)
-    colors = {name: index for index, name in enumerate(CLASSES)}
-    return train_on_masks(read_recipe("meat"), [example], Inputs(5, None, "reflectance", mm_per_px), colors, 0)
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +26,6 @@ def in_a_box():
 @pytest.fixture(scope="module")
 def on_the_belt():
     return trained(boxed=False)
-
-
-def codes(model, cube, mm_per_px=1.0):
-    return [doubt.code for doubt in model.measure(cube, mm_per_px).doubts]
 
 
 def test_clean_product_raises_no_doubt(in_a_box, on_the_belt):
@@ -310,68 +266,6 @@ def test_an_overexposed_cut_at_the_edge_is_no_margin_beside_a_sound_one(on_the_b
     cube, _ = drawn(1, False, background=[np.s_[:, :200]])
     cube[:, 70:250, :100] = np.nan
     assert "too_many_unknown" in codes(on_the_belt, cube)
-
-
-def gaps_between_dice(side, from_column=80):
-    between_columns = [np.s_[:, x : x + 8] for x in range(from_column, 400, side + 8)]
-    return between_columns + [np.s_[y : y + 8, from_column:] for y in range(70, 250, side + 8)]
-
-
-@pytest.mark.parametrize(("side", "from_column"), [(4, 80), (8, 80), (12, 80), (8, 240), (12, 240)])
-@pytest.mark.parametrize("lies_free", [False, True])
-def test_a_piece_on_or_between_dice_is_found(on_the_belt, side, from_column, lies_free):
-    """This model never saw so many edges, and calls them unknown. Only the search is tested."""
-    around_the_piece = [np.s_[135:180, 305:350]] if lies_free else []
-    belt = gaps_between_dice(side, from_column) + around_the_piece
-    assert "foreign_matter" not in codes(on_the_belt, drawn(1, False, background=belt)[0])
-    with_a_piece, _ = drawn(1, False, background=belt, glove=[np.s_[150:165, 320:335]])
-    assert "mm² is unknown matter" in on_the_belt.measure(with_a_piece, 1.0).doubts[-1].reason
-
-
-def test_a_strip_across_dice_is_found(on_the_belt):
-    cube, _ = drawn(1, False, background=gaps_between_dice(8), glove=[np.s_[150:153, 200:300]])
-    assert "foreign_matter" in codes(on_the_belt, cube)
-
-
-@pytest.mark.parametrize("first_corner", [89, 97], ids=["on the dice", "between them"])
-def test_crumbs_among_dice_are_found_on_a_belt_as_dark_as_they_are(on_the_belt, first_corner):
-    crumbs = [np.s_[y : y + 5, x : x + 5] for y in (111, 175) for x in range(first_corner, 380, 64)]
-    part = on_the_belt.measure(drawn(1, False, background=gaps_between_dice(8), glove=crumbs)[0], 1.0)
-    assert part.doubts[-1].code == "foreign_matter"
-    assert len(part.patches) == len(crumbs)
-
-
-def model_for_a_belt(monkeypatch, spectrum):
-    monkeypatch.setitem(SPECTRA, "background", spectrum)
-    return trained(boxed=False)
-
-
-def dice_lying_apart(side, **things):
-    pitch = side + 30
-    dice = [np.s_[y : y + side, x : x + side] for y in range(70, 250, pitch) for x in range(81, 400, pitch)]
-    return drawn(1, False, background=[PRODUCT], meat=dice, **things)[0]
-
-
-@pytest.mark.parametrize("side", [14, 20])
-def test_clean_dice_pass_on_a_white_belt_and_nothing_among_them_does(monkeypatch, side):
-    model, right = model_for_a_belt(monkeypatch, WHITE_BELT), 81 + side
-    over_a_die = [np.s_[68:93, 79:104]]
-    between_dice = [np.s_[150:165, right + 8 : right + 23]]
-    crumbs_beside_dice = [np.s_[y : y + 5, right + 5 : right + 10] for y in range(72, 250, side + 30)]
-    assert codes(model, dice_lying_apart(side)) == []
-    for glove in (over_a_die, between_dice, crumbs_beside_dice):
-        assert "foreign_matter" in codes(model, dice_lying_apart(side, glove=glove))
-
-
-def test_a_mark_on_the_belt_far_from_the_dice_is_not_among_them(monkeypatch):
-    model = model_for_a_belt(monkeypatch, WHITE_BELT)
-    assert codes(model, dice_lying_apart(14, glove=[np.s_[150:162, 450:462]])) == []
-
-
-def test_the_fringes_of_trimmings_are_no_crumbs_on_a_blue_belt(monkeypatch):
-    model = model_for_a_belt(monkeypatch, BLUE_BELT)
-    trimmings = [np.s_[y : y + 8, x : x + 8] for y in (10, 25, 40, 270, 285, 300) for x in range(20, 460, 15)]
-    assert codes(model, drawn(1, False, meat=trimmings)[0]) == []
 
 
 @pytest.fixture
