@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import Self
 
 import cv2
@@ -206,15 +206,16 @@ class SortPixels(MaskStep):
         cube, (rows, columns) = findings.cube, place
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         classes, invalid = np.empty(shape, np.uint8), np.empty(shape, np.uint8)
-
-        def sort_tile(tile: slice) -> Floats | None:
-            logs = self.space.logs(cube[:, rows.start + tile.start : rows.start + tile.stop, columns])
-            classes[tile], invalid[tile] = self._classes_and_invalid(logs)
-            # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
-            return logs if findings.reads_logs else None
-
         tiles = _tiles(shape, cube.shape[0], stride)
-        logs = [kept for kept in findings.map_tiles(sort_tile, tiles) if kept is not None]
+        # Logs that no step reads are let go, so that the next tile finds their memory in the cache.
+        logs = _room_for_logs(tiles, cube.shape[0], shape[1]) if findings.reads_logs else []
+
+        def sort_tile(tile_and_logs: tuple[slice, Floats | None]) -> None:
+            tile, kept = tile_and_logs
+            values = cube[:, rows.start + tile.start : rows.start + tile.stop, columns]
+            classes[tile], invalid[tile] = self._classes_and_invalid(self.space.logs(values, kept))
+
+        list(findings.map_tiles(sort_tile, zip_longest(tiles, logs)))
         return _SortedWindow(place, stride, classes, invalid, tiles, logs)
 
     def _pixels(self, window: _SortedWindow, surroundings: Bytes, container: WholeBox | OpenBelt) -> Pixels:
@@ -257,6 +258,12 @@ def _tiles(shape: tuple[int, int], bands: int, multiple: int) -> list[slice]:
     count = 2 * max(1, round(shape[0] * shape[1] * bands / TILE_VALUES / 2))
     rows = multiple * math.ceil(shape[0] / (count * multiple))
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+
+
+def _room_for_logs(tiles: list[slice], bands: int, columns: int) -> list[Floats]:
+    """An array (band, y, x) for each tile, cut from one block. The kernel can give that in huge pages, far quicker."""
+    block = np.empty((tiles[-1].stop, bands * columns), np.float32)
+    return [block[tile].reshape(bands, -1, columns) for tile in tiles]
 
 
 def _class_groups(painting: Painting, painted: list[int]) -> Bytes:

@@ -40,9 +40,12 @@ class SpectralSpace:
         places -= ((self.centre + origin) / np.float32(cell))[:, None]
         return places
 
-    def logs(self, values: Floats) -> Floats:
-        """log(values + floor), in any shape. A value too far below zero to be noise gives NaN."""
-        shifted = np.add(values, np.float32(self.floor), order="C")
+    def logs(self, values: Floats, out: Floats | None = None) -> Floats:
+        """log(values + floor), in any shape. A value too far below zero to be noise gives NaN.
+
+        `out` must be contiguous.
+        """
+        shifted = np.add(values, np.float32(self.floor), out, order="C")
         flat = shifted.reshape(1, -1)
         if flat.size:
             cv2.log(flat, flat)  # four times as fast as NumPy's

@@ -59,7 +59,8 @@ def search(
     runs = np.array_split(cells.logs, 2 * math.ceil(cells.brightness.size / RUN_CELLS / 2), axis=1)
     jobs = [partial(_place_of, cells, sorted_as, tissues), *(partial(distances, run) for run in runs)]
     place, *by_run = map_tiles(operator.call, jobs)
-    strangeness = np.concatenate(by_run) / max_distance
+    strangeness = np.concatenate(by_run)
+    strangeness /= max_distance
     allowance = place.allowance(strangeness)
     strangeness /= allowance
 
@@ -76,8 +77,8 @@ def search(
     certain |= misplaced & ~_could_be_a_crevice(cells, tissues)
 
     # Anything bright could be a glint, and must be thicker than one. The rest need only be thicker than a fringe.
-    dark = as_mask(np.logical_or.reduce(_bands_darker(cells, tissues, DARK)))
-    black = as_mask(_in_two_or_more(_bands_darker(cells, tissues, BLACK)))  # shaded blue plastic is as dark in one
+    dark = as_mask(_bands_darker(cells, tissues, DARK) >= 1)
+    black = as_mask(_bands_darker(cells, tissues, BLACK) >= 2)  # shaded blue plastic is as dark in one
     suspect = (strange | unknown) & place.searched
     suspect_and_no_glint = strange & place.searched & (dark | misplaced)
     thick = regions.opened(suspect, cells.across(THICKEST_GLINT_MM))
@@ -113,19 +114,14 @@ def _place_of(cells: Cells, sorted_as: Sorted, tissues: KnownSpectra) -> Place:
 
 def _could_be_a_crevice(cells: Cells, tissues: KnownSpectra) -> Bytes:
     """The cells that are as dark as a crevice. In such shade, the pixel map takes a pale tissue for the box."""
-    shade = tissues.brightest - cells.brightness
-    return as_mask((shade > LIGHTEST_CREVICE) & (shade < DARKEST_CREVICE))
+    darkest, lightest = tissues.brightest - DARKEST_CREVICE, tissues.brightest - LIGHTEST_CREVICE
+    return as_mask((cells.brightness > darkest) & (cells.brightness < lightest))
 
 
-def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> NDArray[np.bool_]:
-    """In which bands (band, y, x) each cell reflects less than `share` times the darkest tissue."""
-    darkest = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
-    return np.asarray(cells.logs < darkest[:, None, None])
-
-
-def _in_two_or_more(by_band: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    in_one, in_two = np.zeros((2, *by_band.shape[1:]), bool)
-    for plane in by_band:
-        in_two |= in_one & plane
-        in_one |= plane
-    return np.asarray(in_two)
+def _bands_darker(cells: Cells, tissues: KnownSpectra, share: float) -> NDArray[np.unsignedinteger]:
+    """In how many bands each cell reflects less than `share` times the darkest tissue."""
+    limits = np.log(share * tissues.means.min(axis=0) + tissues.space.floor)
+    counts = np.zeros(cells.logs.shape[1:], np.min_scalar_type(len(limits)))
+    for plane, limit in zip(cells.logs, limits, strict=True):
+        counts += (plane < limit).view(np.uint8)
+    return counts
