@@ -131,8 +131,8 @@ def triggering(url, token):
 
     def send():
         with httpx.Client(base_url=f"{url}/api/v1", trust_env=False, headers=bearer(token)) as http:
-            started_s = time.monotonic()
-            while not stopping.wait(started_s + len(sent_at) / BOXES_PER_S - time.monotonic()):
+            # Timed from the last answer: to catch up after a slow one would break `trigger.min_gap_ms`.
+            while not stopping.wait(1 / BOXES_PER_S):
                 sent_at[len(sent_at) + 1] = time.time()
                 http.post("trigger").raise_for_status()
 
